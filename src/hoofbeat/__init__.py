@@ -1,0 +1,24 @@
+"""Diagnostic risk models from hospitals' extracts, validated at the next hospital."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from hoofbeat.errors import InputError
+from hoofbeat.telemetry import switch_off_telemetry
+
+switch_off_telemetry()
+
+if TYPE_CHECKING:
+    from hoofbeat.flows.training import train
+    from hoofbeat.search.estimator import NestedSearch
+
+__all__ = ["InputError", "NestedSearch", "train"]
+
+# Loaded on first use, so that `hoofbeat --help` does not wait for the libraries behind them.
+_HOMES = {"train": "hoofbeat.flows.training", "NestedSearch": "hoofbeat.search.estimator"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hoofbeat' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,157 @@
+"""The table that every study becomes, whether it began as extracts or as dated records."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+SMALLEST_COUNT = 5
+"""A category, code or count that fewer patients share could identify them, so it stays out of models and reports."""
+
+Role = Literal["development", "external", "gate", "comparator"]
+
+_ROW_DEFAULTS: dict[str, Any] = {
+    "site": "all",
+    "role": "development",
+    "matched_set": None,
+    "date": pd.NaT,
+    "weight": 1.0,
+    "fold": None,
+    "condition": None,
+}
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    kind: Literal["number", "category"]
+    unit: str | None = None
+    label: str | None = None
+    """What to call it in a report, where the name is a bare code."""
+
+
+@dataclass(frozen=True)
+class Features:
+    """Harmonised values, neither encoded, imputed nor scaled.
+
+    `dense` has a RangeIndex, numbers as float64 and categories as pandas categoricals of text. `codes` holds wide,
+    mostly empty number columns, named by `code_names`, in which an absent entry is 0 and nothing is missing.
+    """
+
+    dense: pd.DataFrame
+    codes: sparse.csr_array | None = None
+    code_names: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.dense)
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.dense.columns, *self.code_names]
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The rows at these positions, or under this mask."""
+        codes = None if self.codes is None else self.codes[rows]
+        return replace(self, dense=self.dense.iloc[rows].reset_index(drop=True), codes=codes)
+
+    def to_frame(self, names: Sequence[str] | None = None) -> pd.DataFrame:
+        """The named variables, or all of them, as one dense table."""
+        names = self.names if names is None else list(names)
+        if self.codes is None:
+            return self.dense[names]
+        position = {name: index for index, name in enumerate(self.code_names)}
+        wanted = [name for name in names if name in position]
+        values = self.codes[:, [position[name] for name in wanted]].toarray().astype(float)
+        return pd.concat([self.dense, pd.DataFrame(values, columns=wanted)], axis=1)[names]
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that a user should know about the data or the run. It holds no patient's value."""
+
+    text: str
+    level: Literal["info", "warning"] = "info"
+    site: str | None = None
+    variable: str | None = None
+    count: int | None = None
+    """How many rows it concerns. It stays out of `text`, so that a shared report can mask a small count."""
+
+
+@dataclass(frozen=True)
+class FlowStep:
+    """One line in the flow of rows: how many rows of a site are left after a step."""
+
+    step: str
+    site: str
+    rows: int
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Features, what each variable is, and who each row is.
+
+    `rows` lines up with `features`, and `describe_rows` makes it. Its columns:
+
+    - `outcome`: 1 for a case, else 0.
+    - `patient`, `site`: text.
+    - `role`: a `Role`. Only development rows are ever used to fit, tune, select or calibrate.
+    - `matched_set`, `date`: missing where the design has none.
+    - `weight`: how many people of the population the row stands for.
+    - `fold`: the row's outer fold, where the study names a column for it.
+    - `condition`: a comparator row's diagnosis.
+    """
+
+    features: Features
+    variables: tuple[Variable, ...]
+    rows: pd.DataFrame
+    flow: tuple[FlowStep, ...] = ()
+    notes: tuple[Note, ...] = ()
+    extras: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Columns that are no predictors but name subgroups, lined up with `rows`; empty if there are none."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def outcome(self) -> np.ndarray:
+        return self.rows["outcome"].to_numpy()
+
+    def positions(self, role: Role) -> np.ndarray:
+        return np.flatnonzero(self.rows["role"].to_numpy() == role)
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The rows at these positions, or under this mask."""
+        extras = self.extras.iloc[rows].reset_index(drop=True) if len(self.extras) else self.extras
+        kept = self.rows.iloc[rows].reset_index(drop=True)
+        return replace(self, features=self.features.take(rows), rows=kept, extras=extras)
+
+    def clusters(self) -> np.ndarray:
+        """A number for each row, in order of first appearance, shared by rows of one patient or one matched set."""
+        from scipy.sparse.csgraph import connected_components
+
+        patients = pd.factorize(self.rows["patient"])[0]
+        sets = pd.factorize(self.rows["matched_set"])[0]
+        matched = sets >= 0
+        if not matched.any():
+            return patients
+        size = patients.max() + sets.max() + 2
+        ends = (patients[matched], patients.max() + 1 + sets[matched])
+        links = sparse.coo_array((np.ones(matched.sum()), ends), shape=(size, size))
+        return pd.factorize(connected_components(links, directed=False)[1][patients])[0]
+
+
+def describe_rows(outcome: Any, **columns: Any) -> pd.DataFrame:
+    """A `Cohort.rows` table. Each column is an array or one value for all; without `patient`, each row is its own.
+
+    >>> describe_rows([0, 1], site="north")[["outcome", "patient", "site", "role"]].to_numpy().tolist()
+    [[0, '1', 'north', 'development'], [1, '2', 'north', 'development']]
+    """
+    rows = pd.DataFrame({"outcome": np.asarray(outcome, dtype=np.int8)})
+    if "patient" not in columns:
+        rows["patient"] = pd.Series(np.arange(1, len(rows) + 1)).astype(str)
+    for name, values in (_ROW_DEFAULTS | columns).items():
+        rows[name] = values.array if isinstance(values, pd.Series) else values
+    return rows

@@ -1,0 +1,1 @@
+"""Pure functions of predictions: measures, tests, tables and drift."""

@@ -1,0 +1,113 @@
+"""What every learner is: a scikit-learn classifier that can also score many settings from shared work."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from hoofbeat.methods.labels import binary_labels
+from hoofbeat.methods.space import Space
+
+T = TypeVar("T")
+
+
+@dataclass
+class Sample:
+    """Rows as a learner sees them. `shared` keeps work that every trial on these rows can reuse."""
+
+    x: Any
+    y: np.ndarray
+    weight: np.ndarray | None = None
+    sets: np.ndarray | None = None
+    """Each row's matched set, as a number."""
+    shared: dict[Hashable, Any] = field(default_factory=dict)
+
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self.shared:
+            self.shared[key] = compute()
+        return self.shared[key]
+
+
+class Learner(ClassifierMixin, BaseEstimator):
+    """Subclasses write `learn` and `log_odds`, and may speed up `score_path` and `contributions`.
+
+    Fitted attributes end in an underscore and hold arrays, lists, dicts, text, bytes, numbers or other
+    estimators of this package: that is all that a saved model can hold.
+    """
+
+    space: ClassVar[Space] = {}
+    cost: ClassVar[float] = 1.0
+    """A trial's rough cost beside logistic regression's, so that long tasks start first."""
+    holds_rows: ClassVar[bool] = False
+    """Whether the fitted learner contains training rows."""
+    needs_sets: ClassVar[bool] = False
+    max_rows: ClassVar[int | None] = None
+
+    @property
+    def takes_gaps(self) -> bool:
+        """Whether it accepts missing values."""
+        return False
+
+    def learn(self, sample: Sample) -> None:
+        raise NotImplementedError
+
+    def log_odds(self, x: Any) -> np.ndarray:
+        raise NotImplementedError
+
+    def score_path(self, sample: Sample, x: Any, setting: str, values: Sequence[Any]) -> np.ndarray:
+        """Log-odds of the rows `x` for each value of one setting (values by rows). Leaves the learner spent."""
+        scores = []
+        for value in values:
+            setattr(self, setting, value)
+            self.learn(sample)
+            scores.append(self.log_odds(x))
+        return np.array(scores)
+
+    def contributions(self, x: Any, typical: np.ndarray) -> np.ndarray:
+        """SHAP values on the log-odds scale (rows by columns). `typical` is the training columns' means."""
+        from hoofbeat.methods.explainers import permutation_values
+
+        return permutation_values(self.log_odds, dense(x), typical)
+
+    def interactions(self, x: Any) -> np.ndarray | None:
+        """SHAP interaction values (rows by columns by columns), which only tree learners have."""
+        return None
+
+    def fit(self, X: Any, y: Any, sets: np.ndarray | None = None) -> Self:
+        X, y = validate_data(self, X, y, **self._accepted())
+        self.classes_, is_case = binary_labels(y)
+        self.learn(Sample(X, is_case, sets=sets))
+        return self
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.log_odds(validate_data(self, X, reset=False, **self._accepted()))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        risk = expit(self.decision_function(X))
+        return np.column_stack([1 - risk, risk])
+
+    def predict(self, X: Any) -> np.ndarray:
+        is_case = self.decision_function(X) > 0
+        return self.classes_[is_case.astype(int)]
+
+    def _accepted(self) -> dict[str, Any]:
+        finite = "allow-nan" if self.takes_gaps else True
+        return {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": finite}
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.takes_gaps
+        return tags
+
+
+def dense(x: Any) -> np.ndarray:
+    return x.toarray() if sparse.issparse(x) else x

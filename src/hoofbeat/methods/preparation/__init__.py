@@ -1,0 +1,1 @@
+"""From harmonised variables to the matrix that learners see."""

@@ -1,0 +1,35 @@
+"""Search spaces, in the form that both the methods and a recipe's `spaces` write them."""
+
+from typing import Annotated, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Value = Annotated[int | float | bool | str, Field(union_mode="left_to_right")]
+
+
+class Range(BaseModel):
+    """The values that one setting may take. Exactly one kind is given."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    uniform: tuple[float, float] | None = None
+    log: tuple[Annotated[float, Field(gt=0)], float] | None = None
+    integer: tuple[int, int] | None = None
+    choice: Annotated[tuple[Value, ...], Field(min_length=1)] | None = None
+    path: Annotated[tuple[Value, ...], Field(min_length=1)] | None = None
+    """Values that every trial scores, from one fit where the learner can. They are not sampled."""
+    start: Value | None = None
+    """The first trial's value. Without it, the first trial takes the method's default."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        bounds = [kind for kind in (self.uniform, self.log, self.integer) if kind]
+        if len(bounds) + bool(self.choice) + bool(self.path) != 1:
+            raise ValueError("give exactly one of uniform, log, integer, choice and path")
+        if bounds and bounds[0][0] >= bounds[0][1]:
+            raise ValueError("give the lower bound first")
+        return self
+
+
+Space = dict[str, Annotated[Range | Value, Field(union_mode="left_to_right")]]
+"""Each setting's range, or its one fixed value."""

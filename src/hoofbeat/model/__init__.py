@@ -1,0 +1,1 @@
+"""The finished model and its input contract: raw extract in, risks out."""

@@ -1,0 +1,1 @@
+"""Everything that touches MLflow: tracking, versions and the promotion gate."""

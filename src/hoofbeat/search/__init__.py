@@ -1,0 +1,1 @@
+"""Nested cross-validation: folds, tuning, stacking, calibration, workers and resume."""
