@@ -1,0 +1,66 @@
+"""The `hoofbeat` command."""
+
+import signal
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from types import FrameType
+from typing import Annotated
+
+import typer
+from rich.text import Text
+
+from hoofbeat.cli.output import REFUSED, console, error_console
+from hoofbeat.errors import InputError
+
+# Each command is the function of that name in the module of that name.
+_COMMANDS = {
+    "Build a model": ("demo", "init", "check", "train"),
+    "Use it": ("predict", "serve", "monitor"),
+    "Operate it": ("models", "promote", "rollback", "schedule", "ui"),
+}
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # its tracebacks can show local variables, and so patients' rows
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+for _names in _COMMANDS.values():
+    for _name in _names:
+        if find_spec(f"hoofbeat.cli.{_name}"):
+            app.command(_name)(getattr(import_module(f"hoofbeat.cli.{_name}"), _name))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        console.print(f"hoofbeat {version('hoofbeat')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Diagnostic risk models from hospitals' extracts, validated at the next hospital.
+
+    The working directory is the workspace: mlruns/, expectations/ and results/ appear there. Exit status: 0 done,
+    2 input refused, 3 the gate said no or drift was found.
+    """
+
+
+def _unwind(number: int, frame: FrameType | None) -> None:
+    """Ends as Ctrl-C does, through every `finally`, so that workers and servers are stopped."""
+    sys.exit(128 + number)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, _unwind)
+    try:
+        app()
+    except InputError as error:
+        error_console.print(Text.assemble(("Error: ", "bold red"), str(error)))
+        sys.exit(REFUSED)

@@ -1,0 +1,35 @@
+"""The places in the workspace, which is the working directory.
+
+expectations/STUDY.json     the study's Great Expectations suite
+mlruns/                     the default MLflow store, and the local Prefect server's state
+results/STUDY/              the latest report
+results/STUDY/patients/     all that holds a patient's row, ID or hash; only its owner can open it
+"""
+
+from pathlib import Path
+
+PATIENTS = "patients"
+
+
+def expectations_file(study_name: str) -> Path:
+    return Path.cwd() / "expectations" / f"{study_name}.json"
+
+
+def results_folder(study_name: str) -> Path:
+    return Path.cwd() / "results" / study_name
+
+
+def patients_folder(study_name: str) -> Path:
+    """Made if it is absent."""
+    return make_private(results_folder(study_name) / PATIENTS)
+
+
+def mlruns_folder() -> Path:
+    return Path.cwd() / "mlruns"
+
+
+def make_private(folder: Path) -> Path:
+    """Makes a folder that only its owner can open, or closes one that is there."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    return folder
