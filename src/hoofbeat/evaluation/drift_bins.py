@@ -1,0 +1,124 @@
+"""A variable reduced to counts in a few bins, from which no patient can be recognised."""
+
+from itertools import pairwise
+from math import ceil, log10
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict
+
+from hoofbeat.cohort import SMALLEST_COUNT
+
+MOST_BINS = 10
+MOST_LEVELS = 20
+OTHER = "other"
+MISSING = "missing"
+
+
+class Distribution(BaseModel):
+    """Numbers are binned at `cuts`, and a bin includes its lower cut. Categories have `levels`, then all others."""
+
+    model_config = ConfigDict(frozen=True)
+
+    cuts: tuple[float, ...] = ()
+    levels: tuple[str, ...] | None = None
+    counts: tuple[int, ...] = ()
+    """One for each bin, then the missing values. 0 stands for any count under five."""
+
+    @classmethod
+    def of(cls, values: pd.Series) -> Self:
+        if pd.api.types.is_numeric_dtype(values):
+            return cls(cuts=_cuts(np.sort(values.dropna().to_numpy(float)))).counting(values)
+        seen = values.value_counts()
+        common = seen[seen >= SMALLEST_COUNT].head(MOST_LEVELS)
+        return cls(levels=tuple(sorted(common.index))).counting(values)
+
+    def counting(self, values: pd.Series) -> Self:
+        """The same bins, filled from these values."""
+        return self.model_copy(update={"counts": tuple(hide_small(self.tally(values)).tolist())})
+
+    def tally(self, values: pd.Series) -> np.ndarray:
+        """Exact counts of these values, in the order of `counts`."""
+        if self.levels is None:
+            bins, last = np.searchsorted(self.cuts, values.to_numpy(float), side="right"), len(self.cuts)
+        else:
+            known, last = pd.Index(self.levels, dtype=object).get_indexer(values.astype(object)), len(self.levels)
+            bins = np.where(known < 0, last, known)
+        return np.bincount(np.where(values.isna(), last + 1, bins), minlength=last + 2)
+
+    def labels(self) -> list[str]:
+        """
+        >>> Distribution(cuts=(40, 55)).labels()
+        ['under 40', '40 to under 55', '55 or more', 'missing']
+        """
+        if self.levels is not None:
+            return [*self.levels, OTHER, MISSING]
+        around_one = len(self.cuts) == 2 and self.cuts[1] == np.nextafter(self.cuts[0], np.inf)
+        ranges = pairwise([-np.inf, *self.cuts, np.inf])
+        return [*(_range_label(low, high, self.cuts[0] if around_one else None) for low, high in ranges), MISSING]
+
+
+def hide_small(counts: np.ndarray) -> np.ndarray:
+    """Moves each count under five into the largest, so that the total does not give it away either.
+
+    >>> hide_small(np.array([20, 3, 8, 0])).tolist()
+    [23, 0, 8, 0]
+    """
+    hidden = np.where(counts < SMALLEST_COUNT, 0, counts)
+    if counts.sum() >= SMALLEST_COUNT:
+        hidden[counts.argmax()] += counts.sum() - hidden.sum()
+    return hidden
+
+
+def _cuts(ordered: np.ndarray) -> tuple[float, ...]:
+    """Round numbers near the deciles, with at least five values in every bin."""
+    size = len(ordered)
+    if size < SMALLEST_COUNT:
+        return ()
+    bins = min(MOST_BINS, max(2, size // (2 * SMALLEST_COUNT)))
+    slack = max(1, size // (4 * bins))
+    cuts: list[float] = []
+    binned = 0
+    for cut in sorted({cut for step in range(1, bins) for cut in _cuts_near(ordered, step * size // bins, slack)}):
+        below = int(np.searchsorted(ordered, cut))
+        if min(below - binned, size - below) >= SMALLEST_COUNT:
+            cuts.append(cut)
+            binned = below
+    usual = float(ordered[size // 2])
+    if not cuts and np.count_nonzero(ordered == usual) >= SMALLEST_COUNT:
+        # Nearly constant, as a rare diagnosis code is: it must still show if other values become common.
+        return usual, float(np.nextafter(usual, np.inf))
+    return tuple(cuts)
+
+
+def _cuts_near(ordered: np.ndarray, position: int, slack: int) -> list[float]:
+    low, high = ordered[position - slack], ordered[position + slack]
+    if low < high:
+        return [_roundest(low, high)]
+    # Many patients share this value, so it gets a bin of its own.
+    first, after = np.searchsorted(ordered, low), np.searchsorted(ordered, low, side="right")
+    return [_roundest(ordered[edge - 1], ordered[edge]) for edge in (first, after) if 0 < edge < len(ordered)]
+
+
+def _roundest(low: float, high: float) -> float:
+    """The number with the fewest digits that is above `low` and at most `high`.
+
+    >>> _roundest(47.2, 53.9), _roundest(0.0, 1.0), _roundest(0.731, 0.748)
+    (50.0, 1.0, 0.74)
+    """
+    coarsest = -ceil(log10(max(abs(low), abs(high))))
+    for digits in range(coarsest, coarsest + 16):
+        middle = round(float(low + high) / 2, digits)
+        for candidate in (middle, round(middle + 10.0**-digits, digits)):
+            if low < candidate <= high:
+                return candidate + 0.0
+    return float(high)
+
+
+def _range_label(low: float, high: float, sole_value: float | None) -> str:
+    if np.isinf(low):
+        return "measured" if np.isinf(high) else f"under {high:.6g}"
+    if sole_value is not None:
+        return f"over {sole_value:.6g}" if np.isinf(high) else f"{sole_value:.6g}"
+    return f"{low:.6g} or more" if np.isinf(high) else f"{low:.6g} to under {high:.6g}"
