@@ -1,9 +1,130 @@
 """The keys of a study of dated records."""
 
-from hoofbeat.study.section import Section
+import datetime
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, PositiveInt, model_validator
+
+from hoofbeat.study.durations import Duration
+from hoofbeat.study.section import Section, Several
+from hoofbeat.study.sources import Elapsed, Fhir, Omop, People, Source, SourceName
+
+
+def _star_at_end(code: str) -> str:
+    if not code.strip() or "*" in code.strip()[:-1]:
+        raise ValueError(f"{code!r} is no code. Write a whole code, or its beginning and a star, such as H01CB*")
+    return code.strip()
+
+
+Codes = Annotated[Several[Annotated[str, AfterValidator(_star_at_end)]], Field(min_length=1)]
+CodeLists = Annotated[dict[str, Codes], Field(min_length=1)]
+"""Codes, by the source that they are looked for in."""
+Accuracy = Annotated[float, Field(gt=0, le=1)]
+
+
+class Cases(Section):
+    of: CodeLists
+    at_least: PositiveInt = 1
+    sensitivity: Accuracy | None = None
+    specificity: Accuracy | None = None
+    """With `sensitivity`, how well this definition did against the true diagnosis when it was validated."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.at_least > len(self.of):
+            raise ValueError(f"at_least counts sources, and `of` lists only {len(self.of)}")
+        if (self.sensitivity is None) != (self.specificity is None):
+            raise ValueError("give both the definition's sensitivity and its specificity, or neither")
+        if self.sensitivity and self.specificity and self.sensitivity + self.specificity <= 1:
+            raise ValueError("sensitivity and specificity must add up to more than 1, or the definition is chance")
+        return self
+
+
+class Match(Section):
+    sex: Literal["exact"] | None = None
+    birth: Duration | None = None
+    history: Duration | None = None
+
+
+class Controls(Section):
+    per_case: Annotated[int, Field(ge=1, le=100)] = 10
+    match: Match = Match()
+
+
+class Index(Section):
+    """Everyone's index date: one date, or a landmark after their start or their first record of some codes."""
+
+    date: datetime.date | None = None
+    landmark: Duration | None = None
+    first: CodeLists | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_one_value(cls, value: Any) -> Any:
+        if isinstance(value, dict | Index):
+            return value
+        return {"landmark" if re.search("[a-zA-Z]$", str(value)) else "date": value}
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if (self.date is None) == (self.landmark is None and self.first is None):
+            raise ValueError("give either a date, or a landmark such as 24h, with or without `first`")
+        return self
 
 
 class RecordsDesign(Section):
+    people: People | None = None
+    events: dict[SourceName, Source] = Field(default_factory=dict)
+    omop: Omop | None = None
+    fhir: Fhir | None = None
+    elapsed: Elapsed | None = None
+    max_bad_records: Annotated[float, Field(ge=0, le=1)] = 0.05
+    """The share of a source's records that may have a bad date or an unknown patient."""
+
+    cases: Cases | None = None
+    controls: Controls | None = None
+    index: Index | None = None
+    horizon: Duration | None = None
+    min_history: Duration | None = None
+
+    groups: dict[SourceName, CodeLists] = Field(default_factory=dict)
+    windows: Several[Duration] = ()
+    meta_score: Annotated[int, Field(ge=0)] = 2
+    """How many learners must choose a predictor for it to enter the meta-score. With 0 there is none."""
+
     @property
     def has_records(self) -> bool:
-        return False
+        return any((self.people, self.events, self.omop, self.fhir, self.cases))
+
+    @model_validator(mode="after")
+    def _whole_design(self) -> Self:
+        if not self.has_records:
+            if stray := [key for key, about in RecordsDesign.model_fields.items() if _changed(self, key, about)]:
+                raise ValueError(f"`{stray[0]}` belongs to a study of dated records, with `people` and `events`")
+            return self
+        if sum(map(bool, (self.people, self.omop, self.fhir))) != 1:
+            raise ValueError("a study of dated records needs exactly one of `people`, `omop` and `fhir`")
+        if self.people and not self.events:
+            raise ValueError("a study with `people` needs `events`, its sources of dated records")
+        if not self.cases:
+            raise ValueError('a study of dated records needs `cases`, such as `cases: {of: {discharges: ["253.0"]}}`')
+        if bool(self.controls) == bool(self.index):
+            raise ValueError("give either `controls` (a matched design) or `index` and `horizon` (a cohort design)")
+        if self.index and not self.horizon:
+            raise ValueError("a cohort design needs `horizon`, the time in which an outcome counts, such as 1y")
+        return self
+
+    @model_validator(mode="after")
+    def _has_what_it_uses(self) -> Self:
+        if self.people and self.controls:
+            for key in ("sex", "birth"):
+                if getattr(self.controls.match, key) is not None and not getattr(self.people, key):
+                    raise ValueError(f"controls are matched on {key}, so `people` must name its `{key}` column")
+        if self.elapsed and (not self.people or self.people.birth or (self.index and self.index.date)):
+            raise ValueError("`elapsed` times have no calendar: use `people` with `age`, and a landmark as `index`")
+        return self
+
+
+def _changed(design: RecordsDesign, key: str, about: Any) -> bool:
+    return getattr(design, key) != about.get_default(call_default_factory=True)

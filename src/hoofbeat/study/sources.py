@@ -1,0 +1,149 @@
+"""The keys that say where a study's people and dated records are, and what becomes of each source."""
+
+from datetime import timedelta
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from hoofbeat.study.durations import Duration
+from hoofbeat.study.section import Section, Several, StudyPath
+
+
+def _plain_system(name: Any) -> Any:
+    plain = "".join(filter(str.isalnum, str(name).lower()))
+    return {"icd9": "icd9cm", "icd10cm": "icd10"}.get(plain, plain)
+
+
+System = Annotated[
+    Literal["atc", "icd9cm", "icd10", "snomed", "loinc", "rxnorm", "omop"], BeforeValidator(_plain_system)
+]
+Summary = Literal["presence", "count", "last", "lowest", "highest", "change"]
+SourceName = Annotated[str, Field(pattern=r"^\w[\w -]*$")]
+Paths = Annotated[Several[StudyPath], Field(min_length=1)]
+
+CODE_SUMMARIES: tuple[Summary, ...] = ("presence", "count")
+LAB_SUMMARIES: tuple[Summary, ...] = ("last", "lowest", "highest", "change")
+_LEVELS: dict[str | None, tuple[str, ...]] = {
+    "atc": ("1", "2", "3", "4", "5"),
+    "icd9cm": ("category",),
+    "icd10": ("category",),
+}
+
+
+class Lookback(Section):
+    """How one source's records become features."""
+
+    system: System | None = None
+    levels: Several[str] | None = None
+    features: Several[Summary] | None = None
+    codes: Several[str] | None = None
+    """The codes that become features, if not all."""
+    window: Duration | None = None
+    gap: Duration = timedelta(0)
+    rename: dict[str, str] = Field(default_factory=dict)
+    """The analyte that a lab's code stands for, where the dictionary does not know the code."""
+    units: dict[str, str] = Field(default_factory=dict)
+    """The unit of a lab's results that have none of their own."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        known = (*_LEVELS.get(self.system, ()), "code", "all")
+        if unknown := [level for level in self.levels or () if level not in known]:
+            whose = f"system {self.system}" if self.system else "a source with no `system`"
+            raise ValueError(f"{whose} has no level {unknown[0]!r}. The choices are {', '.join(known)}")
+        if self.window is not None and self.window <= self.gap:
+            raise ValueError("the window must be longer than the gap, since both count back from the index date")
+        return self
+
+
+class Join(Section):
+    """A table with one row for each value of `on`, whose other columns a source borrows."""
+
+    path: StudyPath
+    on: Several[str]
+
+
+class Elapsed(Section):
+    """Times are numbers of hours or days on each person's own clock, which starts at `first`."""
+
+    unit: Literal["minutes", "hours", "days"]
+    first: float = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_unit(cls, value: Any) -> Any:
+        return {"unit": value} if isinstance(value, str) else value
+
+
+class Table(Section):
+    path: Paths
+    patient: str
+    join: Several[Join] = ()
+    date_order: Literal["dmy", "mdy"] | None = None
+
+
+class People(Table):
+    birth: str | None = None
+    age: str | None = None
+    """Age in years, for data with no birth dates."""
+    sex: str | None = None
+    death: str | None = None
+    start: str | None = None
+    end: str | None = None
+    site: str | None = None
+    sites: Several[str] = ()
+    """The site of each file in `path`, where no column names it."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.birth and self.age:
+            raise ValueError("give either birth or age")
+        if self.sites and (self.site or len(self.sites) != len(self.path)):
+            raise ValueError("`sites` names one site for each entry of `path`, and takes the place of `site`")
+        return self
+
+
+class Source(Table, Lookback):
+    date: str
+    code: Several[str] = ()
+    """The column of codes, or several, such as a main and five secondary diagnoses."""
+    label: str | None = None
+    value: str | None = None
+    unit: str | None = None
+    values: Several[str] = ()
+    """Columns of a wide table that each hold one test's results."""
+
+    @model_validator(mode="after")
+    def _one_shape(self) -> Self:
+        if self.values and (self.code or self.value or self.unit or self.label):
+            raise ValueError("give either `values` (a column for each test) or `code` and `value` (a row for each)")
+        if (self.value or self.label) and len(self.code) != 1:
+            raise ValueError("`value` and `label` need one `code` column")
+        if self.unit and not self.value:
+            raise ValueError("`unit` needs `value`, the column of results")
+        if not (self.value or self.values) and set(self.features or ()) & set(LAB_SUMMARIES):
+            raise ValueError(f"the features {', '.join(LAB_SUMMARIES)} need `value`, the column of results")
+        return self
+
+
+class Standard(Section):
+    """A folder whose tables or resources follow a standard. Without `sources`, every one that it holds is used."""
+
+    path: StudyPath
+    sources: dict[SourceName, Lookback] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, value: Any) -> Any:
+        return value if isinstance(value, dict | Standard) else {"path": value}
+
+
+class Omop(Standard):
+    descendants: bool = True
+    """Whether a concept in a code list stands for its descendants too."""
+    site: str | None = None
+    """The column of `person` that names each person's site, such as care_site_id."""
+
+
+class Fhir(Standard):
+    site: Literal["managingOrganization"] | None = None
