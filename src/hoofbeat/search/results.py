@@ -10,6 +10,8 @@ from hoofbeat.cohort import Note
 from hoofbeat.search.risk_model import RiskModel
 from hoofbeat.search.splits import Split
 
+Kind = Literal["model", "stack", "pair", "baseline"]
+
 MODEL = "model"
 """The candidate that the whole procedure chose in each split. Its figures are the headline."""
 STACK = "stack"
@@ -17,12 +19,17 @@ PLAIN_LOGISTIC = "plain logistic regression"
 BEST_VARIABLE = "best single variable"
 
 
+def marker_name(variable: str) -> str:
+    """The candidate for a variable that the study lists under `baselines`."""
+    return f"{variable} alone"
+
+
 @dataclass(frozen=True)
 class Candidate:
     """One row of the table of candidates. `settings`, `trials` and `features` are those of the final fit."""
 
     name: str
-    kind: Literal["model", "stack", "pair", "baseline"]
+    kind: Kind
     selector: str | None
     learner: str
     settings: dict[str, Any]

@@ -75,6 +75,8 @@ class Recipe(Section):
     objective: Literal["log_loss", "auc"] = "log_loss"
     stack: Annotated[int, Field(ge=0)] = 10
     """How many of the best learners to stack. Below 2 there is no stack."""
+    choose_from: Several[str] = ()
+    """The selectors that the model may use. The others are only compared. Without it, the model may use any."""
     expert: Several[str] = ()
     max_features: PositiveInt | None = None
     baselines: Several[str] = ()
@@ -104,6 +106,8 @@ class Recipe(Section):
         named = _read_recipe(str(given.get("recipe", "default")))
         if "folds" in given or "repeats" in given:
             named.pop("holdout", None)
+        if "selectors" in given:
+            named.pop("choose_from", None)
         if not given.get("expert") and "selectors" in named:
             named["selectors"] = [name for name in named["selectors"] if name != "expert"]
         return _overlay(named, given)
@@ -123,6 +127,8 @@ class Recipe(Section):
             raise ValueError("folds must be at least 2")
         if "expert" in self.selectors and not self.expert:
             raise ValueError("the expert selector needs a list of variables, such as `expert: [age, creatinine]`")
+        if unlisted := [name for name in self.choose_from if name not in self.selectors]:
+            raise ValueError(f"choose_from names {unlisted[0]!r}, which is not among the selectors")
         if self.repeats > 1 and (isinstance(self.folds, str) or (self.holdout and self.holdout.since)):
             raise ValueError("repeats need random splits, and this study fixes its splits by a column or a date")
         named = [(self.spaces.learners, LEARNERS), (self.resample.learners or (), LEARNERS)]

@@ -1,5 +1,6 @@
 """What every learner is: a scikit-learn classifier that can also score many settings from shared work."""
 
+import warnings
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self, TypeVar
@@ -7,10 +8,13 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from hoofbeat.methods.explainers import permutation_values
 from hoofbeat.methods.labels import binary_labels
 from hoofbeat.methods.space import Space
 
@@ -35,7 +39,7 @@ class Sample:
 
 
 class Learner(ClassifierMixin, BaseEstimator):
-    """Subclasses write `learn` and `log_odds`, and may speed up `score_path` and `contributions`.
+    """Subclasses write `learn` and `log_odds`, and may speed up scoring and `contributions`.
 
     Fitted attributes end in an underscore and hold arrays, lists, dicts, text, bytes, numbers or other
     estimators of this package: that is all that a saved model can hold.
@@ -44,10 +48,11 @@ class Learner(ClassifierMixin, BaseEstimator):
     space: ClassVar[Space] = {}
     cost: ClassVar[float] = 1.0
     """A trial's rough cost beside logistic regression's, so that long tasks start first."""
+    gives_risks: ClassVar[bool] = True
+    """Whether its scores are log-odds in fact. If not, it is tuned by AUC and its scores are calibrated."""
     holds_rows: ClassVar[bool] = False
     """Whether the fitted learner contains training rows."""
     needs_sets: ClassVar[bool] = False
-    max_rows: ClassVar[int | None] = None
 
     @property
     def takes_gaps(self) -> bool:
@@ -60,19 +65,26 @@ class Learner(ClassifierMixin, BaseEstimator):
     def log_odds(self, x: Any) -> np.ndarray:
         raise NotImplementedError
 
+    def score_rows(self, sample: Sample, x: Any) -> np.ndarray:
+        """Log-odds of the rows `x` after learning from `sample`. Leaves the learner spent."""
+        self.learn(sample)
+        return self.log_odds(x)
+
     def score_path(self, sample: Sample, x: Any, setting: str, values: Sequence[Any]) -> np.ndarray:
         """Log-odds of the rows `x` for each value of one setting (values by rows). Leaves the learner spent."""
         scores = []
         for value in values:
             setattr(self, setting, value)
-            self.learn(sample)
-            scores.append(self.log_odds(x))
+            scores.append(self.score_rows(sample, x))
         return np.array(scores)
+
+    @property
+    def explain_cost(self) -> float:
+        """Rough seconds to explain one row, for each column."""
+        return 2e-5
 
     def contributions(self, x: Any, typical: np.ndarray) -> np.ndarray:
         """SHAP values on the log-odds scale (rows by columns). `typical` is the training columns' means."""
-        from hoofbeat.methods.explainers import permutation_values
-
         return permutation_values(self.log_odds, dense(x), typical)
 
     def interactions(self, x: Any) -> np.ndarray | None:
@@ -111,3 +123,10 @@ class Learner(ClassifierMixin, BaseEstimator):
 
 def dense(x: Any) -> np.ndarray:
     return x.toarray() if sparse.issparse(x) else x
+
+
+def fit_quietly(estimator: Any, x: Any, sample: Sample, **options: Any) -> Any:
+    """Fits a scikit-learn estimator without its repeated checks. A trial that fails to converge just scores badly."""
+    with config_context(assume_finite=True, skip_parameter_validation=True), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return estimator.fit(x, sample.y, sample_weight=sample.weight, **options)

@@ -1,0 +1,91 @@
+"""Gradient boosting by CatBoost."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, ClassVar
+
+import catboost
+import numpy as np
+from scipy import sparse
+
+from hoofbeat.methods.learners.base import Sample
+from hoofbeat.methods.learners.ensemble import ROUNDS, TreeEnsemble, threads_for
+from hoofbeat.methods.space import Range, Space
+
+
+@lru_cache(maxsize=64)
+def _parsed(model: bytes) -> catboost.CatBoost:
+    return catboost.CatBoost().load_model(blob=model)
+
+
+def _pool(x: Any, **labels: Any) -> catboost.Pool:
+    # CatBoost marks the array that it is given as read-only, so it gets a copy.
+    values = sparse.csc_matrix(x, dtype=np.float32) if sparse.issparse(x) else np.array(x, np.float32, order="F")
+    return catboost.Pool(values, thread_count=1, **labels)
+
+
+class CatBoost(TreeEnsemble):
+    space: ClassVar[Space] = {
+        "n_estimators": ROUNDS,
+        "depth": Range(integer=(3, 6)),
+        "learning_rate": Range(log=(0.02, 0.1)),
+        "l2_leaf_reg": Range(log=(1, 30)),
+    }
+    cost = 10.0
+
+    def __init__(
+        self,
+        n_estimators: int = 200,
+        learning_rate: float = 0.04,
+        depth: int = 5,
+        l2_leaf_reg: float = 3.0,
+        subsample: float = 0.8,
+        rsm: float = 0.5,
+        random_state: int = 0,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.depth = depth
+        self.l2_leaf_reg = l2_leaf_reg
+        self.subsample = subsample
+        self.rsm = rsm
+        self.random_state = random_state
+
+    def grow(self, sample: Sample, trees: int) -> catboost.CatBoost:
+        settings = self.get_params(deep=False) | {
+            "n_estimators": trees,
+            "loss_function": "Logloss",
+            "border_count": 32,
+            "boost_from_average": True,
+            "leaf_estimation_iterations": 1,
+            "metric_period": trees,
+            "thread_count": 1,
+            "logging_level": "Silent",
+            "allow_writing_files": False,
+        }
+        rows = sample.once("catboost", lambda: _pool(sample.x, label=sample.y, weight=sample.weight))
+        return catboost.CatBoost(settings).fit(rows)
+
+    def staged(self, grown: catboost.CatBoost, x: Any, sizes: Sequence[int]) -> np.ndarray:
+        rows = _pool(x)
+        return np.array([grown.predict(rows, ntree_end=size, thread_count=threads_for(x)) for size in sizes])
+
+    def learn(self, sample: Sample) -> None:
+        with TemporaryDirectory() as folder:
+            file = Path(folder) / "model.cbm"
+            self.grow(sample, self.n_estimators).save_model(str(file))
+            self.model_ = file.read_bytes()
+
+    def log_odds(self, x: Any) -> np.ndarray:
+        return self.staged(_parsed(self.model_), x, [self.n_estimators])[0]
+
+    def contributions(self, x: Any, typical: np.ndarray) -> np.ndarray:
+        mode = "NoPreCalc" if x.shape[0] < 2**self.depth else "UsePreCalc"
+        model = _parsed(self.model_)
+        return model.get_feature_importance(_pool(x), "ShapValues", thread_count=1, shap_mode=mode)[:, :-1]
+
+    def interactions(self, x: Any) -> np.ndarray:
+        model = _parsed(self.model_)
+        return model.get_feature_importance(_pool(x), "ShapInteractionValues", thread_count=1)[:, :-1, :-1]

@@ -1,0 +1,105 @@
+"""The columns that linear learners and networks fit best: standardised, rank-normalised, flagged where missing."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import ndtri
+from sklearn.base import BaseEstimator
+
+from hoofbeat.cohort import SMALLEST_COUNT
+
+Shape = Literal["given", "standard", "ranks"]
+_KNOTS = 15
+_LEAST_FLAG_SPREAD = 0.3  # dividing a rare flag by its own spread would all but free it from the penalty
+
+
+class Design(BaseEstimator):
+    """Builds a design matrix, and knows which input column each of its columns came from.
+
+    `given` changes nothing and `standard` makes z-scores. `ranks` maps each value to the normal score of its rank,
+    which tames skewed lab values. It puts missing values at the median and adds a flag for them, and it adds a
+    hinge at each of `hinges`. A sparse matrix stays sparse.
+    """
+
+    def __init__(self, shape: Shape = "given", hinges: tuple[float, ...] = ()) -> None:
+        self.shape = shape
+        self.hinges = hinges
+
+    def fit(self, x: Any) -> Self:
+        width = x.shape[1]
+        self.sources_ = np.arange(width)
+        if self.shape == "given":
+            return self
+        if self.shape not in ("standard", "ranks"):
+            raise ValueError(f"inputs must be given, standard or ranks, not {self.shape!r}")
+        self.measured_ = _measured_columns(x) if self.shape == "ranks" else np.arange(0)
+        self.plain_ = np.setdiff1d(np.arange(width), self.measured_)
+        measured = _dense(x[:, self.measured_])
+        curves = [_rank_curve(column[~np.isnan(column)]) for column in measured.T]
+        self.knots_, self.scores_ = [knots for knots, _ in curves], [scores for _, scores in curves]
+        self.hinged_ = np.flatnonzero([len(knots) > 4 for knots in self.knots_])
+        self.flagged_ = _columns_to_flag(np.isnan(measured))
+
+        plain = x[:, self.plain_]
+        self.mean_ = np.asarray(plain.mean(axis=0)).ravel()
+        squares = plain.multiply(plain) if sparse.issparse(plain) else plain**2
+        spread = np.sqrt(np.maximum(np.asarray(squares.mean(axis=0)).ravel() - self.mean_**2, 0))
+        least = _LEAST_FLAG_SPREAD if self.shape == "ranks" else 0
+        self.spread_ = np.where(spread > 1e-7, np.maximum(spread, least), 1)
+        hinged = np.tile(self.measured_[self.hinged_], len(self.hinges))
+        self.sources_ = np.concatenate([self.measured_, hinged, self.measured_[self.flagged_], self.plain_])
+        self.centred_ = not sparse.issparse(x)
+        return self
+
+    def transform(self, x: Any) -> Any:
+        if self.shape == "given":
+            return x
+        measured = _dense(x[:, self.measured_])
+        gaps = np.isnan(measured)
+        scores = np.empty(measured.shape, order="F")
+        for column, curve in enumerate(zip(self.knots_, self.scores_, strict=True)):
+            scores[:, column] = np.interp(measured[:, column], *curve)
+        scores[gaps] = 0
+        bent = scores[:, self.hinged_]
+        hinges = [np.maximum(bent - at, 0) if at >= 0 else np.minimum(bent - at, 0) for at in self.hinges]
+        blocks = [scores, *hinges, gaps[:, self.flagged_].astype(float)]
+        if self.centred_:
+            plain = (_dense(x[:, self.plain_]) - self.mean_) / self.spread_
+            return np.hstack([*blocks, np.nan_to_num(plain, copy=False)])
+        plain = sparse.csr_array(x[:, self.plain_]) @ sparse.diags_array(1 / self.spread_)
+        plain.data = np.nan_to_num(plain.data)
+        return sparse.hstack([sparse.csr_array(np.hstack(blocks)), plain], format="csr")
+
+
+def _dense(x: Any) -> np.ndarray:
+    return np.asfortranarray(x.toarray() if sparse.issparse(x) else x)
+
+
+def _measured_columns(x: Any) -> np.ndarray:
+    """Columns with gaps, and those that are no mere flags. Mostly empty sparse columns are left as they are."""
+    if not sparse.issparse(x):
+        return np.flatnonzero(((x != x.min(axis=0)) & (x != x.max(axis=0))).any(axis=0))
+    has_gaps = np.bincount(x.indices[np.isnan(x.data)], minlength=x.shape[1]) > 0
+    graded = np.bincount(x.indices[(x.data != 0) & (x.data != 1)], minlength=x.shape[1])
+    return np.flatnonzero(has_gaps | (graded > x.shape[0] / 4))
+
+
+def _rank_curve(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Knots and their normal scores. The outermost knots lie well inside the data, so no extreme value is kept."""
+    if not len(values):
+        return np.zeros(1), np.zeros(1)
+    values = np.sort(values)
+    tail = np.clip(SMALLEST_COUNT / len(values), 0.005, 0.25)
+    shares = tail + (1 - 2 * tail) * (1 - np.cos(np.linspace(0, np.pi, _KNOTS))) / 2
+    knots = np.unique(values[np.round(shares * (len(values) - 1)).astype(int)])
+    ranks = (np.searchsorted(values, knots, "left") + np.searchsorted(values, knots, "right")) / 2
+    return knots, ndtri(ranks / len(values))
+
+
+def _columns_to_flag(gaps: np.ndarray) -> np.ndarray:
+    """Columns missing often enough to learn from. Tests ordered together share one flag."""
+    first_with_pattern: dict[bytes, int] = {}
+    for column in np.flatnonzero(gaps.sum(axis=0) >= SMALLEST_COUNT):
+        first_with_pattern.setdefault(gaps[:, column].tobytes(), column)
+    return np.array(list(first_with_pattern.values()), dtype=int)

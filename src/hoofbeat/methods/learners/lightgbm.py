@@ -1,0 +1,201 @@
+"""Boosted trees and forests, grown by LightGBM."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, ClassVar
+
+import lightgbm
+import numpy as np
+from scipy import sparse
+
+from hoofbeat.methods.explainers import vote_log_odds, votes_to_log_odds
+from hoofbeat.methods.learners.base import Sample, dense
+from hoofbeat.methods.learners.ensemble import ROUNDS, TreeEnsemble, threads_for
+from hoofbeat.methods.space import Range, Space
+
+REPEATABLE = {"verbosity": -1, "num_threads": 1, "deterministic": True, "force_col_wise": True}
+
+
+def booster_text(booster: lightgbm.Booster) -> str:
+    """The model as text, less the smallest and largest value that LightGBM records for each column."""
+    columns = " ".join(["none"] * booster.num_feature())
+    return re.sub(r"(?m)^feature_infos=.*$", f"feature_infos={columns}", booster.model_to_string(), count=1)
+
+
+@lru_cache(maxsize=256)
+def parsed_booster(text: str) -> lightgbm.Booster:
+    return lightgbm.Booster(model_str=text)
+
+
+def _matrix(x: Any) -> Any:
+    return sparse.csr_matrix(x) if sparse.issparse(x) else x
+
+
+class _Grown(TreeEnsemble):
+    random_state: int
+
+    def _settings(self, sample: Sample) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _from_sum(self, total: np.ndarray, trees: int) -> np.ndarray:
+        return total
+
+    def grow(self, sample: Sample, trees: int) -> lightgbm.Booster:
+        binning = REPEATABLE | {"max_bin": 63, "feature_pre_filter": False, "min_data_in_bin": 3}
+        rows = sample.once(
+            "lightgbm", lambda: lightgbm.Dataset(_matrix(sample.x), sample.y, weight=sample.weight, params=binning)
+        )
+        settings = binning | {"seed": self.random_state, "data_random_seed": 1, "metric": "None"}
+        booster = lightgbm.Booster(settings | self._settings(sample), rows)
+        for _ in range(trees):
+            booster.update()
+        return booster
+
+    def staged(self, grown: lightgbm.Booster, x: Any, sizes: Sequence[int]) -> np.ndarray:
+        x, total, done, scores = _matrix(x), np.zeros(x.shape[0]), 0, []
+        for size in np.minimum(sizes, grown.current_iteration()).tolist():
+            if size > done:
+                total = total + grown.predict(x, done, size - done, raw_score=True, num_threads=threads_for(x))
+            scores.append(self._from_sum(total, done := size))
+        return np.array(scores)
+
+    def learn(self, sample: Sample) -> None:
+        self.model_ = booster_text(self.grow(sample, self.n_estimators))
+
+    def log_odds(self, x: Any) -> np.ndarray:
+        return self.staged(parsed_booster(self.model_), x, [self.n_estimators])[0]
+
+    def contributions(self, x: Any, typical: np.ndarray) -> np.ndarray:
+        return self._shap(x)[:, :-1]
+
+    def interactions(self, x: Any) -> np.ndarray:
+        import shap
+
+        explainer = shap.TreeExplainer(lightgbm.Booster(model_str=self.model_))
+        return explainer.shap_interaction_values(dense(x))
+
+    def _shap(self, x: Any) -> np.ndarray:
+        return parsed_booster(self.model_).predict(dense(x), pred_contrib=True, num_threads=1)
+
+
+class LightGBM(_Grown):
+    """Gradient boosting. Without `min_child_samples`, a leaf holds a sixtieth of the rows (5 to 60)."""
+
+    space: ClassVar[Space] = {
+        "n_estimators": ROUNDS,
+        "num_leaves": Range(integer=(3, 20)),
+        "learning_rate": Range(log=(0.02, 0.08)),
+        "colsample_bytree": Range(uniform=(0.2, 0.8)),
+        "reg_lambda": Range(log=(0.1, 30)),
+    }
+    cost = 4.0
+    random_cuts: ClassVar[bool] = False
+
+    def __init__(
+        self,
+        n_estimators: int = 200,
+        learning_rate: float = 0.03,
+        num_leaves: int = 8,
+        max_depth: int = -1,
+        min_child_samples: int | None = None,
+        subsample: float = 0.8,
+        colsample_bytree: float = 0.5,
+        reg_lambda: float = 1.0,
+        random_state: int = 0,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.num_leaves = num_leaves
+        self.max_depth = max_depth
+        self.min_child_samples = min_child_samples
+        self.subsample = subsample
+        self.colsample_bytree = colsample_bytree
+        self.reg_lambda = reg_lambda
+        self.random_state = random_state
+
+    def _settings(self, sample: Sample) -> dict[str, Any]:
+        return {
+            "objective": "binary",
+            "learning_rate": self.learning_rate,
+            "num_leaves": self.num_leaves,
+            "max_depth": self.max_depth,
+            "min_data_in_leaf": self.min_child_samples or int(np.clip(len(sample.y) // 60, 5, 60)),
+            "bagging_fraction": self.subsample,
+            "bagging_freq": 1,
+            "feature_fraction": self.colsample_bytree,
+            "lambda_l2": self.reg_lambda,
+            "extra_trees": self.random_cuts,
+        }
+
+
+class LightGBMExtra(LightGBM):
+    """Gradient boosting with cuts drawn at random, which makes smoother curves."""
+
+    random_cuts = True
+
+
+class RandomForest(_Grown):
+    """A forest of Gini trees, each on 63.2% of the rows. `max_features` is a share; by default the square root."""
+
+    space: ClassVar[Space] = {
+        "n_estimators": 150,
+        "max_depth": Range(integer=(4, 16)),
+        "min_samples_leaf": Range(integer=(1, 20)),
+    }
+    cost = 5.0
+    gives_risks = False
+    random_cuts: ClassVar[bool] = False
+
+    def __init__(
+        self,
+        n_estimators: int = 150,
+        max_depth: int = 10,
+        min_samples_leaf: int = 3,
+        max_features: float | None = None,
+        max_leaf_nodes: int = 255,
+        random_state: int = 0,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.max_features = max_features
+        self.max_leaf_nodes = max_leaf_nodes
+        self.random_state = random_state
+
+    def _settings(self, sample: Sample) -> dict[str, Any]:
+        rows, columns = sample.x.shape
+        # LightGBM sets memory aside for every leaf that it may grow, so the limit is kept as low as the data allow.
+        leaves = min(self.max_leaf_nodes, 2 ** min(self.max_depth, 16), rows // self.min_samples_leaf)
+        return {
+            "boosting": "rf",
+            "objective": "regression",  # the squared error of a 0 or 1 is the Gini impurity
+            "num_leaves": max(2, leaves),
+            "max_depth": self.max_depth,
+            "min_data_in_leaf": self.min_samples_leaf,
+            "bagging_fraction": 0.632,
+            "bagging_freq": 1,
+            "feature_fraction_bynode": self.max_features or columns**-0.5,
+            "extra_trees": self.random_cuts,
+        }
+
+    def _from_sum(self, total: np.ndarray, trees: int) -> np.ndarray:
+        return vote_log_odds(total / trees)
+
+    @property
+    def explain_cost(self) -> float:
+        return 3e-4
+
+    def contributions(self, x: Any, typical: np.ndarray) -> np.ndarray:
+        values = self._shap(x) / parsed_booster(self.model_).current_iteration()
+        return votes_to_log_odds(values[:, :-1], values[0, -1])
+
+    def interactions(self, x: Any) -> np.ndarray:
+        trees = parsed_booster(self.model_).current_iteration()
+        return votes_to_log_odds(super().interactions(x) / trees, self._shap(x[:1])[0, -1] / trees)
+
+
+class ExtraTrees(RandomForest):
+    """A forest with cuts drawn at random."""
+
+    random_cuts = True

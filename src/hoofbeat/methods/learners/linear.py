@@ -1,0 +1,141 @@
+"""Learners whose score is a weighted sum of their design's columns."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
+
+from hoofbeat.methods.learners.base import Learner, Sample, dense, fit_quietly
+from hoofbeat.methods.learners.design import Design, Shape
+from hoofbeat.methods.space import Range, Space
+
+_WIDEST_FOR_NEWTON = 120
+
+
+class DesignLearner(Learner):
+    """A learner behind a `Design`, which all its trials on a sample share."""
+
+    inputs: Shape
+    hinges: ClassVar[tuple[float, ...]] = ()
+
+    @property
+    def takes_gaps(self) -> bool:
+        return self.inputs == "ranks"
+
+    def _design(self, sample: Sample) -> Any:
+        def build() -> tuple[Design, Any]:
+            design = Design(self.inputs, self.hinges).fit(sample.x)
+            return design, design.transform(sample.x)
+
+        self.design_, matrix = sample.once(("design", self.inputs, self.hinges), build)
+        return matrix
+
+
+class _Linear(DesignLearner):
+    C: float
+
+    def _solver(self, matrix: Any) -> Any:
+        raise NotImplementedError
+
+    def _solve(self, sample: Sample, strengths: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+        """Coefficients and intercepts for each C, each fit starting from the one before where the solver can."""
+        matrix, basis = self._reduced(sample)
+        solver, coefficients, intercepts = self._solver(matrix), [], []
+        for strength in strengths:
+            solver.C = strength
+            fit_quietly(solver, matrix, sample)
+            coefficients.append(solver.coef_[0] if basis is None else solver.coef_[0] @ basis)
+            intercepts.append(solver.intercept_[0])
+        return np.array(coefficients), np.array(intercepts)
+
+    def _reduced(self, sample: Sample) -> tuple[Any, np.ndarray | None]:
+        """A wide design in the span of its rows, where a ridge penalty has the same solution with fewer unknowns."""
+        matrix = self._design(sample)
+        if sparse.issparse(matrix) or matrix.shape[1] <= matrix.shape[0]:
+            return matrix, None
+        basis, triangle = sample.once(("span", self.inputs, self.hinges), lambda: np.linalg.qr(matrix.T))
+        return triangle.T, basis.T
+
+    def learn(self, sample: Sample) -> None:
+        (self.coef_,), (self.intercept_,) = self._solve(sample, [self.C])
+        self.centre_ = np.asarray(self._design(sample).mean(axis=0)).ravel()
+
+    def log_odds(self, x: Any) -> np.ndarray:
+        return self.design_.transform(x) @ self.coef_ + self.intercept_
+
+    def score_path(self, sample: Sample, x: Any, setting: str, values: Sequence[Any]) -> np.ndarray:
+        if setting != "C":
+            return super().score_path(sample, x, setting, values)
+        coefficients, intercepts = self._solve(sample, values)
+        return (self.design_.transform(x) @ coefficients.T + intercepts).T
+
+    @property
+    def explain_cost(self) -> float:
+        return 1e-7
+
+    def contributions(self, x: Any, typical: np.ndarray) -> np.ndarray:
+        values = np.zeros(x.shape)
+        np.add.at(values.T, self.design_.sources_, ((dense(self.design_.transform(x)) - self.centre_) * self.coef_).T)
+        return values
+
+
+class Logistic(_Linear):
+    """Ridge logistic regression."""
+
+    space: ClassVar[Space] = {"inputs": "ranks", "C": Range(path=(0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 10.0))}
+
+    def __init__(self, C: float = 1.0, inputs: Shape = "given") -> None:
+        self.C = C
+        self.inputs = inputs
+
+    def _solver(self, matrix: Any) -> Any:
+        newton = matrix.shape[1] <= _WIDEST_FOR_NEWTON
+        solver = "newton-cholesky" if newton else "lbfgs"
+        return LogisticRegression(solver=solver, tol=1e-6 if newton else 2e-5, max_iter=500, warm_start=True)
+
+
+class HingeLogistic(Logistic):
+    """Ridge logistic regression that can bend in each tail, for values that matter when high or low."""
+
+    space: ClassVar[Space] = {"inputs": "ranks", "C": Range(path=(0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0))}
+    cost = 2.0
+    hinges = (-0.6, 0.6)
+
+    def __init__(self, C: float = 0.1, inputs: Shape = "ranks") -> None:
+        super().__init__(C, inputs)
+
+
+class LassoLogistic(_Linear):
+    """Logistic regression with an L1 penalty, which sets coefficients to zero."""
+
+    space: ClassVar[Space] = {"inputs": "ranks", "C": Range(path=(0.01, 0.03, 0.06, 0.1, 0.2, 0.4, 1.0))}
+    cost = 2.0
+
+    def __init__(self, C: float = 1.0, inputs: Shape = "given") -> None:
+        self.C = C
+        self.inputs = inputs
+
+    def _reduced(self, sample: Sample) -> tuple[Any, None]:
+        return self._design(sample), None
+
+    def _solver(self, matrix: Any) -> Any:
+        # liblinear penalises the intercept too, less so the larger its scaling.
+        return LogisticRegression(l1_ratio=1, solver="liblinear", intercept_scaling=10, random_state=0)
+
+
+class LinearSVM(_Linear):
+    """A linear support vector machine. It keeps its weights, not its support vectors."""
+
+    space: ClassVar[Space] = {"C": Range(path=(0.001, 0.01, 0.1, 1.0, 10.0))}
+    gives_risks = False
+
+    def __init__(self, C: float = 1.0, loss: str = "squared_hinge", inputs: Shape = "given") -> None:
+        self.C = C
+        self.loss = loss
+        self.inputs = inputs
+
+    def _solver(self, matrix: Any) -> Any:
+        return LinearSVC(loss=self.loss, dual=self.loss == "hinge", random_state=0)

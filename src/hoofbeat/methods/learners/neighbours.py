@@ -1,0 +1,66 @@
+"""k nearest neighbours."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.neighbors import NearestNeighbors
+
+from hoofbeat.methods.explainers import vote_log_odds
+from hoofbeat.methods.learners.base import Learner, Sample
+from hoofbeat.methods.space import Range, Space
+
+MOST_KEPT_ROWS = 10_000
+"""A larger sample is thinned at random, so that time grows with the rows and not with their square."""
+_SHARED_NEIGHBOURS = 50
+
+
+class Neighbours(Learner):
+    space: ClassVar[Space] = {
+        "n_neighbors": Range(path=(50, 35, 25, 15, 9, 5)),
+        "weights": Range(choice=("uniform", "distance")),
+    }
+    cost = 1.0
+    gives_risks = False
+    holds_rows = True
+
+    def __init__(self, n_neighbors: int = 15, weights: str = "uniform", p: int = 2, random_state: int = 0) -> None:
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.p = p
+        self.random_state = random_state
+
+    def learn(self, sample: Sample) -> None:
+        def thin() -> tuple[Any, np.ndarray, np.ndarray]:
+            kept = np.sort(np.random.default_rng(self.random_state).permutation(len(sample.y))[:MOST_KEPT_ROWS])
+            return sample.x[kept], sample.y[kept], np.ones(len(kept)) if sample.weight is None else sample.weight[kept]
+
+        self.rows_, self.outcomes_, self.row_weights_ = sample.once(("kept", self.random_state), thin)
+
+    def log_odds(self, x: Any) -> np.ndarray:
+        return self._vote(*self._nearest(x))
+
+    def score_rows(self, sample: Sample, x: Any) -> np.ndarray:
+        self.learn(sample)
+        key = ("nearest", id(x), self.p, max(self.n_neighbors, _SHARED_NEIGHBOURS), self.random_state)
+        _, nearest = sample.once(key, lambda: (x, self._nearest(x)))  # keeping x keeps its id unique
+        return self._vote(*nearest)
+
+    @property
+    def explain_cost(self) -> float:
+        return 2e-4 + 2e-7 * len(self.outcomes_)
+
+    def _nearest(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
+        count = min(max(self.n_neighbors, _SHARED_NEIGHBOURS), len(self.outcomes_))
+        distances, rows = NearestNeighbors(n_neighbors=count, p=self.p, algorithm="brute").fit(self.rows_).kneighbors(x)
+        # Rounding error would otherwise settle ties, and differently for each size of batch.
+        distances = distances.round(6)
+        order = np.lexsort((rows, distances))
+        return np.take_along_axis(distances, order, axis=1), np.take_along_axis(rows, order, axis=1)
+
+    def _vote(self, distances: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        if self.weights not in ("uniform", "distance"):
+            raise ValueError(f"weights must be uniform or distance, not {self.weights!r}")
+        distances, rows = distances[:, : self.n_neighbors], rows[:, : self.n_neighbors]
+        votes = self.row_weights_[rows] / (np.maximum(distances, 1e-12) if self.weights == "distance" else 1)
+        share = (votes * self.outcomes_[rows]).sum(axis=1) / votes.sum(axis=1)
+        return vote_log_odds(share, margin=0.5 / (rows.shape[1] + 1))

@@ -1,0 +1,96 @@
+"""Gradient boosting by XGBoost."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, ClassVar
+
+import numpy as np
+import xgboost
+from scipy import sparse
+
+from hoofbeat.methods.learners.base import Sample, dense
+from hoofbeat.methods.learners.ensemble import ROUNDS, TreeEnsemble, threads_for
+from hoofbeat.methods.space import Range, Space
+
+_BINS = 64
+
+
+@lru_cache(maxsize=64)
+def _parsed(model: bytes, threads: int = 1) -> xgboost.Booster:
+    booster = xgboost.Booster(model_file=bytearray(model))
+    booster.set_param("nthread", threads)
+    return booster
+
+
+class XGBoost(TreeEnsemble):
+    space: ClassVar[Space] = {
+        "n_estimators": ROUNDS,
+        "max_depth": Range(integer=(1, 5)),
+        "learning_rate": Range(log=(0.02, 0.12)),
+        "colsample_bytree": Range(uniform=(0.2, 0.8)),
+        "min_child_weight": Range(log=(0.5, 10)),
+    }
+    cost = 4.0
+
+    def __init__(
+        self,
+        n_estimators: int = 200,
+        learning_rate: float = 0.04,
+        max_depth: int = 2,
+        min_child_weight: float = 1.0,
+        subsample: float = 0.7,
+        colsample_bytree: float = 0.5,
+        reg_lambda: float = 1.0,
+        random_state: int = 0,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.max_depth = max_depth
+        self.min_child_weight = min_child_weight
+        self.subsample = subsample
+        self.colsample_bytree = colsample_bytree
+        self.reg_lambda = reg_lambda
+        self.random_state = random_state
+
+    def grow(self, sample: Sample, trees: int) -> xgboost.Booster:
+        self.sparse_ = sparse.issparse(sample.x)
+
+        def binned() -> xgboost.DMatrix:
+            x = self._as_learned(sample.x)
+            return xgboost.QuantileDMatrix(x, sample.y, weight=sample.weight, max_bin=_BINS, nthread=1)
+
+        rows = sample.once("xgboost", binned)
+        settings = self.get_params(deep=False) | {"objective": "binary:logistic", "max_bin": _BINS, "nthread": 1}
+        del settings["n_estimators"]
+        return xgboost.train(settings | {"seed_per_iteration": True}, rows, trees)
+
+    def staged(self, grown: xgboost.Booster, x: Any, sizes: Sequence[int]) -> np.ndarray:
+        x = self._as_learned(x)
+        scores = [grown.inplace_predict(x, iteration_range=(0, size), predict_type="margin") for size in sizes]
+        return np.array(scores, dtype=float)
+
+    def learn(self, sample: Sample) -> None:
+        self.model_ = bytes(self.grow(sample, self.n_estimators).save_raw("ubj"))
+
+    def log_odds(self, x: Any) -> np.ndarray:
+        return self.staged(_parsed(self.model_, threads_for(x)), x, [self.n_estimators])[0]
+
+    @property
+    def explain_cost(self) -> float:
+        return 1e-5
+
+    def contributions(self, x: Any, typical: np.ndarray) -> np.ndarray:
+        rows = xgboost.DMatrix(self._as_learned(x), nthread=1)
+        return _parsed(self.model_).predict(rows, pred_contribs=True)[:, :-1].astype(float)
+
+    def interactions(self, x: Any) -> np.ndarray:
+        rows = xgboost.DMatrix(self._as_learned(x), nthread=1)
+        return _parsed(self.model_).predict(rows, pred_interactions=True)[:, :-1, :-1].astype(float)
+
+    def _as_learned(self, x: Any) -> Any:
+        """XGBoost takes a sparse matrix's zeros for missing values, so it must always meet the same kind."""
+        if not self.sparse_:
+            return dense(x)
+        x = sparse.csr_matrix(x, copy=True)
+        x.eliminate_zeros()
+        return x

@@ -1,0 +1,28 @@
+"""The plainest imputer."""
+
+from collections.abc import Sequence
+from typing import ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+
+class MedianImputer(BaseEstimator):
+    """Fills a number with its column's median, and a category with its commonest level."""
+
+    holds_rows: ClassVar[bool] = False
+    max_rows: ClassVar[int | None] = None
+
+    def __init__(self, categories: Sequence[bool] | None = None, random_state: int = 0) -> None:
+        self.categories = categories
+        self.random_state = random_state
+
+    def fit(self, x: np.ndarray) -> Self:
+        ordered, present = np.sort(x, axis=0), (~np.isnan(x)).sum(axis=0)
+        self.fills_ = np.take_along_axis(ordered, np.array([(present - 1) // 2, present // 2]), axis=0).mean(axis=0)
+        for column in np.flatnonzero(self.categories if self.categories is not None else []):
+            self.fills_[column] = np.bincount(ordered[: present[column], column].astype(int)).argmax()
+        return self
+
+    def transform(self, x: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(x), self.fills_, x)

@@ -1,0 +1,89 @@
+"""A method as a recipe asks for it: its class, its fixed settings, and the ranges to tune."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from inspect import signature
+from math import prod
+from typing import Any
+
+from hoofbeat.errors import InputError, suggest
+from hoofbeat.methods.catalogue import LEARNERS, SELECTORS, method_class
+from hoofbeat.methods.space import Range, Space
+from hoofbeat.study.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str
+    method: Any
+    fixed: dict[str, Any]
+    sampled: dict[str, Range]
+    path: tuple[str, tuple[Any, ...]] | None = None
+    """The setting whose values every trial scores, and those values."""
+
+    def build(self, settings: Mapping[str, Any], seed: int) -> Any:
+        seeded = {"random_state": seed} if "random_state" in _defaults(self.method) else {}
+        return self.method(**seeded | self.fixed | dict(settings))
+
+    def start(self) -> dict[str, Any]:
+        """Known-good values for the first trial, brought inside the ranges."""
+        return {
+            name: _inside(span, _defaults(self.method)[name] if span.start is None else span.start)
+            for name, span in self.sampled.items()
+        }
+
+
+def learner_choice(name: str, recipe: Recipe) -> Choice:
+    method = method_class(LEARNERS[name])
+    return _choice(name, method, recipe.spaces.learners.get(name, method.space))
+
+
+def selector_choice(name: str, recipe: Recipe) -> Choice:
+    method = method_class(SELECTORS[name])
+    choice = _choice(name, method, recipe.spaces.selectors.get(name, method.space))
+    if choice.path or set(choice.sampled) - {"k"}:
+        raise InputError(f"In `spaces`, the selector {name} can tune only `k`, with `choice` or `integer`.")
+    return choice
+
+
+def distinct_settings(ranges: Mapping[str, Range]) -> float:
+    """How many different trials these ranges hold."""
+    return prod(
+        len(set(span.choice))
+        if span.choice
+        else span.integer[1] - span.integer[0] + 1
+        if span.integer
+        else float("inf")
+        for span in ranges.values()
+    )
+
+
+def _choice(name: str, method: Any, space: Space) -> Choice:
+    known = _defaults(method)
+    if unknown := [setting for setting in space if setting not in known]:
+        raise InputError(
+            f"In `spaces`, {name} has no setting {unknown[0]!r}.{suggest(unknown[0], known)} It has {', '.join(known)}."
+        )
+    ranges = {setting: span for setting, span in space.items() if isinstance(span, Range)}
+    paths = [(setting, span.path) for setting, span in ranges.items() if span.path]
+    if len(paths) > 1:
+        raise InputError(f"In `spaces`, {name} has more than one `path`. Make the others a `choice`.")
+    fixed = {setting: value for setting, value in space.items() if setting not in ranges}
+    sampled = {setting: span for setting, span in ranges.items() if not span.path}
+    return Choice(name, method, fixed, sampled, paths[0] if paths else None)
+
+
+@cache
+def _defaults(method: Any) -> dict[str, Any]:
+    return {name: parameter.default for name, parameter in signature(method).parameters.items()}
+
+
+def _inside(span: Range, value: Any) -> Any:
+    if span.choice:
+        return value if value in span.choice else span.choice[len(span.choice) // 2]
+    low, high = span.integer or span.log or span.uniform or (0, 0)
+    if value is None:
+        value = (low * high) ** 0.5 if span.log else (low + high) / 2
+    value = min(max(value, low), high)
+    return round(value) if span.integer else float(value)

@@ -1,0 +1,34 @@
+"""Losses row by row, so that two trials can be compared on the same rows."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+
+def log_losses(outcome: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
+    return np.logaddexp(0, (1 - 2.0 * outcome) * log_odds)
+
+
+def auc_losses(outcome: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Values whose mean over the rows (the last axis) is 1 - AUC, and whose spread gives DeLong's standard error."""
+    is_case = outcome == 1
+    wrongly_ordered = np.empty(scores.shape)
+    for at in np.ndindex(scores.shape[:-1]):
+        cases, controls = scores[at][is_case], scores[at][~is_case]
+        wrongly_ordered[at][is_case] = 1 - _share_below(np.sort(controls), cases)
+        wrongly_ordered[at][~is_case] = _share_below(np.sort(cases), controls)
+    loss = wrongly_ordered[..., is_case].mean(axis=-1, keepdims=True)
+    return loss + (wrongly_ordered - loss) / np.where(is_case, is_case.mean(), 1 - is_case.mean())
+
+
+def column_aucs(outcome: np.ndarray, x: np.ndarray) -> np.ndarray:
+    cases = outcome.sum()
+    return (outcome @ rankdata(x, axis=0) - cases * (cases + 1) / 2) / (cases * (len(outcome) - cases))
+
+
+def clearly_worse(losses: np.ndarray, rival: np.ndarray, standard_errors: float) -> bool:
+    difference = losses - rival
+    return bool(difference.mean() > standard_errors * difference.std() / np.sqrt(len(difference)))
+
+
+def _share_below(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / (2 * len(ordered))

@@ -1,0 +1,149 @@
+"""The outer splits of a study, and the refusal of data that cannot fill them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from hoofbeat.cohort import Cohort
+from hoofbeat.errors import InputError, counted
+from hoofbeat.search.feasibility import check_feasible
+from hoofbeat.search.folds import assign_folds, class_clusters, hold_out
+from hoofbeat.search.seeds import seed_for
+from hoofbeat.study.recipe import Holdout, Recipe
+
+MOST_FOLDS = 100
+LEAST_TO_TUNE = 2
+"""A training set needs this many cases, and controls, to be split again."""
+_MOST_SITES_BY_DEFAULT = 10
+_LEAST_TO_STAND_IN_FOR_A_SITE = 10
+
+
+@dataclass(frozen=True)
+class Split:
+    """`train` and `test` are positions in the cohort. For the scheme `site`, `fold` names the site left out."""
+
+    scheme: Literal["cv", "holdout", "site"]
+    repeat: int
+    fold: str
+    train: np.ndarray
+    test: np.ndarray
+
+
+def plan_splits(cohort: Cohort, recipe: Recipe) -> list[Split]:
+    """Splits of the development rows. Raises `InputError` for all that can be refused before training."""
+    positions = cohort.positions("development")
+    development = cohort.take(positions)
+    outcome, clusters = development.outcome, development.clusters()
+    if len(np.unique(outcome)) < 2:
+        found = (
+            f"all {len(outcome):,} are {'cases' if outcome.any() else 'controls'}" if len(outcome) else "none is left"
+        )
+        raise InputError(
+            f"The development rows need both cases and controls, and {found}. "
+            "Check `outcome.positive`, and which sites are listed under `external`."
+        )
+    check_feasible(development, recipe)
+
+    splits = []
+    for scheme, repeat, fold, held in _held_rows(development, clusters, recipe):
+        # A patient with rows on both sides of a date or at two sites is tested, and not trained on.
+        trained = ~np.isin(clusters, clusters[held])
+        usable = min(class_clusters(outcome[trained], clusters[trained]))
+        if scheme != "site":
+            _check_split(f"Fold {fold}" if scheme == "cv" else "The hold-out", outcome[held], usable)
+        elif usable < (LEAST_TO_TUNE if recipe.leave_one_site_out else _LEAST_TO_STAND_IN_FOR_A_SITE):
+            continue
+        splits.append(Split(scheme, repeat, fold, positions[trained], positions[held]))
+    return splits
+
+
+def most_folds(outcome: np.ndarray, clusters: np.ndarray) -> int:
+    """The most folds that each hold both classes and leave enough to tune on; 0 if there are none."""
+    fewest = min(class_clusters(outcome, clusters))
+    return fewest if fewest > LEAST_TO_TUNE else 0
+
+
+def _held_rows(
+    rows: Cohort, clusters: np.ndarray, recipe: Recipe
+) -> Iterator[tuple[Literal["cv", "holdout", "site"], int, str, np.ndarray]]:
+    for repeat in range(recipe.repeats):
+        seed = seed_for(recipe.seed, "outer", repeat)
+        if recipe.holdout:
+            yield "holdout", repeat, "1", _holdout_rows(rows, clusters, recipe.holdout, seed)
+            continue
+        if isinstance(recipe.folds, str):
+            folds = _given_folds(rows, clusters, recipe.folds)
+        else:
+            _check_fold_count(rows, clusters, recipe.folds)
+            folds = (assign_folds(rows.outcome, clusters, recipe.folds, seed) + 1).astype(str)
+        for fold in sorted(set(folds.tolist()), key=lambda label: (len(label), label)):
+            yield "cv", repeat, fold, folds == fold
+
+    sites = rows.rows["site"].to_numpy()
+    names = pd.unique(sites)
+    if recipe.leave_one_site_out and not 2 <= len(names) <= MOST_FOLDS:
+        raise InputError(f"`leave_one_site_out` needs 2 to {MOST_FOLDS} development sites, and there are {len(names)}.")
+    if recipe.leave_one_site_out or (recipe.leave_one_site_out is None and 2 <= len(names) <= _MOST_SITES_BY_DEFAULT):
+        for site in names:
+            yield "site", 0, str(site), sites == site
+
+
+def _holdout_rows(rows: Cohort, clusters: np.ndarray, holdout: Holdout, seed: int) -> np.ndarray:
+    if holdout.fraction is not None:
+        return hold_out(rows.outcome, clusters, holdout.fraction, seed)
+    dates = rows.rows["date"]
+    if undated := int(dates.isna().sum()):
+        raise InputError(
+            f"`holdout.since` needs a date on every development row, and it is missing on {counted(undated, 'row')}. "
+            "Name the column with `date: COLUMN`, and fill or exclude the rows without one."
+        )
+    return (dates >= pd.Timestamp(str(holdout.since))).to_numpy()
+
+
+def _given_folds(rows: Cohort, clusters: np.ndarray, column: str) -> np.ndarray:
+    folds = rows.rows["fold"]
+    where, fix = f"The column {column!r}, named by `folds`,", "Correct it, or give a number, as in `folds: 5`."
+    if blank := int(folds.isna().sum()):
+        raise InputError(f"{where} is blank on {counted(blank, 'development row')}. {fix}")
+    if not 2 <= folds.nunique() <= MOST_FOLDS:
+        raise InputError(f"{where} needs 2 to {MOST_FOLDS} distinct values, and has {folds.nunique():,}. {fix}")
+    if torn := int((folds.groupby(clusters).nunique() > 1).sum()):
+        raise InputError(f"{where} puts {counted(torn, _unit(rows))} in more than one fold. {fix}")
+    return folds.astype(str).to_numpy()
+
+
+def _check_fold_count(rows: Cohort, clusters: np.ndarray, wanted: int) -> None:
+    if wanted > MOST_FOLDS:
+        raise InputError(f"`folds` can be at most {MOST_FOLDS}. For a steadier estimate, use `repeats`.")
+    cases, controls = class_clusters(rows.outcome, clusters)
+    fewest, allowed = min(cases, controls), most_folds(rows.outcome, clusters)
+    if wanted <= allowed and fewest - -(-fewest // wanted) >= LEAST_TO_TUNE:
+        return
+    kind = "cases" if cases <= controls else "controls"
+    found = f"Too few {kind} for {wanted} folds: the development rows have {kind} in {counted(fewest, _unit(rows))}."
+    if allowed:
+        raise InputError(f"{found} The data allow {allowed} folds: set `folds: {allowed}`.")
+    raise InputError(
+        f"{found} That allows at most {counted(fewest, 'fold')}, with too few left to tune on. "
+        f"A nested search needs at least {LEAST_TO_TUNE + 1}."
+    )
+
+
+def _check_split(name: str, held: np.ndarray, usable: int) -> None:
+    cases = int(held.sum())
+    if not 0 < cases < len(held):
+        raise InputError(
+            f"{name} has {counted(cases, 'case')} and {counted(len(held) - cases, 'control')}, and needs both. "
+            "Change `folds` or `holdout`."
+        )
+    if usable < LEAST_TO_TUNE:
+        raise InputError(
+            f"{name} leaves under {LEAST_TO_TUNE} cases or controls to train on. Change `folds` or `holdout`."
+        )
+
+
+def _unit(rows: Cohort) -> str:
+    return "matched set" if rows.rows["matched_set"].notna().any() else "patient"
