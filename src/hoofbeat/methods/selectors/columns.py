@@ -32,6 +32,33 @@ def deviations(x: Any) -> np.ndarray:
     return np.where(high > low, np.sqrt(np.maximum(variance, 0)), 0.0)
 
 
+def count_equal(x: Any, values: np.ndarray) -> np.ndarray:
+    """How many rows of each column hold that column's entry of `values`."""
+    if not sparse.issparse(x):
+        return (x == values).sum(axis=0)
+    x = sparse.csr_array(x)
+    stored = np.bincount(x.indices[x.data == values[x.indices]], minlength=x.shape[1])
+    absent = x.shape[0] - np.bincount(x.indices, minlength=x.shape[1])
+    return stored + np.where(values == 0, absent, 0)
+
+
+def is_flag(x: Any) -> np.ndarray:
+    """Whether each column takes exactly two values."""
+    low, high = bounds(x)
+    return (high > low) & (count_equal(x, low) + count_equal(x, high) == x.shape[0])
+
+
+def comparable(x: Any) -> Any:
+    """Columns on scales that make their coefficients comparable: flags step by 1, the others have a deviation of 0.5.
+
+    This is Gelman's (2008) scaling. After min-max scaling, one outlier would keep a column out of a penalised fit.
+    """
+    low, high = bounds(x)
+    scale = np.where(is_flag(x), high - low, 2 * deviations(x))
+    factor = np.divide(1, scale, out=np.zeros(len(scale)), where=scale > 0)
+    return sparse.csr_array(x.multiply(factor)) if sparse.issparse(x) else x * factor
+
+
 def correlations(x: Any, other: np.ndarray, spread: np.ndarray | None = None) -> np.ndarray:
     """Each column's Pearson correlation with `other`; 0 where either is constant. `spread` is `deviations(x)`."""
     scale = len(other) * other.std() * (deviations(x) if spread is None else spread)
@@ -46,3 +73,9 @@ def best_first(scores: np.ndarray) -> np.ndarray:
 def strongest_first(x: Any, y: np.ndarray) -> np.ndarray:
     """Columns by how well each one alone separates cases from controls, in the order of the t-test."""
     return best_first(np.abs(correlations(x, y)))
+
+
+def shortlist(x: Any, y: np.ndarray, most: int) -> np.ndarray:
+    """The columns that vary, in their order; of more than `most`, those that are strongest alone."""
+    columns = varying(x)
+    return columns if len(columns) <= most else np.sort(columns[strongest_first(x[:, columns], y)[:most]])
