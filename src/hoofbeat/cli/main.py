@@ -1,5 +1,6 @@
 """The `hoofbeat` command."""
 
+import gc
 import signal
 import sys
 from importlib import import_module
@@ -8,9 +9,8 @@ from types import FrameType
 from typing import Annotated
 
 import typer
-from rich.text import Text
 
-from hoofbeat.cli.output import REFUSED, console, error_console
+from hoofbeat.cli.output import REFUSED, console, print_error
 from hoofbeat.errors import InputError
 
 # Each command is the function of that name in the module of that name.
@@ -59,8 +59,11 @@ def _unwind(number: int, frame: FrameType | None) -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, _unwind)
+    gc.set_threshold(100_000)  # loading the libraries makes millions of objects, and hardly any garbage
     try:
         app()
     except InputError as error:
-        error_console.print(Text.assemble(("Error: ", "bold red"), str(error)))
+        print_error(str(error))
         sys.exit(REFUSED)
+    finally:
+        gc.freeze()  # or Python searches them all for garbage on its way out

@@ -1,6 +1,6 @@
 """What the commands share: the console, their common arguments and their exit statuses."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from hoofbeat.errors import InputError, counted
+from hoofbeat.workspace import relative
 
 if TYPE_CHECKING:
     from hoofbeat.cohort import Note
@@ -28,9 +29,18 @@ StudyArgument = Annotated[Path, typer.Argument(metavar="STUDY", help="The study 
 SiteOption = Annotated[
     str | None, typer.Option("--site", metavar="NAME", help="The site whose entry in the study file describes FILE.")
 ]
+EffortOption = Annotated[
+    Literal["quick", "standard", "thorough"], typer.Option(help="How many settings each learner tries.")
+]
+JobsOption = Annotated[int | None, typer.Option(metavar="N", min=1, help="How many workers. By default, one a core.")]
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Search on this Dask cluster. It receives the patients' rows.")
+]
 ModelOption = Annotated[
     str, typer.Option("--model", metavar="champion|challenger|N", help="Which registered version to use.")
 ]
+
+shown = relative
 
 
 def chosen_model(text: str) -> Literal["champion", "challenger"] | int:
@@ -56,6 +66,34 @@ def print_notes(notes: "Iterable[Note]") -> None:
         console.print(Text.assemble(label, (f"{where}: " if where else "", "bold"), note.text, count))
 
 
-def shown(path: Path) -> str:
-    """A path as the user would type it here."""
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+def print_error(message: str) -> None:
+    error_console.print(Text.assemble(("Error: ", "bold red"), message))
+
+
+def print_places(places: dict[str, str]) -> None:
+    console.print()
+    for label, place in places.items():
+        console.print(Text.assemble((f"{label:8}", "bold"), place))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: Container[int] = (0,)) -> None:
+    """`left` has the places of the columns of words. The others hold figures."""
+    from rich import box
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for place, heading in enumerate(headings):
+        table.add_column(heading, justify="left" if place in left else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*map(Text, row))
+    console.print(table)
+
+
+def figure(value: float | None, style: str, interval: Sequence[float] | None = None) -> str:
+    """
+    >>> figure(0.8712, ".2f", [0.85, 0.9]), figure(None, ".2f")
+    ('0.87 (0.85–0.90)', '–')
+    """
+    if value is None:
+        return "–"
+    return f"{value:{style}}" + (f" ({interval[0]:{style}}–{interval[1]:{style}})" if interval else "")

@@ -16,9 +16,12 @@ from hoofbeat.workspace import mlruns_folder
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-# MLflow reads these when it needs them. Its own patience with a server that is down is four minutes.
+# Set before MLflow is imported. Its own patience with a server that is down is four minutes.
 _DEFAULTS = {"MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false", "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true"}
 _DEFAULTS |= {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3", "MLFLOW_LOGGING_LEVEL": "WARNING"}
+for _name, _value in _DEFAULTS.items():
+    os.environ.setdefault(_name, _value)
+
 _ABSOLUTE_PATHS = {
     "experiments": ["artifact_location"],
     "runs": ["artifact_uri"],
@@ -39,14 +42,16 @@ def is_remote() -> bool:
     return urlsplit(tracking_uri()).scheme not in ("sqlite", "file", "")
 
 
+def is_set(variable: str) -> bool:
+    return os.environ.get(variable, "").lower() in ("1", "true", "yes")
+
+
 def exists() -> bool:
     """False before a workspace's first run, so that commands which only read need not make a store."""
     return bool(named_uri()) or _database().exists()
 
 
 def open_client() -> "MlflowClient":
-    for name, value in _DEFAULTS.items():
-        os.environ.setdefault(name, value)
     from mlflow import MlflowClient
 
     logging.getLogger("alembic").setLevel(logging.WARNING)
@@ -57,6 +62,27 @@ def open_client() -> "MlflowClient":
         client = MlflowClient(tracking_uri(), tracking_uri())
         _follow_move()
     return client
+
+
+def check_reachable() -> None:
+    """Finds out before the training, not after it, that the store cannot be used. The address may hold a password."""
+    from mlflow.exceptions import MlflowException
+
+    try:
+        open_client().search_experiments(max_results=1)
+    except MlflowException as error:
+        if not named_uri():
+            raise
+        raise InputError(
+            f"The MLflow store that MLFLOW_TRACKING_URI names did not answer ({error.error_code}). Start it, or unset"
+            " MLFLOW_TRACKING_URI to use mlruns/ in this workspace."
+        ) from None
+
+
+def workspace_lock() -> FileLock:
+    """Held while an alias changes, so that two commands in one workspace take turns."""
+    mlruns_folder().mkdir(exist_ok=True)
+    return FileLock(mlruns_folder() / "aliases.lock")
 
 
 def experiment_id(client: "MlflowClient", name: str) -> str:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from hoofbeat.errors import InputError
 from hoofbeat.registry import store
@@ -57,8 +57,21 @@ def load_model(name: str, which: Which = None) -> "tuple[Model, int]":
         return Model.load(Path(folder)), version
 
 
+def all_versions(name: str) -> list[Any]:
+    """MLflow's description of each, oldest first."""
+    if not store.exists():
+        return []
+    found = store.open_client().search_model_versions(f"name = '{name}'")  # a study's name holds no quote
+    return sorted(found, key=lambda version: int(version.version))
+
+
+def run_of(name: str, version: int) -> str:
+    """The ID of the run that trained it."""
+    return str(store.open_client().get_model_version(name, str(version)).run_id)
+
+
 def _checked_number(name: str, number: int) -> int:
-    known = sorted(int(found.version) for found in store.open_client().search_model_versions(f"name = '{name}'"))
+    known = [int(found.version) for found in all_versions(name)]
     if number not in known:
         raise InputError(f"{name!r} has no version {number}; the latest is {known[-1]}. `hoofbeat models` lists them.")
     return number

@@ -1,0 +1,52 @@
+"""`hoofbeat promote`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hoofbeat.cli.output import SAID_NO, ModelOption, StudyArgument, chosen_model, console, print_table
+
+if TYPE_CHECKING:
+    from hoofbeat.registry.decisions import Decision
+
+
+def promote(
+    study: StudyArgument,
+    model: ModelOption = "challenger",
+    override: Annotated[
+        str | None, typer.Option(metavar="REASON", help="Promote even if the gate says no. The reason is recorded.")
+    ] = None,
+) -> None:
+    """Make the challenger the champion, if it passes the gate."""
+    from hoofbeat.registry.promotion import checked_reason
+    from hoofbeat.registry.versions import aliases, resolve_version
+    from hoofbeat.study.loading import load_study
+
+    design, reason = load_study(study), None if override is None else checked_reason(override)
+    version = resolve_version(design.name, chosen_model(model))
+    if version == aliases(design.name).get("champion"):
+        console.print(f"Version {version} is already the champion.")
+        return
+    from hoofbeat.flows import promoting
+    from hoofbeat.flows.inputs import read_cohort
+
+    decision = promoting.promote(design, read_cohort(design)[0], version, reason)
+    _print_decision(decision)
+    if decision.action == "refused":
+        raise typer.Exit(SAID_NO)
+
+
+def _print_decision(decision: "Decision") -> None:
+    against = f" against version {decision.champion_before}" if decision.champion_before else ""
+    console.print(f"Version {decision.version}{against}, judged on {decision.basis}:")
+    rows = [["pass" if c["passed"] else "FAIL", c["name"], c["found"], c["needed"]] for c in decision.checks]
+    print_table(["", "Check", "Found (95% CI)", "Needed"], rows, left=range(4))
+    if decision.external_sites:
+        console.print(f"The report now marks {', '.join(decision.external_sites)} as used for this choice.")
+    if decision.action == "refused":
+        stays = f"Version {decision.champion_before} stays" if decision.champion_before else "There is still no"
+        console.print(f"Refused. {stays}{' the' if decision.champion_before else ''} champion.", style="bold red")
+        console.print('To promote it all the same, add --override "the reason".')
+    else:
+        how = ", by override" if decision.action == "overridden" else ""
+        console.print(f"Version {decision.version} is now the champion{how}.", style="bold green")

@@ -1,0 +1,73 @@
+"""`hoofbeat train`."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hoofbeat.cli.output import (
+    FAILED,
+    EffortOption,
+    JobsOption,
+    SchedulerOption,
+    StudyArgument,
+    console,
+    figure,
+    print_error,
+    print_places,
+    print_table,
+    shown,
+)
+from hoofbeat.errors import counted
+
+if TYPE_CHECKING:
+    from hoofbeat.flows.stages import Trained
+
+
+def train(
+    study: StudyArgument,
+    effort: EffortOption = "standard",
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where the report goes: results/NAME.")] = None,
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
+) -> None:
+    """Train, evaluate and register a model, and write its report."""
+    trained = train_and_show(study, effort=effort, out=out, jobs=jobs, scheduler=scheduler)
+    print_places({"Report": shown(trained.report), "Next": f"hoofbeat promote {shlex.quote(str(study))}"})
+
+
+def train_and_show(study: Path, **options: Any) -> "Trained":
+    from hoofbeat.cli.progress import ProgressBar, duration
+    from hoofbeat.flows import training
+    from hoofbeat.search.failures import SearchFailed
+
+    try:
+        with ProgressBar() as bar:
+            trained = training.train(study, watcher=bar, **options)
+    except SearchFailed as failure:
+        print_error(str(failure))
+        raise typer.Exit(FAILED) from None
+    summary = trained.summary
+    console.print()
+    console.print(f"{summary['model']['name']} version {trained.version} is the challenger.", style="bold", end=" ")
+    console.print(f"It uses {counted(len(summary['features']), 'variable')}", end=" ")
+    console.print(f"and took {duration(summary['seconds']['total'])}.")
+    rows = [_row("Development, held out", summary["cv"] | {"rows": summary["rows"], "cases": summary["cases"]})]
+    rows += [_row(f"External: {site}", figures) for site, figures in summary["external"].items()]
+    print_table(["", "Rows", "Cases", "AUC (95% CI)", "Brier", "Slope", "Drifted"], rows)
+    console.print(trained.model.assumption, style="dim")
+    return trained
+
+
+def _row(label: str, figures: dict[str, Any]) -> list[str]:
+    drifted = figures.get("drifted")
+    return [
+        label,
+        f"{figures['rows']:,}",
+        figure(figures.get("cases"), ",d"),
+        figure(figures["auc"], ".3f", figures.get("auc_ci")),
+        figure(figures["brier"], ".3f"),
+        figure(figures["calibration_slope"], ".2f"),
+        "" if drifted is None else str(len(drifted)),
+    ]

@@ -1,0 +1,59 @@
+"""`hoofbeat ui`."""
+
+import socket
+import threading
+from typing import Annotated
+from urllib.parse import urlsplit
+
+import typer
+
+from hoofbeat.cli.output import console, print_places
+from hoofbeat.errors import InputError
+
+Port = Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")]
+
+
+def ui(
+    mlflow_port: Port = 0,
+    prefect_port: Port = 0,
+    browser: Annotated[bool, typer.Option(help="Open both in a browser.")] = True,
+) -> None:
+    """Open MLflow's and Prefect's web pages."""
+    import webbrowser
+
+    from hoofbeat.flows.server import Server
+    from hoofbeat.registry import store
+
+    _listen(prefect_port).close()
+    with Server("pages", prefect_port) as prefect, _listen(mlflow_port) as listener:
+        app, mlflow_page = None, store.tracking_uri()
+        if not mlflow_page.startswith("http"):
+            from hoofbeat.registry.pages import create_app
+
+            app, mlflow_page = create_app(), f"http://127.0.0.1:{listener.getsockname()[1]}"
+        pages = {"MLflow": _without_login(mlflow_page), "Prefect": _without_login(prefect.url).removesuffix("/api")}
+        print_places(pages | ({} if prefect.named_url else {"Login": f"{prefect.login} (Prefect asks for it)"}))
+        if browser:
+            for page in pages.values():
+                threading.Thread(target=webbrowser.open, args=(page,), daemon=True).start()
+        if app is None and prefect.named_url:
+            return
+        console.print("Ctrl-C stops them.")
+        if app is None:
+            threading.Event().wait()
+        else:
+            import uvicorn
+
+            uvicorn.Server(uvicorn.Config(app, log_level="error")).run([listener])
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except OSError:
+        raise InputError(f"Port {port} is in use, or not yours to take. Choose another, or leave it out.") from None
+
+
+def _without_login(url: str) -> str:
+    parts = urlsplit(url.rstrip("/"))
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()

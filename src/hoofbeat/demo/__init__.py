@@ -1,0 +1,1 @@
+"""Three simulated hospitals, to try the whole job without patient data."""

@@ -1,0 +1,35 @@
+"""All that a training needs, and all that can be refused before it starts."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from hoofbeat.cohort import Cohort
+from hoofbeat.model.sources import load_cohort
+from hoofbeat.registry.holdout import set_gate_aside
+from hoofbeat.registry.tracking import check_destination
+from hoofbeat.search.splits import Split, plan_splits
+from hoofbeat.study.schema import Study
+from hoofbeat.workspace import expectations_file
+
+if TYPE_CHECKING:
+    from hoofbeat.events.rules import EventRules
+    from hoofbeat.intake.rules import Rules
+
+
+@dataclass(frozen=True)
+class Inputs:
+    study: Study
+    cohort: Cohort
+    rules: "Rules | EventRules"
+    splits: list[Split]
+
+
+def read_cohort(study: Study) -> "tuple[Cohort, Rules | EventRules]":
+    cohort, rules = load_cohort(study, expectations_file(study.name))
+    return set_gate_aside(cohort, study), rules
+
+
+def read_inputs(study: Study) -> Inputs:
+    check_destination(study)
+    cohort, rules = read_cohort(study)
+    return Inputs(study, cohort, rules, plan_splits(cohort, study))

@@ -1,0 +1,36 @@
+"""Takes a version through the gate, and keeps its report true to what was done."""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from hoofbeat.cohort import Cohort
+from hoofbeat.flows.publishing import REPORT, SUMMARY, mark_used
+from hoofbeat.registry import promotion, store
+from hoofbeat.registry.decisions import Decision
+from hoofbeat.registry.versions import Which, run_of
+from hoofbeat.study.schema import Study
+
+
+def promote(study: Study, cohort: Cohort, which: Which = "challenger", override: str | None = None) -> Decision:
+    decision = promotion.promote(study, cohort, which, override)
+    if decision.external_sites:
+        for version in filter(None, (decision.version, decision.champion_before)):
+            _mark_reports(study.name, version, decision.external_sites)
+    return decision
+
+
+def _mark_reports(name: str, version: int, sites: list[str]) -> None:
+    """Both copies: the one in MLflow, and the one in the results folder unless a later run has replaced it."""
+    client, run_id = store.open_client(), run_of(name, version)
+    with TemporaryDirectory() as scratch:
+        for file in (REPORT, SUMMARY):
+            client.download_artifacts(run_id, file, scratch)
+        mark_used(Path(scratch), sites)
+        client.log_artifacts(run_id, scratch)
+    folder = Path(client.get_run(run_id).data.tags["results"])
+    with store.workspace_lock():
+        if (folder / SUMMARY).exists() and (folder / REPORT).exists():
+            made = json.loads((folder / SUMMARY).read_text(encoding="utf-8")).get("model")
+            if made == {"name": name, "version": version}:
+                mark_used(folder, sites)

@@ -1,0 +1,65 @@
+"""Puts a run's files in place only when they are all written, and touches no file that a run did not write."""
+
+import json
+import shutil
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from hoofbeat.errors import InputError
+from hoofbeat.workspace import PATIENTS, make_private
+
+SUMMARY = "summary.json"
+REPORT = "report.html"
+_WRITTEN = ".written.json"
+_DRAFT = ".draft-"
+_ABANDONED_AFTER_SECONDS = 7 * 24 * 3600
+
+
+@contextmanager
+def draft_folder(out: Path) -> Iterator[Path]:
+    """An empty stand-in for `out`. It lies in the patients folder, where what a killed run leaves does no harm."""
+    try:
+        patients = make_private(out / PATIENTS)
+        draft = TemporaryDirectory(prefix=_DRAFT, dir=patients)
+    except OSError as error:
+        raise InputError(f"Cannot write results to {out}: {error.strerror}. Give another folder with --out.") from None
+    for old in patients.glob(f"{_DRAFT}*"):
+        if time.time() - old.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+            shutil.rmtree(old, ignore_errors=True)
+    with draft as folder:
+        make_private(Path(folder) / PATIENTS)
+        yield Path(folder)
+
+
+def publish(draft: Path, out: Path) -> None:
+    """Moves the draft's files into `out`, and removes those of the run before that this one does not have."""
+    names = sorted(file.relative_to(draft).as_posix() for file in draft.rglob("*") if file.is_file())
+    record = out / PATIENTS / _WRITTEN
+    before = json.loads(record.read_text(encoding="utf-8")) if record.exists() else []
+    (draft / _WRITTEN).write_text(json.dumps(names), encoding="utf-8")
+    for name in set(before) - set(names):
+        (out / name).unlink(missing_ok=True)
+    for name in sorted(names, key=lambda name: name == SUMMARY):
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        (draft / name).replace(out / name)
+    (draft / _WRITTEN).replace(record)
+
+
+def write_summary(summary: dict, folder: Path) -> None:
+    text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
+    (folder / SUMMARY).write_text(f"{text}\n", encoding="utf-8")
+
+
+def mark_used(folder: Path, sites: Collection[str]) -> None:
+    """Says in the results that these external sites were used to choose between versions."""
+    from hoofbeat.report.marks import mark_sites_used
+
+    summary = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))
+    for site, figures in summary["external"].items():
+        figures["used_for_promotion"] = figures.get("used_for_promotion", False) or site in sites
+    write_summary(summary, folder)
+    if used := [site for site, figures in summary["external"].items() if figures["used_for_promotion"]]:
+        mark_sites_used(folder, used)

@@ -1,0 +1,72 @@
+"""Puts a study's deployments on a Prefect server, and runs a worker for them."""
+
+import asyncio
+import shlex
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from prefect import get_client
+from prefect.client.schemas.actions import DeploymentScheduleCreate, WorkPoolCreate
+from prefect.client.schemas.schedules import CronSchedule
+from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
+from prefect.workers.process import ProcessWorker
+from pydantic import ValidationError
+
+from hoofbeat.errors import InputError
+from hoofbeat.flows import scheduled
+from hoofbeat.telemetry import SILENT
+
+POOL = "hoofbeat"
+
+
+def timetable(cron: str, timezone: str) -> CronSchedule:
+    try:
+        ZoneInfo(timezone)
+        return CronSchedule(cron=cron, timezone=timezone)
+    except (ValidationError, ZoneInfoNotFoundError, ValueError, OSError) as error:
+        if isinstance(error, ValidationError) and error.errors()[0]["loc"] == ("cron",):
+            example = '"0 2 * * 1" is 02:00 on Mondays: minute, hour, day, month, weekday'
+            raise InputError(f"{cron!r} is no cron expression. For example, {example}.") from None
+        raise InputError(f"{timezone!r} is no time zone. Give one such as Europe/Rome or UTC.") from None
+
+
+def deploy(flow_name: str, study_name: str, when: CronSchedule, parameters: dict[str, Any]) -> None:
+    """Makes the deployment FLOW/STUDY, or replaces it. It names the installed package, so it needs no checkout."""
+    flow = getattr(scheduled, flow_name)
+    with get_client(sync_client=True) as client:
+        with suppress(ObjectAlreadyExists):
+            template = ProcessWorker.get_default_base_job_template()
+            client.create_work_pool(WorkPoolCreate(name=POOL, type="process", base_job_template=template))
+        client.create_deployment(
+            client.create_flow(flow),
+            study_name,
+            description=flow.description,
+            entrypoint=f"{scheduled.__name__}.{flow_name}",
+            parameters=parameters,
+            parameter_openapi_schema=flow.parameters.model_dump_for_openapi(),
+            schedules=[DeploymentScheduleCreate(schedule=when)],
+            work_pool_name=POOL,
+            job_variables={
+                "command": shlex.join([sys.executable, "-P", "-m", "prefect.engine"]),
+                "working_dir": str(Path.cwd()),
+                "env": SILENT,  # Prefect is imported before Hoofbeat there
+            },
+        )
+
+
+def withdraw(flow_name: str, study_name: str) -> bool:
+    """Deletes the deployment, and says whether there was one."""
+    with get_client(sync_client=True) as client:
+        try:
+            client.delete_deployment(client.read_deployment_by_name(f"{flow_name}/{study_name}").id)
+        except ObjectNotFound:
+            return False
+    return True
+
+
+def work() -> None:
+    """Runs what falls due until it is interrupted: one run at a time, since a search takes every core."""
+    asyncio.run(ProcessWorker(POOL, limit=1).start(printer=lambda *_: None))

@@ -1,0 +1,87 @@
+"""Finds the patients on whom two versions can be compared, and has each version score them by its own contract."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hoofbeat.cohort import Cohort
+from hoofbeat.errors import InputError, counted
+from hoofbeat.evaluation.estimates import Estimate
+from hoofbeat.evaluation.scored import Scored
+from hoofbeat.model.finished import Model
+from hoofbeat.registry import store
+from hoofbeat.registry.gate import Check, judge, minimums
+from hoofbeat.registry.trained_on import was_trained_on
+from hoofbeat.registry.versions import load_model, run_of
+from hoofbeat.study.schema import Study
+
+
+@dataclass(frozen=True)
+class Evidence:
+    basis: str
+    """On whom the versions were judged, to follow the words "judged on"."""
+    checks: list[Check]
+    external_sites: tuple[str, ...] = ()
+
+
+def weigh(study: Study, cohort: Cohort, challenger: int, champion: int | None) -> Evidence:
+    has_gate = bool(study.gate.fraction or study.gate.sites)
+    if not (has_gate or study.external):
+        return _without_patients(study, challenger, champion)
+    basis = "the gate's patients" if has_gate else "the external sites"
+    versions = [challenger] if champion is None else [challenger, champion]
+    rows = cohort.positions("gate" if has_gate else "external")
+    held_out = cohort.take(rows)
+    clusters, unseen = held_out.clusters(), np.ones(len(rows), dtype=bool)
+    for version in versions:
+        seen = was_trained_on(study, held_out, run_of(study.name, version))
+        if seen is None:
+            needed = f"results/{study.name}/patients/trained-on, from the workspace that trained it"
+            return Evidence(basis, [Check("Patients", False, f"no record of whom version {version} saw", needed)])
+        unseen &= ~np.isin(clusters, clusters[seen])
+    if not unseen.all():
+        basis += f", less {counted(int((~unseen).sum()), 'row')} that a version was trained on"
+
+    rows, sites = rows[unseen], held_out.rows["site"][unseen].unique()
+    try:
+        risks = [_risks(study, cohort, rows, version) for version in versions]
+    except InputError as error:
+        return Evidence(basis, [Check("Inputs", False, str(error), "today's data to hold both versions' inputs")])
+    first, *second = (Scored.of(cohort.outcome[rows], risk, cluster=clusters[unseen]) for risk in risks)
+    checks = judge(study.gate, first, second[0] if second else None)
+    return Evidence(basis, checks, () if has_gate or len(checks) == 1 else tuple(sites))
+
+
+def _without_patients(study: Study, challenger: int, champion: int | None) -> Evidence:
+    if champion is not None:
+        needed = "`external` sites, or `gate: {fraction: 0.15}` and new patients for it to take"
+        return Evidence("nobody", [Check("Patients", False, "none that both versions were kept from", needed)])
+    figures = store.open_client().get_run(run_of(study.name, challenger)).data.metrics
+    area, slope = (
+        Estimate(*(figures.get(key + end) for end in ("", "_low", "_high")), reason="it could not be estimated")
+        for key in ("auc", "calibration_slope")
+    )
+    return Evidence("cross-validation", minimums(study.gate, area, slope))
+
+
+def _risks(study: Study, cohort: Cohort, rows: np.ndarray, version: int) -> np.ndarray:
+    """The cohort has today's units and columns, which need not be the version's: so it reads the files afresh."""
+    model, _ = load_model(study.name, version)
+    if not len(rows):
+        return np.empty(0)
+    if model.contract.event_rules is None:
+        return _from_extracts(study, cohort.take(rows), model)
+    from hoofbeat.events.cohort import build_cohort
+
+    return model.risk(build_cohort(study, rules=model.contract.event_rules)[0].features.take(rows))
+
+
+def _from_extracts(study: Study, cohort: Cohort, model: Model) -> np.ndarray:
+    from hoofbeat.intake.reading import read_table
+
+    risk = np.empty(len(cohort))
+    for number, rows in cohort.rows.groupby("extract"):
+        extract = study.extracts[number]
+        features = model.harmonise(read_table(extract.path, extract), extract).features
+        risk[rows.index] = model.risk(features.take(rows["line"].to_numpy()))
+    return risk

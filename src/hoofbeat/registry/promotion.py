@@ -1,0 +1,79 @@
+"""Moves the champion's alias: forward through the gate, and back again."""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from hoofbeat.errors import InputError
+from hoofbeat.registry import store
+from hoofbeat.registry.decisions import Decision, record
+from hoofbeat.registry.versions import Which, aliases, all_versions, resolve_version
+
+if TYPE_CHECKING:
+    from hoofbeat.cohort import Cohort
+    from hoofbeat.study.schema import Study
+
+_EARLIER = "earlier_champions"
+_LONGEST_REASON = 1000
+
+
+def promote(study: "Study", cohort: "Cohort", which: Which = "challenger", override: str | None = None) -> Decision:
+    """Makes the version the champion if it passes the gate, or if `override` gives a reason to all the same."""
+    from hoofbeat.registry.evidence import weigh
+    from hoofbeat.registry.fingerprints import data_fingerprint
+
+    with store.workspace_lock():
+        version, champion = resolve_version(study.name, which), aliases(study.name).get("champion")
+        evidence = weigh(study, cohort, version, champion)
+        passed = all(check.passed for check in evidence.checks)
+        decision = Decision(
+            "promoted" if passed else "overridden" if override else "refused",
+            version,
+            champion,
+            reason=override or "",
+            basis=evidence.basis,
+            checks=[asdict(check) | {"found": check.found[:_LONGEST_REASON]} for check in evidence.checks],
+            external_sites=list(evidence.external_sites),
+            data=data_fingerprint(cohort),
+        )
+        record(study.name, decision)
+        if decision.action != "refused":
+            _crown(study.name, version, _earlier_champions(study.name) + ([champion] if champion else []))
+    return decision
+
+
+def roll_back(name: str, reason: str = "") -> tuple[int, int | None]:
+    """Undoes the latest promotion. Returns the version that was the champion, and the one that now is, if any."""
+    champion = resolve_version(name, "champion")
+    with store.workspace_lock():
+        earlier = _earlier_champions(name)
+        restored = earlier.pop() if earlier else None
+        record(name, Decision("rolled back", champion, champion, reason))
+        if restored:
+            record(name, Decision("restored", restored, champion, reason))
+        _crown(name, restored, earlier)
+    return champion, restored
+
+
+def checked_reason(reason: str) -> str:
+    if not 0 < len(reason.strip()) <= _LONGEST_REASON:
+        raise InputError(
+            f"Give the reason in words, in up to {_LONGEST_REASON:,} characters. It is kept on the version."
+        )
+    return reason.strip()
+
+
+def _earlier_champions(name: str) -> list[int]:
+    """Oldest first, without those that have been deleted."""
+    listed = json.loads(store.open_client().get_registered_model(name).tags.get(_EARLIER, "[]"))
+    present = {int(version.version) for version in all_versions(name)}
+    return [number for number in listed if number in present]
+
+
+def _crown(name: str, version: int | None, earlier: list[int]) -> None:
+    client = store.open_client()
+    client.set_registered_model_tag(name, _EARLIER, json.dumps(earlier[-500:]))  # a tag holds 5,000 characters
+    if version is None:
+        client.delete_registered_model_alias(name, "champion")
+    else:
+        client.set_registered_model_alias(name, "champion", str(version))

@@ -1,0 +1,55 @@
+"""A model in MLflow's format. Registered models name this module as their loader, so it must keep its name."""
+
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+from hoofbeat.model.finished import Model
+from hoofbeat.registry.versions import MODEL_FILES
+
+
+class _Predictor:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        return self.model.predict(model_input)
+
+
+def _load_pyfunc(folder: str) -> _Predictor:
+    return _Predictor(Model.load(Path(folder)))
+
+
+def save_pyfunc(model: Model, folder: Path) -> None:
+    """Nothing is pickled, and there is no input example: MLflow would store its rows."""
+    import mlflow.pyfunc
+    from mlflow.models import Model as Description
+
+    with TemporaryDirectory() as scratch:
+        files = Path(scratch) / Path(MODEL_FILES).name
+        files.mkdir()
+        model.save(files)
+        mlflow.pyfunc.save_model(
+            str(folder),
+            loader_module=__name__,
+            data_path=str(files),
+            mlflow_model=Description(signature=_signature(model)),
+            pip_requirements=[f"hoofbeat=={version('hoofbeat')}"],
+            uv_project_path=scratch,  # or it would copy the files of whatever uv project the workspace is
+        )
+
+
+def _signature(model: Model) -> Any:
+    """Numbers are doubles, since an integer column cannot hold a gap. A category may come as text or as a code."""
+    from mlflow.models import ModelSignature
+    from mlflow.types.schema import AnyType, ColSpec, Schema
+
+    kinds = {"number": "double", "category": AnyType()}
+    inputs = [ColSpec(kinds[kind], name) for name, kind in model.contract.columns.items()]
+    outputs = {"risk": "double", "above_threshold": "boolean", "assumed_prevalence": "double", "note": "string"}
+    return ModelSignature(
+        Schema(inputs) if inputs else None, Schema([ColSpec(kind, name) for name, kind in outputs.items()])
+    )

@@ -1,0 +1,159 @@
+"""Logs a training to MLflow: a parent run, a child run for each candidate, and a version of the model."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from hoofbeat.errors import InputError
+from hoofbeat.methods.catalogue import IMPUTERS, LEARNERS, method_class
+from hoofbeat.registry import store
+from hoofbeat.registry.keys import safe_key
+from hoofbeat.study.schema import Study
+from hoofbeat.workspace import PATIENTS
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+    from hoofbeat.model.finished import Model
+    from hoofbeat.search.results import Candidate
+
+SEND_ROWS = "HOOFBEAT_SEND_PATIENT_ROWS"
+"""The environment variable that lets a model which holds patients' rows go to a remote store."""
+
+
+def check_destination(study: Study) -> None:
+    """Refuses to train a model that could not be registered."""
+    if not store.is_remote() or store.is_set(SEND_ROWS):
+        return
+    methods = {f"the learner {name}": LEARNERS[name] for name in study.learners}
+    methods[f"`impute: {study.impute}`"] = IMPUTERS[study.impute]
+    if holding := [label for label, entry in methods.items() if getattr(method_class(entry), "holds_rows", False)]:
+        raise InputError(
+            f"With {' and '.join(holding)}, the model would hold patients' rows, and MLFLOW_TRACKING_URI names a remote"
+            f" store. Choose other methods, or set {SEND_ROWS}=1 if that store may hold patient data."
+        )
+
+
+class Run:
+    """The parent run of one training. `tracked` makes it."""
+
+    def __init__(self, client: "MlflowClient", name: str, tags: Mapping[str, str]) -> None:
+        self.client, self.name, self.tags = client, name, dict(tags)
+        self.info = client.create_run(store.experiment_id(client, name), tags=self.tags, run_name=name).info
+        self.version: int | None = None
+
+    def log_candidates(self, candidates: "tuple[Candidate, ...]", figures: list[dict[str, Any]]) -> None:
+        figures_of = {row["name"]: row for row in figures}
+        for candidate in candidates:
+            if candidate.kind == "model":  # the parent holds the model's figures
+                continue
+            tags = {"mlflow.parentRunId": self.info.run_id, "kind": candidate.kind}
+            tags |= {"failure": candidate.failure} if candidate.failure else {}
+            child = self.client.create_run(self.info.experiment_id, tags=tags, run_name=candidate.name).info.run_id
+            params = {"selector": candidate.selector, "learner": candidate.learner, "trials": candidate.trials}
+            params |= {"features": len(candidate.features)} | _flat(candidate.settings, "setting.")
+            measures = {key: value for key, value in figures_of.get(candidate.name, {}).items() if key not in params}
+            self._log(child, params, measures)
+            self.client.set_terminated(child, "FAILED" if candidate.failure else "FINISHED")
+        listed = {one.name: {"settings": one.settings, "features": one.features} for one in candidates}
+        self.client.log_text(self.info.run_id, json.dumps(listed, indent=1, default=str), "candidates.json")
+
+    def register(self, model: "Model") -> int:
+        """Makes a version that no alias names yet."""
+        from mlflow.exceptions import MlflowException
+
+        from hoofbeat.registry.pyfunc import save_pyfunc
+
+        with TemporaryDirectory() as scratch:
+            save_pyfunc(model, Path(scratch) / "model")
+            self.client.log_artifacts(self.info.run_id, str(Path(scratch) / "model"), "model")
+        try:
+            self.client.create_registered_model(self.name)
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_ALREADY_EXISTS":
+                raise
+        tags = self.tags | {"holds_patient_rows": str(model.holds_rows).lower()}
+        made = self.client.create_model_version(self.name, f"{self.info.artifact_uri}/model", self.info.run_id, tags)
+        self.version = int(made.version)
+        self.client.update_run(self.info.run_id, name=f"{self.name} v{self.version}")
+        return self.version
+
+    def log_settings(self, study: Study, effort: str) -> None:
+        """The recipe alone: other keys of a study file can name patients, as `exclude` can."""
+        from hoofbeat.study.recipe import Recipe
+
+        recipe = study.model_dump(mode="json", include=set(Recipe.model_fields) - {"spaces"})
+        self._log(self.info.run_id, {"effort": effort, "prevalence": study.prevalence} | _flat(recipe), {})
+
+    def log_files(self, folder: Path) -> None:
+        """All that is in the folder, but for the patients folder."""
+        for entry in folder.iterdir():
+            if entry.name != PATIENTS:
+                self.client.log_artifact(self.info.run_id, str(entry))
+
+    def log_summary(self, summary: Mapping[str, Any]) -> None:
+        """The cross-validated figures have the same keys as the children's, so that MLflow can sort them together."""
+        sizes = {"rows": summary["rows"], "cases": summary["cases"], "inputs": len(summary["features"])}
+        self._log(self.info.run_id, {}, summary["cv"] | sizes | {key: summary[key] for key in ("external", "seconds")})
+
+    def make_challenger(self) -> None:
+        self.client.set_registered_model_alias(self.name, "challenger", str(self.version))
+
+    def _log(self, run_id: str, params: Mapping[str, Any], figures: Mapping[str, Any]) -> None:
+        from mlflow.entities import Metric, Param
+
+        now = int(time.time() * 1000)
+        metrics = [Metric(key, value, now, 0) for key, value in _numbers(figures).items()]
+        self.client.log_batch(run_id, metrics, [Param(key, _short(value)) for key, value in params.items()])
+
+
+@contextmanager
+def tracked(name: str, tags: Mapping[str, str]) -> Iterator[Run]:
+    """A run that ends as finished, or else as failed and without its version."""
+    from mlflow.exceptions import MlflowException
+
+    run = Run(store.open_client(), name, tags)
+    try:
+        yield run
+    except BaseException:
+        with suppress(MlflowException):  # the store may be what failed
+            if run.version:
+                run.client.delete_model_version(name, str(run.version))
+            run.client.set_terminated(run.info.run_id, "FAILED")
+        raise
+    run.client.set_terminated(run.info.run_id)
+
+
+def _flat(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in nested.items():
+        name = prefix + safe_key(str(key))
+        flat |= _flat(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
+    return flat
+
+
+def _numbers(figures: Mapping[str, Any]) -> dict[str, float]:
+    """
+    >>> _numbers({"auc": 0.8, "auc_ci": [0.7, 0.9], "brier": None, "external": {"va": {"drifted": ["age"]}}})
+    {'auc': 0.8, 'auc_low': 0.7, 'auc_high': 0.9, 'external.va.drifted': 1}
+    """
+    numbers: dict[str, float] = {}
+    for key, value in _flat(figures).items():
+        if isinstance(value, int | float):
+            numbers[key] = value
+        elif isinstance(value, list | tuple) and key.endswith("_ci"):
+            numbers[f"{key[:-3]}_low"], numbers[f"{key[:-3]}_high"] = value
+        elif isinstance(value, list | tuple):
+            numbers[key] = len(value)
+    return numbers
+
+
+def _short(value: Any) -> str:
+    """MLflow would cut a long list in the middle of a name. The report and candidates.json have them whole."""
+    if not isinstance(value, list | tuple):
+        return str(value)[:500]
+    return text if len(text := ", ".join(map(str, value))) <= 500 else f"{len(value)} names"

@@ -1,0 +1,49 @@
+"""Remembers, as keyed hashes in the patients folder, whom each version was trained on."""
+
+import secrets
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hoofbeat.cohort import Cohort
+from hoofbeat.registry.holdout import keyed_hashes
+from hoofbeat.study.schema import Study
+from hoofbeat.workspace import make_private, patients_folder
+
+FORMAT = 1
+_DISTINCT_ENOUGH = 0.98
+
+
+def record_training_patients(study: Study, cohort: Cohort, run_id: str) -> None:
+    """Without IDs a patient is a row number, which sorting changes. So such rows are known by their values too."""
+    development = cohort.take(cohort.positions("development"))
+    key, names = secrets.token_bytes(32), [] if study.patient or study.has_records else development.features.names
+    rows = np.unique(_row_hashes(development, names, key))
+    if len(rows) < _DISTINCT_ENOUGH * len(development):  # many patients share their values
+        names, rows = [], rows[:0]
+    patients = np.unique(keyed_hashes(development.rows["patient"], key))
+    stored = {"format": FORMAT, "key": np.frombuffer(key, np.uint8), "names": np.array(names, dtype=str)}
+    np.savez(_file(study, run_id), patients=patients, rows=rows, **stored)  # type: ignore[arg-type]
+
+
+def was_trained_on(study: Study, cohort: Cohort, run_id: str) -> np.ndarray | None:
+    """For each row, whether that run was trained on its patient. None if the record is not in this workspace."""
+    if not _file(study, run_id).exists():
+        return None
+    with np.load(_file(study, run_id)) as record:
+        key, names = record["key"].tobytes(), record["names"].tolist()
+        seen = np.isin(keyed_hashes(cohort.rows["patient"], key), record["patients"])
+        if names and set(names) <= set(cohort.features.names):
+            seen |= np.isin(_row_hashes(cohort, names, key), record["rows"])
+    return seen
+
+
+def _row_hashes(cohort: Cohort, names: list[str], key: bytes) -> np.ndarray:
+    if not names:
+        return np.empty(0, np.uint64)
+    return keyed_hashes(pd.util.hash_pandas_object(cohort.features.to_frame(names), index=False).astype(str), key)
+
+
+def _file(study: Study, run_id: str) -> Path:
+    return make_private(patients_folder(study.name) / "trained-on") / f"{run_id}.npz"
