@@ -10,6 +10,7 @@ from pathlib import Path
 import joblib
 
 from hoofbeat.cohort import Cohort, Features
+from hoofbeat.errors import InputError
 from hoofbeat.search.gathering import gather_result
 from hoofbeat.search.parts import Rows
 from hoofbeat.search.procedure import Outcome, run_procedure, task_seconds
@@ -19,7 +20,7 @@ from hoofbeat.search.seeds import seed_for
 from hoofbeat.search.splits import Split
 from hoofbeat.search.store import Store
 from hoofbeat.search.workers import open_workers
-from hoofbeat.study.recipe import Effort, Recipe
+from hoofbeat.study.recipe import Effort, Recipe, Trials
 
 _SECONDS_WORTH_WORKERS = 6.0
 _CELLS_IN_FLIGHT = 4_000_000
@@ -41,13 +42,15 @@ def run_search(
     a Dask cluster's address. Finished tasks are kept in `store`, from where a killed run resumes.
     """
     started = time.perf_counter()
+    if effort not in Trials.model_fields:
+        raise InputError(f"The effort must be quick, standard or thorough, not {effort!r}.")
     recipe = Recipe.model_construct(**{key: getattr(recipe, key) for key in Recipe.model_fields})  # no paths to workers
     trials, development = getattr(recipe.trials, effort), cohort.positions("development")
     plans = [(development, development[:0], seed_for(recipe.seed, "final"))]
     plans += [(s.train, s.test, seed_for(recipe.seed, s.scheme, s.repeat, s.fold)) for s in splits]
     sizes = Counter(len(train) for train, _, _ in plans)
     seconds = sum(n * sum(task_seconds(recipe, trials, size, cohort.features).values()) for size, n in sizes.items())
-    jobs = jobs or (joblib.cpu_count() if seconds > _SECONDS_WORTH_WORKERS else 1)
+    jobs = joblib.effective_n_jobs(jobs or (-1 if seconds > _SECONDS_WORTH_WORKERS else 1))
     tally = Tally(seconds, progress)
 
     def run(plan: int) -> Outcome:

@@ -74,8 +74,8 @@ class Judge:
         if not stacks:
             return best, None
         stack = self.on_own_panel(min(stacks, key=lambda entry: entry.losses.mean()))
-        # The best of many pairs is partly lucky, so it has to beat the stack by a standard error.
-        return best if clearly_worse(stack.losses, best.losses, 1.0) else stack, stack
+        # The best of many pairs is partly lucky, so it has to beat the stack clearly.
+        return best if clearly_worse(stack.losses, best.losses, standard_errors=2) else stack, stack
 
     def on_own_panel(self, entry: Entry) -> Entry:
         """The entry with a preparation that knows only its variables, so that it needs no other test to impute."""

@@ -146,6 +146,7 @@ class RandomForest(_Grown):
     cost = 5.0
     gives_risks = False
     random_cuts: ClassVar[bool] = False
+    columns_factor: ClassVar[int] = 1
 
     def __init__(
         self,
@@ -175,7 +176,7 @@ class RandomForest(_Grown):
             "min_data_in_leaf": self.min_samples_leaf,
             "bagging_fraction": 0.632,
             "bagging_freq": 1,
-            "feature_fraction_bynode": self.max_features or columns**-0.5,
+            "feature_fraction_bynode": self.max_features or min(1, self.columns_factor * columns**-0.5),
             "extra_trees": self.random_cuts,
         }
 
@@ -199,3 +200,4 @@ class ExtraTrees(RandomForest):
     """A forest with cuts drawn at random."""
 
     random_cuts = True
+    columns_factor = 3  # LightGBM draws a cut from the whole column's range, so deep in a tree most miss the node

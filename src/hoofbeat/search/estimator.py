@@ -1,0 +1,156 @@
+"""The nested search as a scikit-learn classifier."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import roc_auc_score
+from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from hoofbeat.cohort import Cohort, Features, describe_rows
+from hoofbeat.errors import InputError
+from hoofbeat.methods.labels import binary_labels
+from hoofbeat.search.nested import run_search
+from hoofbeat.search.results import MODEL, SearchResult
+from hoofbeat.search.splits import most_folds, plan_splits
+from hoofbeat.study.recipe import Effort, Recipe
+
+
+class NestedSearch(ClassifierMixin, BaseEstimator):
+    """Tunes, stacks and calibrates a recipe's learners, and cross-validates that whole procedure. It needs no server.
+
+    `X` may have missing values. In a DataFrame, text and categorical columns are categories. `settings` takes a
+    study file's other keys for the search, such as `max_features` or `repeats`. Without `folds`, it uses the
+    recipe's, or fewer if the data allow no more. `n_jobs=-1` uses every core.
+
+    After `fit`, `cv_auc_` is the honest estimate, `candidates_` compares the pairs and baselines, `predictions_`
+    has every held-out risk, `features_` names the variables in use and `threshold_` is the chosen cut-off.
+    `predict` keeps to scikit-learn's rule of a risk above a half.
+
+    >>> from sklearn.datasets import make_classification
+    >>> X, y = make_classification(200, 5, class_sep=2, random_state=0)
+    >>> search = NestedSearch(learners=["logistic", "naive_bayes"], effort="quick").fit(X, y)
+    >>> search.cv_auc_ > 0.9, search.predict_proba(X).shape
+    (True, (200, 2))
+    """
+
+    def __init__(
+        self,
+        recipe: str = "default",
+        *,
+        selectors: Sequence[str] | None = None,
+        learners: Sequence[str] | None = None,
+        effort: Effort = "standard",
+        folds: int | None = None,
+        settings: Mapping[str, Any] | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.recipe = recipe
+        self.selectors = selectors
+        self.learners = learners
+        self.effort = effort
+        self.folds = folds
+        self.settings = settings
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Rows that share a value of `groups`, such as one patient's, stay on one side of every split."""
+        validate_data(self, X, y, skip_check_array=True)
+        features = self._features(X, reset=True)
+        y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+        check_consistent_length(features.dense, y, groups)
+        self.classes_, outcome = binary_labels(y)
+        patients = {} if groups is None else {"patient": pd.factorize(column_or_1d(groups))[0]}
+        if patients and patients["patient"].min() < 0:
+            raise InputError("`groups` has missing values. Give each such row a group of its own.")
+        cohort = Cohort(features, (), describe_rows(outcome, **patients))
+
+        recipe = self._recipe(most_folds(outcome, cohort.clusters()))
+        result = run_search(cohort, plan_splits(cohort, recipe), recipe, self.effort, self.n_jobs or 1)
+        self.model_, self.predictions_, self.notes_ = result.model, result.predictions, result.notes
+        self.candidates_ = _candidates(result, outcome)
+        self.cv_auc_ = float(self.candidates_.loc[MODEL, "auc"])
+        self.features_, self.threshold_ = result.model.inputs, result.model.threshold
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        risk = self.model_.risk(self._features(X, reset=False))
+        return np.column_stack([1 - risk, risk])
+
+    def predict(self, X: Any) -> np.ndarray:
+        is_case = self.predict_proba(X)[:, 1] > 0.5
+        return self.classes_[is_case.astype(int)]
+
+    def _recipe(self, allowed_folds: int) -> Recipe:
+        seed = self.random_state
+        seed = seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1)
+        given = {"recipe": self.recipe, "selectors": self.selectors, "learners": self.learners, "folds": self.folds}
+        keys = {"seed": seed, **(self.settings or {})} | {
+            key: value for key, value in given.items() if value is not None
+        }
+        recipe = Recipe.model_validate(keys)
+        if "folds" not in keys and isinstance(recipe.folds, int) and 0 < allowed_folds < recipe.folds:
+            return recipe.model_copy(update={"folds": allowed_folds})
+        return recipe
+
+    def _features(self, X: Any, reset: bool) -> Features:
+        if reset:
+            self.sparse_ = sparse.issparse(X)
+            self.categories_ = _category_positions(X)
+        if self.categories_:
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            table = pd.DataFrame(X).reset_index(drop=True)
+            labels = {at: _labels(table.iloc[:, at]) for at in self.categories_}
+            table.isetitem(self.categories_, np.zeros((len(table), len(labels))))
+            values = check_array(table, dtype=float, ensure_all_finite="allow-nan")
+        else:
+            finite = "allow-nan"
+            values = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=float, ensure_all_finite=finite)
+            labels = {}
+        names = list(getattr(self, "feature_names_in_", (f"x{at}" for at in range(self.n_features_in_))))
+        if self.sparse_:
+            codes = check_array(sparse.csr_array(values), accept_sparse="csr")
+            return Features(pd.DataFrame(index=range(values.shape[0])), codes, tuple(names))
+        table = pd.DataFrame(values.toarray() if sparse.issparse(values) else values, columns=names)
+        return Features(table.assign(**{names[at]: column for at, column in labels.items()}))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+
+def _category_positions(X: Any) -> list[int]:
+    if not isinstance(X, pd.DataFrame):
+        return []
+    kinds = X.infer_objects().dtypes
+    if dated := [name for name, kind in kinds.items() if kind.kind in "mM"]:
+        raise InputError(f"The column {dated[0]!r} holds dates or durations. Turn it into a number, or drop it.")
+    return [at for at, kind in enumerate(kinds) if not pd.api.types.is_numeric_dtype(kind)]
+
+
+def _labels(column: pd.Series) -> pd.Series:
+    """Categories as text. A code is the same whether pandas holds it as 1 or, beside a missing value, as 1.0."""
+
+    def label(value: Any) -> str:
+        return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+    return column.astype("category").map(label, na_action="ignore").astype("category")
+
+
+def _candidates(result: SearchResult, outcome: np.ndarray) -> pd.DataFrame:
+    """Each candidate, with its mean AUC over the outer folds."""
+    folds = result.predictions.groupby(["candidate", "repeat", "fold"])
+    aucs = pd.Series({key: roc_auc_score(outcome[fold["row"]], fold["risk"]) for key, fold in folds})
+    table = pd.DataFrame([vars(candidate) for candidate in result.candidates]).set_index("name")
+    table.insert(3, "auc", aucs.groupby(level=0).mean())
+    return table

@@ -1,0 +1,107 @@
+"""Learners against scikit-learn's own, and explanations against shap's."""
+
+import numpy as np
+import pytest
+import shap
+from scipy.special import expit
+from sklearn.datasets import make_classification
+from sklearn.ensemble import AdaBoostClassifier, ExtraTreesClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+from hoofbeat.methods.explainers import permutation_values
+from hoofbeat.methods.learners.adaboost import AdaBoost
+from hoofbeat.methods.learners.lightgbm import ExtraTrees, RandomForest
+from hoofbeat.methods.learners.linear import Logistic
+from hoofbeat.methods.learners.naive_bayes import NaiveBayes
+from hoofbeat.methods.learners.neighbours import Neighbours
+from hoofbeat.methods.learners.svm import MOST_EXACT_ROWS, SVM
+from hoofbeat.methods.learners.tree import Tree
+from hoofbeat.methods.learners.xgboost import XGBoost
+
+
+def data(rows=300, columns=8):
+    x, y = make_classification(rows + 500, columns, n_informative=4, flip_y=0.1, random_state=1)
+    return x[:rows], y[:rows], x[rows:], y[rows:]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "shape"),
+    [
+        (Logistic(C=0.3), LogisticRegression(C=0.3, tol=1e-9), (300, 8)),
+        (Logistic(C=0.3), LogisticRegression(C=0.3, tol=1e-9), (40, 500)),
+        (SVM(C=2, gamma=0.1), SVC(C=2, gamma=0.1), (300, 8)),
+        (SVM(C=0.5, kernel="linear"), SVC(C=0.5, kernel="linear"), (300, 8)),
+    ],
+)
+def test_scores_equal_scikit_learns(ours, theirs, shape):
+    x, y, fresh, _ = data(*shape)
+    expected = theirs.fit(x, y).decision_function(fresh)
+    np.testing.assert_allclose(ours.fit(x, y).decision_function(fresh), expected, atol=5e-3)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "margin"),
+    [
+        (Tree(max_depth=5), DecisionTreeClassifier(max_depth=5, min_samples_leaf=5, random_state=0), 0.005),
+        (Neighbours(9), KNeighborsClassifier(9), 0.05),
+        (Neighbours(9, "distance", p=1), KNeighborsClassifier(9, weights="distance", p=1), 0.05),
+    ],
+)
+def test_votes_equal_scikit_learns(ours, theirs, margin):
+    x, y, fresh, _ = data()
+    expected = margin + (1 - 2 * margin) * theirs.fit(x, y).predict_proba(fresh)[:, 1]
+    np.testing.assert_allclose(ours.fit(x, y).predict_proba(fresh)[:, 1], expected, atol=1e-6)
+
+
+def test_naive_bayes_equals_scikit_learns_before_compression():
+    x, y, fresh, _ = data()
+    expected = np.diff(GaussianNB(var_smoothing=0.01).fit(x, y).predict_joint_log_proba(fresh))[:, 0]
+    np.testing.assert_allclose(8 * np.sinh(NaiveBayes(0.01).fit(x, y).log_odds(fresh) / 8), expected)
+
+
+def test_adaboost_equals_scikit_learns():
+    x, y, fresh, _ = data()
+    x, fresh = (x * 4).round(), (fresh * 4).round()  # few enough values that every cut is tried
+    theirs = AdaBoostClassifier(n_estimators=40, learning_rate=0.5).fit(x, y)
+    expected = theirs.decision_function(fresh) * theirs.estimator_weights_.sum() / 2
+    np.testing.assert_allclose(AdaBoost(40, 0.5).fit(x, y).log_odds(fresh), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "rows"),
+    [
+        (RandomForest(), RandomForestClassifier(150, max_depth=10, min_samples_leaf=3, random_state=0), 300),
+        (ExtraTrees(), ExtraTreesClassifier(150, max_depth=10, min_samples_leaf=3, random_state=0), 300),
+        (SVM(gamma=0.05), SVC(gamma=0.05), MOST_EXACT_ROWS + 500),
+    ],
+)
+def test_quicker_forms_discriminate_as_well_as_scikit_learns(ours, theirs, rows):
+    x, y, fresh, truth = data(rows)
+    theirs.fit(x, y)
+    expected = theirs.decision_function(fresh) if isinstance(theirs, SVC) else theirs.predict_proba(fresh)[:, 1]
+    assert roc_auc_score(truth, ours.fit(x, y).log_odds(fresh)) > roc_auc_score(truth, expected) - 0.015
+
+
+@pytest.mark.parametrize("learner", [RandomForest(30), XGBoost(60, 0.2), Tree(3)])
+def test_shap_values_are_rows_by_columns_for_the_cases_and_add_up(learner):
+    x = np.random.default_rng(0).normal(size=(100, 2))
+    learner.fit(x, x[:, 1] + 0.1 * x[:, 0] > 0)
+    values, interactions = learner.contributions(x, x.mean(axis=0)), learner.interactions(x)
+    assert (values.shape, interactions.shape) == ((100, 2), (100, 2, 2))
+    assert np.corrcoef(values[:, 1], x[:, 1])[0, 1] > 0.7
+    assert np.ptp(learner.log_odds(x) - values.sum(axis=1)) < 1e-4
+    np.testing.assert_allclose(interactions.sum(axis=2), values, atol=1e-4)
+
+
+def test_permutation_values_equal_exact_shapley_values():
+    def log_odds(x):
+        return x[:, 0] * x[:, 1] + expit(x[:, 2] - x[:, 3]) + x[:, 1] ** 2
+
+    x, typical = np.random.default_rng(0).normal(size=(5, 4)), np.full(4, 0.3)
+    exact = shap.KernelExplainer(log_odds, typical[None]).shap_values(x, silent=True, l1_reg=0)
+    np.testing.assert_allclose(permutation_values(log_odds, x, typical), exact, atol=1e-9)

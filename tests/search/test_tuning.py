@@ -1,0 +1,117 @@
+"""The engine's shortcuts against the same estimators in a plain scikit-learn pipeline."""
+
+from typing import ClassVar
+
+import numpy as np
+import pytest
+from sklearn.feature_selection import SelectKBest, chi2
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+
+from hoofbeat.methods.learners.linear import Logistic
+from hoofbeat.methods.learners.tree import Tree
+from hoofbeat.methods.space import Range
+from hoofbeat.search.choices import Choice, learner_choice, selector_choice
+from hoofbeat.search.losses import auc_losses, column_aucs, log_losses
+from hoofbeat.search.parts import Rows, prepare, prepare_inner
+from hoofbeat.search.sampler import Sampler
+from hoofbeat.search.tuning import Folds, tune
+from tests.search.cohorts import cohort_of, recipe_of, simulate
+
+
+def folds_of(cohort, recipe):
+    rows = Rows.of(cohort)
+    assignment = rows.inner_folds(recipe, seed=0)
+    inner = [prepare_inner(rows, assignment == fold, recipe, 0) for fold in range(recipe.inner_folds)]
+    return Folds(inner, prepare(rows, cohort.features, recipe, 0), assignment, rows.outcome)
+
+
+def test_prepared_folds_a_path_and_sliced_rankings_equal_a_grid_search():
+    # Whole numbers from 0 to 10, so that rounding the bounds outwards leaves them as MinMaxScaler finds them.
+    drawn = simulate(300, 8, gaps=0.1)
+    x, y = (drawn.features.dense.to_numpy() * 3 + 5).round().clip(0, 10), drawn.outcome
+    strengths, sizes = (0.1, 1.0, 10.0, 100.0), (1, 3, 6)
+    spaces = {"learners": {"logistic": {"C": {"path": strengths}}}, "selectors": {"chi2": {"k": {"choice": sizes}}}}
+    recipe = recipe_of(selectors=["chi2"], keep_gaps=False, spaces=spaces)
+    folds = folds_of(cohort_of(x, y), recipe)
+    for part, held in zip(folds.inner, range(3), strict=True):
+        plain = make_pipeline(SimpleImputer(strategy="median"), MinMaxScaler()).fit(x[folds.assignment != held])
+        np.testing.assert_allclose(part.test.matrix(), plain.transform(x[folds.assignment == held]), atol=1e-6)
+        part.rankings["chi2"] = np.argsort(-chi2(part.train.matrix(), part.outcome)[0])
+    folds.whole.rankings["chi2"] = np.argsort(-chi2(folds.whole.train.matrix(), y)[0])
+
+    tuned = tune(folds, selector_choice("chi2", recipe), learner_choice("logistic", recipe), recipe, 50)
+
+    steps = SimpleImputer(strategy="median"), MinMaxScaler(), SelectKBest(chi2), LogisticRegression(tol=1e-9)
+    grid, split = {"selectkbest__k": sizes, "logisticregression__C": strengths}, PredefinedSplit(folds.assignment)
+    best = GridSearchCV(make_pipeline(*steps), grid, cv=split, scoring="neg_log_loss").fit(x, y).best_estimator_
+    assert tuned.member.settings == {"k": best[2].k, "C": best[3].C}
+    np.testing.assert_allclose(tuned.outer, best.decision_function(x), atol=1e-3)
+    np.testing.assert_allclose(
+        tuned.inner, cross_val_predict(best, x, y, cv=split, method="decision_function"), atol=1e-3
+    )
+
+
+class Counting(Logistic):
+    fitted: ClassVar[list] = []
+
+    def learn(self, sample):
+        self.fitted.append(self.C)
+        super().learn(sample)
+
+
+def count_fits(span, trials, prune):
+    Counting.fitted.clear()
+    recipe = recipe_of(inner_folds=5)
+    learner = Choice("logistic", Counting, {}, {"C": span})
+    tuned = tune(folds_of(simulate(400), recipe), selector_choice("all", recipe), learner, recipe, trials, prune)
+    return tuned, list(Counting.fitted)
+
+
+def test_the_same_settings_are_never_fitted_twice():
+    _, fitted = count_fits(Range(choice=(0.01, 1.0, 100.0)), trials=30, prune=False)
+    assert sorted(fitted[:-1]) == [0.01] * 5 + [1.0] * 5 + [100.0] * 5
+
+
+def test_dropping_hopeless_trials_saves_fits_and_loses_nothing():
+    (pruned, few), (full, many) = (count_fits(Range(log=(1e-4, 100)), 20, prune) for prune in (True, False))
+    outcome = simulate(400).outcome
+    assert pruned.trials == full.trials == 20
+    assert len(few) < 0.7 * len(many)
+    assert log_losses(outcome, pruned.inner).mean() == pytest.approx(log_losses(outcome, full.inner).mean(), abs=1e-3)
+
+
+def test_a_choice_is_logged_and_refitted_as_its_value():
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 2, (400, 12)).astype(float)
+    outcome = (x[:, :3].sum(axis=1) >= 2) ^ (rng.random(400) < 0.15)
+    recipe = recipe_of()
+    learner = Choice("tree", Tree, {"min_samples_leaf": 1}, {"max_depth": Range(choice=(9, 3, 7))})
+    member = tune(folds_of(cohort_of(x, outcome), recipe), selector_choice("all", recipe), learner, recipe, 20).member
+    assert member.settings["max_depth"] == member.estimator.max_depth == 3
+    assert type(member.settings["max_depth"]) is int
+
+
+def test_the_sampler_homes_in_on_the_best_region():
+    sampler = Sampler({"rate": Range(log=(1e-4, 1)), "depth": Range(integer=(1, 9))}, trials=60, seed=0)
+    losses = []
+    for _ in range(60):
+        settings = sampler.ask()
+        assert 1 <= settings["depth"] <= 9
+        losses.append((np.log10(settings["rate"]) + 3) ** 2 + (settings["depth"] - 7) ** 2 / 4)
+        sampler.tell(settings, losses[-1])
+    assert np.median(losses[30:]) < np.median(losses[:15]) / 2
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_losses_equal_scikit_learns(seed):
+    rng = np.random.default_rng(seed)
+    outcome, scores = (np.arange(50) < 12).astype(int), rng.normal(size=(3, 50)).round(1)
+    aucs = [roc_auc_score(outcome, row) for row in scores]
+    np.testing.assert_allclose(1 - auc_losses(outcome, scores).mean(axis=1), aucs)
+    np.testing.assert_allclose(column_aucs(outcome, scores.T), aucs)
+    assert log_losses(outcome, scores[0]).mean() == pytest.approx(log_loss(outcome, 1 / (1 + np.exp(-scores[0]))))
