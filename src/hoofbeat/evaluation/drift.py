@@ -76,7 +76,10 @@ class Drift:
 
     @property
     def table(self) -> pd.DataFrame:
-        """One row a variable, fit to share: a share missing that stands for under five patients is given as 0."""
+        """One row a variable, fit to share: a share missing that stands for under five patients is given as 0.
+
+        `distance` is the share of patients who would have to change bins for the two sides to match.
+        """
         return pd.DataFrame([_table_row(comparison) for comparison in self.comparisons])
 
 
@@ -180,12 +183,13 @@ def _change_of_values(reference: Distribution, current: np.ndarray) -> str:
 
 
 def _table_row(comparison: Comparison) -> dict[str, Any]:
-    before, now = np.array(comparison.reference.counts), hide_small(comparison.current)
+    before, exact, now = np.array(comparison.reference.counts), comparison.current, hide_small(comparison.current)
     return {
         "variable": comparison.name,
         "drifted": comparison.drifted,
         "change": comparison.change,
         "p_value": comparison.p_value,
+        "distance": round(np.abs(before / max(before.sum(), 1) - exact / max(exact.sum(), 1)).sum() / 2, 2),
         "missing_before": before[-1] / max(before.sum(), 1),
         "missing_now": now[-1] / max(now.sum(), 1),
     }

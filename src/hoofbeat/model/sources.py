@@ -2,22 +2,19 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from hoofbeat.cohort import Cohort
+from hoofbeat.events.rules import EventRules
+from hoofbeat.intake.rules import Rules
 from hoofbeat.study.schema import Study
 
-if TYPE_CHECKING:
-    from hoofbeat.events.rules import EventRules
-    from hoofbeat.intake.rules import Rules
 
-
-def load_cohort(study: Study, suite_path: Path) -> tuple[Cohort, "Rules | EventRules"]:
+def load_cohort(study: Study, suite_path: Path) -> tuple[Cohort, Rules | EventRules]:
     """The checked cohort, and the rules that turn new data into the same features."""
     if study.has_records:
         from hoofbeat.events.cohort import build_cohort
 
-        return build_cohort(study)
+        return build_cohort(study, suite_path)
 
     from hoofbeat.intake.expectations import check_expectations
     from hoofbeat.intake.extracts import read_extracts

@@ -1,0 +1,80 @@
+"""`hoofbeat predict`"""
+
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hoofbeat.cli.output import ModelOption, SiteOption, StudyArgument, chosen_model, console, print_notes, shown
+from hoofbeat.errors import InputError, counted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from hoofbeat.study.schema import Study
+
+_TIERS = (100, 1_000, 10_000, 100_000)
+
+
+def predict(
+    study_file: StudyArgument,
+    out: Annotated[Path, typer.Option(metavar="RISKS.csv", help="Where to write the risks.", show_default=False)],
+    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A raw extract.", show_default=False)] = None,
+    site: SiteOption = None,
+    model: ModelOption = "champion",
+    as_of: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="For dated records: rank everyone on this day."),
+    ] = None,
+    allow_absent: Annotated[
+        bool, typer.Option("--allow-absent", help="Score FILE even if it has no column for some inputs.")
+    ] = False,
+) -> None:
+    """Write a risk for each row of a file, or rank a population."""
+    from hoofbeat.intake.writing import write_csv
+    from hoofbeat.model.scoring import score_file
+    from hoofbeat.model.screening import screen
+    from hoofbeat.registry.versions import load_model
+    from hoofbeat.study.loading import load_study
+    from hoofbeat.workspace import expectations_file
+
+    if (file is None) == (as_of is None):
+        raise InputError("Give either a FILE to score or, for a study of dated records, --as-of DATE.")
+    study = load_study(study_file)
+    _keep_inputs(out, [study_file, file], study)
+    loaded, version = load_model(study.name, chosen_model(model))
+    if file:
+        risks, notes = score_file(loaded, study, file, site, expectations_file(study.name), allow_absent)
+        assumption = loaded.assumption
+    elif as_of:
+        screening = screen(loaded, study, as_of.date())
+        risks, notes, assumption = screening.ranking, screening.notes, screening.assumption
+    write_csv(risks.assign(model_version=version), out, private=True)
+
+    print_notes(notes)
+    console.print(f"{study.name} version {version} scored {counted(len(risks), 'row')}: {shown(out)}", style="bold")
+    console.print(assumption)
+    above, doubtful = int(risks["above_threshold"].sum()), int((risks["note"] != "").sum())
+    console.print(f"At or above the threshold: {above:,}. With a reason for doubt in `note`: {doubtful:,}.")
+    if as_of:
+        _print_tiers(risks)
+
+
+def _keep_inputs(out: Path, given: list[Path | None], study: "Study") -> None:
+    """A slip in --out must not replace the data with its risks."""
+
+    def paths(value: object) -> list[Path]:
+        if isinstance(value, dict | list | tuple):
+            return [path for part in (value.values() if isinstance(value, dict) else value) for path in paths(part)]
+        return [value] if isinstance(value, Path) else []
+
+    if out.exists() and any(path.exists() and out.samefile(path) for path in paths([given, study.model_dump()])):
+        raise InputError(f"--out {out} is one of the inputs, and would be overwritten. Name another file.")
+
+
+def _print_tiers(ranking: "pd.DataFrame") -> None:
+    ranked = int(ranking["risk"].notna().sum())
+    for size in [tier for tier in _TIERS if tier < ranked] + [ranked] * (ranked > 0):
+        cases, needed = ranking.loc[size - 1, ["expected_cases", "number_needed_to_screen"]]
+        console.print(f"Screening the first {size:,} should find {cases:,.1f} cases: one in {needed:,.0f}.")

@@ -1,0 +1,151 @@
+"""The finished model: a raw extract in, risks out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from hoofbeat.cohort import Cohort, Features
+from hoofbeat.errors import InputError
+from hoofbeat.evaluation.drift import Drift, compare, profile
+from hoofbeat.evaluation.population import shift_risk
+from hoofbeat.events.rules import EventRules
+from hoofbeat.intake.harmonising import Harmonised, harmonise
+from hoofbeat.intake.names import name_key
+from hoofbeat.intake.rules import Rules
+from hoofbeat.methods.preparation.scaling import rounded_bounds
+from hoofbeat.model.contract import Contract
+from hoofbeat.model.doubts import doubts
+from hoofbeat.search.risk_model import RiskModel
+from hoofbeat.study.extracts import Extract
+from hoofbeat.study.schema import Study
+
+if TYPE_CHECKING:
+    from hoofbeat.search.results import SearchResult
+
+_CONTRACT, _FITTED = "contract.json", "fitted"
+
+
+@dataclass(frozen=True)
+class Model:
+    contract: Contract
+    fitted: RiskModel
+
+    @classmethod
+    def build(cls, study: Study, cohort: Cohort, rules: Rules | EventRules, search_result: "SearchResult") -> Self:
+        """Reads the development rows alone."""
+        fitted, development = search_result.model, cohort.take(cohort.positions("development"))
+        features, used = development.features, set(fitted.inputs)
+        inputs = tuple(variable for variable in cohort.variables if variable.name in used)
+        # Every plain variable is watched for drift, but of thousands of codes only those that the model uses.
+        watched = [
+            variable for variable in cohort.variables if variable.name in used or variable.name in features.dense
+        ]
+        held_out, own, threshold = (
+            _corrected(risk, fitted.case_share, study.prevalence)
+            for risk in (search_result.development_risk, fitted.risk(features), fitted.threshold)
+        )
+        kept = (_without_ids(rules, study) if isinstance(rules, Rules) else rules).restricted_to(fitted.inputs)
+        numbers = features.dense[[name for name in features.dense if name in used]].select_dtypes("number")
+        contract = Contract(
+            study=study.name,
+            inputs=inputs,
+            levels={name: tuple(levels) for name, levels in fitted.levels.items() if name in used},
+            ranges=_ranges(numbers),
+            flags=tuple(numbers.columns[(numbers.isin([0, 1]) | numbers.isna()).all()]),
+            rules=kept if isinstance(kept, Rules) else None,
+            event_rules=kept if isinstance(kept, EventRules) else None,
+            case_share=fitted.case_share,
+            prevalence=study.prevalence,
+            threshold=threshold,
+            profile=profile(features, watched, held_out, development.clusters(), own),
+        )
+        return cls(contract, fitted)
+
+    def save(self, folder: Path) -> None:
+        (folder / _FITTED).mkdir(parents=True, exist_ok=True)
+        self.contract.save(folder / _CONTRACT)
+        self.fitted.save(folder / _FITTED)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(Contract.load(folder / _CONTRACT), RiskModel.load(folder / _FITTED))
+
+    @property
+    def threshold(self) -> float:
+        return self.contract.threshold
+
+    @property
+    def holds_rows(self) -> bool:
+        return self.fitted.holds_rows
+
+    @property
+    def assumption(self) -> str:
+        """The sentence that goes with every risk that is shown."""
+        source = "the study's prevalence" if self.contract.prevalence else "as in the development data"
+        return f"Risks assume that {100 * self.contract.assumed_prevalence:.3g}% of patients are cases ({source})."
+
+    def risk(self, features: Features, offsets: np.ndarray | None = None) -> np.ndarray:
+        """Corrected to the study's prevalence, or else by each row's offset from a matched sample's log-odds."""
+        log_odds = self.fitted.log_odds(features)
+        return self.on_scale(log_odds) if offsets is None else expit(log_odds + offsets)
+
+    def on_scale(self, log_odds: Any) -> Any:
+        """The risks that the fitted model's log-odds stand for."""
+        return _corrected(expit(log_odds), self.contract.case_share, self.contract.prevalence)
+
+    def require_extracts(self) -> Rules:
+        if self.contract.rules is None:
+            raise InputError(
+                f"{self.contract.study!r} was trained on dated records, so it cannot take a table or a form."
+                " Use `hoofbeat predict STUDY --as-of DATE`, or `hoofbeat monitor STUDY --since DATE`."
+            )
+        return self.contract.rules
+
+    def harmonise(self, raw: pd.DataFrame, extract: Extract | None = None) -> Harmonised:
+        return harmonise(raw, self.require_extracts(), extract)
+
+    def score(self, harmonised: Harmonised, absent: Sequence[str] = ()) -> pd.DataFrame:
+        """Every row's note names the `absent` inputs, for which a column was expected."""
+        risk = self.risk(harmonised.features)
+        return pd.DataFrame(
+            {
+                "risk": risk,
+                "above_threshold": risk >= self.threshold,
+                "assumed_prevalence": self.contract.assumed_prevalence,
+                "note": doubts(self.contract, harmonised.features, harmonised.doubts, absent),
+            }
+        )
+
+    def predict(self, raw: pd.DataFrame, extract: Extract | None = None) -> pd.DataFrame:
+        """One row for each row of `raw`, under the same index."""
+        harmonised = self.harmonise(raw, extract)
+        return self.score(harmonised, harmonised.absent).set_axis(raw.index)
+
+    def drift(self, features: Features, patients: Any = None) -> Drift:
+        """`patients` says which rows belong together, if any do."""
+        return compare(self.contract.profile, features, self.risk(features), patients)
+
+
+def _corrected(risk: Any, case_share: float, prevalence: float | None) -> Any:
+    return risk if prevalence is None else shift_risk(risk, case_share, prevalence)
+
+
+def _without_ids(rules: Rules, study: Study) -> Rules:
+    """A study may choose its rows by listing their IDs, and a model is shared."""
+    ids = {name_key(name) for name in (study.patient, *study.ignore) if name}
+    include, exclude = (
+        {name: criterion for name, criterion in criteria.items() if name_key(name) not in ids}
+        for criteria in (rules.include, rules.exclude)
+    )
+    return rules.model_copy(update={"include": include, "exclude": exclude})
+
+
+def _ranges(numbers: pd.DataFrame) -> dict[str, tuple[float, float]]:
+    lows, highs = rounded_bounds(numbers.min().to_numpy(float), numbers.max().to_numpy(float))
+    # Twelve digits drop the noise that a step such as 0.1 leaves, which could put a bound inside the range.
+    return {name: (float(f"{lo:.12g}"), float(f"{hi:.12g}")) for name, lo, hi in zip(numbers, lows, highs, strict=True)}
