@@ -37,6 +37,7 @@ class ForestImputer(BaseEstimator):
     few values to learn from gets its median or commonest level.
     """
 
+    cost: ClassVar[float] = 4.0
     holds_rows: ClassVar[bool] = False
     max_rows: ClassVar[int | None] = None
 

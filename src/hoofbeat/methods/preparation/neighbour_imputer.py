@@ -26,6 +26,7 @@ class NeighbourImputer(BaseEstimator):
     difference counts. (scikit-learn's `KNNImputer` skips it, which makes the emptiest donors look the nearest.)
     """
 
+    cost: ClassVar[float] = 4.0
     holds_rows: ClassVar[bool] = True
     max_rows: ClassVar[int | None] = None
 

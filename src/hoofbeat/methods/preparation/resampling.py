@@ -22,9 +22,9 @@ def resample(
     name = method.upper()
     smaller, larger = sorted(np.bincount(y, minlength=2))
     if int(larger * ratio - smaller) < 1:
-        return x, y, f"{name} was skipped in some training sets: the classes are already as balanced as was asked."
+        return x, y, f"{name} was skipped: the classes are already as balanced as was asked."
     if smaller < 2:
-        return x, y, f"{name} was skipped in some training sets: it needs two rows of each class."
+        return x, y, f"{name} was skipped: it needs two rows of each class."
 
     k = min(neighbours, int(smaller) - 1)
     if method == "smote":
@@ -36,9 +36,7 @@ def resample(
     except (RuntimeError, ValueError) as error:
         for start, cause in _ADASYN_REFUSALS.items():
             if str(error).startswith(start):
-                return x, y, f"{name} was skipped in some training sets: {cause}."
+                return x, y, f"{name} was skipped: {cause}."
         raise
-    reduced = (
-        f"{name} used k = {k} in place of {neighbours} in some training sets, whose smaller class has too few rows."
-    )
+    reduced = f"{name} used k = {k} in place of {neighbours}: the smaller class has too few rows."
     return more_x, more_y, reduced if k < neighbours else None

@@ -35,6 +35,8 @@ class Selector(SelectorMixin, BaseEstimator):
 
     space: ClassVar[Space] = {}
     """Only `k` can be a range, since the search ranks once a fold."""
+    cost: ClassVar[float] = 0.2
+    """A ranking's rough cost beside a logistic regression's, for the estimate of time."""
     needs_others: ClassVar[bool] = False
     k: int | None
 

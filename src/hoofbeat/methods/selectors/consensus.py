@@ -1,6 +1,6 @@
 """A short panel that several selectors and learners agree on, as in the Sjögren study."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
@@ -22,7 +22,8 @@ class Consensus(Selector):
     selector it polls three quick ones, and with no learner's SHAP values it takes a ridge regression's weights.
     """
 
-    needs_others: ClassVar[bool] = True
+    cost = 10.0  # nearly all of it for the learners' SHAP values
+    needs_others = True
 
     def __init__(self, k: int | None = 16, max_correlation: float = 0.9) -> None:
         self.k = k

@@ -21,6 +21,8 @@ ONE_AT_A_TIME = 200
 class LassoSelector(Selector):
     """The columns that the lasso keeps at its cross-validated penalty: `SelectFromModel(LassoCV(alphas=30))`."""
 
+    cost = 2.0
+
     def __init__(self, k: int | None = None) -> None:
         self.k = k
 
@@ -49,6 +51,8 @@ class LogisticSelector(Ranking):
 
 class RidgeSelector(Ranking):
     """The size of each coefficient of a ridge regression at its cross-validated penalty, per standard deviation."""
+
+    cost = 0.5
 
     def scores(self, x: Any, y: np.ndarray, context: Context) -> np.ndarray:
         x = comparable(x)

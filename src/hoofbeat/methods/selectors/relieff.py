@@ -23,6 +23,8 @@ class ReliefF(Ranking):
     It sees interactions that no single column shows. A patient's other rows never count as neighbours.
     """
 
+    cost = 0.5
+
     def __init__(self, k: int | None = 20, neighbours: int = 10, random_state: int | None = 0) -> None:
         self.k = k
         self.neighbours = neighbours

@@ -18,6 +18,7 @@ STARTING_SHARE = 0.2
 class SubsetSearch(Selector):
     """Subclasses take `random_state` and write `search`. The subset's columns come back by how much each is missed."""
 
+    cost = 5.0
     random_state: int | None
 
     def search(self, fitness: Fitness, random: np.random.Generator) -> np.ndarray:
