@@ -76,7 +76,7 @@ class Scored:
 
     @property
     def has_clusters(self) -> bool:
-        return self._units.max(initial=-1) + 1 < len(self)
+        return bool(self._units.max(initial=-1) + 1 < len(self))
 
     @property
     def lacking(self) -> str | None:

@@ -1,0 +1,119 @@
+"""One variable described for Table 1 and by site, in cells that are fit to share."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from hoofbeat.cohort import Features
+from hoofbeat.evaluation import disclosure
+from hoofbeat.evaluation.columns import each_column
+
+PRESENT, MISSING, MEDIAN = "present", "missing", "median (IQR)"
+_FLAG_LEVELS = ["absent", PRESENT]
+
+Column = np.ndarray | pd.Categorical
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """Cases beside controls. Each of `lines` is a level or statistic, the cases' cell and the controls' cell."""
+
+    lines: list[tuple[str, str, str]]
+    test: str = ""
+    p_value: float | None = None
+    masked: bool = False
+    """Whether a count is masked. An exact p-value would then give it away."""
+
+
+def columns_of(features: Features, names: Sequence[str]) -> Iterator[tuple[str, Column]]:
+    """Numbers as arrays; categories, two-valued numbers and codes (present or not) as their common levels."""
+    for name, values in each_column(features, names):
+        if name not in features.dense:
+            yield name, pd.Categorical.from_codes((values.to_numpy() != 0).astype(np.int8), _FLAG_LEVELS)
+        elif isinstance(values.dtype, pd.CategoricalDtype):
+            yield name, disclosure.common_levels(values)
+        elif len(distinct := set(values.dropna().unique()[:3])) > 2:
+            yield name, values.to_numpy(float)
+        elif distinct <= {0, 1}:
+            yield name, pd.Categorical.from_codes(values.fillna(-1).to_numpy(np.int8), _FLAG_LEVELS)
+        else:
+            yield name, disclosure.common_levels(values)
+
+
+def contrast(column: Column, is_case: np.ndarray) -> Contrast:
+    if isinstance(column, pd.Categorical):
+        return _contrast_levels(column, is_case)
+    groups = [column[is_case], column[~is_case]]
+    lines = [(MEDIAN, *(quartile_cell(group) for group in groups))]
+    present = [group[~np.isnan(group)] for group in groups]
+    if np.isnan(column).any():
+        counts = [[len(group) - len(known), len(known)] for group, known in zip(groups, present, strict=True)]
+        lines.append((MISSING, *(_count_cells(side)[0] for side in counts)))
+    if min(map(len, present)) < disclosure.SMALLEST_COUNT:
+        return Contrast(lines)  # type: ignore[arg-type]
+    return Contrast(lines, "Mann-Whitney", float(stats.mannwhitneyu(*present).pvalue))  # type: ignore[arg-type]
+
+
+def by_group(column: Column, groups: Sequence[np.ndarray]) -> list[tuple[str, list[str]]]:
+    """Each level or statistic, with a cell for each group of rows. Shares are of the values that are present."""
+    if not isinstance(column, pd.Categorical):
+        return [(MEDIAN, [quartile_cell(column[rows]) for rows in groups])]
+    counts = [_tally(column, rows)[:-1] for rows in groups]
+    return [
+        (level, [disclosure.rounded_share(count[index], count.sum())[0] for count in counts])
+        for index, level in _shown_levels(column)
+    ]
+
+
+def quartile_cell(values: np.ndarray) -> str:
+    lower, median, upper = disclosure.quartiles(values)
+    if np.isnan(median):
+        return disclosure.HIDDEN
+    return f"{median:g}" if np.isnan(lower) else f"{median:g} ({lower:g}{' to ' if lower < 0 else '–'}{upper:g})"
+
+
+def _contrast_levels(column: pd.Categorical, is_case: np.ndarray) -> Contrast:
+    counts = np.array([_tally(column, is_case), _tally(column, ~is_case)])
+    levels = _shown_levels(column)
+    if has_gaps := counts[:, -1].any():
+        levels.append((len(column.categories), MISSING))
+    parts = counts if has_gaps else counts[:, :-1]
+    cases, controls = (_count_cells(side) for side in parts)
+    lines = [(level, cases[index], controls[index]) for index, level in levels]
+    known = counts[:, :-1][:, counts[:, :-1].any(axis=0)]
+    if known.shape[1] < 2 or not known.any(axis=1).all():
+        return Contrast(lines)
+    test, p_value = _independence(tuple(map(tuple, known.tolist())))
+    return Contrast(lines, test, p_value, masked=bool((parts < disclosure.SMALLEST_COUNT).any()))
+
+
+@lru_cache(maxsize=1024)  # a wide table of rare flags asks about the same few counts again and again
+def _independence(counts: tuple[tuple[int, ...], ...]) -> tuple[str, float]:
+    table = np.array(counts)
+    if stats.contingency.expected_freq(table).min() >= 5:
+        return "chi-square", float(stats.chi2_contingency(table).pvalue)
+    if table.shape == (2, 2):
+        return "Fisher", float(stats.fisher_exact(table).pvalue)
+    simulated = stats.MonteCarloMethod(n_resamples=4999, rng=np.random.default_rng(0))
+    return "Fisher (simulated)", float(stats.fisher_exact(table, method=simulated).pvalue)
+
+
+def _tally(column: pd.Categorical, rows: np.ndarray) -> np.ndarray:
+    """The count of each level, then of missing values."""
+    return np.roll(np.bincount(column.codes[rows] + 1, minlength=len(column.categories) + 1), -1)
+
+
+def _shown_levels(column: pd.Categorical) -> list[tuple[int, str]]:
+    levels = list(column.categories)
+    return [(1, PRESENT)] if levels == _FLAG_LEVELS else list(enumerate(levels))
+
+
+def _count_cells(counts: Sequence[int]) -> list[str]:
+    total = sum(counts)
+    return [
+        part if isinstance(part, str) else f"{part:,} ({part / total:.0%})" for part in disclosure.masked_parts(counts)
+    ]

@@ -1,0 +1,140 @@
+"""SHAP and LIME on held-out rows, each explained by a model that was not trained on it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hoofbeat.cohort import Cohort
+from hoofbeat.evaluation.lime import lime_weights
+from hoofbeat.report.held_out import HeldOut
+from hoofbeat.search.procedure import task_seconds
+from hoofbeat.search.results import SearchResult, SplitResult
+from hoofbeat.search.risk_model import RiskModel
+from hoofbeat.study.recipe import Recipe
+
+_SHARE_OF_SEARCH = 0.03
+"""Of the search's expected time, for each of the three kinds of SHAP. Both times are reckoned from sizes alone."""
+_MOST_SECONDS = 4.0
+_MOST_SPLITS = 10
+_MOST_ROWS, _MOST_CELLS = 2000, 2_000_000
+_FEWEST_ROWS, _FEWEST_TO_AVERAGE = 60, 20
+_MOST_LIME_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Explanations:
+    shap: pd.DataFrame
+    """Rows x variables in log-odds, indexed by position in the cohort. It is patient data."""
+    base: pd.Series
+    lime: pd.Series
+    """Each variable's mean absolute LIME weight."""
+    by_learner: pd.DataFrame
+    """Variables x learners: the mean absolute SHAP value in each learner's best pair."""
+    interactions: pd.Series
+    """The mean absolute SHAP interaction of each pair of variables, strongest first; empty without a tree model."""
+    interaction_learner: str | None
+
+    @property
+    def importance(self) -> pd.Series:
+        return self.shap.abs().mean().sort_values(ascending=False, kind="stable")
+
+
+def explain(cohort: Cohort, search: SearchResult, held_out: HeldOut, recipe: Recipe) -> Explanations:
+    splits, rng = held_out.first_repeat[:_MOST_SPLITS], np.random.default_rng(recipe.seed)
+    seconds = _seconds_to_spend(cohort, search, recipe)
+    widest = max(len(result.model.inputs) for result in splits)
+    count = _rows_for(seconds, [result.model for result in splits], _FEWEST_ROWS, _MOST_CELLS // (widest + 1))
+    shuffled = [rng.permutation(result.split.test) for result in splits]
+    shap, base = shap_values(
+        cohort, [(result.model, rows[:count]) for result, rows in zip(splits, shuffled, strict=True)]
+    )
+    return Explanations(
+        shap,
+        base,
+        _lime(cohort, splits, shuffled, rng),
+        _by_learner(cohort, splits, shuffled, seconds),
+        *_interactions(cohort, splits, shuffled, seconds),
+    )
+
+
+def shap_values(cohort: Cohort, work: Sequence[tuple[RiskModel, np.ndarray]]) -> tuple[pd.DataFrame, pd.Series]:
+    """Each model's values for its rows, with 0 for a variable that it does not use, and each row's base value."""
+    tables, bases = [], []
+    for model, rows in work:
+        values, base = model.explain(cohort.features.take(rows))
+        tables.append(values.set_axis(rows))
+        bases.append(pd.Series(base, rows))
+    names = pd.Index(list(dict.fromkeys(name for table in tables for name in table.columns)))
+    aligned = [table.reindex(columns=names, fill_value=0.0) for table in tables]
+    return pd.concat(aligned), pd.concat(bases)
+
+
+def _seconds_to_spend(cohort: Cohort, search: SearchResult, recipe: Recipe) -> float:
+    trials = max(candidate.trials for candidate in search.candidates if candidate.kind == "pair")
+    one_split = sum(task_seconds(recipe, trials, len(search.splits[0].split.train), cohort.features).values())
+    return min(_MOST_SECONDS, _SHARE_OF_SEARCH * one_split * (len(search.splits) + 1))
+
+
+def _rows_for(seconds: float, models: Sequence[RiskModel], fewest: int, most: int = _MOST_ROWS) -> int:
+    """How many rows each of the models gets. `fewest` and `most` are for all of them together."""
+    affordable = seconds / np.mean([model.explain_cost for model in models])
+    return -(-int(max(fewest, min(affordable, most, _MOST_ROWS))) // len(models))
+
+
+def _lime(
+    cohort: Cohort, splits: Sequence[SplitResult], shuffled: Sequence[np.ndarray], rng: np.random.Generator
+) -> pd.Series:
+    tables = [
+        lime_weights(
+            result.model.risk,
+            cohort.features.take(rng.choice(result.split.train, min(len(result.split.train), 1000), replace=False)),
+            cohort.features.take(rows[: _MOST_LIME_ROWS // len(splits)]),
+            result.model.inputs,
+            rng,
+        )
+        for result, rows in zip(splits, shuffled, strict=True)
+    ]
+    return pd.concat(tables).fillna(0.0).abs().mean().sort_values(ascending=False, kind="stable")
+
+
+def _models_by_learner(splits: Sequence[SplitResult]) -> dict[str, list[RiskModel]]:
+    models = defaultdict(list)
+    for result in splits:
+        for model in result.candidates.values():
+            models[model.members[0].learner].append(model)
+    return models
+
+
+def _by_learner(
+    cohort: Cohort, splits: Sequence[SplitResult], shuffled: Sequence[np.ndarray], seconds: float
+) -> pd.DataFrame:
+    learners, columns = _models_by_learner(splits), {}
+    for learner, models in learners.items():
+        most = _MOST_CELLS // (max(len(model.inputs) for model in models) + 1)
+        count = _rows_for(seconds / len(learners), models, _FEWEST_TO_AVERAGE, most)
+        values, _ = shap_values(cohort, [(model, rows[:count]) for model, rows in zip(models, shuffled, strict=True)])
+        columns[learner] = values.abs().mean()
+    return pd.DataFrame(columns).fillna(0.0)
+
+
+def _interactions(
+    cohort: Cohort, splits: Sequence[SplitResult], shuffled: Sequence[np.ndarray], seconds: float
+) -> tuple[pd.Series, str | None]:
+    """From the best tree learner that can be afforded: interactions cost twice a row's SHAP values for each variable."""
+    for learner, models in _models_by_learner(splits).items():
+        passes = 2 * max(len(model.inputs) for model in models) + 1
+        if _FEWEST_TO_AVERAGE * passes * models[0].explain_cost > _MOST_SECONDS:
+            continue
+        count, sums = _rows_for(seconds / passes, models, _FEWEST_TO_AVERAGE, _MOST_ROWS // 10), []
+        for model, rows in zip(models, shuffled, strict=True):
+            if (values := model.interactions(cohort.features.take(rows[:count]))) is None:
+                break
+            sums.append(pd.DataFrame(np.abs(values).mean(axis=0), model.inputs, model.inputs).stack())
+        else:
+            mean = pd.concat(sums).groupby(level=[0, 1]).sum() / len(sums)
+            pairs = 2 * mean[[first < second for first, second in mean.index]]  # each is split between two cells
+            return pairs[pairs > 1e-9].sort_values(ascending=False, kind="stable"), learner
+    return pd.Series(dtype=float), None

@@ -1,0 +1,89 @@
+"""Lays the findings out as one HTML page that needs no other file and runs no script."""
+
+from base64 import b64encode
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from hoofbeat.errors import counted
+from hoofbeat.report import wording
+from hoofbeat.report.analysis import Analysis
+from hoofbeat.report.blocks import Block, Table
+from hoofbeat.report.findings import Findings
+
+_MOST_COLUMNS = 7
+_LONG_TEXT = 60
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    after: str
+    column: str
+    numeric: bool
+    long: bool
+    repeats: bool
+    """Whether it only says again what the first cell of the row above says."""
+
+
+def render_page(findings: Findings, drawings: Mapping[str, bytes], model_version: int | None) -> str:
+    environment = Environment(
+        loader=PackageLoader("hoofbeat.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"runs": _runs, "grids": _grids}
+    return environment.get_template("report.html").render(
+        findings=findings,
+        name=findings.analysis.study.name,
+        subtitle=_subtitle(findings.analysis, model_version),
+        images={name: f"data:image/svg+xml;base64,{b64encode(svg).decode()}" for name, svg in drawings.items()},
+    )
+
+
+def _subtitle(analysis: Analysis, model_version: int | None) -> list[str]:
+    rows = analysis.development
+    patients, cases = analysis.count_patients(rows), int(analysis.cohort.outcome[rows].sum())
+    size = (
+        counted(patients, "patient")
+        if patients == len(rows)
+        else f"{len(rows):,} rows of {counted(patients, 'patient')}"
+    )
+    return [
+        *[f"Model version {model_version}"] * (model_version is not None),
+        f"Developed on {size} ({counted(cases, 'case')})",
+        counted(len(analysis.search.model.inputs), "variable"),
+        f"Risks assume that {wording.percent(analysis.assumed_share)} of patients are cases",
+    ]
+
+
+def _runs(blocks: Sequence[Block]) -> Iterator[tuple[str, list[Block]]]:
+    """Neighbouring blocks of one kind, so that figures can stand side by side."""
+    shown = [block for block in blocks if not (isinstance(block, Table) and block.most_rows == 0)]
+    return ((kind, list(run)) for kind, run in groupby(shown, lambda block: type(block).__name__))
+
+
+def _grids(table: Table) -> list[list[list[Cell]]]:
+    """The rows that the page shows. A wide table is cut into several, which all begin with its naming columns."""
+    frame = table.frame.head(table.most_rows) if table.most_rows else table.frame
+    columns = [_column(str(name), values.tolist(), first=at == 0) for at, (name, values) in enumerate(frame.items())]
+    naming = 2 if list(frame.columns[1:2]) == ["Value"] else 1
+    others = len(columns) - naming
+    step = -(-others // -(-others // (_MOST_COLUMNS - naming))) if others else 1
+    parts = [columns[:naming] + columns[at : at + step] for at in range(naming, max(len(columns), naming + 1), step)]
+    return [[list(row) for row in zip(*part, strict=True)] for part in parts]
+
+
+def _column(name: str, values: list, *, first: bool) -> list[Cell]:
+    texts = [wording.cell(value) for value in values]
+    filled = [text for text, _ in texts if text not in ("", "undefined", "hidden")]
+    numeric = not first and name != "Value" and all(text[0] in "0123456789<≤≥−-" for text in filled)
+    long = any(len(text) > _LONG_TEXT for text in filled)
+    return [
+        Cell(text, after, name, numeric, long, repeats=first and at > 0 and text == texts[at - 1][0])
+        for at, (text, after) in enumerate(texts)
+    ]

@@ -1,0 +1,128 @@
+"""Figures with one named row for each thing: forest plots, bars, ranges and heat maps."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from hoofbeat.evaluation.estimates import Estimate
+from hoofbeat.report.plots import canvas
+from hoofbeat.report.plots.canvas import INK, MUTED, TEAL, axis_titles, figure_of, row_axes
+from hoofbeat.report.wording import stated
+
+_MORE = LinearSegmentedColormap.from_list("more", ["#f3f8f9", "#7fb7c0", "#0b5561"])
+_SIGNED = LinearSegmentedColormap.from_list("signed", ["#b5631a", "#f7f8f8", "#0b5561"])
+
+
+@dataclass(frozen=True)
+class ForestRow:
+    """Without an estimate, it is a heading."""
+
+    label: str
+    estimate: Estimate | None = None
+    colour: str = TEAL
+    marker: str = "o"
+
+
+def forest(rows: Sequence[ForestRow], title: str = "AUC, with its 95% interval") -> Figure:
+    """For AUCs."""
+    headings = [at for at, row in enumerate(rows) if row.estimate is None]
+    labels = [f"  {row.label}" if headings and row.estimate else row.label for row in rows]
+    axes = row_axes(labels, bold=headings, right=1.25, top=0.05)
+    lowest = 0.7
+    for at, row in enumerate(rows):
+        if row.estimate is None:
+            continue
+        text = "undefined" if row.estimate.value is None else stated(row.estimate)
+        axes.annotate(
+            text, (1, at), (8, 0), xycoords=axes.get_yaxis_transform(), textcoords="offset points", va="center"
+        )
+        if row.estimate.value is not None and row.estimate.low is not None:
+            points = [row.estimate.low, row.estimate.value, row.estimate.high]
+            style = {"color": row.colour, "marker": row.marker, "markersize": 5.5, "markevery": [1], "clip_on": False}
+            axes.plot(points, [at] * 3, linewidth=1.6, **style)  # type: ignore[arg-type]
+            lowest = min(lowest, row.estimate.low)
+    ticks = np.arange(10, -1, -1 if lowest >= 0.6 else -2) / 10
+    ticks = ticks[: np.argmax(ticks <= lowest) + 1]
+    axes.set(xticks=ticks, xlim=(ticks[-1], 1))
+    axes.grid(axis="x")
+    axes.axvline(0.5, color=MUTED, linewidth=0.8, linestyle=":")
+    axis_titles(axes, title)
+    return figure_of(axes)
+
+
+def bars(series: Mapping[str, pd.Series], title: str, *, shares: bool = False) -> Figure:
+    """One bar a row for each series. All series have the same index."""
+    first = next(iter(series.values()))
+    keyed = len(series) > 1
+    axes = row_axes(list(first.index), top=canvas.key_height(len(series)) if keyed else 0.05, right=0.25)
+    thickness = 0.72 / len(series)
+    for order, (values, colour) in enumerate(zip(series.values(), (TEAL, "#a3b1b9"), strict=False)):
+        tops = np.arange(len(values)) - 0.36 + order * thickness
+        boxes = [
+            [(0, top), (value, top), (value, top + thickness), (0, top + thickness)]
+            for top, value in zip(tops, values, strict=True)
+        ]
+        axes.add_collection(PolyCollection(boxes, facecolors=colour, linewidths=0), autolim=False)
+    if keyed:
+        canvas.draw_key(axes, list(zip(series, (TEAL, MUTED), strict=False)))
+    axes.set_xlim(0, 1 if shares else 1.03 * first.max() or 1)
+    _value_axis(axes, title)
+    if shares:
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return figure_of(axes)
+
+
+def ranges(labels: Sequence[str], by_group: Mapping[str, tuple[str, np.ndarray]], title: str) -> Figure:
+    """Each group has a colour, and for each label a low end, a middle and a high end."""
+    line = max(canvas.LINE, 0.075 * len(by_group) + 0.12)
+    axes = row_axes(labels, line, top=canvas.key_height(len(by_group)))
+    for order, (colour, values) in enumerate(by_group.values()):
+        at = np.arange(len(labels)) + (order - (len(by_group) - 1) / 2) * 0.075 / line
+        axes.hlines(at, values[:, 0], values[:, 2], color=colour, linewidth=1.6)
+        axes.plot(values[:, 1], at, "o", color=colour, markersize=3.5)
+    canvas.draw_key(axes, [(name, colour) for name, (colour, _) in by_group.items()])
+    _value_axis(axes, title)
+    return figure_of(axes)
+
+
+def heat_map(
+    values: pd.DataFrame, texts: pd.DataFrame | None = None, span: tuple[float, float] | None = None
+) -> Figure:
+    """`texts` are written in the cells where there is room. A span from below zero gets two colours."""
+    columns = [canvas.fitted(str(name), 1.2) for name in values.columns]
+    label_room = min(1.9, max(canvas.text_width(str(name)[:60]) for name in values.index)) * 1.08 + 0.2
+    cell = min(0.9, (canvas.WIDTH - label_room - 0.06) / len(columns))
+    widest = max(map(canvas.text_width, columns))
+    upright = widest < cell - 0.06
+    right = canvas.WIDTH - label_room - cell * len(columns)
+    axes = row_axes(list(map(str, values.index)), top=0.28 if upright else widest + 0.15, bottom=0.06, right=right)
+    numbers = values.to_numpy(float)
+    known = numbers[~np.isnan(numbers)]
+    low, high = span or (known.min() - 0.01, known.max())
+    edges = (np.arange(size + 1) - 0.5 for size in numbers.shape[::-1])
+    colours = _SIGNED if low == -high else _MORE
+    axes.pcolormesh(*edges, numbers, cmap=colours, vmin=low, vmax=high, edgecolors="white", linewidth=1)
+    axes.set_axis_off()
+    for at, name in enumerate(columns):
+        axes.text(at, -0.75, name, ha="center", va="bottom", rotation=0 if upright else 90, color=INK)
+    if texts is not None:
+        size = min(canvas.FONT_SIZE - 0.5, cell * 72 / (0.58 * max(len(text) for text in texts.to_numpy().flat) + 0.4))
+        depth = np.abs(numbers / high) if low == -high else (numbers - low) / (high - low)
+        for (row, column), text in np.ndenumerate(texts.to_numpy() if size >= 6 else []):
+            if text:
+                colour = "white" if depth[row, column] > 0.66 else INK
+                axes.text(column, row, text, ha="center", va="center_baseline", fontsize=size, color=colour)
+    return figure_of(axes)
+
+
+def _value_axis(axes: Axes, title: str) -> None:
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
+    axes.grid(axis="x")
+    axis_titles(axes, title)

@@ -1,0 +1,162 @@
+"""Discrimination, calibration and usefulness, in held-out development rows and at each external site."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from hoofbeat.evaluation.calibration import calibration_curve, calibration_groups, calibration_intercept
+from hoofbeat.evaluation.classification import confusion
+from hoofbeat.evaluation.discrimination import GRID, precision_curve, roc_curves
+from hoofbeat.evaluation.estimates import Estimate, undefined
+from hoofbeat.evaluation.measures import LABELS
+from hoofbeat.evaluation.population import net_benefit, predictive_values
+from hoofbeat.evaluation.scored import Scored
+from hoofbeat.report.analysis import TOO_FEW, Analysis, Setting
+from hoofbeat.report.blocks import Block, Heading, Plot, Section, Table, Text, table_of
+from hoofbeat.report.plots import curves
+from hoofbeat.report.wording import percent
+
+_AT_THRESHOLD = ("sensitivity", "specificity", "ppv", "npv", "accuracy", "f1", "mcc")
+_MOST_FOLDS_DRAWN = 20
+
+
+def performance(analysis: Analysis) -> Section:
+    return Section(
+        "performance", "Performance", [*_of_risks(analysis), *_at_threshold(analysis), *_curve_data(analysis)]
+    )
+
+
+def at_population(analysis: Analysis, setting: Setting) -> dict[str, Estimate]:
+    """The measures that depend on the share of cases, as they would be at the population's."""
+    if analysis.prevalence is None:
+        return {}
+    if setting.too_small:
+        return dict.fromkeys(("ppv", "npv"), undefined(TOO_FEW))
+    return predictive_values(setting.scored, analysis.prevalence)
+
+
+def fair_intercept(analysis: Analysis, setting: Setting) -> Estimate:
+    """The calibration intercept, less what a study's own `prevalence` puts between the risks and a sample."""
+    if not _moved(analysis, setting) or not setting.has_curves:
+        return setting.measures["calibration_intercept"]
+    return calibration_intercept(_to_judge_calibration(analysis, setting))
+
+
+def _to_judge_calibration(analysis: Analysis, setting: Setting) -> Scored:
+    return setting.assuming(float(setting.scored.outcome.mean())) if _moved(analysis, setting) else setting.scored
+
+
+def _moved(analysis: Analysis, setting: Setting) -> bool:
+    return setting.assumed_share == analysis.study.prevalence
+
+
+def _of_risks(analysis: Analysis) -> list[Block]:
+    rows = _rows(analysis, [key for key in LABELS if key not in _AT_THRESHOLD])
+    if analysis.study.prevalence and analysis.external:
+        fair = {setting.name: fair_intercept(analysis, setting) for setting in analysis.settings}
+        rows.insert(5, {"Measure": "Calibration intercept, with risks moved to the sample's share of cases"} | fair)
+    drawn = analysis.drawn
+    moved = " Risks are moved to each sample's own share of cases." if analysis.study.prevalence else ""
+    population = f" It assumes that {percent(analysis.prevalence)} are cases." if analysis.prevalence else ""
+    return [
+        Text(_scales(analysis)),
+        Table("performance", "Discrimination and calibration, with 95% intervals.", table_of(rows)),
+        Plot(
+            "roc",
+            "ROC curves. The higher above the diagonal, the better cases are told from controls.",
+            partial(_roc, analysis),
+        ),
+        Plot(
+            "precision_recall",
+            "Precision-recall curves. Dotted lines are each sample's share of cases, which chance would give.",
+            lambda: curves.precision_recall(
+                {setting.name: precision_curve(setting.scored) for setting in drawn},
+                [setting.scored.outcome.mean() for setting in drawn],
+            ),
+        ),
+        Plot(
+            "calibration",
+            f"Calibration: lowess curves, and groups of equal size with 95% intervals. Under the diagonal, risks are too high.{moved}",
+            partial(_calibration, analysis),
+        ),
+        Plot(
+            "decision_curve",
+            f"Decision curves with 95% bands. The model helps where it lies above both flagging everyone (dashed) and no one (zero).{population}",
+            lambda: curves.decision({setting.name: _benefits(analysis, setting) for setting in drawn}),
+        ),
+    ]
+
+
+def _scales(analysis: Analysis) -> str:
+    internal = f"{analysis.internal.name} uses risks that assume the development data's {percent(analysis.search.model.case_share)} of cases."
+    if analysis.held_out.folds > 1:
+        internal += " Its AUC is the mean of the folds' AUCs, and its other measures pool the folds."
+    if not analysis.external:
+        return internal
+    return f"{internal} External sites are scored with the finished model, whose risks assume {percent(analysis.assumed_share)}."
+
+
+def _rows(analysis: Analysis, keys: list[str]) -> list[dict]:
+    return [{"Measure": LABELS[key]} | {s.name: s.measures[key] for s in analysis.settings} for key in keys]
+
+
+def _at_threshold(analysis: Analysis) -> list[Block]:
+    rows = _rows(analysis, list(_AT_THRESHOLD))
+    if analysis.prevalence:
+        corrected = {setting.name: at_population(analysis, setting) for setting in analysis.settings}
+        for key in ("ppv", "npv"):
+            label = f"{LABELS[key]} where {percent(analysis.prevalence)} are cases"
+            rows.append({"Measure": label} | {name: values[key] for name, values in corrected.items()})
+    cells = {"tp": "Cases flagged", "fn": "Cases missed", "fp": "Controls flagged", "tn": "Controls cleared"}
+    counts = {setting.name: confusion(setting.scored) for setting in analysis.settings if not setting.too_small}
+    matrix = [
+        {"Rows": label} | {name: round(four[key]) for name, four in counts.items()} for key, label in cells.items()
+    ]
+    repeated = " Repeats are averaged." if analysis.internal.scored.repeats > 1 else ""
+    return [
+        Heading("At the threshold"),
+        Text(
+            f"The finished model flags a risk of {percent(analysis.threshold)} or more. That threshold {threshold_rule(analysis)} "
+            "in training rows, and each split chose its own in the same way."
+        ),
+        Table("threshold", "Measures at the threshold, with 95% intervals.", table_of(rows)),
+        Table("confusion", f"Confusion matrices.{repeated}", table_of(matrix)),
+    ]
+
+
+def threshold_rule(analysis: Analysis) -> str:
+    wanted = analysis.study.sensitivity
+    return f"reached a sensitivity of {percent(wanted)}" if wanted else "maximised Youden's index"
+
+
+def _roc(analysis: Analysis) -> Figure:
+    by_fold = {setting.name: roc_curves(setting.scored) for setting in analysis.drawn}
+    folds = by_fold[analysis.internal.name][:_MOST_FOLDS_DRAWN]
+    return curves.roc({name: each.mean(axis=0) for name, each in by_fold.items()}, folds)
+
+
+def _calibration(analysis: Analysis) -> Figure:
+    scored = {setting.name: _to_judge_calibration(analysis, setting) for setting in analysis.drawn}
+    smooth = {name: calibration_curve(rows) for name, rows in scored.items()}
+    return curves.calibration(smooth, {name: calibration_groups(rows) for name, rows in scored.items()})
+
+
+def _benefits(analysis: Analysis, setting: Setting) -> pd.DataFrame:
+    """Up to thresholds that hardly anyone in the population reaches."""
+    prevalence = analysis.prevalence
+    scored = setting.assuming(prevalence) if prevalence else setting.scored
+    share = prevalence or scored.outcome.mean()
+    typical = prevalence or analysis.search.model.case_share
+    cuts = np.linspace(0, min(0.8, float(f"{10 * typical:.1g}")), 41)[1:]
+    benefits = net_benefit(scored, cuts.tolist(), prevalence)
+    frame = pd.DataFrame([(b.value, b.low, b.high) for b in benefits], columns=["model", "low", "high"], dtype=float)
+    return frame.assign(threshold=cuts, everyone=share - (1 - share) * cuts / (1 - cuts))
+
+
+def _curve_data(analysis: Analysis) -> list[Block]:
+    settings = [setting for setting in analysis.settings if setting.has_curves]
+    roc = pd.DataFrame({"1 - specificity": GRID} | {s.name: roc_curves(s.scored).mean(axis=0) for s in settings})
+    benefits = pd.concat({s.name: _benefits(analysis, s).set_index("threshold") for s in settings}, names=["setting"])
+    return [Table("roc", "", roc, most_rows=0), Table("decision_curve", "", benefits.reset_index(), most_rows=0)]

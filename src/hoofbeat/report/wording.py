@@ -1,0 +1,81 @@
+"""Numbers and lists as the report writes them."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import pandas as pd
+
+from hoofbeat.evaluation.estimates import Estimate
+from hoofbeat.report.blocks import Percent, PValue
+
+
+def number(value: float, digits: int = 2) -> str:
+    """
+    >>> number(-0.256), number(-0.001)
+    ('−0.26', '0.00')
+    """
+    return f"{value:z,.{digits}f}".replace("-", "−")
+
+
+def percent(share: float) -> str:
+    """
+    >>> percent(0.412), percent(0.0214), percent(0.000069), percent(0.998)
+    ('41%', '2.1%', '0.0069%', '99.8%')
+    """
+    if 0.995 <= share < 1:
+        return f"{min(share, 0.999):.1%}"
+    return f"{share:.0%}" if share >= 0.0995 else f"{float(f'{100 * share:.2g}'):.10f}".rstrip("0").rstrip(".") + "%"
+
+
+def limits(estimate: Estimate, digits: int = 2) -> str:
+    if estimate.low is None or estimate.high is None:
+        return ""
+    return f"{number(estimate.low, digits)}{' to ' if estimate.low < 0 else '–'}{number(estimate.high, digits)}"
+
+
+def stated(estimate: Estimate, digits: int = 2) -> str:
+    """
+    >>> stated(Estimate(0.9, 0.871, 0.924))
+    '0.90 (0.87–0.92)'
+    """
+    if estimate.value is None:
+        return f"undefined ({estimate.reason})"
+    interval = limits(estimate, digits)
+    return number(estimate.value, digits) + (f" ({interval})" if interval else "")
+
+
+def p_value(value: float) -> str:
+    return "<0.001" if value < 0.001 else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
+
+
+def listed(items: Iterable[str], most: int = 12) -> str:
+    """
+    >>> listed("abc"), listed("abcd", most=2)
+    ('a, b and c', 'a, b and 2 more')
+    """
+    names = list(items)
+    if len(names) > most + 1:
+        names = [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def settings_text(settings: Mapping[str, Any]) -> str:
+    """
+    >>> settings_text({"C": 0.012345, "inputs": "ranks"})
+    'C = 0.0123, inputs = ranks'
+    """
+    return ", ".join(f"{key} = {format(v, '.3g') if isinstance(v, float) else v}" for key, v in settings.items())
+
+
+def cell(value: Any) -> tuple[str, str]:
+    """A table cell's text, and what follows it in smaller type."""
+    if isinstance(value, Estimate):
+        return ("undefined", value.reason or "") if value.value is None else (number(value.value, 3), limits(value, 3))
+    if pd.isna(value):
+        return "", ""
+    if isinstance(value, PValue | Percent):
+        return (p_value if isinstance(value, PValue) else percent)(value), ""
+    if isinstance(value, Real):
+        return number(float(value), 0 if isinstance(value, Integral) else 3), ""
+    return str(value), ""

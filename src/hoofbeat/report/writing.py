@@ -1,0 +1,23 @@
+"""Writes the report, its figures and tables, and single patients' results."""
+
+from pathlib import Path
+
+from hoofbeat.intake.writing import write_csv
+from hoofbeat.report.findings import Findings
+from hoofbeat.report.page import render_page
+from hoofbeat.report.plots.canvas import rendered
+from hoofbeat.report.single_patients import write_single_patients
+
+
+def write_report(findings: Findings, folder: Path, model_version: int | None, patients_folder: Path) -> None:
+    (folder / "figures").mkdir(parents=True, exist_ok=True)
+    drawings = {}
+    for name, figure in findings.figures.items():
+        files = rendered(figure)
+        drawings[name] = files["svg"]
+        for suffix, content in files.items():
+            (folder / "figures" / f"{name}.{suffix}").write_bytes(content)
+    for name, table in findings.tables.items():
+        write_csv(table, folder / "tables" / f"{name}.csv")
+    (folder / "report.html").write_text(render_page(findings, drawings, model_version), encoding="utf-8")
+    write_single_patients(findings.analysis, patients_folder)
