@@ -9,8 +9,9 @@ import numpy as np
 from hoofbeat.methods.space import Range
 from hoofbeat.search.choices import Choice, distinct_settings
 from hoofbeat.search.failures import Failure
-from hoofbeat.search.losses import auc_losses, clearly_worse, log_losses
+from hoofbeat.search.losses import auc_losses, log_losses
 from hoofbeat.search.parts import Part, panel
+from hoofbeat.search.pruning import Pruner
 from hoofbeat.search.risk_model import Member
 from hoofbeat.search.samples import View, view
 from hoofbeat.search.seeds import seed_for
@@ -18,8 +19,6 @@ from hoofbeat.search.stacking import platt
 from hoofbeat.study.recipe import Recipe, Resampling
 
 _MOST_KEPT_CELLS = 10_000_000
-_HOPELESS = 1.28
-"""A trial is dropped when its chance of catching up in the remaining folds falls under one in ten."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,8 @@ def tune(folds: Folds, selector: Choice, learner: Choice, recipe: Recipe, trials
 
 class _Pair:
     def __init__(self, folds: Folds, selector: Choice, learner: Choice, recipe: Recipe, prune: bool) -> None:
-        self.folds, self.selector, self.learner, self.recipe, self.prune = folds, selector, learner, recipe, prune
+        self.folds, self.selector, self.learner, self.recipe = folds, selector, learner, recipe
+        self.pruner = Pruner() if prune else None
         self.seed = seed_for(folds.whole.seed, selector.name, learner.name)
         self.resampling = self._resampling()
         self.gives_risks = learner.method.gives_risks and not self.resampling and recipe.objective == "log_loss"
@@ -94,11 +94,9 @@ class _Pair:
             losses.append((log_losses if self.gives_risks else auc_losses)(outcome, scores[-1]))
             so_far = np.hstack(losses)
             point = int(np.argmin(so_far.mean(axis=1).round(12)))
-            left = 1 - so_far.shape[1] / len(self.folds.outcome)
-            if rival and self.prune and left:
-                theirs = rival.losses[: so_far.shape[1]]
-                if clearly_worse(so_far[point], theirs, _HOPELESS * np.sqrt(left)):
-                    return _Trial(settings, loss=rival.loss + float((so_far[point] - theirs).mean()))
+            if rival and self.pruner and self.pruner.is_hopeless(so_far[point], rival.losses):
+                behind = so_far[point].mean() - rival.losses[: so_far.shape[1]].mean()
+                return _Trial(settings, loss=rival.loss + float(behind))
         chosen = {self.learner.path[0]: self.learner.path[1][point]} if self.learner.path else {}
         return _Trial(settings | chosen, [fold[point] for fold in scores], so_far[point], float(so_far[point].mean()))
 

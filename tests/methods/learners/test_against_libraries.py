@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -17,6 +18,7 @@ from hoofbeat.methods.explainers import permutation_values
 from hoofbeat.methods.learners.adaboost import AdaBoost
 from hoofbeat.methods.learners.lightgbm import ExtraTrees, RandomForest
 from hoofbeat.methods.learners.linear import Logistic
+from hoofbeat.methods.learners.mlp import MLP
 from hoofbeat.methods.learners.naive_bayes import NaiveBayes
 from hoofbeat.methods.learners.neighbours import Neighbours
 from hoofbeat.methods.learners.svm import MOST_EXACT_ROWS, SVM
@@ -62,6 +64,14 @@ def test_naive_bayes_equals_scikit_learns_before_compression():
     x, y, fresh, _ = data()
     expected = np.diff(GaussianNB(var_smoothing=0.01).fit(x, y).predict_joint_log_proba(fresh))[:, 0]
     np.testing.assert_allclose(8 * np.sinh(NaiveBayes(0.01).fit(x, y).log_odds(fresh) / 8), expected)
+
+
+def test_the_network_equals_scikit_learns():
+    x, y, fresh, _ = data(150)
+    theirs = MLPClassifier((16,), alpha=0.5, learning_rate_init=0.01, max_iter=2000, random_state=3).fit(x, y)
+    ours = MLP(16, alpha=0.5, max_iter=2000, random_state=3).fit(x, y)
+    assert ours.n_iter_ == pytest.approx(theirs.n_iter_, abs=15)
+    np.testing.assert_allclose(ours.predict_proba(fresh), theirs.predict_proba(fresh), atol=0.02)
 
 
 def test_adaboost_equals_scikit_learns():

@@ -62,7 +62,10 @@ class XGBoost(TreeEnsemble):
         rows = sample.once("xgboost", binned)
         settings = self.get_params(deep=False) | {"objective": "binary:logistic", "max_bin": _BINS, "nthread": 1}
         del settings["n_estimators"]
-        return xgboost.train(settings | {"seed_per_iteration": True}, rows, trees)
+        booster = xgboost.Booster(settings, [rows])
+        for tree in range(trees):  # `xgboost.train` adds a third to a small table's time
+            booster.update(rows, tree)
+        return booster
 
     def staged(self, grown: xgboost.Booster, x: Any, sizes: Sequence[int]) -> np.ndarray:
         x = self._as_learned(x)

@@ -13,33 +13,33 @@ spaces:
     logistic: {k: {choice: [10, 20, 40, 80]}}
   learners:
     adaboost:
-      n_estimators: {path: [25, 35, 50, 75, 100, 125, 150, 175, 200]}
+      n_estimators: {integer: [25, 200]}
       learning_rate: {log: [0.01, 1]}
     tree:
       max_depth: {integer: [2, 12], start: 4}
       min_samples_leaf: {integer: [1, 10]}
       criterion: {choice: [gini, entropy]}
     naive_bayes:
-      var_smoothing: {path: [1, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 1.0e-4, 1.0e-5, 1.0e-6, 1.0e-7, 1.0e-8, 1.0e-9]}
+      var_smoothing: {log: [1.0e-9, 1], start: 0.01}
     xgboost:
-      n_estimators: {path: [50, 75, 100, 150, 200, 250, 300, 400]}
+      n_estimators: {integer: [50, 400]}
       max_depth: {integer: [2, 8]}
       learning_rate: {log: [0.01, 0.3]}
       subsample: {uniform: [0.5, 1]}
       colsample_bytree: 1.0
     knn:
-      n_neighbors: {path: [25, 24, 23, 22, 21, 20, 19, 18, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1]}
+      n_neighbors: {integer: [1, 25]}
       p: {choice: [1, 2]}
       weights: {choice: [uniform, distance]}
     logistic:
-      C: {path: [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0]}
+      C: {log: [0.001, 100]}
     mlp:
       hidden_layer_sizes: {choice: [16, 32, 64]}
       alpha: {log: [1.0e-5, 1], start: 0.1}
       learning_rate_init: {log: [0.001, 0.03]}
       max_iter: 300
     random_forest:
-      n_estimators: {path: [400, 300, 200, 150, 100, 50]}
+      n_estimators: {integer: [50, 400]}
       max_depth: {integer: [2, 16]}
       min_samples_leaf: {integer: [1, 10]}
     svm:
