@@ -1,27 +1,91 @@
 """The keys of a study of extracts: tables with one row for each patient or visit."""
 
-from pydantic import Field
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from hoofbeat.study.section import Section, Several, StudyPath
+from hoofbeat.study.variables import Criterion, Derivation, VariableEntry
+
+DateOrder = Literal["day_first", "month_first"]
 
 
 class Extract(Section):
     path: StudyPath
-    site: str | None = None
+    site: Annotated[str, Field(min_length=1)] | None = None
     site_column: str | None = None
-    header: tuple[str, ...] | None = None
     rename: dict[str, str] = Field(default_factory=dict)
     units: dict[str, str] = Field(default_factory=dict)
+    """For each variable its unit in this file, or the column that holds each row's unit."""
+    recode: dict[str, dict[str, str]] = Field(default_factory=dict)
+    """For each column, what this file's values are called in the study."""
+
+    # The rest is worked out from the file, and only asked for where the file is ambiguous.
+    header: tuple[str, ...] | None = None
+    header_row: PositiveInt | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    decimal: Literal["point", "comma"] | None = None
+    dates: DateOrder | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, given: Any) -> Any:
+        return {"path": given} if isinstance(given, str | Path) else given
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError(f"{name!r} is no known encoding. Examples are windows-1251, gb18030, shift_jis") from None
+        return name
+
+    @model_validator(mode="after")
+    def _one_site(self) -> Self:
+        if self.site and self.site_column:
+            raise ValueError("give either site or site_column")
+        return self
+
+    @property
+    def site_name(self) -> str:
+        """The site of every row, unless `site_column` gives each its own."""
+        return self.site or (self.path.with_suffix("") if self.path.suffix.lower() == ".gz" else self.path).stem
 
 
 class Outcome(Section):
     column: str
     positive: Several[str] | None = None
+    negative: Several[str] | None = None
+    comparators: Several[str] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_column(cls, given: Any) -> Any:
+        return {"column": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _apart(self) -> Self:
+        lists = (self.positive or (), self.negative or (), self.comparators)
+        named = [value for values in lists for value in {value.strip().casefold() for value in values}]
+        if twice := sorted(value for value in named if named.count(value) > 1):
+            raise ValueError(f"{twice[0]!r} can be only one of positive, negative and comparators")
+        return self
 
 
 class ExtractsDesign(Section):
-    extracts: tuple[Extract, ...] = ()
+    extracts: Several[Extract] = ()
     outcome: Outcome | None = None
     patient: str | None = None
+    patient_ids: Literal["shared", "per_site"] = "shared"
+    """Whether one ID at two sites is one patient, or each site numbers its own."""
     date: str | None = None
     ignore: Several[str] = ()
+    variables: dict[str, VariableEntry] = Field(default_factory=dict)
+    derive: dict[str, Derivation] = Field(default_factory=dict)
+    include: dict[str, Criterion] = Field(default_factory=dict)
+    exclude: dict[str, Criterion] = Field(default_factory=dict)
+    max_unusable: Annotated[float, Field(ge=0, le=1)] = 0.2
+    """The share of a site's values in one column that may be impossible or unreadable before the run stops."""

@@ -1,0 +1,29 @@
+# Coronary artery disease at four hospitals: developed on two, validated at the other two.
+#
+# The data is "Heart Disease" in the UCI Machine Learning Repository, https://archive.ics.uci.edu/dataset/45, by
+# Andras Janosi, William Steinbrunn, Matthias Pfisterer and Robert Detrano (1988).
+# Unpack its four processed.*.data files into examples/data/uci-heart/.
+name: heart
+extracts:
+  - path: data/uci-heart/processed.cleveland.data
+    site: cleveland
+    header: &columns [age, sex, cp, trestbps, chol, fbs, restecg, thalach, exang, oldpeak, slope, ca, thal, num]
+  - {path: data/uci-heart/processed.hungarian.data, site: hungary, header: *columns}
+  - {path: data/uci-heart/processed.switzerland.data, site: switzerland, header: *columns}
+  - {path: data/uci-heart/processed.va.data, site: va, header: *columns}
+external: [switzerland, va]
+outcome: {column: num, positive: [1, 2, 3, 4]} # 0 is no narrowing of over 50% on angiography
+variables:
+  age: {unit: years}
+  cp: {type: category, label: Type of chest pain}
+  trestbps: {analyte: systolic blood pressure, unit: mmHg, label: Resting blood pressure}
+  chol: {unit: mg/dL, missing: [0], label: Cholesterol} # Switzerland and the VA write 0 for "not measured"
+  fbs: {label: Fasting glucose over 120 mg/dL}
+  restecg: {type: category, label: Resting ECG}
+  thalach: {analyte: heart rate, unit: /min, label: Highest heart rate}
+  exang: {label: Angina on exercise}
+  oldpeak: {label: ST depression on exercise}
+  slope: {label: Slope of the ST segment}
+  ca: {analyte: none, label: Vessels coloured by fluoroscopy}
+  thal: {type: category, label: Thallium scan}
+subgroups: [sex, age]

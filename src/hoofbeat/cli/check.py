@@ -1,0 +1,50 @@
+"""`hoofbeat check`: validates and harmonises, and trains nothing."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hoofbeat.cli.output import StudyArgument, console, print_notes, print_table, shown
+from hoofbeat.errors import InputError, counted
+from hoofbeat.workspace import expectations_file
+
+if TYPE_CHECKING:
+    from hoofbeat.cohort import Cohort
+
+OutOption = Annotated[Path | None, typer.Option(metavar="TABLE.csv", help="Write the harmonised table here.")]
+
+
+def check(study_file: StudyArgument, out: OutOption = None) -> None:
+    """Validate and harmonise a study's data, without training."""
+    from hoofbeat.intake.checked_table import write_checked_table
+    from hoofbeat.model.sources import load_cohort
+    from hoofbeat.study.loading import load_study
+
+    study = load_study(study_file)
+    if out and out.resolve() in {study_file.resolve(), *(extract.path.resolve() for extract in study.extracts)}:
+        raise InputError(f"--out would overwrite {out}, which the study reads. Choose another name.")
+    suite = expectations_file(study.name)
+    had_suite = suite.exists()
+    cohort, _ = load_cohort(study, suite)
+    print_notes(cohort.notes)
+    _print_sites(cohort)
+    categories = sum(variable.kind == "category" for variable in cohort.variables)
+    kinds = f"{counted(len(cohort.variables) - categories, 'number')}, {counted(categories, 'category', 'categories')}"
+    console.print(
+        f"{study.name} passed: {counted(len(cohort), 'row')}, {counted(len(cohort.variables), 'variable')} ({kinds}).",
+        style="green",
+    )
+    if suite.exists() and not had_suite:
+        console.print(f"Expectations were drafted in {shown(suite)}. They are yours to edit.")
+    if out:
+        write_checked_table(cohort, out, study.has_records)
+        console.print(f"The harmonised table is in {out}. It holds patients' rows.")
+
+
+def _print_sites(cohort: "Cohort") -> None:
+    lines = []
+    for (site, role), rows in cohort.rows.groupby(["site", "role"], sort=False):
+        counts = (len(rows), rows["patient"].nunique(), int(rows["outcome"].sum()))
+        lines.append([site, role, *(f"{count:,}" for count in counts), f"{rows['outcome'].mean():.0%}"])
+    print_table(["Site", "Role", "Rows", "Patients", "Cases", "Share"], lines, left=(0, 1))

@@ -1,0 +1,159 @@
+"""Chooses each extract's rows and joins them into one cohort, counting every row that is left behind."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hoofbeat.cohort import Cohort, Features, FlowStep, Note, describe_rows
+from hoofbeat.intake import criteria
+from hoofbeat.intake.cells import filled_texts
+from hoofbeat.intake.findings import listed_rows
+from hoofbeat.intake.harmonising import Harmonised, harmonise
+from hoofbeat.intake.names import category_label
+from hoofbeat.intake.rules import Rules
+from hoofbeat.intake.sources import Source
+from hoofbeat.study.schema import Study
+
+
+@dataclass(eq=False)
+class Part:
+    """One extract, harmonised, and which of its rows the study uses."""
+
+    source: Source
+    table: Harmonised
+    kept: np.ndarray
+    flow: list[FlowStep] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+
+    def by_site(self, positions: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+        """Those of these rows that are kept, site by site."""
+        positions = positions[self.kept[positions]]
+        codes = self.source.sites.codes[positions]
+        order = np.argsort(codes, kind="stable")
+        found, starts = np.unique(codes[order], return_index=True)
+        for code, rows in zip(found, np.split(positions[order], starts[1:]), strict=False):
+            yield self.source.sites.texts[code], rows
+
+    def drop(self, rows: np.ndarray, step: str, why: str) -> None:
+        for site, dropped in self.by_site(np.flatnonzero(rows)):
+            self.notes.append(Note(f"Left out: {why}.", site=site, count=len(dropped)))
+        self.kept = self.kept & ~rows
+        sites = self.source.sites
+        left = np.bincount(sites.codes[self.kept], minlength=len(sites.texts))
+        self.flow += [FlowStep(step, site, int(count)) for site, count in zip(sites.texts, left, strict=True)]
+
+
+def choose_rows(source: Source, rules: Rules) -> Part:
+    table = harmonise(source.table, rules, source.extract)
+    part = Part(source, table, np.ones(len(source.table), dtype=bool))
+    part.drop(~part.kept, "In the extract", "")
+    for _, kept, rows in criteria.failures(rules, table.values | _other_columns(table, rules)):
+        part.drop(rows, f"With {kept}", f"the study takes only rows with {kept}")
+    assert table.outcome is not None
+    assert table.outcome_labels is not None
+    blank = table.outcome_labels.codes < 0
+    part.drop(blank, "With a known outcome", "the outcome is blank or unknown")
+    if rules.outcome and rules.outcome.negative:
+        neither = table.outcome.isna().to_numpy() & ~source.is_comparator
+        part.drop(neither, "With a listed outcome", "the outcome is neither `positive` nor `negative`")
+    for finding in table.findings:
+        part.notes += [finding.note(table.row_numbers[rows], site) for site, rows in part.by_site(finding.positions)]
+    return part
+
+
+def _other_columns(table: Harmonised, rules: Rules) -> dict[str, Any]:
+    """What `include` and `exclude` name that is no variable: the date, the site, the outcome or the patient."""
+    found = {}
+    for name in {*rules.include, *rules.exclude} - set(table.values):
+        if rules.date and table.columns.find(name) is table.columns.find(rules.date) and table.date is not None:
+            found[name] = table.date
+        elif column := table.columns.find(name):
+            found[name] = pd.Categorical(filled_texts(column.cells).relabel(category_label).to_series())
+    return found
+
+
+def assemble(study: Study, rules: Rules, parts: list[Part], notes: list[Note]) -> Cohort:
+    counts: dict[str, int] = {}
+    rows = pd.concat([_describe(study, part, index, counts) for index, part in enumerate(parts)], ignore_index=True)
+    is_development = (rows["role"] == "development").to_numpy()
+
+    def joined(names: list[str]) -> pd.DataFrame:
+        columns = {
+            name: _join([part.table.values[name][part.kept] for part in parts], is_development) for name in names
+        }
+        return pd.DataFrame(columns)
+
+    predictors = [rule.name for rule in rules.predictors]
+    flow: dict[tuple[str, str], int] = {}
+    for part in parts:
+        for step in part.flow:
+            flow[step.step, step.site] = flow.get((step.step, step.site), 0) + step.rows
+        notes = [*notes, *part.table.file_notes, *part.notes, *_column_notes(part, rules)]
+    return Cohort(
+        Features(joined(predictors)),
+        tuple(rule.variable for rule in rules.predictors),
+        rows,
+        tuple(FlowStep(step, site, count) for (step, site), count in flow.items()),
+        tuple(notes),
+        joined([name for name in study.subgroups if name not in predictors]),
+    )
+
+
+def _describe(study: Study, part: Part, index: int, counts: dict[str, int]) -> pd.DataFrame:
+    source, table = part.source, part.table
+    assert table.outcome is not None
+    assert table.outcome_labels is not None
+    sites = source.sites.to_series()
+    roles = np.where(source.is_comparator, "comparator", np.where(source.is_external, "external", "development"))
+    columns: dict[str, Any] = {"patient": _patients(study, part, sites, counts), "site": sites, "role": roles}
+    if study.outcome and study.outcome.comparators:
+        spelt = {category_label(name): name for name in study.outcome.comparators}
+        columns["condition"] = table.outcome_labels.relabel(spelt.get).to_series()
+    if study.date:
+        columns["date"] = np.full(len(sites), "NaT", "datetime64[us]") if table.date is None else table.date
+    if isinstance(study.folds, str) and (column := table.columns.find(study.folds)):
+        columns["fold"] = filled_texts(column.cells).relabel(category_label).to_series()
+    rows = describe_rows(table.outcome.fillna(0), **columns)
+    return rows.assign(extract=index, line=np.arange(len(rows)))[part.kept]
+
+
+def _patients(study: Study, part: Part, sites: pd.Series, counts: dict[str, int]) -> pd.Series:
+    """A row without an ID is called after its site and its place there, so no other site's rows affect it."""
+    given = part.table.patient
+    if given is not None and study.patient_ids == "per_site":
+        given = sites + "/" + given
+    if given is not None and given.notna().all():
+        return given
+    earlier = part.source.sites.spread([counts.get(site, 0) for site in part.source.sites.texts], 0)
+    places = sites.groupby(part.source.sites.codes).cumcount() + earlier + 1
+    for site, count in zip(part.source.sites.texts, part.source.sites.counts(), strict=True):
+        counts[site] = counts.get(site, 0) + int(count)
+    own = sites + " #" + places.astype("str")
+    if given is None:
+        return own
+    for site, rows in part.by_site(np.flatnonzero(given.isna())):
+        text = f"The ID is blank, so each row counts as a patient. See {listed_rows(part.table.row_numbers[rows])}."
+        part.notes.append(Note(text, "warning", site, study.patient, len(rows)))
+    return given.fillna(own)
+
+
+def _join(pieces: list[Any], is_development: np.ndarray) -> Any:
+    if not isinstance(pieces[0], pd.Categorical):
+        return np.concatenate(pieces)
+    joined = pd.api.types.union_categoricals(pieces).remove_unused_categories()
+    # Development's categories come first, so that not even their codes depend on another site.
+    first = set(joined[is_development].dropna().unique())
+    return joined.reorder_categories(sorted(joined.categories, key=lambda label: (label not in first, label)))
+
+
+def _column_notes(part: Part, rules: Rules) -> Iterator[Note]:
+    table, extract = part.table, part.source.extract
+    site = None if extract.site_column else part.source.sites.texts[0]
+    for name in table.absent:
+        yield Note(f"{extract.path.name} has no such column, so it is missing there.", "warning", site, name)
+    if rules.patient and (column := table.columns.find(rules.patient)) and column.is_stored_as_numbers:
+        text = "The IDs are stored as numbers, so leading zeros may be lost. Export them as text if there were any."
+        yield Note(text, "warning", site, column.header)

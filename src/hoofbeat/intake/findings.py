@@ -1,0 +1,42 @@
+"""What harmonising did to single cells. Each finding is counted in a note, and marked on its rows."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from hoofbeat.cohort import Note
+
+Kind = Literal["changed", "converted", "unsure", "unreadable", "impossible", "no_unit", "wrong_unit", "ungraded"]
+UNUSABLE = ("unreadable", "impossible", "no_unit", "wrong_unit", "ungraded")
+
+
+@dataclass(frozen=True)
+class Finding:
+    variable: str
+    kind: Kind
+    text: str
+    """It follows the variable's name, fits one row as well as many, and holds no patient's value."""
+    positions: np.ndarray = field(repr=False)
+    detail: tuple[str, ...] = ()
+    """The units or words that it is about, where they are common enough to identify nobody."""
+
+    @property
+    def is_doubt(self) -> bool:
+        return self.kind == "unsure" or self.kind in UNUSABLE
+
+    def note(self, rows: np.ndarray, site: str | None = None) -> Note:
+        """`rows` are the numbers in the file of the rows to count."""
+        text = f"{self.text[0].upper()}{self.text[1:]}."
+        if self.kind in UNUSABLE:
+            text += f" See {listed_rows(rows)}."
+        return Note(text, "warning" if self.is_doubt else "info", site, self.variable, len(rows))
+
+
+def listed_rows(numbers: np.ndarray) -> str:
+    """
+    >>> listed_rows(np.array([4])), listed_rows(np.arange(2, 20))
+    ('row 4', 'rows 2, 3, 4, 5, 6 and others')
+    """
+    shown = ", ".join(map(str, numbers[:5]))
+    return f"row{'s' * (len(numbers) > 1)} {shown}{' and others' * (len(numbers) > 5)}"

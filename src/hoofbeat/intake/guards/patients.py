@@ -1,0 +1,103 @@
+"""Finds patients who would be on both sides of a split."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from hoofbeat.cohort import Cohort, Note
+from hoofbeat.errors import counted
+from hoofbeat.intake.assembling import Part
+from hoofbeat.intake.cells import filled_texts
+from hoofbeat.intake.drafting import Draft
+from hoofbeat.intake.findings import listed_rows
+from hoofbeat.intake.kinds import is_patient_name
+from hoofbeat.intake.problems import Problem, ignore_line, yaml_text
+from hoofbeat.study.schema import Study
+
+
+def check(study: Study, draft: Draft, parts: list[Part], cohort: Cohort) -> Iterator[Problem | Note]:
+    if study.patient:
+        yield from _shared_ids(study, parts, cohort)
+    else:
+        yield from _undeclared_ids(draft, parts)
+    yield from _copied_rows(parts, cohort)
+
+
+def _where(parts: list[Part], rows: pd.DataFrame) -> str:
+    first = rows[rows["extract"] == rows["extract"].iloc[0]]
+    part = parts[first["extract"].iloc[0]]
+    return f"{listed_rows(part.table.row_numbers[first['line']])} of {part.source.extract.path.name}"
+
+
+def _shared_ids(study: Study, parts: list[Part], cohort: Cohort) -> Iterator[Problem | Note]:
+    rows = cohort.rows
+    is_development = rows["role"] == "development"
+    if is_development.all():
+        return
+    patients = pd.factorize(rows["patient"].str.lower())[0]
+    shared = rows[~is_development & np.isin(patients, patients[is_development])]
+    for (role, site), found in shared.groupby(["role", "site"], sort=False):
+        count = counted(found["patient"].nunique(), "patient")
+        if role == "comparator":
+            text = "These comparator rows are of patients who also have a development row, which the model has seen."
+            yield Note(text, "warning", site, study.patient, len(found))
+        else:
+            cause = f"{count} of this external site also came to a development site. See {_where(parts, found)}."
+            fix = "Remove them from one of the two. If each site numbers its own patients, add `patient_ids: per_site`."
+            yield Problem(cause, fix, site, study.patient)
+
+
+def _undeclared_ids(draft: Draft, parts: list[Part]) -> Iterator[Problem]:
+    """Unless the study names the patient's column, a model can score well by recognising the patient."""
+    for group in (group for group, kind in draft.unfit.items() if kind == "id" and is_patient_name(group.name)):
+        ids = [
+            (part, filled_texts(column.cells[part.kept]))
+            for part in parts
+            if (column := group.columns.get(part.source) or part.table.columns.find(group.name))
+        ]
+        development = {text for part, found in ids if part.source.shapes_rules.any() for text in found.texts}
+        for part, found in ids:
+            is_external = not part.source.shapes_rules.any()
+            if development.intersection(found.texts) if is_external else (found.counts() > 1).any():
+                cause = "it looks like a patient's ID, and some IDs come up more than once."
+                fix = f"Add `patient: {yaml_text(group.name)}` to keep each patient's rows together, or else {ignore_line(group.name)}."
+                yield Problem(cause, fix, part.source.sites.texts[0], group.name)
+                break
+
+
+def _copied_rows(parts: list[Part], cohort: Cohort) -> Iterator[Problem | Note]:
+    """Rows that agree in every value, where the values vary far too much for that to be chance."""
+    rows = cohort.rows
+    prints = np.zeros(len(rows), dtype=np.uint64)
+    surprise = np.zeros(len(rows))
+    is_development = (rows["role"] == "development").to_numpy()
+    for _, column in cohort.features.dense.items():
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
+        prints = prints * np.uint64(1_000_003) + pd.util.hash_array(codes)
+        counts = np.bincount(codes)
+        # Correlated flags look rarer together than they are, so only the values that few rows share count.
+        surprise += np.where(counts < len(rows) / 10, np.log(len(rows) / counts), 0)[codes]
+    telling = surprise > 2 * np.log(len(rows)) + 5
+    keys = pd.Series(prints)
+    is_copy = telling & keys.isin(keys[is_development]).to_numpy() & (rows["role"] == "external").to_numpy()
+    is_copy |= (
+        telling
+        & is_development
+        & keys.where(is_development, 0).duplicated().to_numpy()
+        & ~pd.DataFrame({"key": keys, "patient": rows["patient"]}).duplicated().to_numpy()
+    )
+    sizes = rows["site"].value_counts()
+    for site, found in rows[is_copy].groupby("site", sort=False):
+        if len(found) > max(sizes[site] * 0.1, 4):
+            cause = f"{len(found):,} of its {sizes[site]:,} rows repeat a development row in every value. See {_where(parts, found)}."
+            yield Problem(
+                cause, "Remove the copies, or name the column that says whose they are: `patient: COLUMN`.", site
+            )
+        else:
+            yield Note(
+                f"The same in every value as another row. See {_where(parts, found)}.",
+                "warning",
+                site,
+                count=len(found),
+            )

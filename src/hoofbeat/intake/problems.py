@@ -1,0 +1,67 @@
+"""What stops a run. All problems go into one message, each with the line of the study file that settles it."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from hoofbeat.errors import InputError, counted
+
+_MOST_SHOWN = 15
+
+
+@dataclass(frozen=True)
+class Problem:
+    cause: str
+    fix: str
+    site: str | None = None
+    column: str | None = None
+    can_ignore: bool = False
+    """Whether leaving the column out is the usual answer."""
+
+    def __str__(self) -> str:
+        where = ", ".join(filter(None, [self.site and f"site {self.site}", self.column and f"column {self.column!r}"]))
+        return f"{where[:1].upper()}{where[1:]}{': ' * bool(where)}{self.cause}\n  {self.fix}"
+
+
+def refuse(problems: Sequence[Problem], ignored: Sequence[str] = ()) -> None:
+    """`ignored` is the study's present list, so that the line shown can replace it."""
+    if not problems:
+        return
+    lines = [f"The data has {counted(len(problems), 'problem')}."] if len(problems) > 1 else []
+    lines += map(str, problems[:_MOST_SHOWN])
+    if len(problems) > _MOST_SHOWN:
+        lines.append(f"And {len(problems) - _MOST_SHOWN} more.")
+    unwanted = dict.fromkeys(problem.column for problem in problems if problem.can_ignore and problem.column)
+    if len(unwanted) + len(ignored) > 1 and unwanted:
+        lines.append(f"To leave out all such columns: `ignore: {yaml_list([*ignored, *unwanted])}`")
+    raise InputError("\n".join(lines))
+
+
+def yaml_text(text: str) -> str:
+    """
+    >>> print(yaml_text("mg/dL"), yaml_text("BASO#"), yaml_text("Unnamed: 0"))
+    mg/dL "BASO#" "Unnamed: 0"
+    """
+    is_plain = re.fullmatch(r"[\w/][\w ./^+-]*(?<! )", text) and text != "null"
+    return text if is_plain else json.dumps(text, ensure_ascii=False)
+
+
+def yaml_list(texts: Iterable[str]) -> str:
+    return f"[{', '.join(map(yaml_text, texts))}]"
+
+
+def variable_line(name: str, setting: str) -> str:
+    return f"`variables: {{{yaml_text(name)}: {{{setting}}}}}`"
+
+
+def units_line(name: str, unit: str) -> str:
+    return f"`units: {{{yaml_text(name)}: {yaml_text(unit)}}}`"
+
+
+def ignore_line(name: str) -> str:
+    return f"`ignore: {yaml_list([name])}`"
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -1,0 +1,101 @@
+"""Opens a study's extracts, and says for each row which site it is from and whether it is for development."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hoofbeat.errors import InputError, suggest
+from hoofbeat.intake.cells import Texts, all_texts, filled_texts
+from hoofbeat.intake.columns import Column, Columns
+from hoofbeat.intake.deriving import add_text_parts
+from hoofbeat.intake.findings import listed_rows
+from hoofbeat.intake.names import category_label, without_point_zero
+from hoofbeat.intake.outcomes import labels_of
+from hoofbeat.intake.problems import listed
+from hoofbeat.intake.reading import read_table, row_numbers
+from hoofbeat.intake.sourcing import recoded
+from hoofbeat.study.extracts import Extract
+from hoofbeat.study.schema import Study
+
+
+@dataclass(eq=False)
+class Source:
+    extract: Extract
+    table: pd.DataFrame
+    columns: Columns
+    sites: Texts
+    is_external: np.ndarray
+    is_comparator: np.ndarray
+    shapes_rules: np.ndarray
+    """The only rows that decide what the variables are: none that is external, a comparator or at a gate site."""
+
+    def require(self, name: str, key: str) -> Column:
+        return _require(self.columns, name, key)
+
+
+def open_sources(study: Study) -> list[Source]:
+    seen = [(extract.path.resolve(), extract.sheet) for extract in study.extracts]
+    if twice := next((path for path, sheet in seen if seen.count((path, sheet)) > 1), None):
+        raise InputError(f"`extracts` lists {twice.name} twice. If it holds several sites, use `site_column`.")
+    # A site is spelt as the study spells it, since others look it up by that name.
+    spellings = {site_key(name): name for name in (*study.gate.sites, *study.external)}
+    sources = [_open(extract, study, spellings) for extract in study.extracts]
+    sites = list(dict.fromkeys(site for source in sources for site in source.sites.texts))
+    for key, names in (("external", study.external), ("gate.sites", study.gate.sites)):
+        for name in names:
+            if spellings[site_key(name)] not in sites:
+                raise InputError(
+                    f"`{key}` names {name!r}, which is no site.{suggest(name, sites)} The sites are {listed(sites)}."
+                )
+    if not any(source.shapes_rules.any() for source in sources):
+        raise InputError("No rows are left to develop a model on. Take at least one site out of `external` or `gate`.")
+    return sources
+
+
+def site_key(name: str) -> str:
+    return " ".join(category_label(name).replace("_", " ").split())
+
+
+def _open(extract: Extract, study: Study, spellings: dict[str, str]) -> Source:
+    assert study.outcome is not None
+    table = read_table(extract.path, extract)
+    columns = Columns(table, extract.rename, extract.path.name)
+    for old in extract.rename:
+        if old not in columns.renamed:
+            headers = [column.header for column in columns.all]
+            raise InputError(f"{columns.source} has no column {old!r} to `rename`.{suggest(old, headers)}")
+    add_text_parts(columns, study.derive)
+    sites = _sites(extract, table, columns)
+    sites = sites.relabel(lambda site: spellings.setdefault(site_key(site), site))
+    external, gate = ({site_key(name) for name in names} for names in (study.external, study.gate.sites))
+    is_external = sites.spread([site_key(site) in external for site in sites.texts], False)
+    is_gate = sites.spread([site_key(site) in gate for site in sites.texts], False)
+    outcomes = all_texts(recoded(_require(columns, study.outcome.column, "outcome"), extract))
+    comparators = labels_of(study.outcome.comparators)
+    is_comparator = outcomes.spread([category_label(text) in comparators for text in outcomes.texts], False)
+    return Source(extract, table, columns, sites, is_external, is_comparator, ~(is_external | is_gate | is_comparator))
+
+
+def _sites(extract: Extract, table: pd.DataFrame, columns: Columns) -> Texts:
+    if not extract.site_column:
+        return Texts(np.zeros(len(table), dtype=int), [extract.site_name])
+    column = _require(columns, extract.site_column, "site_column")
+    sites = filled_texts(recoded(column, extract)).relabel(without_point_zero)
+    if (blank := sites.codes < 0).any():
+        raise InputError(
+            f"{extract.path.name}, column {column.header!r}: the site is blank in "
+            f"{listed_rows(row_numbers(table)[blank])}. Fill it in, since it decides what a row is used for."
+        )
+    return sites
+
+
+def _require(columns: Columns, name: str, key: str) -> Column:
+    if column := columns.find(name):
+        return column
+    names = [column.name for column in columns.all]
+    hint = suggest(name, names) or f" It has {len(names)} columns."
+    raise InputError(
+        f"{columns.source} has no column {name!r}, which `{key}` names.{hint} If this file calls it something else, "
+        "add `rename: {that name: " + name + "}` to its extract."
+    )
