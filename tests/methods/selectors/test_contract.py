@@ -70,10 +70,7 @@ def test_copes_with_the_smallest_and_flattest_tables(name, kind):
 @pytest.mark.parametrize("name", LEARNING)
 @pytest.mark.parametrize("table", [labs, flags])
 def test_finds_far_more_signal_columns_than_chance(name, table):
-    if name == "chi2" and table is labs:
-        x, y, signal = labs(rows=5000)  # the test is made for counts, and has little power on values from 0 to 1
-    else:
-        x, y, signal = table()
+    x, y, signal = table()
     selector = make(name)
     kept = selector.rank(x, y, Context())[: 2 * len(signal)][: selector.k]
     found = np.isin(kept, signal).sum()
@@ -83,7 +80,7 @@ def test_finds_far_more_signal_columns_than_chance(name, table):
 
 @pytest.mark.parametrize("name", LEARNING)
 def test_does_not_depend_on_how_columns_were_scaled(name):
-    x, y, _ = labs(rows=1500 if name == "chi2" else 150, columns=15, signals=3)
+    x, y, _ = labs(rows=150, columns=15, signals=3)
     z_scores = (x - x.mean(axis=0)) / x.std(axis=0)
     assert brief(name).rank(x, y, Context())[:3].tolist() == brief(name).rank(z_scores, y, Context())[:3].tolist()
 

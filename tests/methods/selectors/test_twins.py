@@ -37,6 +37,11 @@ def test_chi2(kind):
     assert support(ChiSquared(), kind(x), y) == support(SelectFpr(chi2, alpha=0.05), x, y)
 
 
+def test_chi2_keeps_the_measurements_that_an_analysis_of_variance_keeps():
+    x, y, _ = labs()
+    assert support(ChiSquared(), x, y) == support(SelectFpr(f_classif, alpha=0.05), x, y)
+
+
 @KINDS
 def test_mutual_information_of_discrete_columns(kind):
     x, y, _ = flags(columns=60)
@@ -53,8 +58,9 @@ def test_mutual_information_sees_a_value_that_matters_at_both_ends():
     assert MutualInformation().rank(x, (np.abs(x[:, 7]) > 1).astype(int), Context())[0] == 7
 
 
-def test_lasso():
-    x, y, _ = flags(columns=300)
+@pytest.mark.parametrize(("rows", "columns"), [(106, 300), (3000, 22)])
+def test_lasso(rows, columns):
+    x, y, _ = flags(rows, columns)
     assert support(LassoSelector(), x, y) == support(SelectFromModel(LassoCV(cv=deal_folds(y, None), alphas=30)), x, y)
 
 
@@ -62,6 +68,15 @@ def test_lasso_is_not_blinded_by_one_wild_value():
     x, y, signal = labs()
     x[:, signal] = np.where(np.arange(len(y))[:, None] == 0, 1, x[:, signal] / 10)
     assert set(signal) <= set(support(LassoSelector(), x, y))
+
+
+@pytest.mark.parametrize("selector", [LogisticSelector, RidgeSelector, RecursiveElimination])
+def test_rare_counts_compete_fairly_with_rare_flags(selector):
+    random = np.random.default_rng(0)
+    used = random.random((4000, 60)) < 0.02
+    x = sparse.csr_array(used * np.where(np.arange(60) % 2, 1, random.integers(1, 4, used.shape)), dtype=float)
+    y = (3 * used[:, :10].sum(axis=1) + random.logistic(size=4000) > 2).astype(int)
+    assert support(selector(k=10), x, y) == list(range(10))
 
 
 def test_logistic():

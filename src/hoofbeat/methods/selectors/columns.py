@@ -49,13 +49,14 @@ def is_flag(x: Any) -> np.ndarray:
 
 
 def comparable(x: Any) -> Any:
-    """Columns on scales that make their coefficients comparable: flags step by 1, the others have a deviation of 0.5.
+    """Columns rescaled so that their coefficients compare: each gets the spread of a 0/1 flag that is as rare as it is.
 
-    This is Gelman's (2008) scaling. After min-max scaling, one outlier would keep a column out of a penalised fit.
+    So a flag steps by 1 and a measurement has a deviation of 0.5, as Gelman (2008) advises, and a mostly empty count
+    lies between. After min-max scaling alone, one outlier would keep its column out of a penalised fit.
     """
-    low, high = bounds(x)
-    scale = np.where(is_flag(x), high - low, 2 * deviations(x))
-    factor = np.divide(1, scale, out=np.zeros(len(scale)), where=scale > 0)
+    at_an_end = np.maximum(*(count_equal(x, bound) for bound in bounds(x))) / x.shape[0]
+    share, spread = np.maximum(at_an_end, 0.5), deviations(x)
+    factor = np.divide(np.sqrt(share * (1 - share)), spread, out=np.zeros(len(spread)), where=spread > 0)
     return sparse.csr_array(x.multiply(factor)) if sparse.issparse(x) else x * factor
 
 

@@ -31,8 +31,15 @@ class LassoSelector(Selector):
         if not len(columns) or not folds or y.min() == y.max():
             return np.arange(0)
         x = comparable(x[:, columns])
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            weights = np.abs(LassoCV(cv=folds, alphas=30).fit(x, y).coef_)
+        strongest = max(np.abs(x.T @ (y - y.mean())).max() / len(y), 1e-12)
+        penalties = strongest * np.logspace(0, -3, 30)
+        # The weakest penalties take nearly all the time, so they are tried only while the error is still falling.
+        for count in (12, 18, 30):
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                lasso = LassoCV(cv=folds, alphas=penalties[:count]).fit(x, y)
+            if lasso.alpha_ > penalties[count - 2]:
+                break
+        weights = np.abs(lasso.coef_)
         order = best_first(weights * deviations(x))
         return columns[order[weights[order] >= 1e-5]]
 

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.special import chdtrc, xlogy
 
 from hoofbeat.methods.selectors.base import Context, Selector
-from hoofbeat.methods.selectors.columns import best_first, bounds, column_sums, count_equal, is_flag, varying
+from hoofbeat.methods.selectors.columns import best_first, bounds, correlations, count_equal, is_flag
 from hoofbeat.methods.selectors.ranking import Ranking
 
 MOST_LEVELS = 10
@@ -15,9 +15,9 @@ MOST_LEVELS = 10
 
 
 class ChiSquared(Selector):
-    """Columns with a p-value below `alpha`: scikit-learn's `SelectFpr(chi2)` on values scaled to 0 to 1.
+    """Columns with a p-value below `alpha`: for flags, scikit-learn's `SelectFpr(chi2)`.
 
-    The test is meant for flags and counts. It keeps few continuous columns.
+    That test has next to no power on a scaled measurement, so other columns get the chi-squared test for trend.
     """
 
     def __init__(self, k: int | None = None, alpha: float = 0.05) -> None:
@@ -25,15 +25,11 @@ class ChiSquared(Selector):
         self.alpha = alpha
 
     def rank(self, x: Any, y: np.ndarray, context: Context) -> np.ndarray:
-        if y.min() == y.max():
-            return np.arange(0)
-        columns = varying(x)
-        low, high = (bound[columns] for bound in bounds(x))
-        total = (column_sums(x)[columns] - len(y) * low) / (high - low)
-        in_cases = ((x.T @ y.astype(float))[columns] - y.sum() * low) / (high - low)
-        statistic = (in_cases - total * y.mean()) ** 2 / (total * y.var())
+        # scikit-learn's statistic counts only the rows that have the flag, which shrinks it by the share that lack it.
+        shrinkage = np.where(is_flag(x), count_equal(x, bounds(x)[0]) / len(y), 1)
+        statistic = len(y) * correlations(x, y) ** 2 * shrinkage
         order = best_first(statistic)
-        return columns[order[chdtrc(1, statistic[order]) < self.alpha]]
+        return order[chdtrc(1, statistic[order]) < self.alpha]
 
 
 class MutualInformation(Ranking):
