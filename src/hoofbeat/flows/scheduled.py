@@ -5,6 +5,7 @@ A worker runs them with the workspace as the working directory.
 
 from pathlib import Path
 from time import perf_counter
+from typing import Any
 
 from prefect import flow
 from prefect.client.schemas.objects import State
@@ -17,13 +18,23 @@ from hoofbeat.study.loading import load_study
 from hoofbeat.study.recipe import Effort
 
 
-@flow(persist_result=False, log_prints=False)
+def _announce(flow: Any, run: Any, state: State) -> None:
+    """A line in the worker's output."""
+    message = (state.message or "").removeprefix("Flow run encountered an exception: ").removeprefix("InputError: ")
+    when = f"{state.timestamp.astimezone():%Y-%m-%d %H:%M}"
+    print(f"{when}  {flow.name} {run.parameters['study']}: {state.name}. {message}", flush=True)
+
+
+_scheduled_flow = flow(persist_result=False, log_prints=False, on_completion=[_announce], on_failure=[_announce])
+
+
+@_scheduled_flow
 def retrain(study: str, effort: Effort = "standard", jobs: int | None = None, scheduler: str | None = None) -> State:
     """Checks today's data, trains if anything changed, and takes the new version through the gate."""
     return scrubbed(lambda: _retrain(Path(study), Options(effort, None, jobs, scheduler)))
 
 
-@flow(persist_result=False, log_prints=False)
+@_scheduled_flow
 def monitor(study: str, file: str, site: str | None = None) -> State:
     """Compares a file with the champion's reference."""
     from hoofbeat.flows import monitoring

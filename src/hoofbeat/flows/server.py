@@ -39,9 +39,8 @@ class Server:
 
     def __enter__(self) -> "Server":
         make_private(self.home)
-        # Prefect reads these when first imported. Only a schedule has no other way to say how its runs went.
-        level = "INFO" if self._services == "all" else "CRITICAL"
-        defaults = {"PREFECT_HOME": str(self.home), "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": level}
+        # Prefect reads these when first imported. Failures reach the user through us, so its console stays quiet.
+        defaults = {"PREFECT_HOME": str(self.home), "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}
         self._exits.enter_context(_environment_defaults(defaults))
         if self.named_url:
             self._url.set_result(self.named_url)

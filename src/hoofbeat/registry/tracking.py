@@ -55,9 +55,9 @@ class Run:
             tags |= {"failure": candidate.failure} if candidate.failure else {}
             child = self.client.create_run(self.info.experiment_id, tags=tags, run_name=candidate.name).info.run_id
             params = {"selector": candidate.selector, "learner": candidate.learner, "trials": candidate.trials}
-            params |= {"features": len(candidate.features)} | _flat(candidate.settings, "setting.")
+            params |= {"feature_count": len(candidate.features)} | _flat(candidate.settings, "setting.")
             measures = {key: value for key, value in figures_of.get(candidate.name, {}).items() if key not in params}
-            self._log(child, params, measures)
+            self._log(child, params, {} if candidate.failure else measures)
             self.client.set_terminated(child, "FAILED" if candidate.failure else "FINISHED")
         listed = {one.name: {"settings": one.settings, "features": one.features} for one in candidates}
         self.client.log_text(self.info.run_id, json.dumps(listed, indent=1, default=str), "candidates.json")
@@ -107,7 +107,7 @@ class Run:
         from mlflow.entities import Metric, Param
 
         now = int(time.time() * 1000)
-        metrics = [Metric(key, value, now, 0) for key, value in _numbers(figures).items()]
+        metrics = [Metric(key, value, now, 0) for key, value in as_metrics(figures).items()]
         self.client.log_batch(run_id, metrics, [Param(key, _short(value)) for key, value in params.items()])
 
 
@@ -136,9 +136,9 @@ def _flat(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _numbers(figures: Mapping[str, Any]) -> dict[str, float]:
+def as_metrics(figures: Mapping[str, Any]) -> dict[str, float]:
     """
-    >>> _numbers({"auc": 0.8, "auc_ci": [0.7, 0.9], "brier": None, "external": {"va": {"drifted": ["age"]}}})
+    >>> as_metrics({"auc": 0.8, "auc_ci": [0.7, 0.9], "brier": None, "external": {"va": {"drifted": ["age"]}}})
     {'auc': 0.8, 'auc_low': 0.7, 'auc_high': 0.9, 'external.va.drifted': 1}
     """
     numbers: dict[str, float] = {}
@@ -147,7 +147,7 @@ def _numbers(figures: Mapping[str, Any]) -> dict[str, float]:
             numbers[key] = value
         elif isinstance(value, list | tuple) and key.endswith("_ci"):
             numbers[f"{key[:-3]}_low"], numbers[f"{key[:-3]}_high"] = value
-        elif isinstance(value, list | tuple):
+        elif isinstance(value, list | tuple) and key.endswith("drifted"):
             numbers[key] = len(value)
     return numbers
 

@@ -1,0 +1,37 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.flows.studies import finish, hospital, run_here, start, write_study
+
+
+def test_help_loads_no_heavy_library():
+    script = "import sys, hoofbeat.cli.main; print(*sys.modules)"
+    loaded = set(subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split())
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "pandas", "pydantic", "mlflow", "prefect", "sklearn", "fastapi"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "keys", "message"),
+    [
+        (["train", "absent.yaml"], {}, "absent.yaml"),
+        (["train", "study.yaml"], {"fold": 3}, "Did you mean 'folds'?"),
+        (["promote", "study.yaml"], {}, "Run `hoofbeat train`"),
+        (["rollback", "study.yaml"], {}, "Run `hoofbeat train`"),
+        (["schedule", "study.yaml"], {}, "--cron"),
+    ],
+)
+def test_refused_input_is_one_message_and_status_2(tmp_path, arguments, keys, message):
+    write_study(tmp_path, {"north": hospital("N", 50, 1)}, **keys)
+    printed = finish(start(tmp_path, *arguments, MLFLOW_TRACKING_URI=""), 2)
+    assert message in printed.partition("Error: ")[2]
+    assert "Traceback" not in printed
+    assert {entry.name for entry in tmp_path.iterdir()} == {"north.csv", "study.yaml"}
+
+
+def test_models_before_any_training(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    assert "No model named 'trial'" in run_here("models", write_study(tmp_path, {"north": hospital("N", 50, 1)}))

@@ -1,0 +1,129 @@
+"""Versions going through the gate and back, with the calculator following."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import hoofbeat
+from hoofbeat.registry import store
+from hoofbeat.registry.decisions import decisions_on
+from hoofbeat.registry.versions import aliases, all_versions, load_model, run_of
+from tests.flows.studies import hospital, run_here, summary_in, wait_for, write_study
+
+SITES = {"north": hospital("N", 600, 1), "east": hospital("E", 400, 2)}
+GOOD, FAIR = {}, {"ignore": ["weak"]}
+
+
+@pytest.fixture(scope="module")
+def versions(workspace):
+    """Versions 1 and 3 lack a predictor that version 2 has. East is external to all three."""
+    for keys in (FAIR, GOOD, FAIR | {"seed": 1}):
+        hoofbeat.train(write_study(workspace, SITES, external=["east"], **keys))
+
+
+def history(version):
+    return decisions_on(all_versions("trial")[version - 1])
+
+
+@pytest.fixture
+def study(versions, workspace):
+    """The study file, with no champion."""
+    yield write_study(workspace, SITES, external=["east"], **FAIR)
+    while "champion" in aliases("trial"):
+        run_here("rollback", workspace / "study.yaml")
+
+
+def test_a_better_version_is_promoted_served_and_rolled_back_and_a_worse_one_refused(study, workspace):
+    from fastapi.testclient import TestClient
+
+    from hoofbeat.serving.app import create_app
+    from hoofbeat.serving.following import Follower
+
+    assert "Version 1 is now the champion" in run_here("promote", study, "--model", 1)
+    follower = Follower("trial")
+    with follower.following(), TestClient(create_app(follower), base_url="http://127.0.0.1") as client:
+
+        def served(version):
+            wait_for(lambda: client.get("/api/health").json()["version"] == version, f"version {version}")
+            model, _ = load_model("trial", version)
+            values = {name: 50.0 if name == "age" else 1.0 for name in model.contract.columns}
+            risk = client.post("/api/risk", json={"values": values}).json()["risk"]
+            return risk == pytest.approx(model.predict(pd.DataFrame([values]))["risk"][0], abs=1e-12)
+
+        # Today's study ignores `weak`, which version 2 needs: each version reads the files by its own contract.
+        assert "Version 2 is now the champion" in run_here("promote", study, "--model", 2)
+        assert served(2)
+        assert "Refused. Version 2 stays the champion" in run_here("promote", study, status=3)
+        assert aliases("trial") == {"champion": 2, "challenger": 3}
+        run_here("rollback", study, "--reason", "the assay changed")
+        assert served(1)
+
+    east = SITES["east"]
+    second, third = (roc_auc_score(east["ill"], load_model("trial", n)[0].predict(east)["risk"]) for n in (2, 3))
+    (refusal,) = history(3)
+    assert (refusal.action, refusal.champion_before, refusal.external_sites) == ("refused", 2, ["east"])
+    assert refusal.checks[-1]["found"].startswith(f"{third - second:.3f} (")
+    assert [(made.action, made.reason) for made in history(2)] == [
+        ("promoted", ""),
+        ("rolled back", "the assay changed"),
+    ]
+    listing = run_here("models", study)
+    assert "1 champion" in listing
+    assert "version 3 refused" in listing
+    assert all_versions("trial")[0].tags["data"] in listing
+
+    results = workspace / "results" / "trial"
+    assert summary_in(results)["external"]["east"]["used_for_promotion"]
+    logged = store.open_client().download_artifacts(run_of("trial", 3), "report.html", str(workspace))
+    assert (results / "report.html").read_text() == (workspace / logged).read_text()
+    assert "used to choose" in (results / "report.html").read_text()
+
+
+def test_an_override_needs_a_reason_which_is_recorded(study):
+    run_here("promote", study, "--model", 2)
+    with pytest.raises(hoofbeat.InputError, match="reason"):
+        run_here("promote", study, "--override", " ")
+    assert "by override" in run_here("promote", study, "--override", "weak is no longer measured")
+    assert (history(3)[-1].action, history(3)[-1].reason) == ("overridden", "weak is no longer measured")
+    assert "already the champion" in run_here("promote", study)
+
+
+def test_without_held_out_patients_only_a_first_champion_can_be_made(study, workspace):
+    write_study(workspace, SITES)
+    assert "judged on cross-validation" in run_here("promote", study, "--model", 1)
+    assert "gate: {fraction" in run_here("promote", study, "--model", 2, status=3)
+
+
+def test_a_gate_added_later_leaves_out_the_patients_that_a_version_has_seen(study, workspace):
+    write_study(workspace, {"north": SITES["north"]}, gate={"fraction": 0.5})
+    assert "0 cases, 0 controls" in run_here("promote", study, status=3)
+
+    grown = pd.concat([hospital("X", 500, 3), SITES["north"]])
+    write_study(workspace, {"north": grown}, gate={"fraction": 0.5})
+    run_here("promote", study)
+    judged = sum(int(word) for word in history(3)[-1].checks[0]["found"].split() if word.isdigit())
+    assert judged == pytest.approx(250, abs=35)
+    assert history(3)[-1].external_sites == []
+
+
+def test_without_the_record_of_whom_a_version_saw_the_gate_refuses(study, workspace):
+    records = workspace / "results" / "trial" / "patients" / "trained-on"
+    shutil.move(records, workspace / "elsewhere")
+    try:
+        assert "no record" in run_here("promote", study, status=3)
+    finally:
+        shutil.copytree(workspace / "elsewhere", records, dirs_exist_ok=True)
+
+
+def test_the_gates_patients_cannot_change_the_model(workspace):
+    from hoofbeat.flows.inputs import read_inputs
+    from hoofbeat.study.loading import load_study
+
+    inputs = read_inputs(load_study(write_study(workspace, SITES, gate={"fraction": 0.3})))
+    gate = inputs.cohort.positions("gate")
+    used = np.concatenate([rows for split in inputs.splits for rows in (split.train, split.test)])
+    assert len(gate) == pytest.approx(300, abs=45)
+    assert set(used) == set(range(1000)) - set(gate)

@@ -1,0 +1,57 @@
+import stat
+
+import pytest
+
+from hoofbeat.errors import InputError
+from hoofbeat.flows.publishing import draft_folder, publish
+from tests.flows.studies import files_in
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def run(out, files):
+    with draft_folder(out) as draft:
+        write(draft, files)
+        publish(draft, out)
+
+
+def texts(out):
+    return {name.as_posix(): data.decode() for name, data in files_in(out).items() if not name.name.startswith(".")}
+
+
+def test_a_run_replaces_the_last_runs_files_and_keeps_the_users(tmp_path):
+    own = {"notes.txt": "mine", "figures/mine.png": "mine", "patients/consent.csv": "mine"}
+    write(tmp_path, own)
+    run(tmp_path, {"report.html": "1", "figures/old.svg": "1", "patients/old.csv": "1"})
+    run(tmp_path, {"report.html": "2", "figures/new.svg": "2"})
+    assert texts(tmp_path) == own | {"report.html": "2", "figures/new.svg": "2"}
+
+
+def test_a_run_that_fails_changes_nothing(tmp_path):
+    run(tmp_path, {"report.html": "1"})
+    before = files_in(tmp_path)
+
+    def fail_half_way():
+        with draft_folder(tmp_path) as draft:
+            write(draft, {"report.html": "2"})
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        fail_half_way()
+    assert files_in(tmp_path) == before
+
+
+def test_only_its_owner_can_open_the_patients_folder(tmp_path):
+    run(tmp_path / "new" / "out", {"patients/risks.csv": "1"})
+    assert stat.S_IMODE((tmp_path / "new" / "out" / "patients").stat().st_mode) == 0o700
+
+
+def test_a_file_is_refused_as_the_folder(tmp_path):
+    write(tmp_path, {"data.csv": "mine"})
+    with pytest.raises(InputError, match="Cannot write results"):
+        run(tmp_path / "data.csv", {})
+    assert texts(tmp_path) == {"data.csv": "mine"}
