@@ -9,10 +9,13 @@ import pandas as pd
 
 from hoofbeat.cohort import Cohort, Note, describe_rows
 from hoofbeat.errors import InputError, suggest
+from hoofbeat.intake.cells import filled_texts
 from hoofbeat.intake.expectations import apply_expectations
-from hoofbeat.model.doubts import listed
+from hoofbeat.intake.harmonising import Harmonised
+from hoofbeat.intake.problems import listed
 from hoofbeat.model.finished import Model
 from hoofbeat.model.scoring import read_file
+from hoofbeat.study.extracts import Extract
 from hoofbeat.study.schema import Study
 
 NO_SITE = "all"
@@ -24,6 +27,8 @@ class Batch:
     has_outcome: np.ndarray
     """Where it is false, the cohort's outcome means nothing."""
     site: str
+    is_traceable: bool = True
+    """Whether a patient from training could be recognised in it: by an ID, or else by all of a row's values."""
 
 
 def batch_from_file(model: Model, study: Study, path: Path, site: str | None, suite_path: Path) -> Batch:
@@ -32,16 +37,15 @@ def batch_from_file(model: Model, study: Study, path: Path, site: str | None, su
         raise InputError(f"{path.name} has none of the model's inputs: {listed(harmonised.absent)}. Check --site.")
     features, notes = harmonised.features, list(harmonised.notes)
     try:
-        notes += apply_expectations(features, suite_path)
+        notes += apply_expectations(features, suite_path, model.contract.rules)
     except InputError as broken:  # what would stop a prediction is just what monitoring is there to report
         notes.append(Note(str(broken), "warning"))
     outcome = pd.Series(np.nan, features.dense.index) if harmonised.outcome is None else harmonised.outcome
-    patient = "row without an ID " + pd.Series(harmonised.row_numbers).astype(str)
-    if harmonised.patient is not None:
-        patient = harmonised.patient.fillna(patient)
-    rows = describe_rows(outcome.fillna(0), patient=patient)
+    rows = describe_rows(outcome.fillna(0), patient=_patients(study, harmonised, extract))
     cohort = Cohort(features, model.contract.inputs, rows, notes=tuple(notes))
-    return Batch(cohort, outcome.notna().to_numpy(), site or extract.site or NO_SITE)
+    has_all_values = set(model.contract.profile.variables) <= set(features.names)
+    is_traceable = harmonised.patient is not None if study.patient else has_all_values
+    return Batch(cohort, outcome.notna().to_numpy(), extract.site or site or NO_SITE, is_traceable)
 
 
 def batch_from_records(model: Model, study: Study, since: date, site: str | None) -> Batch:
@@ -56,3 +60,14 @@ def batch_from_records(model: Model, study: Study, since: date, site: str | None
         raise InputError(f"There is no site {site!r}.{suggest(site, sites)}")
     cohort = cohort.take((wanted & (cohort.rows["site"] == site) if site else wanted).to_numpy())
     return Batch(cohort, np.ones(len(cohort), dtype=bool), site or NO_SITE)
+
+
+def _patients(study: Study, harmonised: Harmonised, extract: Extract) -> pd.Series:
+    """Labelled as in training, but for a row without an ID: its place in this file says nothing of who it is."""
+    nameless = "no ID, row " + pd.Series(harmonised.row_numbers).astype(str)
+    if (given := harmonised.patient) is None:
+        return nameless
+    if study.patient_ids == "per_site":
+        column = harmonised.columns.find(extract.site_column) if extract.site_column else None
+        given = (filled_texts(column.cells).to_series() if column else extract.site_name) + "/" + given
+    return given.fillna(nameless)

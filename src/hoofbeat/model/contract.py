@@ -42,7 +42,7 @@ class Contract(BaseModel):
 
     @property
     def columns(self) -> dict[str, str]:
-        """A raw table's columns, each a number or a category. A derived input is there as the columns that it comes from."""
+        """A raw table's columns, each a number or a category. A derived input's sources stand in its place."""
         if self.rules is None:
             return {}
         cut_from = {how.part: "category" for how in self.rules.derived.values() if how.part}

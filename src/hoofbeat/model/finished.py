@@ -146,6 +146,10 @@ def _without_ids(rules: Rules, study: Study) -> Rules:
 
 
 def _ranges(numbers: pd.DataFrame) -> dict[str, tuple[float, float]]:
-    lows, highs = rounded_bounds(numbers.min().to_numpy(float), numbers.max().to_numpy(float))
+    least = numbers.min().to_numpy(float)
+    lows, highs = rounded_bounds(least, numbers.max().to_numpy(float))
+    # A skewed lab's range would start at 0, and so take in a value in a smaller unit. Keep its first digit.
+    step = 10 ** np.floor(np.log10(np.where(least > 0, least, 1)))
+    lows = np.maximum(lows, np.floor(least / step) * step, where=least > 0, out=lows)
     # Twelve digits drop the noise that a step such as 0.1 leaves, which could put a bound inside the range.
     return {name: (float(f"{lo:.12g}"), float(f"{hi:.12g}")) for name, lo, hi in zip(numbers, lows, highs, strict=True)}

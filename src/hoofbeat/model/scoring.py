@@ -2,15 +2,17 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from hoofbeat.cohort import Note
+from hoofbeat.cohort import SMALLEST_COUNT, Note
 from hoofbeat.errors import InputError
 from hoofbeat.intake.expectations import apply_expectations
 from hoofbeat.intake.extracts import describe_file
+from hoofbeat.intake.findings import UNUSABLE, listed_rows
 from hoofbeat.intake.harmonising import Harmonised
+from hoofbeat.intake.problems import listed
 from hoofbeat.intake.reading import read_table
-from hoofbeat.model.doubts import listed
 from hoofbeat.model.finished import Model
 from hoofbeat.study.extracts import Extract
 from hoofbeat.study.schema import Study
@@ -34,9 +36,26 @@ def score_file(
             f"{path.name} has no column for {listed(harmonised.absent)}. If it has other names for them, give its"
             " extract a `rename` in the study file and pass --site. If they were not measured, pass --allow-absent."
         )
-    notes = [*harmonised.notes, *apply_expectations(harmonised.features, suite_path)]
+    _refuse_misread_columns(harmonised, path, study.max_unusable)
+    notes = [*harmonised.notes, *apply_expectations(harmonised.features, suite_path, model.contract.rules)]
     risks = model.score(harmonised, harmonised.absent)
     if harmonised.patient is not None:
         risks.insert(0, "patient", harmonised.patient)
     risks.insert(0, "row", harmonised.row_numbers)
     return risks, notes
+
+
+def _refuse_misread_columns(harmonised: Harmonised, path: Path, limit: float) -> None:
+    """A few unusable values are slips, and get a note. Many mean that the rest of the column is misread too."""
+    for name, column in harmonised.numbers.items():
+        findings = [finding for finding in column.findings if finding.kind in UNUSABLE]
+        unusable = sum(len(finding.positions) for finding in findings)
+        given = unusable + np.count_nonzero(~np.isnan(column.values))
+        if unusable >= SMALLEST_COUNT and unusable > limit * given:
+            commonest = max(findings, key=lambda finding: len(finding.positions))
+            raise InputError(
+                f"{path.name}, {name}: {unusable:,} of {given:,} values cannot be used: "
+                f"{commonest.text.removesuffix(', so left missing')}. "
+                f"See {listed_rows(harmonised.row_numbers[commonest.positions])}. If they are in another unit, put it"
+                f" in the header or pass the --site that declares it. `max_unusable: 1` scores such rows without them."
+            )

@@ -64,8 +64,8 @@ def _evidently_page(comparisons: tuple[Comparison, ...]) -> tuple[str, str]:
 
     reference, current, p_values = {}, {}, {}
     for comparison in comparisons:
-        name = f"{comparison.name} ({comparison.unit})" if comparison.unit else comparison.name
-        name = name.translate(_LOOK_ALIKES)
+        name, unit = comparison.name, comparison.unit or ""
+        name = (name if unit in name else f"{name} ({unit})").translate(_LOOK_ALIKES)
         while name in p_values:
             name += " "
         reference[name], current[name] = _rebuilt(comparison)

@@ -1,0 +1,75 @@
+"""`hoofbeat monitor`"""
+
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hoofbeat.cli.output import (
+    SAID_NO,
+    ModelOption,
+    SiteOption,
+    StudyArgument,
+    chosen_model,
+    console,
+    print_notes,
+    shown,
+)
+
+if TYPE_CHECKING:
+    from hoofbeat.evaluation.drift import Drift
+    from hoofbeat.evaluation.measures import Measures
+
+_MOST_LINES = 20
+_HEADLINE = ("auc", "calibration_slope", "observed_over_expected", "sensitivity", "specificity")
+
+
+def monitor(
+    study_file: StudyArgument,
+    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A new extract.", show_default=False)] = None,
+    site: SiteOption = None,
+    model: ModelOption = "champion",
+    since: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="For dated records: the cohort from this day on."),
+    ] = None,
+) -> None:
+    """Look for drift in new data, and measure performance where there are outcomes."""
+    from hoofbeat.flows import monitoring
+
+    found = monitoring.monitor(study_file, file, site, chosen_model(model), since.date() if since else None)
+    print_notes(found.notes)
+    console.print(f"Compared {found.drift.patients:,} patients with those that version {found.version} learned from.")
+    _print_drift(found.drift)
+    console.print(f"Mean risk: {found.summary['mean_risk']:.1%}. {found.summary['assumption']}")
+    _print_performance(found.performance)
+    console.print(f"Charts: {shown(found.page)}")
+    if found.drifted:
+        raise typer.Exit(SAID_NO)
+
+
+def _print_drift(drift: "Drift") -> None:
+    changed = [comparison for comparison in drift.comparisons if comparison.drifted]
+    if not changed:
+        console.print("No drift was found.", style="bold green")
+        return
+    console.print(f"Drift in {len(changed):,} of {len(drift.comparisons):,} variables:", style="bold yellow")
+    for comparison in changed[:_MOST_LINES]:
+        console.print(f"  {comparison.name}: {comparison.change}")
+    if len(changed) > _MOST_LINES:
+        console.print(f"  and {len(changed) - _MOST_LINES:,} more")
+
+
+def _print_performance(measures: "Measures") -> None:
+    from hoofbeat.evaluation.measures import LABELS
+
+    if measures["auc"].value is None:
+        console.print(f"Performance was not measured: {measures['auc'].reason}.")
+        return
+    console.print("Performance, with 95% intervals:")
+    for key in _HEADLINE:
+        estimate = measures[key]
+        figure = estimate.reason if estimate.value is None else f"{estimate.value:.3f}"
+        interval = "" if estimate.low is None else f" ({estimate.low:.3f} to {estimate.high:.3f})"
+        console.print(f"  {LABELS[key]}: {figure}{interval}")

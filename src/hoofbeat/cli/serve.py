@@ -1,0 +1,38 @@
+"""`hoofbeat serve`"""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hoofbeat.cli.output import ModelOption, StudyArgument, chosen_model, console
+
+if TYPE_CHECKING:
+    from hoofbeat.serving.messages import Description
+
+
+def serve(
+    study_file: StudyArgument,
+    model: ModelOption = "champion",
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Any address but loopback needs a token in HOOFBEAT_TOKEN.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8000,
+    certificate: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A PEM file with a certificate and its key, for HTTPS.")
+    ] = None,
+) -> None:
+    """Serve the risk calculator and its JSON API."""
+    from hoofbeat.serving.access import TOKEN, is_loopback
+    from hoofbeat.serving.server import run_server
+    from hoofbeat.study.loading import load_study
+
+    def announce(address: str, served: "Description") -> None:
+        console.print(f"Serving {served.study} version {served.version} at {address}", style="bold")
+        console.print(f"{served.assumption} The API's schema is at {address}openapi.json. Ctrl-C stops.")
+        if not certificate and not is_loopback(host):
+            console.print("Without --certificate, patients' values and the token travel unencrypted.", style="yellow")
+
+    token = os.environ.get(TOKEN, "").strip() or None
+    run_server(load_study(study_file).name, chosen_model(model), host, port, token, certificate, announce)

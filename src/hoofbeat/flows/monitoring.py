@@ -1,0 +1,117 @@
+"""Compares new data with a model's reference, writes the result and logs it. It needs no Prefect server."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hoofbeat.cohort import SMALLEST_COUNT, Cohort, Note
+from hoofbeat.errors import InputError
+from hoofbeat.evaluation.drift import Drift, compare
+from hoofbeat.evaluation.measures import Measures, as_json, measure, unmeasured
+from hoofbeat.evaluation.scored import Scored
+from hoofbeat.flows.publishing import write_summary
+from hoofbeat.intake.writing import write_csv
+from hoofbeat.model.batches import Batch, batch_from_file, batch_from_records
+from hoofbeat.model.finished import Model
+from hoofbeat.registry.keys import safe_key
+from hoofbeat.registry.monitoring import log_report
+from hoofbeat.registry.trained_on import was_trained_on
+from hoofbeat.registry.versions import Which, load_model, run_of
+from hoofbeat.report.drift import write_drift_page
+from hoofbeat.study.loading import load_study
+from hoofbeat.study.schema import Study
+from hoofbeat.workspace import expectations_file, results_folder
+
+FEWEST_PATIENTS = 2 * SMALLEST_COUNT
+_PAGE = "drift.html"
+_MOST_TRACED = 100
+
+
+@dataclass(frozen=True)
+class Monitored:
+    version: int
+    drift: Drift
+    performance: Measures
+    summary: dict[str, Any]
+    notes: list[Note]
+    page: Path
+
+    @property
+    def drifted(self) -> list[str]:
+        return self.drift.drifted
+
+
+def monitor(
+    study_path: Path, file: Path | None, site: str | None = None, which: Which = None, since: date | None = None
+) -> Monitored:
+    study = load_study(study_path)
+    model, version = load_model(study.name, which)
+    batch = _read(model, study, file, site, since)
+    cohort, risk = batch.cohort, model.risk(batch.cohort.features)
+    drift = compare(model.contract.profile, cohort.features, risk, cohort.clusters())
+    if drift.patients < FEWEST_PATIENTS:
+        raise InputError(f"Monitoring needs at least {FEWEST_PATIENTS} patients. Gather a larger batch.")
+
+    seen = was_trained_on(study, cohort, run_of(study.name, version)) if batch.is_traceable else None
+    judged = batch.has_outcome if seen is None else batch.has_outcome & ~seen
+    performance = _performance(cohort, risk, judged, model.threshold)
+    notes = [*cohort.notes, *_performance_notes(study, performance, batch.has_outcome, seen)]
+    figures = {"rows": len(cohort), "patients": drift.patients, "drifted": drift.drifted}
+    figures |= {"mean_risk": float(risk.mean()), "assumed_prevalence": model.contract.assumed_prevalence}
+    figures |= as_json(performance)
+    summary = {"model": {"name": study.name, "version": version}, "site": batch.site, "assumption": model.assumption}
+
+    stamp = datetime.now(UTC).strftime("%Y-%m-%dT%H%M%S.%fZ")
+    folder = results_folder(study.name) / "monitoring" / safe_key(batch.site) / stamp
+    write_drift_page(drift, folder / _PAGE, f"{batch.site}, against {study.name} version {version}")
+    write_csv(drift.table, folder / "drift.csv")
+    write_summary(summary | figures, folder)
+    log_report(study.name, version, batch.site, figures | _trends(model, drift), folder)
+    return Monitored(version, drift, performance, summary | figures, notes, folder / _PAGE)
+
+
+def _read(model: Model, study: Study, file: Path | None, site: str | None, since: date | None) -> Batch:
+    if file and not since:
+        return batch_from_file(model, study, file, site, expectations_file(study.name))
+    if since and not file:
+        return batch_from_records(model, study, since, site)
+    raise InputError("Give either a FILE to compare or, for a study of dated records, --since DATE.")
+
+
+def _performance(cohort: Cohort, risk: np.ndarray, judged: np.ndarray, threshold: float) -> Measures:
+    outcome = cohort.outcome[judged]
+    if not judged.any():
+        return unmeasured("no new patient has an outcome")
+    if np.bincount(outcome, minlength=2).min() < SMALLEST_COUNT:
+        return unmeasured(f"it takes {SMALLEST_COUNT} cases and {SMALLEST_COUNT} controls among the new patients")
+    return measure(Scored.of(outcome, risk[judged], threshold=threshold, cluster=cohort.clusters()[judged]))
+
+
+def _performance_notes(
+    study: Study, measures: Measures, has_outcome: np.ndarray, seen: np.ndarray | None
+) -> list[Note]:
+    notes, gate, slope = [], study.gate, measures["calibration_slope"]
+    if seen is None and has_outcome.any():
+        notes.append(
+            Note("Patients from training cannot be recognised here. Any in this batch flatter the model.", "warning")
+        )
+    if seen is not None and (left_out := int((seen & has_outcome).sum())):
+        notes.append(Note("The model was trained on these patients, so performance leaves them out.", count=left_out))
+    if measures["auc"].below(gate.min_auc):
+        notes.append(Note(f"The AUC is clearly below the gate's minimum of {gate.min_auc:g}.", "warning"))
+    if slope.below(gate.slope[0]) or slope.above(gate.slope[1]):
+        notes.append(
+            Note(f"The calibration slope is clearly outside {gate.slope[0]:g} to {gate.slope[1]:g}.", "warning")
+        )
+    return notes
+
+
+def _trends(model: Model, drift: Drift) -> dict[str, Any]:
+    """For each input, two figures to follow from report to report. A wide model's would swamp MLflow."""
+    table = drift.table.set_index("variable")
+    names = [variable.name for variable in model.contract.inputs if variable.name in table.index]
+    kept = names if len(names) <= _MOST_TRACED else [name for name in drift.drifted if name in names][:_MOST_TRACED]
+    return {"distance": table["distance"][kept].to_dict(), "missing": table["missing_now"][kept].to_dict()}

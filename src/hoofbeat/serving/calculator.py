@@ -1,0 +1,102 @@
+"""One version of a model, answering requests."""
+
+from hoofbeat.cohort import Features
+from hoofbeat.intake.harmonising import Harmonised
+from hoofbeat.intake.rules import VariableRule
+from hoofbeat.intake.units import conversion
+from hoofbeat.model.finished import Model
+from hoofbeat.serving.intake import Intake, Refused, usual_units
+from hoofbeat.serving.messages import (
+    About,
+    Batch,
+    Contribution,
+    Description,
+    Explanation,
+    Input,
+    OneRisk,
+    Patient,
+    Problem,
+    Risk,
+    Risks,
+)
+
+_MOST_CELLS = 2_000_000
+_MOST_EXPLAINED_CELLS = 100_000
+_MOST_EXPLAINING_SECONDS = 10
+
+
+class Calculator:
+    def __init__(self, model: Model, version: int, alias: str | None = None) -> None:
+        contract, rules = model.contract, model.require_extracts()
+        self.model, self.version, self._intake = model, version, Intake(rules)
+        self._labels = {variable.name: variable.label or variable.name for variable in contract.inputs}
+        self._about = About(
+            study=contract.study,
+            version=version,
+            threshold=model.threshold,
+            assumed_prevalence=contract.assumed_prevalence,
+            assumption=model.assumption,
+        )
+        patients = [f"{name} {criterion}" for name, criterion in rules.include.items()]
+        patients += [f"{name} not {criterion}" for name, criterion in rules.exclude.items()]
+        inputs = [self._input(rule) for rule in self._intake.fields.values()]
+        self.description = Description(**dict(self._about), alias=alias, patients=patients, inputs=inputs)
+        # Libraries load and units are parsed on first use, which should not be a clinician's.
+        units = {one.name: one.units[-1] for one in inputs if one.units}
+        self._risks(self._intake.read([Patient(values={}, units=units)]), explain=True)
+
+    def one(self, patient: Patient) -> OneRisk:
+        harmonised = self._intake.read([patient])
+        if self._labels and harmonised.features.dense.isna().all(axis=None):
+            raise Refused([Problem(field="values", message="needs a value for at least one input")])
+        return OneRisk(**dict(self._risks(harmonised, explain=True)[0]), model=self._about)
+
+    def many(self, batch: Batch) -> Risks:
+        width = max(1, len(self._intake.fields))
+        most = _MOST_CELLS // width
+        if batch.explain:
+            most = min(_MOST_EXPLAINED_CELLS // width, int(_MOST_EXPLAINING_SECONDS / self.model.fitted.explain_cost))
+        if len(batch.patients) > (most := max(1, most)):
+            message = f"can be at most {most:,} for this model{' with explanations' * batch.explain}"
+            raise Refused([Problem(field="patients", message=message)])
+        harmonised = self._intake.read(batch.patients, prefix="patients.{}.")
+        return Risks(model=self._about, risks=self._risks(harmonised, batch.explain))
+
+    def _risks(self, harmonised: Harmonised, explain: bool) -> list[Risk]:
+        scored = self.model.score(harmonised)
+        explanations = self._explanations(harmonised.features) if explain else [None] * len(scored)
+        rows = zip(scored["risk"], scored["above_threshold"], scored["note"], explanations, strict=True)
+        return [Risk(risk=risk, above_threshold=above, note=note, explanation=why) for risk, above, note, why in rows]
+
+    def _explanations(self, features: Features) -> list[Explanation]:
+        effects, base = self.model.fitted.explain(features)
+        names, base_risk = list(effects.columns), float(self.model.on_scale(base))
+        explanations = []
+        for row, gaps in zip(effects.to_numpy(), features.dense[names].isna().to_numpy(), strict=True):
+            contributions = [
+                Contribution(name=name, label=self._labels[name], log_odds=effect, missing=gap)
+                for name, effect, gap in zip(names, row.tolist(), gaps.tolist(), strict=True)
+            ]
+            contributions.sort(key=lambda contribution: -abs(contribution.log_odds))
+            explanations.append(Explanation(base_risk=base_risk, contributions=contributions))
+        return explanations
+
+    def _input(self, rule: VariableRule) -> Input:
+        contract = self.model.contract
+        is_flag = rule.name in contract.flags and not rule.unit and not rule.scale
+        return Input(
+            name=rule.name,
+            kind=rule.kind,
+            label=rule.label or rule.name,
+            units=usual_units(rule),
+            choices=["0", "1"] if is_flag else list(contract.levels.get(rule.name, ())),
+            ranges=[]
+            if is_flag or rule.name not in contract.ranges
+            else _in_each_unit(rule, *contract.ranges[rule.name]),
+        )
+
+
+def _in_each_unit(rule: VariableRule, low: float, high: float) -> list[tuple[float, float]]:
+    conversions = (conversion(rule.unit or "", unit, rule.substance) for unit in rule.other_units if rule.unit)
+    others = [(float(f"{convert(low):.3g}"), float(f"{convert(high):.3g}")) for convert in conversions if convert]
+    return [(low, high), *others]

@@ -1,0 +1,108 @@
+"""What the API takes and returns. FastAPI makes the OpenAPI schema from these."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic_core import PydanticCustomError
+
+MOST_PATIENTS = 10_000
+_LONGEST_TEXT = 200
+
+
+def _one_complaint(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    """Pydantic would complain once for each type that a value might have had."""
+    try:
+        return validate(value)
+    except ValidationError:
+        raise PydanticCustomError(
+            "value", f"must be a finite number, a text of up to {_LONGEST_TEXT} characters, true, false or null"
+        ) from None
+
+
+Text = Annotated[str, Field(max_length=_LONGEST_TEXT)]
+Value = Annotated[bool | int | float | Text | None, WrapValidator(_one_complaint)]
+
+
+class _Request(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class Patient(_Request):
+    values: dict[str, Value] = Field(
+        description='By input name. A lab result may be text, such as "<0.5". Leave out what was not measured.'
+    )
+    units: dict[str, Text] = Field(default_factory=dict, description="Needed where a unit is not the input's own.")
+
+
+class Batch(_Request):
+    patients: list[Patient] = Field(min_length=1, max_length=MOST_PATIENTS)
+    explain: bool = False
+
+
+class Input(BaseModel):
+    name: str
+    kind: Literal["number", "category"]
+    label: str
+    units: list[str] = Field(description="The usual ones. The first is assumed.")
+    choices: list[str] = Field(description="The categories that the model knows, or 0 and 1.")
+    ranges: list[tuple[float, float]] = Field(description="Of the development data, in each of the units.")
+
+
+class About(BaseModel):
+    study: str
+    version: int
+    threshold: float
+    assumed_prevalence: float
+    assumption: str
+
+
+class Description(About):
+    alias: str | None
+    patients: list[str] = Field(description="What the study required of its patients.")
+    inputs: list[Input]
+
+
+class Contribution(BaseModel):
+    name: str
+    label: str
+    log_odds: float
+    missing: bool
+
+
+class Explanation(BaseModel):
+    """SHAP values, largest first. They add up to the log-odds of the risk less that of `base_risk`."""
+
+    base_risk: float
+    contributions: list[Contribution]
+
+
+class Risk(BaseModel):
+    risk: float
+    above_threshold: bool
+    note: str = Field(description="Why to doubt this risk, if there is a reason.")
+    explanation: Explanation | None = None
+
+
+class OneRisk(Risk):
+    model: About
+
+
+class Risks(BaseModel):
+    model: About
+    risks: list[Risk]
+
+
+class Problem(BaseModel):
+    field: str
+    message: str
+
+
+class Problems(BaseModel):
+    """Why a request was refused. No value is repeated back."""
+
+    problems: list[Problem]
+
+
+class Health(BaseModel):
+    version: int
+    registry_reachable: bool = Field(description="If not, this version is served until it is.")

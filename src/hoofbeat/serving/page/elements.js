@@ -1,0 +1,9 @@
+// Names and categories come from users' files, so they only ever enter the page as text.
+
+export const byId = (id) => document.getElementById(id);
+
+export function make(tag, properties = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}

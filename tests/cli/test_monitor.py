@@ -1,0 +1,88 @@
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from sklearn.metrics import brier_score_loss, roc_auc_score
+
+from hoofbeat.registry.store import open_client
+from tests.model.hospital import CREATININE_FACTOR, fit, register, run, simulate, workspace, write_study
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    with workspace(tmp_path_factory.mktemp("workspace")):
+        study = write_study()
+        model, cohort = fit(study)
+        register(study, model, cohort)
+        yield model
+
+
+@pytest.fixture
+def monitor(model, capsys):
+    def monitor(table):
+        table.to_csv("new.csv", index=False)
+        status, printed = run(capsys, "monitor", "study.yaml", "new.csv")
+        latest = max(Path("results/kidney/monitoring").glob("*/*/summary.json"), default=None)
+        return status, printed, latest and json.loads(latest.read_text())
+
+    return monitor
+
+
+def test_an_unchanged_batch_passes_and_its_performance_is_scikit_learns(model, monitor):
+    new = simulate(400, seed=1)
+    new.loc[:99, "diagnosis"] = None
+    status, printed, summary = monitor(new)
+    ill, risk = new["diagnosis"][100:] == "ill", model.predict(new)["risk"][100:]
+    assert (status, summary["drifted"]) == (0, [])
+    assert (summary["auc"], summary["brier"]) == pytest.approx((roc_auc_score(ill, risk), brier_score_loss(ill, risk)))
+    assert model.assumption in printed
+
+
+def test_a_shift_of_half_a_standard_deviation_in_500_rows_is_caught(monitor):
+    new = simulate(500, seed=2).drop(columns="diagnosis")
+    status, printed, summary = monitor(new.assign(age=new["age"] + 5))
+    assert (status, summary["drifted"][0], summary["auc"]) == (3, "age", None)
+    assert "age: higher values" in printed
+
+
+@pytest.mark.parametrize("lose", [lambda new: new.assign(albumin=None), lambda new: new.drop(columns="albumin")])
+def test_a_lab_that_goes_missing_is_caught(monitor, lose):
+    status, printed, _ = monitor(lose(simulate(50, seed=3)))
+    assert status == 3
+    assert "albumin: always missing" in printed
+
+
+def test_an_unannounced_change_of_unit_is_drift_and_no_refusal(monitor):
+    new = simulate(100, seed=4)
+    status, _, summary = monitor(new.assign(creatinine=new["creatinine"] / CREATININE_FACTOR))
+    assert status == 3
+    assert "creatinine" in summary["drifted"]
+
+
+def test_patients_whom_the_model_learned_from_do_not_count_towards_performance(model, monitor):
+    new = simulate(200, seed=5)
+    _, printed, summary = monitor(pd.concat([pd.read_csv("north.csv"), new]))
+    assert summary["auc"] == pytest.approx(roc_auc_score(new["diagnosis"] == "ill", model.predict(new)["risk"]))
+    assert "leaves them out. (500 rows)" in printed
+
+
+def test_a_handful_of_patients_is_refused(monitor):
+    status, printed, _ = monitor(simulate(30, seed=6).assign(id=["a", "b", "c"] * 10))
+    assert status == 2
+    assert "at least 10 patients" in printed
+
+
+def test_mlflow_shows_a_trend_and_no_patient(monitor):
+    new = simulate(100, seed=7)
+    new.loc[0, ["creatinine", "ward"]] = 987.654, "zebra-ward"
+    risks = [monitor(new.assign(age=new["age"] + years))[2]["mean_risk"] for years in (0, 15)]
+    client = open_client()
+    experiment = client.get_experiment_by_name("kidney (monitoring)").experiment_id
+    (series,) = client.search_runs([experiment], "tags.series LIKE '%'")
+    history = sorted(client.get_metric_history(series.info.run_id, "mean_risk"), key=lambda metric: metric.step)
+    assert [metric.value for metric in history[-2:]] == pytest.approx(risks)
+    assert series.data.metrics["distance.age"] > 0.3
+    for file in (file for folder in ("mlruns", "results") for file in Path(folder).rglob("*") if file.is_file()):
+        content = file.read_bytes()
+        assert [marked for marked in (b"P7-", b"987.654", b"zebra-ward") if marked in content] == [], file

@@ -1,0 +1,131 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import logit
+
+from hoofbeat.errors import InputError
+from hoofbeat.model.finished import Model
+from hoofbeat.model.sources import load_cohort
+from hoofbeat.search.nested import run_search
+from hoofbeat.study.loading import load_study
+from tests.conftest import ROOT
+from tests.model.hospital import CREATININE_FACTOR, fit, simulate, workspace, write_study
+
+
+@pytest.fixture(autouse=True)
+def _in_workspace(tmp_path):
+    with workspace(tmp_path):
+        yield
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    with workspace(tmp_path_factory.mktemp("workspace")):
+        return fit(write_study())[0]
+
+
+def stored_text(model, folder):
+    model.save(folder)
+    return "".join(path.read_text(encoding="utf-8") for path in sorted(folder.rglob("*.json")))
+
+
+def test_a_reloaded_model_gives_the_same_answers(model, tmp_path):
+    model.save(tmp_path / "model")
+    reloaded, new = Model.load(tmp_path / "model"), simulate(50, seed=1)
+    assert reloaded.contract == model.contract
+    pd.testing.assert_frame_equal(reloaded.predict(new), model.predict(new))
+
+
+def test_a_later_format_asks_for_an_upgrade(model, tmp_path):
+    model.save(tmp_path / "model")
+    (tmp_path / "model" / "contract.json").write_text(json.dumps({"format": 2}))
+    with pytest.raises(InputError, match="Upgrade"):
+        Model.load(tmp_path / "model")
+
+
+def test_a_row_has_one_risk_whatever_its_batch_order_or_unit(model):
+    new = simulate(100, seed=2)
+    together = model.predict(new)["risk"]
+    other_unit = new.assign(creatinine=new["creatinine"] / CREATININE_FACTOR)
+    other_unit = other_unit.rename(columns={"creatinine": "Crea (mg/dL)"}).iloc[::-1, ::-1]
+    assert model.predict(other_unit)["risk"].sort_index().to_numpy() == pytest.approx(together, rel=1e-5)
+    assert model.predict(new.iloc[[7]])["risk"][7] == pytest.approx(together[7], rel=1e-9)
+    assert model.predict(new.iloc[:0]).empty
+
+
+@pytest.mark.parametrize("dtype", ["float64", "Int64"])
+def test_a_whole_number_column_may_have_a_gap(model, dtype):
+    rows = simulate(2, seed=3).assign(age=pd.array([45, None], dtype="Int64").astype(dtype))
+    assert model.predict(rows)["risk"].between(0, 1).all()
+
+
+@pytest.mark.parametrize(
+    ("values", "note"),
+    [
+        ({}, ""),
+        ({"ward": "moon"}, "ward: a category that was unseen or rare in development"),
+        ({"age": 104}, "age: outside the development range"),
+        ({"creatinine": "haemolysed"}, "creatinine: not a number"),
+        ({"age": None, "creatinine": None, "albumin": None}, "most inputs are missing"),
+        (dict.fromkeys(["age", "creatinine", "albumin", "ward", "smoker"]), "all inputs are missing"),
+    ],
+)
+def test_only_the_doubtful_row_gets_a_note(model, values, note):
+    ordinary = {"age": 50, "creatinine": 80, "albumin": 40, "ward": "Renal", "smoker": 1}
+    scored = model.predict(pd.DataFrame([ordinary, ordinary | values, ordinary]))
+    assert scored["note"][[0, 2]].tolist() == ["", ""]
+    assert scored["note"][1].startswith(note)
+    assert bool(scored["note"][1]) == bool(note)
+    assert scored["risk"].between(0, 1).all()
+
+
+def test_an_absent_column_is_named_on_every_row(model):
+    assert model.predict(simulate(3, seed=4).drop(columns="ward"))["note"].str.contains("no column for ward").all()
+
+
+def test_prevalence_moves_the_odds_by_bayes_rule_and_flags_the_same_rows(model):
+    corrected, cohort = fit(write_study(prevalence=0.02))
+    new, share = simulate(200, seed=5), cohort.outcome.mean()
+    before, after = model.predict(new), corrected.predict(new)
+    assert np.exp(logit(after["risk"]) - logit(before["risk"])).to_numpy() == pytest.approx(
+        (0.02 / 0.98) / (share / (1 - share))
+    )
+    assert after["above_threshold"].equals(before["above_threshold"])
+    assert (before["assumed_prevalence"][0], after["assumed_prevalence"][0]) == pytest.approx((share, 0.02))
+    assert "2% of patients" in corrected.assumption
+    assert corrected.drift(corrected.harmonise(new).features).drifted == []
+
+
+def test_external_rows_leave_no_trace_in_the_model(model, tmp_path):
+    simulate(100, seed=6).assign(age=99, ward="moon").to_csv("east.csv", index=False)
+    study = write_study(extracts=[{"path": "north.csv"}, {"path": "east.csv"}], external=["east"])
+    assert stored_text(fit(study)[0], tmp_path / "with") == stored_text(model, tmp_path / "without")
+
+
+def test_the_stored_model_holds_no_id_extreme_value_or_rare_category(tmp_path):
+    table = simulate(300, seed=7)
+    table.loc[0, ["creatinine", "ward"]] = 987.654, "zebra"
+    text = stored_text(fit(write_study(table, exclude={"id": ["P7-5"]}))[0], tmp_path / "model").lower()
+    assert [marked for marked in ("p7-", "987.6", "zebra") if marked in text] == []
+
+
+def test_the_va_is_older_and_one_half_of_cleveland_is_like_the_other(public_data, tmp_path):
+    text = (ROOT / "examples" / "heart.yaml").read_text(encoding="utf-8")
+    (tmp_path / "heart.yaml").write_text(text.replace("path: data/", f"path: {public_data}/"), encoding="utf-8")
+    study = load_study(tmp_path / "heart.yaml").model_copy(update={"learners": ("logistic",)})
+    cohort, rules = load_cohort(study, tmp_path / "suite.json")
+
+    def developed_on(rows):
+        part = replace(cohort, rows=cohort.rows.assign(role=np.where(rows, "development", "external")))
+        return Model.build(study, part, rules, run_search(part, [], study, "quick", jobs=1))
+
+    site = cohort.rows["site"].str.lower().to_numpy()
+    drift = developed_on(cohort.rows["role"] == "development").drift(cohort.features.take(site == "va"))
+    assert drift.table.set_index("variable").loc["age", ["drifted", "change"]].tolist() == [True, "higher values"]
+    for seed in range(5):
+        half = np.random.default_rng(seed).random(len(cohort)) < 0.5
+        other_half = cohort.features.take((site == "cleveland") & ~half)
+        assert developed_on((site == "cleveland") & half).drift(other_half).drifted == []
