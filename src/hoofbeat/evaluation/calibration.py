@@ -132,12 +132,13 @@ def _logistic_fit(scored: Scored, design: np.ndarray, offset: np.ndarray) -> lis
         warnings.simplefilter("ignore", ModelWarning)
         model = GLM(scored.outcome.astype(float), design, family=Binomial(), offset=offset, hasconst=True)
         fit = model.fit(atol=1e-9, rtol=1e-8)  # R's rule for stopping, so that standard errors match its digits
+        residual = scored.outcome - fit.mu
     if not fit.converged:
         return [undefined("the calibration model did not converge")] * design.shape[1]
     covariance = fit.cov_params()
     variances = np.diag(covariance) * scored.repeats * scored.inflation
     if scored.has_clusters:
-        influence = (design * (scored.outcome - fit.mu)[:, None]) @ covariance
+        influence = (design * residual[:, None]) @ covariance
         units = scored.clusters_among(np.ones(len(scored), dtype=bool))
         variances = [scored.variance(column) * units / (units - 1) if units > 1 else None for column in influence.T]
     return [wald(value, variance) for value, variance in zip(fit.params, variances, strict=True)]

@@ -12,8 +12,9 @@ from hoofbeat.cohort import Features
 from hoofbeat.evaluation import disclosure
 from hoofbeat.evaluation.columns import each_column
 
-PRESENT, MISSING, MEDIAN = "present", "missing", "median (IQR)"
-_FLAG_LEVELS = ["absent", PRESENT]
+MISSING, MEDIAN = "missing", "median (IQR)"
+_CODE_LEVELS, _FLAG_LEVELS = pd.CategoricalDtype(["no record", "any record"]), pd.CategoricalDtype(["is 0", "is 1"])
+"""Of these pairs, only the second level gets a line."""
 
 Column = np.ndarray | pd.Categorical
 
@@ -32,30 +33,31 @@ class Contrast:
 def columns_of(features: Features, names: Sequence[str]) -> Iterator[tuple[str, Column]]:
     """Numbers as arrays; categories, two-valued numbers and codes (present or not) as their common levels."""
     for name, values in each_column(features, names):
-        if name not in features.dense:
-            yield name, pd.Categorical.from_codes((values.to_numpy() != 0).astype(np.int8), _FLAG_LEVELS)
-        elif isinstance(values.dtype, pd.CategoricalDtype):
-            yield name, disclosure.common_levels(values)
-        elif len(distinct := set(values.dropna().unique()[:3])) > 2:
-            yield name, values.to_numpy(float)
-        elif distinct <= {0, 1}:
-            yield name, pd.Categorical.from_codes(values.fillna(-1).to_numpy(np.int8), _FLAG_LEVELS)
-        else:
-            yield name, disclosure.common_levels(values)
+        yield name, _as_column(values, _FLAG_LEVELS if name in features.dense else _CODE_LEVELS)
+
+
+def _as_column(values: pd.Series, two_levels: pd.CategoricalDtype) -> Column:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return disclosure.common_levels(values)
+    numbers = values.to_numpy(float)
+    gaps = np.isnan(numbers)
+    if two_levels is _CODE_LEVELS or ((numbers == 0) | (numbers == 1) | gaps).all():
+        return pd.Categorical.from_codes(np.where(gaps, -1, numbers != 0), dtype=two_levels, validate=False)
+    return numbers if len(pd.unique(numbers[~gaps])) > 2 else disclosure.common_levels(values)
 
 
 def contrast(column: Column, is_case: np.ndarray) -> Contrast:
     if isinstance(column, pd.Categorical):
         return _contrast_levels(column, is_case)
     groups = [column[is_case], column[~is_case]]
-    lines = [(MEDIAN, *(quartile_cell(group) for group in groups))]
+    lines = [(MEDIAN, quartile_cell(groups[0]), quartile_cell(groups[1]))]
     present = [group[~np.isnan(group)] for group in groups]
     if np.isnan(column).any():
         counts = [[len(group) - len(known), len(known)] for group, known in zip(groups, present, strict=True)]
-        lines.append((MISSING, *(_count_cells(side)[0] for side in counts)))
+        lines.append((MISSING, _count_cells(counts[0])[0], _count_cells(counts[1])[0]))
     if min(map(len, present)) < disclosure.SMALLEST_COUNT:
-        return Contrast(lines)  # type: ignore[arg-type]
-    return Contrast(lines, "Mann-Whitney", float(stats.mannwhitneyu(*present).pvalue))  # type: ignore[arg-type]
+        return Contrast(lines)
+    return Contrast(lines, "Mann-Whitney", float(stats.mannwhitneyu(*present).pvalue))
 
 
 def by_group(column: Column, groups: Sequence[np.ndarray]) -> list[tuple[str, list[str]]]:
@@ -73,7 +75,8 @@ def quartile_cell(values: np.ndarray) -> str:
     lower, median, upper = disclosure.quartiles(values)
     if np.isnan(median):
         return disclosure.HIDDEN
-    return f"{median:g}" if np.isnan(lower) else f"{median:g} ({lower:g}{' to ' if lower < 0 else '–'}{upper:g})"
+    spread = "" if np.isnan(lower) else f" ({lower:g}{' to ' if lower < 0 else '–'}{upper:g})"
+    return f"{median:g}{spread}".replace("-", "−")
 
 
 def _contrast_levels(column: pd.Categorical, is_case: np.ndarray) -> Contrast:
@@ -104,12 +107,13 @@ def _independence(counts: tuple[tuple[int, ...], ...]) -> tuple[str, float]:
 
 def _tally(column: pd.Categorical, rows: np.ndarray) -> np.ndarray:
     """The count of each level, then of missing values."""
-    return np.roll(np.bincount(column.codes[rows] + 1, minlength=len(column.categories) + 1), -1)
+    counts = np.bincount(column.codes[rows] + 1, minlength=len(column.categories) + 1)
+    return np.append(counts[1:], counts[0])
 
 
 def _shown_levels(column: pd.Categorical) -> list[tuple[int, str]]:
-    levels = list(column.categories)
-    return [(1, PRESENT)] if levels == _FLAG_LEVELS else list(enumerate(levels))
+    levels = column.categories.tolist()
+    return [(1, levels[1])] if column.dtype is _CODE_LEVELS or column.dtype is _FLAG_LEVELS else list(enumerate(levels))
 
 
 def _count_cells(counts: Sequence[int]) -> list[str]:

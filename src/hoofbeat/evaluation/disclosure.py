@@ -65,6 +65,15 @@ def rounded_count(count: float) -> int:
     return SMALLEST_COUNT * round(count / SMALLEST_COUNT)
 
 
+def about(count: int) -> str:
+    """For a count that could be taken from a known total.
+
+    >>> about(3), about(298)
+    ('<5', '≈300')
+    """
+    return FEW if count < SMALLEST_COUNT else f"≈{rounded_count(count):,}"
+
+
 def rounded_share(count: int, total: int) -> tuple[str, float]:
     """A share from a rounded count, as text and as a number. Within seven patients of none or all, it is a bound.
 

@@ -34,6 +34,14 @@ class Estimate:
     def below(self, bound: float) -> bool:
         return self.high is not None and self.high < bound
 
+    def stricter(self) -> "Estimate":
+        """With its limits moved out to those of a 99% interval, for when many are searched for one that stands out."""
+        if self.value is None or self.low is None or self.high is None:
+            return self
+        stretch = float(ndtri(0.995)) / Z
+        low, high = (self.value + stretch * (limit - self.value) for limit in (self.low, self.high))
+        return Estimate(self.value, low, high)
+
     def mapped(self, increasing: Callable[[float], Any]) -> "Estimate":
         """The same estimate on another scale."""
         value, low, high = (None if x is None else float(increasing(x)) for x in (self.value, self.low, self.high))

@@ -26,7 +26,7 @@ def lime_weights(
     names: Sequence[str],
     rng: np.random.Generator,
 ) -> pd.DataFrame:
-    """Explained rows x variables: the risk that each adds. Of many variables, only those that move risk most are kept."""
+    """Explained rows x variables: the risk that each adds. Of many variables, it keeps those that move risk most."""
     made_up = _shuffled(training.take(rng.integers(len(training), size=_MADE_UP_ROWS)), rng)
     risk = risk_of(made_up)
     columns = zip(each_column(made_up, names), each_column(explained, names), strict=True)
@@ -50,9 +50,12 @@ def _local_fit(same: np.ndarray, risk: np.ndarray) -> np.ndarray:
 def _shuffled(features: Features, rng: np.random.Generator) -> Features:
     """The same values, with every column in an order of its own."""
     size = len(features)
-    dense = pd.DataFrame(
-        {name: values.array[rng.permutation(size)] for name, values in features.dense.items()}, range(size)
-    )
+    numbers = features.dense.select_dtypes("number")
+    categories = {
+        name: values.array[rng.permutation(size)] for name, values in features.dense.select_dtypes("category").items()
+    }
+    dense = pd.DataFrame(rng.permuted(numbers.to_numpy(float), axis=0), columns=numbers.columns)
+    dense = pd.concat([dense, pd.DataFrame(categories, dense.index)], axis=1)[features.dense.columns]
     if features.codes is None:
         return replace(features, dense=dense)
     codes = features.codes.tocsc()

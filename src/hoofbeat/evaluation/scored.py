@@ -68,7 +68,7 @@ class Scored:
 
     @cached_property
     def repeats(self) -> int:
-        return max(1, np.count_nonzero(np.bincount(self.repeat)))
+        return max(1, int(np.count_nonzero(np.bincount(self.repeat))))
 
     @cached_property
     def _units(self) -> np.ndarray:
@@ -87,7 +87,7 @@ class Scored:
 
     def clusters_among(self, rows: np.ndarray) -> float:
         """How many independent units the rows under this mask come from, in one repeat."""
-        return np.count_nonzero(np.bincount(self._units[rows])) / self.repeats
+        return int(np.count_nonzero(np.bincount(self._units[rows]))) / self.repeats
 
     def variance(self, influence: np.ndarray) -> float:
         """The variance of an estimate to whose error each row adds its `influence`.

@@ -100,7 +100,7 @@ class Analysis:
     def internal(self) -> Setting:
         """Cross-validation, or the hold-out that takes its place. Risks are on the sample's scale."""
         held_out = self.held_out
-        scored = replace(held_out.scored(), inflation=held_out.inflation(self.study.inner_folds))
+        scored = held_out.model_scored(self.study.inner_folds)
         baselines = {name: held_out.scored(name) for name in self._baseline_names if name in held_out}
         name = "Cross-validation" if held_out.scheme == "cv" else "Hold-out"
         return Setting(name, held_out.rows, scored, baselines, self.search.model.case_share)
@@ -183,7 +183,8 @@ class Analysis:
         return {variable.name: variable.unit for variable in self.cohort.variables if variable.unit}
 
     def with_unit(self, name: str) -> str:
-        return f"{self.labels[name]} ({self.units[name]})" if name in self.units else self.labels[name]
+        label, unit = self.labels[name], self.units.get(name)
+        return f"{label} ({unit})" if unit and not name.rstrip(")]").endswith((f"({unit}", f"[{unit}")) else label
 
     def by_importance(self, names: Iterable[str]) -> list[str]:
         """The variables in the order of their mean absolute SHAP values."""

@@ -35,6 +35,7 @@ class Table:
     """How many rows the page shows, if not all. With 0, the table is only saved."""
     folded: bool = False
     """Whether the page shows it only on a click, and in print."""
+    digits: int = 3
 
     def plain(self) -> pd.DataFrame:
         """The table with each estimate as columns of numbers."""

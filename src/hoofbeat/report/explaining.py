@@ -123,7 +123,7 @@ def _by_learner(
 def _interactions(
     cohort: Cohort, splits: Sequence[SplitResult], shuffled: Sequence[np.ndarray], seconds: float
 ) -> tuple[pd.Series, str | None]:
-    """From the best tree learner that can be afforded: interactions cost twice a row's SHAP values for each variable."""
+    """From the best tree learner that can be afforded. They take two passes of SHAP for each variable."""
     for learner, models in _models_by_learner(splits).items():
         passes = 2 * max(len(model.inputs) for model in models) + 1
         if _FEWEST_TO_AVERAGE * passes * models[0].explain_cost > _MOST_SECONDS:

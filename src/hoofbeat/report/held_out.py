@@ -35,8 +35,7 @@ class HeldOut:
             repeat=model["repeat"].to_numpy(),
             fold=self.split_of_row,
         )
-        self._second_opinion = np.full(len(cohort), np.nan)
-        self._second_opinion[cohort.positions("development")] = search.development_risk
+        self._second_opinion = search.development_risk[cohort.positions("development").searchsorted(self.rows)]
 
     def __contains__(self, candidate: str) -> bool:
         return candidate in self._risks
@@ -48,8 +47,7 @@ class HeldOut:
         flagged = risk >= thresholds[self.split_of_row]
         return replace(self._rows_scored, risk=risk, flagged=flagged, inflation=full_inflation(self.folds))
 
-    def inflation(self, inner_folds: int) -> float:
-        """The correction that the model's own steadiness calls for."""
-        other = self._second_opinion[self.rows]
-        known = ~np.isnan(other)
-        return measured_inflation(self._rows_scored.take(known), other[known], self.folds, inner_folds)
+    def model_scored(self, inner_folds: int) -> Scored:
+        """The model's rows, with only the correction that its own steadiness calls for."""
+        scored = self.scored()
+        return replace(scored, inflation=measured_inflation(scored, self._second_opinion, self.folds, inner_folds))

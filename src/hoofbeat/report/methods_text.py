@@ -7,10 +7,11 @@ import numpy as np
 from hoofbeat.cohort import SMALLEST_COUNT
 from hoofbeat.errors import counted
 from hoofbeat.evaluation.disclosure import masked
+from hoofbeat.evaluation.overlap import full_inflation
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.sections.performance import threshold_rule
 from hoofbeat.report.sections.transport import pools
-from hoofbeat.report.wording import listed, percent
+from hoofbeat.report.wording import learner_in_prose, listed, percent
 
 MEASURES = (
     "We measured discrimination by the area under the ROC curve (AUC) and average precision; calibration by its "
@@ -55,8 +56,8 @@ def outcome(analysis: Analysis) -> str:
         matched = f" Each was matched to up to {counted(study.controls.per_case, 'control')}." if study.controls else ""
         return f"{text}{matched} Predictors came from before the index date, without the defining codes."
     if study.outcome and study.outcome.positive:
-        return f"A case was a row whose {study.outcome.column} was {' or '.join(study.outcome.positive)}."
-    return f"The outcome was {study.outcome.column}." if study.outcome else ""
+        return f"A case had “{'” or “'.join(study.outcome.positive)}” in the column {study.outcome.column}."
+    return f"The outcome was read from the column {study.outcome.column}." if study.outcome else ""
 
 
 def missing_values(analysis: Analysis) -> str:
@@ -75,7 +76,9 @@ def missing_values(analysis: Analysis) -> str:
 
 def scaling(analysis: Analysis) -> str:
     scaled = {"min_max": "min-max scaled", "z_score": "standardised"}[analysis.study.scale]
-    return f"Numbers were {scaled} and categories one-hot encoded, both within each training set."
+    text = f"Numbers were {scaled} and categories one-hot encoded, both within each training set."
+    rescaled = any(c.settings.get("inputs", "given") != "given" for c in analysis.search.candidates if c.kind == "pair")
+    return text + " Some learners then took z-scores or ranks of them." * rescaled
 
 
 def imbalance(analysis: Analysis) -> str:
@@ -93,22 +96,17 @@ def search(analysis: Analysis) -> str:
     study = analysis.study
     pairs = [candidate for candidate in analysis.search.candidates if candidate.kind == "pair"]
     trials, failed = max(pair.trials for pair in pairs), sum(bool(pair.failure) for pair in pairs)
-    selectors = (
-        "on all variables"
-        if study.selectors == ("all",)
-        else f"after each of {counted(len(study.selectors), 'selector')} ({listed(study.selectors, 20)})"
-    )
-    cap = f", keeping at most {counted(study.max_features, 'variable')}" if study.max_features else ""
+    text = f"We fitted {listed(map(learner_in_prose, study.learners), 20)}"
+    if study.selectors != ("all",):
+        text += f", after each of these variable selectors: {listed(study.selectors, 20)}"
+    if study.max_features:
+        text += f", keeping at most {counted(study.max_features, 'variable')}"
+    tried = f"up to {trials} settings (known-good ones first, then those of a tree-structured Parzen estimator)"
     objective = {"log_loss": "log loss", "auc": "AUC"}[study.objective]
-    tuning = (
-        "each with one fixed setting"
-        if trials == 1
-        else f"each with up to {trials} settings, starting from known-good ones and then proposed by a tree-structured Parzen estimator"
-    )
-    text = (
-        f"We fitted {counted(len(study.learners), 'learner')} ({listed(study.learners, 20)}) {selectors}{cap}, {tuning}, "
-        f"and scored them by {objective} in up to {study.inner_folds} inner folds."
-    )
+    text += f". Each tried {tried if trials > 1 else 'one setting'}, scored by {objective}"
+    text += f" in up to {study.inner_folds} inner folds."
+    if study.choose_from:
+        text += f" The model could use only {listed(study.choose_from)}; the other selectors were for comparison."
     if failed:
         text += f" Of these pairs, {failed} failed and could not be chosen."
     if any(candidate.kind == "stack" for candidate in analysis.search.candidates):
@@ -121,7 +119,9 @@ def search(analysis: Analysis) -> str:
 
 def _final_model(analysis: Analysis) -> str:
     model = analysis.search.model
-    kind = "a stack of " * (len(model.members) > 1) + listed(member.learner for member in model.members)
+    kind = "a stack of " * (len(model.members) > 1) + listed(
+        learner_in_prose(member.learner) for member in model.members
+    )
     return f"On all development rows, this gave {kind}, with {counted(len(model.inputs), 'variable')}."
 
 
@@ -132,8 +132,8 @@ def output(analysis: Analysis) -> str:
         else "which assumes the development data's share of cases,"
     )
     return (
-        f"The model gives a risk, {source} {percent(analysis.assumed_share)}. Its threshold of {percent(analysis.threshold)} "
-        f"{threshold_rule(analysis)} in those predictions."
+        f"The model gives a risk, {source} {percent(analysis.assumed_share)}. Its threshold of "
+        f"{percent(analysis.threshold)} {threshold_rule(analysis)} in inner out-of-fold predictions."
     )
 
 
@@ -167,14 +167,15 @@ def sites(analysis: Analysis) -> str:
 def _intervals(analysis: Analysis) -> str:
     scored = analysis.internal.scored
     text = (
-        "Intervals are 95% intervals"
+        "Confidence intervals are at 95%"
         + ", with variances clustered by patient and matched set" * scored.has_clusters
         + "."
     )
     if analysis.held_out.folds > 1:
         text += (
-            " The cross-validated AUC is the mean of the folds'. Since folds share training rows, variances from "
-            f"influence functions were multiplied by {scored.inflation:.2f}, and those of differences by Nadeau and Bengio's factor."
+            " The cross-validated AUC is the mean over folds. Since folds share training rows, variances from "
+            f"influence functions were multiplied by {scored.inflation:.2f}, and those of differences between models "
+            f"by Nadeau and Bengio's factor, {full_inflation(analysis.held_out.folds):.2f}."
         )
     return text + " Repeats were not counted as independent." * (scored.repeats > 1)
 

@@ -15,6 +15,7 @@ from hoofbeat.report.findings import Findings
 
 _MOST_COLUMNS = 7
 _LONG_TEXT = 60
+_LETTERS_ON_A_PHONE = 44
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Cell:
     after: str
     column: str
     numeric: bool
+    room: int
+    """The letters in the column's longest interval. Every cell leaves that room, so that the numbers line up."""
     long: bool
     repeats: bool
     """Whether it only says again what the first cell of the row above says."""
@@ -36,7 +39,7 @@ def render_page(findings: Findings, drawings: Mapping[str, bytes], model_version
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"runs": _runs, "grids": _grids}
+    environment.filters |= {"runs": _runs, "grids": _grids, "fits_a_phone": _fits_a_phone}
     return environment.get_template("report.html").render(
         findings=findings,
         name=findings.analysis.study.name,
@@ -70,7 +73,10 @@ def _runs(blocks: Sequence[Block]) -> Iterator[tuple[str, list[Block]]]:
 def _grids(table: Table) -> list[list[list[Cell]]]:
     """The rows that the page shows. A wide table is cut into several, which all begin with its naming columns."""
     frame = table.frame.head(table.most_rows) if table.most_rows else table.frame
-    columns = [_column(str(name), values.tolist(), first=at == 0) for at, (name, values) in enumerate(frame.items())]
+    columns = [
+        _column(str(name), values.tolist(), table.digits, first=at == 0)
+        for at, (name, values) in enumerate(frame.items())
+    ]
     naming = 2 if list(frame.columns[1:2]) == ["Value"] else 1
     others = len(columns) - naming
     step = -(-others // -(-others // (_MOST_COLUMNS - naming))) if others else 1
@@ -78,12 +84,25 @@ def _grids(table: Table) -> list[list[list[Cell]]]:
     return [[list(row) for row in zip(*part, strict=True)] for part in parts]
 
 
-def _column(name: str, values: list, *, first: bool) -> list[Cell]:
-    texts = [wording.cell(value) for value in values]
+def _fits_a_phone(rows: list[list[Cell]]) -> bool:
+    """Whether the columns can stand side by side at 400 pixels. Text wraps, and intervals go under their numbers."""
+    widths = (
+        max(
+            max(len(cell.text) if cell.numeric else min(len(cell.text), 16), cell.room, len(cell.column) // 2)
+            for cell in column
+        )
+        for column in zip(*rows, strict=True)
+    )
+    return sum(width + 2 for width in widths) <= _LETTERS_ON_A_PHONE
+
+
+def _column(name: str, values: list, digits: int, *, first: bool) -> list[Cell]:
+    texts = [wording.cell(value, digits) for value in values]
     filled = [text for text, _ in texts if text not in ("", "undefined", "hidden")]
-    numeric = not first and name != "Value" and all(text[0] in "0123456789<≤≥−-" for text in filled)
+    numeric = not first and name != "Value" and all(text[0] in "0123456789<≤≥≈−-" for text in filled)
     long = any(len(text) > _LONG_TEXT for text in filled)
+    room = max((len(after) for text, after in texts if text != "undefined"), default=0)
     return [
-        Cell(text, after, name, numeric, long, repeats=first and at > 0 and text == texts[at - 1][0])
+        Cell(text, after, name, numeric, room, long, repeats=first and at > 0 and text == texts[at - 1][0])
         for at, (text, after) in enumerate(texts)
     ]

@@ -21,7 +21,9 @@ def site_groups(analysis: Analysis) -> dict[str, list[str]]:
     sizes = rows.groupby("site", sort=False, observed=True)["patient"].nunique()
     external = [setting.name for setting in analysis.external]
     others = sizes.drop(external)
-    largest = set(others[others >= SMALLEST_COUNT].nlargest(_MOST_SITES).index)
+    largest = list(others[others >= SMALLEST_COUNT].nlargest(_MOST_SITES).index)
+    if 0 < others.drop(largest).sum() < SMALLEST_COUNT:  # the total would give so few away
+        largest = largest[:-1]
     groups = {str(site): [str(site)] for site in others.index if site in largest}
     if rest := [str(site) for site in others.index if site not in largest]:
         groups.setdefault(OTHER_SITES, []).extend(rest)

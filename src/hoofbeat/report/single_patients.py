@@ -11,6 +11,7 @@ from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.explaining import shap_values
 from hoofbeat.report.plots.canvas import SERIES, rendered, styled
 from hoofbeat.report.plots.effects import decision_paths
+from hoofbeat.search.risk_model import RiskModel
 
 _MOST_COLUMNS = 200
 
@@ -48,7 +49,7 @@ def _risks(analysis: Analysis) -> pd.DataFrame:
     return pd.concat(tables)
 
 
-def _worst_errors(analysis: Analysis, outcome: bool) -> list:
+def _worst_errors(analysis: Analysis, outcome: bool) -> list[tuple[RiskModel, np.ndarray]]:
     """The rows of this outcome that were called wrongly by the widest margin, with the models that held them out."""
     scored, held_out = analysis.internal.scored, analysis.held_out
     wrong = np.flatnonzero((scored.outcome == outcome) & (scored.flagged != outcome) & (scored.repeat == 0))
@@ -74,7 +75,6 @@ def _explanations(analysis: Analysis, explained: list[tuple[pd.DataFrame, pd.Ser
     names = analysis.by_importance(shap.columns)
     table = _who(analysis, shap.index.to_numpy()).assign(risk=expit(base + shap.sum(axis=1).to_numpy()), base=base)
     values = shap[names[:_MOST_COLUMNS]].add_prefix("shap ").reset_index(drop=True)
-    rest = (
-        {"shap of the rest": shap[names[_MOST_COLUMNS:]].sum(axis=1).to_numpy()} if len(names) > _MOST_COLUMNS else {}
-    )
-    return pd.concat([table, values], axis=1).assign(**rest)
+    if len(names) > _MOST_COLUMNS:
+        table["shap of all the rest"] = shap[names[_MOST_COLUMNS:]].sum(axis=1).to_numpy()
+    return pd.concat([table, values], axis=1)

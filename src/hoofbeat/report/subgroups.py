@@ -118,4 +118,6 @@ def _subgroup(analysis: Analysis, names: tuple[str, str, str], rows: np.ndarray,
         return Subgroup(*names, None, None)
     counts = (rounded_count(len(np.unique(rows[side]))) for side in (scored.outcome, ~scored.outcome))
     measures = (auc(scored), sensitivity(scored), specificity(scored), observed_over_expected(scored))
-    return Subgroup(*names, next(counts), next(counts), *measures)
+    # More digits would give the exact counts away, and with them those of a hidden subgroup.
+    rounded = (estimate.mapped(lambda value: round(value, 2)) for estimate in measures)
+    return Subgroup(*names, next(counts), next(counts), *rounded)

@@ -7,6 +7,7 @@ from hoofbeat.errors import counted
 from hoofbeat.evaluation.estimates import Estimate
 from hoofbeat.report.analysis import Analysis, Setting
 from hoofbeat.report.blocks import Plot
+from hoofbeat.report.plots.canvas import LINE
 from hoofbeat.report.plots.rows import ForestRow, forest
 from hoofbeat.report.sections.performance import at_population, fair_intercept
 from hoofbeat.report.sections.transport import pools
@@ -17,7 +18,7 @@ from hoofbeat.report.wording import limits, listed, number, percent, stated
 _MOST_WEAKNESSES, _MOST_SITES_DRAWN, _MOST_BASELINES_DRAWN = 4, 3, 3
 _AUC_DROP, _LEVEL_OFF, _SLOPES = 0.05, 0.2, (0.8, 1.25)
 """How far a figure must be off to be worth a sentence, beyond being clearly off."""
-_BASELINE_GREY = "#9aa8b0"
+_BASELINE_GREY, _OVERVIEW_HEIGHT = "#9aa8b0", 4.2
 
 
 @dataclass(frozen=True)
@@ -39,28 +40,34 @@ def overview(analysis: Analysis) -> Plot:
         rows += [ForestRow(heading), ForestRow("the model", setting.measures["auc"], analysis.colour(setting))]
         baselines = list(setting.against_baselines.items())[: _MOST_BASELINES_DRAWN * setting.has_curves]
         rows += [ForestRow(name, own, _BASELINE_GREY) for name, (own, _) in baselines]
+    line = min(0.36, max(LINE, _OVERVIEW_HEIGHT / len(rows)))
     return Plot(
-        "overview", "The model and its baselines. An AUC of 0.5 is chance, and 1 is perfect.", lambda: forest(rows)
+        "overview",
+        "The model and its baselines. An AUC of 0.5 is chance, and 1 is perfect.",
+        lambda: forest(rows, line),
     )
 
 
 def _how_good(analysis: Analysis) -> Answer:
     measures = analysis.internal.measures
-    auc = measures["auc"]
-    ppv = at_population(analysis, analysis.internal).get("ppv", measures["ppv"])
-    details = [
-        f"At its threshold it finds {_share(measures['sensitivity'])} of cases and clears {_share(measures['specificity'])} of controls."
-    ]
-    if ppv.value is not None:
-        share = percent(analysis.prevalence or analysis.search.model.case_share)
-        details[0] += f" Where {share} of patients are cases, {percent(ppv.value)} of those it flags are cases."
+    auc, ppv = measures["auc"], at_population(analysis, analysis.internal).get("ppv", measures["ppv"])
+    short = f"It ranks a case above a control {_share(auc)} of the time."
+    details = [f"That is its AUC in patients that it had not seen{_at_external_sites(analysis)}."]
     if not auc.above(0.5):
-        return Answer(
-            "How good is it?", f"It is not clearly better than chance: its AUC is {stated(auc)}.", details, True
-        )
-    return Answer(
-        "How good is it?", f"It gives a case a higher risk than a control {_share(auc)} of the time.", details
-    )
+        short, details = "It is not clearly better than chance.", [f"Its AUC is {stated(auc)}."]
+    found, cleared = _share(measures["sensitivity"]), _share(measures["specificity"])
+    details.append(f"At its threshold it finds {found} of cases and clears {cleared} of controls.")
+    if ppv.value is not None:
+        share = percent(analysis.prevalence or float(analysis.internal.scored.outcome.mean()))
+        details.append(f"Where {share} of patients are cases, {percent(ppv.value)} of its flags are right.")
+    return Answer("How good is it?", short, details, warns=not auc.above(0.5))
+
+
+def _at_external_sites(analysis: Analysis) -> str:
+    aucs = {site.name: _share(site.measures["auc"]) for site in analysis.external if site.has_curves}
+    if len(aucs) > _MOST_SITES_DRAWN:
+        return f"; see Other hospitals for its {len(aucs)} external sites"
+    return f"; it is {listed(f'{auc} at {site}' for site, auc in aucs.items())}" if aucs else ""
 
 
 def _against_baselines(analysis: Analysis) -> Answer:
@@ -86,6 +93,8 @@ def _against_baselines(analysis: Analysis) -> Answer:
 def _where_it_fails(analysis: Analysis) -> Answer:
     question = "Where does it fail?"
     found = [*_weak_settings(analysis), *_weak_groups(analysis)]
+    if not analysis.internal.measures["auc"].above(0.5):
+        found.insert(0, "It shows no clear skill even where it was developed.")
     if len(found) > _MOST_WEAKNESSES:
         found = [
             *found[: _MOST_WEAKNESSES - 1],
@@ -107,21 +116,19 @@ def _where_it_fails(analysis: Analysis) -> Answer:
 
 
 def _weak_settings(analysis: Analysis) -> Iterator[str]:
-    for setting in [*analysis.external, analysis.internal, *analysis.left_out]:
-        faults = list(_faults(analysis, setting))
-        place = (
-            f"In {setting.name.lower().replace('hold-out', 'the hold-out')}"
-            if setting is analysis.internal
-            else f"At {setting.name}"
-        )
-        when = ", when left out of training," if any(setting is site for site in analysis.left_out) else ""
-        if faults:
-            yield f"{place}{when} {listed(faults)}."
+    places = [
+        *((f"At {site.name}", site) for site in analysis.external),
+        ("In the development data", analysis.internal),
+        *((f"At {site.name}, when left out of training", site) for site in analysis.left_out),
+    ]
+    for place, setting in places:
+        if faults := listed(_faults(analysis, setting)):
+            yield f"{place}, {faults}."
 
 
 def _faults(analysis: Analysis, setting: Setting) -> Iterator[str]:
-    auc, slope = setting.measures["auc"], setting.measures["calibration_slope"]
-    intercept = fair_intercept(analysis, setting)
+    auc, slope = setting.measures["auc"], setting.measures["calibration_slope"].stricter()
+    intercept = fair_intercept(analysis, setting).stricter()
     if _clearly_lower(auc, analysis):
         yield f"the AUC falls to {number(auc.value or 0)}"
     if (intercept.above(0) or intercept.below(0)) and abs(intercept.value or 0) > _LEVEL_OFF:
@@ -140,26 +147,25 @@ def _weak_groups(analysis: Analysis) -> Iterator[str]:
     for group in (group for group in analysis.once(find_subgroups) if group.setting == analysis.internal.name):
         if _clearly_lower(group.auc, analysis):
             yield f"Where {group.variable} is {group.level}, the AUC is only {number(group.auc.value or 0)}."
-        elif group.sensitivity.below(overall) and (group.sensitivity.value or 0) < overall - 0.1:
+        elif group.sensitivity.stricter().below(overall) and (group.sensitivity.value or 0) < overall - 0.1:
             yield f"Where {group.variable} is {group.level}, it finds only {_share(group.sensitivity)} of cases."
 
 
 def _clearly_lower(auc: Estimate, analysis: Analysis) -> bool:
     expected = analysis.internal.measures["auc"].value or 0
-    return auc.below(expected) and (auc.value or 0) < expected - _AUC_DROP
+    return auc.stricter().below(expected) and (auc.value or 0) < expected - _AUC_DROP
 
 
 def _how_sure(analysis: Analysis) -> Answer:
     auc, size = analysis.internal.measures["auc"], analysis.once(needed_size)
     enough = size.patients >= size.minimum
-    details = [
-        f"The {size.patients:,} development patients are {'at least' if enough else 'fewer than'} the {size.minimum:,} that Riley's criteria ask for."
-    ]
+    beside = "reach" if enough else "fall short of"
+    details = [f"The {size.patients:,} development patients {beside} Riley's minimum of {size.minimum:,}."]
     if (pooled := list(pools(analysis).values())) and pooled[-1].sites >= 3:
-        details[0] += f" From {pooled[-1].sites} sites, a new hospital can expect {limits(pooled[-1].new_site)}."
+        details.append(f"Judging by {pooled[-1].sites} sites, a new hospital can expect {limits(pooled[-1].new_site)}.")
     if warnings := sum(note.level == "warning" for note in [*analysis.cohort.notes, *analysis.search.notes]):
-        details[0] += f" The notes under Cohort hold {counted(warnings, 'warning')}."
-    short = f"In patients like these, the AUC is likely between {number(auc.low or 0)} and {number(auc.high or 0)}."
+        details.append(f"The notes under Cohort hold {counted(warnings, 'warning')}.")
+    short = f"In similar patients, expect an AUC of {number(auc.low or 0)} to {number(auc.high or 0)}."
     return Answer("How sure are we?", short, details, not enough)
 
 

@@ -9,6 +9,30 @@ import pandas as pd
 from hoofbeat.evaluation.estimates import Estimate
 from hoofbeat.report.blocks import Percent, PValue
 
+_LEARNERS = {
+    "logistic": "ridge logistic regression",
+    "lasso_logistic": "lasso logistic regression",
+    "hinge_logistic": "piecewise-linear logistic regression",
+    "conditional_logistic": "conditional logistic regression",
+    "naive_bayes": "naive Bayes",
+    "knn": "k nearest neighbours",
+    "tree": "a decision tree",
+    "random_forest": "a random forest",
+    "extra_trees": "extremely randomised trees",
+    "adaboost": "AdaBoost",
+    "xgboost": "XGBoost",
+    "lightgbm": "LightGBM",
+    "lightgbm_extra": "LightGBM with random splits",
+    "catboost": "CatBoost",
+    "svm": "a support vector machine",
+    "linear_svm": "a linear support vector machine",
+    "mlp": "a neural network",
+}
+
+
+def learner_in_prose(name: str) -> str:
+    return _LEARNERS.get(name, name)
+
 
 def number(value: float, digits: int = 2) -> str:
     """
@@ -68,14 +92,16 @@ def settings_text(settings: Mapping[str, Any]) -> str:
     return ", ".join(f"{key} = {format(v, '.3g') if isinstance(v, float) else v}" for key, v in settings.items())
 
 
-def cell(value: Any) -> tuple[str, str]:
+def cell(value: Any, digits: int = 3) -> tuple[str, str]:
     """A table cell's text, and what follows it in smaller type."""
     if isinstance(value, Estimate):
-        return ("undefined", value.reason or "") if value.value is None else (number(value.value, 3), limits(value, 3))
+        if value.value is None:
+            return "undefined", value.reason or ""
+        return number(value.value, digits), limits(value, digits)
     if pd.isna(value):
         return "", ""
     if isinstance(value, PValue | Percent):
         return (p_value if isinstance(value, PValue) else percent)(value), ""
     if isinstance(value, Real):
-        return number(float(value), 0 if isinstance(value, Integral) else 3), ""
+        return number(float(value), 0 if isinstance(value, Integral) else digits), ""
     return str(value), ""

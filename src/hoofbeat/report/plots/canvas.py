@@ -1,9 +1,9 @@
 """The style that all figures share. Margins are set by hand, since a layout pass would draw each figure again."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from io import BytesIO
 from typing import Any
 
@@ -15,10 +15,12 @@ from matplotlib.textpath import text_to_path
 INK, MUTED, RULE, TEAL, PALE = "#1c2b33", "#5b6b75", "#dde4e8", "#0f6b7a", "#a9ccd2"
 SERIES = (TEAL, "#d9822b", "#7a5ea8", "#c2506e", "#5c9a4a", "#4f86c6")
 """Teal is always the development data. Each external site keeps its colour in every figure."""
+BESIDE_BASELINES = (TEAL, INK, "#8d9ba3", "#a8843c", "#b5838d", "#8a9a5b")
 WIDTH, FONT_SIZE, LINE = 4.9, 9.5, 0.23
 """Inches, points and inches. One width, so that all text has one size on the page."""
 
 _FONTS = ("Arial", "Helvetica", "Liberation Sans", "DejaVu Sans")
+_TICKS = {"color": MUTED, "major.size": 0, "major.pad": 5}
 _WIDEST_LABEL = 1.9
 
 
@@ -41,7 +43,7 @@ def _style() -> dict[Any, Any]:
         "axes.titley": 1.0,
         "axes.formatter.useoffset": False,
         "grid.color": "#edf1f3",
-        **{f"{axis}tick.{key}": value for axis in "xy" for key, value in (("color", MUTED), ("major.size", 0))},
+        **{f"{axis}tick.{key}": value for axis in "xy" for key, value in _TICKS.items()},
         "lines.linewidth": 1.8,
         "lines.solid_capstyle": "round",
         "figure.autolayout": False,
@@ -87,37 +89,52 @@ def axis_titles(axes: Axes, x: str = "", y: str = "", away: float = 0.42) -> Non
     """At fixed places, which spares matplotlib from measuring every tick."""
     width, height = axes.get_position().size * figure_of(axes).get_size_inches()
     axes.set(xlabel=x, ylabel=y)
-    axes.xaxis.set_label_coords(0.5, -0.26 / height)
+    axes.xaxis.set_label_coords(0.5, -0.28 / height)
     axes.yaxis.set_label_coords(-away / width, 0.5)
 
 
 def row_axes(labels: Sequence[str], line: float = LINE, bold: Sequence[int] = (), **margins: float) -> Axes:
-    """Axes with a named row for each label, the first at the top and at y = 0."""
+    """Axes with a named row for each label, the first at the top and at y = 0. Rows under a bold one are indented."""
     texts = [fitted(label) for label in labels]
-    axes = new_axes(line * len(texts), left=1.08 * max(map(text_width, texts)) + 0.2, **margins)
+    axes = new_axes(line * len(texts), left=label_room(texts) + 0.1 * bool(bold), **margins)
     axes.set(ylim=(len(texts) - 0.5, -0.5), yticks=[])
     axes.spines["left"].set_visible(False)
     edge = 0.06 / WIDTH - axes.get_position().x0
     for row, text in enumerate(texts):
+        indent = 0.12 / WIDTH if bold and row not in bold else 0
+        place = ((edge + indent) / axes.get_position().width, row)
         weight = "bold" if row in bold else "normal"
-        place = (edge / axes.get_position().width, row)
-        axes.text(*place, text, va="center", fontweight=weight, transform=axes.get_yaxis_transform())
+        axes.text(*place, text, va="center_baseline", fontweight=weight, transform=axes.get_yaxis_transform())
     return axes
 
 
-def key_height(entries: int) -> float:
-    return 0.2 * -(-entries // 2) + 0.12
+def label_room(labels: Iterable[str]) -> float:
+    """With some to spare, for bold type and for a reader's font that is a little wider."""
+    return 1.08 * max(text_width(fitted(label)) for label in labels) + 0.2
+
+
+def key_height(names: Iterable[str]) -> float:
+    return _key_places(names)[-1][2] + 0.22
 
 
 def draw_key(axes: Axes, entries: Sequence[tuple[str, str]]) -> None:
-    """Each entry's text in its colour, in two columns along the top of the figure."""
+    """Each entry's text in its colour, along the top of the figure."""
     figure = figure_of(axes)
-    for index, (text, colour) in enumerate(entries):
-        across = (0.06 + index % 2 * (WIDTH / 2 - 0.03)) / WIDTH
-        up = 1 - (0.11 + index // 2 * 0.2) / figure.get_figheight()
-        figure.text(across, up, f"■ {fitted(text, WIDTH / 2 - 0.3)}", color=colour, va="center")
+    for (text, across, down), (_, colour) in zip(_key_places(name for name, _ in entries), entries, strict=True):
+        figure.text(across / WIDTH, 1 - down / figure.get_figheight(), text, color=colour, va="center")
 
 
+def _key_places(names: Iterable[str]) -> list[tuple[str, float, float]]:
+    places, across, down = [], 0.06, 0.11
+    for text in (f"■ {fitted(name)}" for name in names):
+        if across + (width := 1.08 * text_width(text)) > WIDTH:
+            across, down = 0.06, down + 0.2
+        places.append((text, across, down))
+        across += width + 0.15
+    return places
+
+
+@lru_cache(maxsize=2048)
 def text_width(text: str) -> float:
     """In inches. A glyph that the font lacks may be a wide one in the reader's."""
     width = text_to_path.get_text_width_height_descent(text, font_manager.FontProperties(), False)[0]

@@ -15,13 +15,13 @@ from hoofbeat.report.plots.canvas import MUTED, PALE, SERIES, axis_titles, draw_
 _HEIGHT = 3.1
 
 
-def roc(curves: Mapping[str, np.ndarray], folds: np.ndarray) -> Figure:
-    key = [*zip(curves, SERIES, strict=False), *[("Single folds", "#7fb1ba")] * (len(folds) > 1)]
+def roc(curves: Mapping[str, np.ndarray], folds: Sequence[np.ndarray] = (), colours: Sequence[str] = SERIES) -> Figure:
+    key = [*zip(curves, colours, strict=False), *[("single folds", "#7fb1ba")] * (len(folds) > 1)]
     axes = _unit_axes(key, "1 − specificity", "Sensitivity")
     _diagonal(axes)
     if len(folds) > 1:
         axes.add_collection(LineCollection([np.c_[GRID, fold] for fold in folds], colors=PALE, linewidths=0.7))
-    for order, (curve, colour) in enumerate(zip(curves.values(), SERIES, strict=False)):
+    for order, (curve, colour) in enumerate(zip(curves.values(), colours, strict=False)):
         axes.plot(np.r_[0, GRID], np.r_[0, curve], color=colour, zorder=9 - order, clip_on=False)
     return figure_of(axes)
 
@@ -50,7 +50,7 @@ def calibration(curves: Mapping[str, pd.DataFrame], groups: Mapping[str, pd.Data
 def decision(curves: Mapping[str, pd.DataFrame]) -> Figure:
     """Each frame has the columns threshold, model, low, high and everyone."""
     key = [*zip(curves, SERIES, strict=False)]
-    axes = new_axes(_HEIGHT, top=key_height(len(key)), left=0.72)
+    axes = new_axes(_HEIGHT, top=key_height(dict(key)), left=0.72)
     draw_key(axes, key)
     highest = max(frame[["high", "everyone"]].max().max() for frame in curves.values())
     for order, (name, colour) in enumerate(key):
@@ -61,14 +61,14 @@ def decision(curves: Mapping[str, pd.DataFrame]) -> Figure:
     axes.axhline(0, color=MUTED, linewidth=0.8)
     axes.set(xlim=(0, frame["threshold"].max()), ylim=(-0.1 * highest, 1.05 * highest))
     axes.xaxis.set(major_locator=MaxNLocator(5), major_formatter=PercentFormatter(1))
-    axes.yaxis.set_major_locator(MaxNLocator(5))
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axes.grid()
     axis_titles(axes, "Risk at which one would act", "Net benefit", 0.55)
     return figure_of(axes)
 
 
 def _unit_axes(key: Sequence[tuple[str, str]], x: str, y: str, reach: float = 1.0) -> Axes:
-    axes = new_axes(_HEIGHT, top=key_height(len(key)), left=0.72)
+    axes = new_axes(_HEIGHT, top=key_height(dict(key)), left=0.72)
     ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(0, reach)
     axes.set(xticks=ticks, yticks=ticks, xlim=(0, reach), ylim=(0, reach))
     axes.grid()

@@ -20,13 +20,13 @@ def dependence(by_variable: Mapping[str, pd.DataFrame]) -> Figure:
     for name, frame in by_variable.items():
         headings.append(len(labels))
         places.append(len(labels) + 1 + np.arange(len(frame)))
-        labels += [name, *(f"  {band}" for band in frame["band"])]
+        labels += [name, *frame["band"]]
     axes = row_axes(labels, 0.18, bold=headings, top=0.05)
     at, bands = np.concatenate(places), pd.concat(by_variable.values())
     axes.axvline(0, color=MUTED, linewidth=0.8)
     axes.hlines(at, bands["lower"], bands["upper"], color=canvas.PALE, linewidth=4)
     axes.plot(bands["mean"], at, "o", color=TEAL, markersize=4.5)
-    axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axes.grid(axis="x")
     axis_titles(axes, "SHAP value (log-odds): right raises risk")
     return figure_of(axes)
@@ -37,12 +37,12 @@ def decision_paths(shap: pd.DataFrame, base: pd.Series, threshold: float) -> Fig
     order = shap.abs().mean().sort_values(ascending=False).index[:_SHOWN_STEPS]
     rest = base + shap.drop(columns=order).sum(axis=1)
     paths = np.column_stack([rest, rest.to_numpy()[:, None] + shap[order[::-1]].cumsum(axis=1).to_numpy()])
-    axes = row_axes([*order, "base value and the rest"], top=canvas.key_height(len(shap)))
+    axes = row_axes([*order, "base value and the rest"], top=canvas.key_height(shap.index))
     axes.axvline(logit(threshold), color=MUTED, linewidth=0.8, linestyle=":")
     key = list(zip(shap.index, canvas.SERIES, strict=False))
     for path, (_, colour) in zip(paths, key, strict=True):
         axes.plot(path[::-1], range(len(path)), color=colour, linewidth=1.3)
     canvas.draw_key(axes, key)
-    axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axis_titles(axes, "Log-odds; dotted: the threshold")
     return figure_of(axes)

@@ -10,6 +10,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.transforms import offset_copy
 
 from hoofbeat.evaluation.estimates import Estimate
 from hoofbeat.report.plots import canvas
@@ -30,30 +31,29 @@ class ForestRow:
     marker: str = "o"
 
 
-def forest(rows: Sequence[ForestRow], title: str = "AUC, with its 95% interval") -> Figure:
-    """For AUCs."""
+def forest(rows: Sequence[ForestRow], line: float = canvas.LINE) -> Figure:
+    """For AUCs. The axis stops where no estimate is left to show, and an arrow marks an interval that goes on."""
     headings = [at for at, row in enumerate(rows) if row.estimate is None]
-    labels = [f"  {row.label}" if headings and row.estimate else row.label for row in rows]
-    axes = row_axes(labels, bold=headings, right=1.25, top=0.05)
-    lowest = 0.7
-    for at, row in enumerate(rows):
-        if row.estimate is None:
-            continue
-        text = "undefined" if row.estimate.value is None else stated(row.estimate)
-        axes.annotate(
-            text, (1, at), (8, 0), xycoords=axes.get_yaxis_transform(), textcoords="offset points", va="center"
-        )
-        if row.estimate.value is not None and row.estimate.low is not None:
-            points = [row.estimate.low, row.estimate.value, row.estimate.high]
-            style = {"color": row.colour, "marker": row.marker, "markersize": 5.5, "markevery": [1], "clip_on": False}
-            axes.plot(points, [at] * 3, linewidth=1.6, **style)  # type: ignore[arg-type]
-            lowest = min(lowest, row.estimate.low)
-    ticks = np.arange(10, -1, -1 if lowest >= 0.6 else -2) / 10
-    ticks = ticks[: np.argmax(ticks <= lowest) + 1]
+    axes = row_axes([row.label for row in rows], line, bold=headings, right=1.25, top=0.05)
+    known = [(at, row, row.estimate) for at, row in enumerate(rows) if row.estimate]
+    lowest = min([0.7, *(max(e.low or 0, min(0.4, e.value - 0.1)) for _, _, e in known if e.value is not None)])
+    tenths = np.arange(10, -1, -1 if lowest >= 0.6 else -2)
+    ticks = tenths[: np.argmax(tenths / 10 <= lowest) + 1] / 10
+    beside = offset_copy(axes.get_yaxis_transform(), figure_of(axes), x=0.12)
+    for at, row, estimate in known:
+        text = "undefined" if estimate.value is None else stated(estimate)
+        axes.text(1, at, text, va="center_baseline", transform=beside)
+        if estimate.value is not None and estimate.low is not None:
+            points = np.array([max(estimate.low, ticks[-1]), estimate.value, estimate.high])
+            axes.plot(
+                points, [at] * 3, f"-{row.marker}", color=row.colour, markersize=5.5, markevery=[1], clip_on=False
+            )
+            if estimate.low < ticks[-1]:
+                axes.plot(ticks[-1], at, "<", color=row.colour, markersize=5, clip_on=False)
     axes.set(xticks=ticks, xlim=(ticks[-1], 1))
     axes.grid(axis="x")
     axes.axvline(0.5, color=MUTED, linewidth=0.8, linestyle=":")
-    axis_titles(axes, title)
+    axis_titles(axes, "AUC (95% interval)")
     return figure_of(axes)
 
 
@@ -61,7 +61,7 @@ def bars(series: Mapping[str, pd.Series], title: str, *, shares: bool = False) -
     """One bar a row for each series. All series have the same index."""
     first = next(iter(series.values()))
     keyed = len(series) > 1
-    axes = row_axes(list(first.index), top=canvas.key_height(len(series)) if keyed else 0.05, right=0.25)
+    axes = row_axes(list(first.index), top=canvas.key_height(series) if keyed else 0.05, right=0.25)
     thickness = 0.72 / len(series)
     for order, (values, colour) in enumerate(zip(series.values(), (TEAL, "#a3b1b9"), strict=False)):
         tops = np.arange(len(values)) - 0.36 + order * thickness
@@ -82,7 +82,7 @@ def bars(series: Mapping[str, pd.Series], title: str, *, shares: bool = False) -
 def ranges(labels: Sequence[str], by_group: Mapping[str, tuple[str, np.ndarray]], title: str) -> Figure:
     """Each group has a colour, and for each label a low end, a middle and a high end."""
     line = max(canvas.LINE, 0.075 * len(by_group) + 0.12)
-    axes = row_axes(labels, line, top=canvas.key_height(len(by_group)))
+    axes = row_axes(labels, line, top=canvas.key_height(by_group))
     for order, (colour, values) in enumerate(by_group.values()):
         at = np.arange(len(labels)) + (order - (len(by_group) - 1) / 2) * 0.075 / line
         axes.hlines(at, values[:, 0], values[:, 2], color=colour, linewidth=1.6)
@@ -97,7 +97,7 @@ def heat_map(
 ) -> Figure:
     """`texts` are written in the cells where there is room. A span from below zero gets two colours."""
     columns = [canvas.fitted(str(name), 1.2) for name in values.columns]
-    label_room = min(1.9, max(canvas.text_width(str(name)[:60]) for name in values.index)) * 1.08 + 0.2
+    label_room = canvas.label_room(map(str, values.index))
     cell = min(0.9, (canvas.WIDTH - label_room - 0.06) / len(columns))
     widest = max(map(canvas.text_width, columns))
     upright = widest < cell - 0.06
@@ -105,7 +105,7 @@ def heat_map(
     axes = row_axes(list(map(str, values.index)), top=0.28 if upright else widest + 0.15, bottom=0.06, right=right)
     numbers = values.to_numpy(float)
     known = numbers[~np.isnan(numbers)]
-    low, high = span or (known.min() - 0.01, known.max())
+    low, high = span or (min(known.min(), known.max() - 0.1), known.max())  # or noise would look like contrast
     edges = (np.arange(size + 1) - 0.5 for size in numbers.shape[::-1])
     colours = _SIGNED if low == -high else _MORE
     axes.pcolormesh(*edges, numbers, cmap=colours, vmin=low, vmax=high, edgecolors="white", linewidth=1)

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from hoofbeat.cohort import SMALLEST_COUNT
+from hoofbeat.cohort import SMALLEST_COUNT, FlowStep
 from hoofbeat.errors import counted
 from hoofbeat.evaluation.description import Contrast, columns_of, contrast
-from hoofbeat.evaluation.disclosure import masked, masked_flow
+from hoofbeat.evaluation.disclosure import about, masked_flow
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Block, Heading, Section, Table, Text, table_of
 from hoofbeat.report.patients_shown import described_variables, one_row_each, site_groups
@@ -26,12 +26,11 @@ def cohort(analysis: Analysis) -> Section:
 
 def _flow(analysis: Analysis) -> list[Block]:
     """A site that a step does not mention keeps its count."""
-    steps = pd.DataFrame(analysis.cohort.flow)
-    if steps.empty:
-        steps = (
-            analysis.cohort.rows["site"].value_counts(sort=False).reset_index(name="rows").assign(step="Rows analysed")
-        )
-    left = steps.pivot_table("rows", "step", "site", aggfunc="last", sort=False).ffill().fillna(0).astype(int)
+    rows, steps = analysis.cohort.rows, list(analysis.cohort.flow)
+    if not steps or (rows["role"] == "comparator").any():
+        counts = rows["role"].isin(["development", "external"]).groupby(rows["site"], sort=False).sum()
+        steps += [FlowStep("Cases and controls", str(site), count) for site, count in counts.items()]
+    left = pd.DataFrame(steps).pivot_table("rows", "step", "site", "last", sort=False).ffill().fillna(0).astype(int)
     shown_as = {site: label for label, sites in site_groups(analysis).items() for site in sites}
     left = left.T.groupby(lambda site: shown_as.get(site, "not analysed"), sort=False).sum().T
     table = pd.DataFrame({site: masked_flow(counts.tolist()) for site, counts in left.items()}, left.index)
@@ -57,7 +56,8 @@ def _table_one(analysis: Analysis) -> list[Block]:
     caption = "The development patients, with the most important variables first."
     caption += " A patient with several rows is described by the first." * (len(rows) < len(analysis.development))
     caption += " The tests ignore the matching." * bool(analysis.cohort.rows["matched_set"].notna().any())
-    caption += " Counts under five are masked, as is whatever would give them away. P-values are not corrected for their number."
+    caption += " Counts under five are masked, as is whatever would give them away."
+    caption += " P-values are not corrected for multiple testing."
     return [Heading("Table 1"), Table("table_one", caption, table_of(lines), _MOST_LINES)] if lines else []
 
 
@@ -98,9 +98,11 @@ def _notes(analysis: Analysis) -> list[Block]:
             "Note": ("Warning: " if note.level == "warning" else "") + note.text,
             "Site": "" if note.site is None else note.site if note.site in named else "another site",
             "Variable": note.variable or "",
-            "Rows": "" if note.count is None else masked(note.count),
+            "Rows": "" if note.count is None else about(note.count),
         }
         for note in notes
     ]
-    table = Table("notes", "What was changed, left out or doubted on the way.", table_of(rows), _MOST_LINES)
+    frame = table_of(rows)
+    filled = frame.loc[:, (frame != "").any()]
+    table = Table("notes", "What was changed, left out or doubted on the way. Counts are rounded.", filled, _MOST_LINES)
     return [Heading("Notes on the data and the run"), table] if rows else []

@@ -1,17 +1,23 @@
 """The model against its baselines, and the candidates against each other."""
 
-import pandas as pd
+from dataclasses import replace
 
-from hoofbeat.evaluation.discrimination import fold_aucs
+import pandas as pd
+from matplotlib.figure import Figure
+
+from hoofbeat.evaluation.discrimination import fold_aucs, roc_curves
 from hoofbeat.evaluation.measures import LABELS
 from hoofbeat.evaluation.ranking import rank_learners
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Block, Heading, Plot, PValue, Section, Table, Text, table_of
+from hoofbeat.report.plots.canvas import BESIDE_BASELINES
+from hoofbeat.report.plots.curves import roc
 from hoofbeat.report.plots.rows import heat_map
 from hoofbeat.report.wording import p_value, settings_text
-from hoofbeat.search.results import Candidate
+from hoofbeat.search.results import BEST_VARIABLE, Candidate
 
 _MOST_CANDIDATES = 25
+_BRIEFLY = ("log_loss", "brier", "calibration_slope")
 
 
 def comparison(analysis: Analysis) -> Section:
@@ -25,6 +31,8 @@ def _baselines(analysis: Analysis) -> list[Block]:
         for name, (own, lead) in setting.against_baselines.items()
     ]
     caption = "The model's AUC less each baseline's, with 95% intervals and DeLong's paired test."
+    if (single := analysis.search.baselines.get(BEST_VARIABLE)) and single.inputs:
+        caption += f" In all development rows, the best single variable was {analysis.labels[single.inputs[0]]}."
     if analysis.held_out.folds > 1:
         caption += " In cross-validation, the variance has Nadeau and Bengio's correction for shared training rows."
     return [Table("baselines", caption, table_of(rows))]
@@ -47,13 +55,20 @@ def _candidates(analysis: Analysis) -> list[Block]:
     return [
         Heading("Candidates"),
         Text(
-            "“Model” is what the whole procedure chose in each split, without seeing the held-out rows. The best of the "
-            "other rows was picked by its held-out score, so that score is optimistic and should not be quoted as the model's."
+            "“Model” is what the whole procedure chose in each split, without seeing the held-out rows. The best of "
+            "the others is picked by its held-out score, which is therefore optimistic: do not quote it as the model's."
         ),
+        Plot("roc_baselines", "Held-out ROC curves of the model and its baselines.", lambda: _baseline_roc(analysis)),
+        *[Plot("grid", caption, lambda: heat_map(grid, texts))] * (len(pairs) > 1),
         Table("candidates", "Held-out performance of each candidate.", table_of(shown), _MOST_CANDIDATES),
         Table("candidates_in_full", "", table_of(whole), most_rows=0),
-        *[Plot("grid", caption, lambda: heat_map(grid, texts))] * (len(pairs) > 1),
     ]
+
+
+def _baseline_roc(analysis: Analysis) -> Figure:
+    compared = {"the model": analysis.internal.scored, **analysis.internal.baselines}
+    curves = {name: roc_curves(scored).mean(axis=0) for name, scored in compared.items()}
+    return roc(curves, colours=BESIDE_BASELINES)
 
 
 def _shown_candidate(analysis: Analysis, candidate: Candidate) -> dict:
@@ -65,7 +80,7 @@ def _shown_candidate(analysis: Analysis, candidate: Candidate) -> dict:
             "AUC, mean of folds": measures["auc"],
             "AUC, pooled": measures["auc_pooled"].value,
         }
-    row |= {LABELS[key]: measures[key].value for key in ("log_loss", "brier", "calibration_slope")}
+    row |= {LABELS[key]: replace(measures[key], low=None, high=None) for key in _BRIEFLY if not candidate.failure}
     return row | {"Variables": None if candidate.failure else len(candidate.features)}
 
 

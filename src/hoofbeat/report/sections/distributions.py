@@ -78,9 +78,13 @@ def _spread(analysis: Analysis, numbers: pd.DataFrame, groups: dict[str, np.ndar
     series = {
         site: (external.get(site) or next(own, MUTED), values) for site, values in zip(sites, stacked, strict=True)
     }
-    caption = f"Medians and interquartile ranges of the most important numbers, on the scale of {next(iter(sites))}'s."
+    caption = f"Medians and interquartile ranges of the most important numbers, on the scale of {next(iter(sites))}."
     return [
-        Plot("distributions", caption, lambda: ranges(list(scaled), series, "Distance from its median, in its IQRs"))
+        Plot(
+            "distributions",
+            caption,
+            lambda: ranges(list(scaled), series, "Interquartile ranges from that site's median"),
+        )
     ]
 
 

@@ -24,7 +24,7 @@ def explanation(analysis: Analysis) -> Section:
             [Text("The model gives everyone the same risk, so there is nothing to explain.")],
         )
     introduction = (
-        f"{counted(len(explanations.shap), 'held-out row')} were explained, each by a model that was not trained on it. "
+        f"{counted(len(explanations.shap), 'held-out row')} were explained, each by a model not trained on it. "
         "SHAP values are in log-odds. They describe the model, not the causes of the disease."
     )
     blocks = [*_importance(analysis), *_by_learner(analysis), *_dependence(analysis), *_interactions(analysis)]

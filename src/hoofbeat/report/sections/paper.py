@@ -6,7 +6,7 @@ import pandas as pd
 
 from hoofbeat.report import methods_text
 from hoofbeat.report.analysis import Analysis
-from hoofbeat.report.blocks import Heading, Section, Table, Text
+from hoofbeat.report.blocks import Block, Heading, Section, Table, Text
 from hoofbeat.report.sizing import needed_size
 from hoofbeat.report.subgroups import find_subgroups
 from hoofbeat.report.wording import listed, stated
@@ -19,14 +19,14 @@ def paper(analysis: Analysis) -> Section:
         f"TRIPOD+AI (Collins and others, BMJ 2024), with the items in our own short words. "
         f"{left} of the {len(checklist)} items need something that only the authors know."
     )
-    blocks = [
+    blocks: list[Block] = [
         Heading("Methods"),
         Text("This was written from what ran. Check it, and add what only you know."),
         *(Text(paragraph, quoted=True) for paragraph in methods_text.paragraphs(analysis)),
         Heading("Reporting checklist"),
         Table("tripod_ai", caption, checklist, folded=True),
     ]
-    return Section("paper", "For the paper", blocks)  # type: ignore[arg-type]
+    return Section("paper", "For the paper", blocks)
 
 
 def _checklist(analysis: Analysis) -> pd.DataFrame:
@@ -56,11 +56,11 @@ def _known(analysis: Analysis) -> dict[str, str]:
         "5b": _years(analysis),
         "6a": f"Sites: {analysis.cohort.rows['site'].nunique():,}.",
         "6b": "The flow of rows, under Cohort, lists each criterion that was applied.",
-        "7": "Values were checked and brought to common units by the same rules for everyone. See the notes under Cohort.",
+        "7": "Everyone's values were checked and harmonised by the same rules. See the notes under Cohort.",
         "8a": methods_text.outcome(analysis),
-        "9a": f"{len(analysis.cohort.variables):,} variables were on offer. Selectors, inside each training set: {listed(study.selectors, 20)}.",
+        "9a": f"All {len(analysis.cohort.variables):,} were on offer. Selectors: {listed(study.selectors, 20)}.",
         "9b": "The model lists the predictors and their units.",
-        "10": f"Riley's minimum is {size.minimum:,} patients for {size.parameters:,} parameters, and the study has {size.patients:,}.",
+        "10": f"There are {size.patients:,} development patients, and Riley's minimum is {size.minimum:,}.",
         "11": methods_text.missing_values(analysis),
         "12a": methods_text.validation(analysis),
         "12b": methods_text.scaling(analysis),
@@ -68,7 +68,7 @@ def _known(analysis: Analysis) -> dict[str, str]:
         "12d": methods_text.sites(analysis) or "Not examined.",
         "12e": methods_text.MEASURES,
         "12f": updated,
-        "12g": "By the finished model, as `hoofbeat predict` runs it."
+        "12g": "By the finished model, as “hoofbeat predict” runs it."
         if external
         else "There was no external evaluation.",
         "13": methods_text.imbalance(analysis),
@@ -83,10 +83,10 @@ def _known(analysis: Analysis) -> dict[str, str]:
         "20c": "See the tables by site, under Cohort." if external else "There was no external evaluation.",
         "21": methods_text.participants(analysis),
         "22": "The model lists its members and variables. The registered version scores new patients.",
-        "23a": f"{analysis.internal.name} AUC: {stated(analysis.internal.measures['auc'])}. See Performance and Subgroups.",
+        "23a": f"Held-out AUC: {stated(analysis.internal.measures['auc'])}. See Performance and Subgroups.",
         "23b": sites,
         "24": updated,
-        "27a": "`hoofbeat predict` imputes gaps as in training, and marks doubtful rows with a note.",
+        "27a": "“hoofbeat predict” imputes gaps as in training, and marks doubtful rows with a note.",
     }
 
 
@@ -96,4 +96,4 @@ def _years(analysis: Analysis) -> str:
     if len(dates) < 100:
         return ""
     first, last = dates.quantile([0.05, 0.95]).dt.year
-    return f"Nine in ten development rows date from {first}{f' to {last}' * (last > first)}."
+    return f"Nine in ten development rows date from the years {first} to {last}."

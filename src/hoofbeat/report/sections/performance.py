@@ -63,11 +63,7 @@ def _of_risks(analysis: Analysis) -> list[Block]:
     return [
         Text(_scales(analysis)),
         Table("performance", "Discrimination and calibration, with 95% intervals.", table_of(rows)),
-        Plot(
-            "roc",
-            "ROC curves. The higher above the diagonal, the better cases are told from controls.",
-            partial(_roc, analysis),
-        ),
+        Plot("roc", "ROC curves. The further above the diagonal, the better.", partial(_roc, analysis)),
         Plot(
             "precision_recall",
             "Precision-recall curves. Dotted lines are each sample's share of cases, which chance would give.",
@@ -78,24 +74,29 @@ def _of_risks(analysis: Analysis) -> list[Block]:
         ),
         Plot(
             "calibration",
-            f"Calibration: lowess curves, and groups of equal size with 95% intervals. Under the diagonal, risks are too high.{moved}",
+            "Calibration: lowess curves, and groups of equal size with 95% intervals. "
+            f"Under the diagonal, risks are too high.{moved}",
             partial(_calibration, analysis),
         ),
         Plot(
             "decision_curve",
-            f"Decision curves with 95% bands. The model helps where it lies above both flagging everyone (dashed) and no one (zero).{population}",
+            "Decision curves with 95% bands. The model helps where it lies above both flagging everyone (dashed) "
+            f"and no one (zero).{population}",
             lambda: curves.decision({setting.name: _benefits(analysis, setting) for setting in drawn}),
         ),
     ]
 
 
 def _scales(analysis: Analysis) -> str:
-    internal = f"{analysis.internal.name} uses risks that assume the development data's {percent(analysis.search.model.case_share)} of cases."
+    sample, assumed = percent(analysis.search.model.case_share), percent(analysis.assumed_share)
+    text = f"{analysis.internal.name} uses risks that assume the development data's share of cases, {sample}."
     if analysis.held_out.folds > 1:
-        internal += " Its AUC is the mean of the folds' AUCs, and its other measures pool the folds."
-    if not analysis.external:
-        return internal
-    return f"{internal} External sites are scored with the finished model, whose risks assume {percent(analysis.assumed_share)}."
+        text += " Its AUC is the mean of the folds' AUCs, and its other measures pool the folds."
+    if analysis.external:
+        text += f" External sites are scored with the finished model, whose risks assume {assumed}."
+    if analysis.external and analysis.study.prevalence:
+        text += " A site with another share of cases will look miscalibrated for that reason alone."
+    return text
 
 
 def _rows(analysis: Analysis, keys: list[str]) -> list[dict]:
@@ -109,17 +110,18 @@ def _at_threshold(analysis: Analysis) -> list[Block]:
         for key in ("ppv", "npv"):
             label = f"{LABELS[key]} where {percent(analysis.prevalence)} are cases"
             rows.append({"Measure": label} | {name: values[key] for name, values in corrected.items()})
-    cells = {"tp": "Cases flagged", "fn": "Cases missed", "fp": "Controls flagged", "tn": "Controls cleared"}
     counts = {setting.name: confusion(setting.scored) for setting in analysis.settings if not setting.too_small}
     matrix = [
-        {"Rows": label} | {name: round(four[key]) for name, four in counts.items()} for key, label in cells.items()
+        {"Setting": name, "Truth": truth, "Flagged": round(four[flagged]), "Not flagged": round(four[cleared])}
+        for name, four in counts.items()
+        for truth, flagged, cleared in (("case", "tp", "fn"), ("control", "fp", "tn"))
     ]
     repeated = " Repeats are averaged." if analysis.internal.scored.repeats > 1 else ""
     return [
         Heading("At the threshold"),
         Text(
-            f"The finished model flags a risk of {percent(analysis.threshold)} or more. That threshold {threshold_rule(analysis)} "
-            "in training rows, and each split chose its own in the same way."
+            f"The finished model flags a risk of {percent(analysis.threshold)} or more. That threshold "
+            f"{threshold_rule(analysis)} in training rows, and each split chose its own in the same way."
         ),
         Table("threshold", "Measures at the threshold, with 95% intervals.", table_of(rows)),
         Table("confusion", f"Confusion matrices.{repeated}", table_of(matrix)),
@@ -134,7 +136,7 @@ def threshold_rule(analysis: Analysis) -> str:
 def _roc(analysis: Analysis) -> Figure:
     by_fold = {setting.name: roc_curves(setting.scored) for setting in analysis.drawn}
     folds = by_fold[analysis.internal.name][:_MOST_FOLDS_DRAWN]
-    return curves.roc({name: each.mean(axis=0) for name, each in by_fold.items()}, folds)
+    return curves.roc({name: each.mean(axis=0) for name, each in by_fold.items()}, list(folds))
 
 
 def _calibration(analysis: Analysis) -> Figure:

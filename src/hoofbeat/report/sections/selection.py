@@ -25,8 +25,8 @@ def selection(analysis: Analysis) -> Section:
     ]
     blocks: list[Block] = [
         Text(
-            f"The finished model was fitted on all development rows. It uses {counted(len(model.inputs), 'variable')} "
-            f"of the {len(analysis.cohort.variables):,} on offer."
+            f"The finished model was fitted on all development rows, and uses {len(model.inputs):,} of the "
+            f"{counted(len(analysis.cohort.variables), 'variable')} on offer."
         ),
         Table(
             "members",
@@ -67,7 +67,8 @@ def _panel(analysis: Analysis) -> list[Block]:
     ]
     caption = "The model's variables, the most important first."
     if vifs:
-        caption += " A variance inflation factor (VIF) above 10 means that the others nearly repeat it. A category's is generalised."
+        caption += " A variance inflation factor (VIF) above 10 means that the others nearly repeat it."
+        caption += " A category's is the generalised VIF."
     return [Table("panel", caption, table_of(rows), _MOST_SHOWN)] if rows else []
 
 
@@ -86,5 +87,5 @@ def _frequency(analysis: Analysis) -> list[Block]:
     if len(chosen) > 1:
         shares["All pairs that select"] = table[chosen].mean(axis=1)
     top = shares.sort_values(list(shares), ascending=False, kind="stable").head(_MOST_SHOWN)
-    caption = f"How often the most often chosen variables were used, over {len(analysis.held_out.splits)} outer training sets."
+    caption = f"The variables chosen most often in the {len(analysis.held_out.splits)} outer training sets."
     return [*blocks, Plot("selection", caption, lambda: bars(dict(top.items()), "Share of training sets", shares=True))]

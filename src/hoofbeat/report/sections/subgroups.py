@@ -17,14 +17,16 @@ def subgroups(analysis: Analysis) -> Section:
     found, blocks = analysis.once(find_subgroups), list[Block]()
     if found:
         internal = [group for group in found if group.setting == analysis.internal.name]
-        caption = f"AUC within subgroups of the held-out development rows{', with folds pooled' * (analysis.held_out.folds > 1)}."
+        caption = "AUC within subgroups of all held-out development rows."
         blocks += [Plot("subgroups", caption, lambda: forest(_forest_rows(internal)))] * bool(internal)
         blocks.append(
-            Table("subgroups", _caption("Performance within subgroups"), table_of([_row(g) for g in found]), 60)
+            Table(
+                "subgroups", _caption("Performance within subgroups"), table_of([_row(g) for g in found]), 60, digits=2
+            )
         )
     else:
         blocks.append(
-            Text("The study has no variable named sex or age. List others under `subgroups` in the study file.")
+            Text("The study has no variable named sex or age. List others under “subgroups” in the study file.")
         )
     if len(analysis.cohort.positions("comparator")):
         blocks += [Heading("Conditions that look alike"), _comparators(analysis.once(find_comparators))]
@@ -68,6 +70,7 @@ def _comparators(found: Sequence[Subgroup]) -> Block:
         "comparators",
         _caption("Cases against people with each condition, whom no model was trained on"),
         table_of(rows),
+        digits=2,
     )
 
 

@@ -19,7 +19,7 @@ def transport(analysis: Analysis) -> Section:
     if not analysis.left_out and not analysis.external:
         advice = (
             "The model was not tested at any site that it had not seen, so nothing here says how it will travel. "
-            "Name a site under `external` in the study file, or develop on two or more sites."
+            "Name a site under “external” in the study file, or develop on two or more sites."
         )
         return Section("transport", "Other hospitals", [Text(advice)])
     return Section("transport", "Other hospitals", [*_sites(analysis), *_drift(analysis), *_recalibration(analysis)])
@@ -46,6 +46,8 @@ def _sites(analysis: Analysis) -> list[Block]:
             )
         rows += [_site_row(site, kind) for site in sites]
     for name, pool in pooled.items():
+        if pool.sites == 2 and name == LEFT_OUT and ALL_SITES in pooled:  # its intervals would span the whole axis
+            continue
         drawn += [
             ForestRow(f"{name} pooled"),
             ForestRow("mean", pool.auc, INK, "D"),
@@ -65,11 +67,12 @@ def _sites(analysis: Analysis) -> list[Block]:
         Text(_introduction(analysis, pooled)),
         Plot(
             "sites",
-            "AUC at each site that the model had not seen. “A new hospital” is the 95% prediction interval.",
+            "AUC at each site that the model had not seen. "
+            "“A new hospital” is the 95% prediction interval. An arrow marks an interval that goes on.",
             lambda: forest(drawn),
         ),
         Table("sites", "Each site's performance, with 95% intervals.", table_of(rows)),
-        *[Table("pooled_sites", "", table_of(summary), most_rows=0)] * bool(summary),
+        *[Table("pooled_sites", "Random-effects pools of the sites' AUCs.", table_of(summary))] * bool(summary),
     ]
 
 
@@ -101,7 +104,7 @@ def _drift(analysis: Analysis) -> list[Block]:
     for site, drift in analysis.drift.items():
         changes = (f"{each.name} ({each.change})" for each in drift.comparisons if each.drifted)
         rows.append({"Site": site, "What differs from the development data": listed(changes) or "nothing clearly"})
-    caption = "Drift, with false alarms held to 5% for each site. The drift folder has Evidently's page for each."
+    caption = "Drift, with false alarms held to 5% a site. The drift folder has Evidently's page for each."
     return [Table("drift", caption, table_of(rows))] if rows else []
 
 
@@ -132,6 +135,6 @@ def _recalibration(analysis: Analysis) -> list[Block]:
             )
     caption = (
         "What recalibrating at each site would gain. Each fifth of its patients is scored with a recalibration fitted "
-        "on the other four fifths. Lower ICI and Brier score are better; the ranking of patients does not change."
+        "on the other four fifths. Lower ICI and Brier score are better; the order of patients stays as it is."
     )
     return [Heading("Recalibration"), Table("recalibration", caption, table_of(rows), 30)] if rows else []

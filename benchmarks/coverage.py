@@ -1,0 +1,91 @@
+"""How often the cross-validated AUC's 95% interval holds the finished model's true AUC, in small simulated cohorts.
+
+    python benchmarks/coverage.py [--cohorts 200] [--design weak ...]
+
+Each cohort goes through the real nested search with logistic regression. The truth is the finished model's AUC in
+20,000 fresh rows. The usual interval, from influence functions with no correction, is shown beside ours.
+"""
+
+import argparse
+from dataclasses import dataclass, replace
+
+import hoofbeat  # noqa: F401  (switches the libraries' telemetry off)
+
+# isort: split
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+from sklearn.metrics import roc_auc_score
+
+from hoofbeat.cohort import Cohort, Features, Variable, describe_rows
+from hoofbeat.evaluation.discrimination import auc
+from hoofbeat.evaluation.estimates import Z
+from hoofbeat.report.held_out import HeldOut
+from hoofbeat.search.nested import run_search
+from hoofbeat.search.splits import plan_splits
+from hoofbeat.study.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Design:
+    patients: int
+    case_share: float
+    variables: int
+    best_auc: float
+    """What a model that knew the three informative variables' weights would reach."""
+    rows_each: int = 1
+
+
+DESIGNS = {
+    "typical": Design(120, 0.3, 10, 0.82),
+    "noise": Design(80, 0.4, 20, 0.5),
+    "weak": Design(80, 0.4, 20, 0.72),
+    "strong": Design(70, 0.4, 6, 0.97),
+    "rare": Design(150, 0.08, 8, 0.85),
+    "repeated": Design(60, 0.4, 8, 0.82, rows_each=3),
+}
+
+
+def simulate(design: Design, rng: np.random.Generator) -> Cohort:
+    patient = np.repeat(np.arange(design.patients), design.rows_each)
+    outcome = patient < round(design.patients * design.case_share)
+    values = rng.normal(size=(design.patients, design.variables))[patient]
+    values = 0.9 * values + np.sqrt(1 - 0.9**2) * rng.normal(size=values.shape)
+    values[outcome, :3] += np.sqrt(2 / 3) * ndtri(design.best_auc)
+    table = pd.DataFrame(values).add_prefix("x")
+    variables = tuple(Variable(name, "number") for name in table)
+    return Cohort(Features(table), variables, describe_rows(outcome, patient=patient.astype(str)))
+
+
+def one_cohort(design: Design, seed: int, fresh: Cohort) -> dict[str, float]:
+    cohort = simulate(design, np.random.default_rng(seed))
+    recipe = Recipe.model_validate({"learners": ["logistic"], "seed": seed})
+    search = run_search(cohort, plan_splits(cohort, recipe), recipe, "quick", jobs=1)
+    truth = roc_auc_score(fresh.outcome, search.model.risk(fresh.features))
+    scored = HeldOut(cohort, search, cohort.clusters()).model_scored(recipe.inner_folds)
+    ours, usual = auc(scored), auc(replace(scored, inflation=1.0))
+    return {
+        "true AUC": truth,
+        "bias": ours.value - truth,
+        "coverage": ours.low <= truth <= ours.high,
+        "width": ours.high - ours.low,
+        "variance factor": scored.inflation,
+        "usual coverage": abs(usual.value - truth) <= Z * usual.se,
+        "usual width": 2 * Z * usual.se,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--cohorts", type=int, default=200)
+    parser.add_argument("--design", nargs="+", choices=DESIGNS, default=list(DESIGNS))
+    arguments = parser.parse_args()
+    for name in arguments.design:
+        design = DESIGNS[name]
+        fresh = simulate(replace(design, patients=20_000, rows_each=1), np.random.default_rng(10**6))
+        means = pd.DataFrame([one_cohort(design, seed, fresh) for seed in range(arguments.cohorts)]).mean()
+        print(f"{name:9}", "  ".join(f"{key} {value:.3f}" for key, value in means.items()), flush=True)
+
+
+if __name__ == "__main__":
+    main()
