@@ -3,13 +3,17 @@
 from collections.abc import Iterable
 from typing import Literal, Self
 
+from pydantic import Field
+
 from hoofbeat.cohort import Variable
+from hoofbeat.intake.rules import VariableRule
 from hoofbeat.study.durations import Duration
 from hoofbeat.study.records import Cases, CodeLists, Index
 from hoofbeat.study.section import Section
 from hoofbeat.study.sources import Lookback, Summary
+from hoofbeat.study.variables import Criterion
 
-AGE, SEX = "age", "sex"
+AGE, SEX, HISTORY = "age", "sex", "years of history"
 
 
 class Feature(Section):
@@ -36,14 +40,25 @@ class Stratum(Section):
     """Added to a log-odds in the matched sample, it gives the log-odds in the population."""
 
 
+class Eligibility(Section):
+    """What a person must meet on the index date, whether case or control, besides being alive and observed."""
+
+    min_history: Duration | None = None
+    include: dict[Literal["age", "sex"], Criterion] = Field(default_factory=dict)
+    exclude: dict[Literal["age", "sex"], Criterion] = Field(default_factory=dict)
+
+
 class EventRules(Section):
     sources: dict[str, Lookback]
     cases: Cases
     """Its code lists are complete: an OMOP concept's descendants are listed."""
-    groups: dict[str, CodeLists] = {}
+    groups: dict[str, CodeLists] = Field(default_factory=dict)
     index: Index | None = None
-    min_history: Duration | None = None
-    features: tuple[Feature, ...] = ()
+    eligibility: Eligibility = Eligibility()
+    features: tuple[Feature, ...] | None = None
+    """None until the development rows have shown which there are."""
+    labs: dict[str, VariableRule] = Field(default_factory=dict)
+    """How each lab's results are harmonised, by its `lab_name`."""
     strata: tuple[Stratum, ...] = ()
     risk_period: Duration | None = None
     """The time within which a population risk is the risk of being diagnosed."""
@@ -55,6 +70,12 @@ class EventRules(Section):
     def restricted_to(self, names: Iterable[str]) -> Self:
         """Only these features, so that no code which a model does not use, a rare one above all, is saved."""
         wanted = set(names)
-        features = tuple(feature for feature in self.features if feature.name in wanted)
+        features = tuple(feature for feature in self.features or () if feature.name in wanted)
         groups = {name: lists for name, lists in self.groups.items() if name in wanted}
-        return self.model_copy(update={"features": features, "groups": groups})
+        used = {lab_name(feature.source, feature.key) for feature in features}
+        labs = {name: rule for name, rule in self.labs.items() if name in used}
+        return self.model_copy(update={"features": features, "groups": groups, "labs": labs})
+
+
+def lab_name(source: str | None, key: str | None) -> str:
+    return f"{source}:{key}"

@@ -123,6 +123,18 @@ class RecordsDesign(Section):
                     raise ValueError(f"controls are matched on {key}, so `people` must name its `{key}` column")
         if self.elapsed and (not self.people or self.people.birth or (self.index and self.index.date)):
             raise ValueError("`elapsed` times have no calendar: use `people` with `age`, and a landmark as `index`")
+        gaps = [source.gap for source in self.events.values() if source.window]
+        gaps += [
+            one.gap
+            for standard in (self.omop, self.fhir)
+            if standard
+            for one in (standard.sources or {}).values()
+            if one.window
+        ]
+        if self.windows and not gaps:
+            raise ValueError("`windows` replaces the window of each source that has one, so give one a `window`")
+        if self.windows and min(self.windows) <= max(gaps):
+            raise ValueError("each of `windows` must be longer than the sources' gaps")
         return self
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from hoofbeat.study.durations import Duration
+from hoofbeat.study.extracts import DateOrder
 from hoofbeat.study.section import Section, Several, StudyPath
 
 
@@ -79,7 +80,12 @@ class Table(Section):
     path: Paths
     patient: str
     join: Several[Join] = ()
-    date_order: Literal["dmy", "mdy"] | None = None
+
+    # As for an extract, these are only asked for where the files are ambiguous.
+    sheet: str | None = None
+    encoding: str | None = None
+    decimal: Literal["point", "comma"] | None = None
+    dates: DateOrder | None = None
 
 
 class People(Table):

@@ -1,0 +1,53 @@
+"""Checks on whole sources: that code lists find something, and that the records are recent."""
+
+import numpy as np
+
+from hoofbeat.cohort import Note
+from hoofbeat.errors import InputError, counted
+from hoofbeat.events.database import DAY, one_row
+from hoofbeat.events.records import Records
+from hoofbeat.intake.problems import listed
+
+_STALE = 31 * DAY
+
+
+def check_code_lists(records: Records) -> list[Note]:
+    """A code that no record has is often a slip, such as 584 for 584*."""
+    study, rules = records.study, records.rules
+    assert study.cases is not None
+    written = {"cases.of": (study.cases.of, rules.cases.of)}
+    written |= {f"groups.{name}": (lists, rules.groups[name]) for name, lists in study.groups.items()}
+    if study.index and study.index.first and rules.index and rules.index.first:
+        written["index.first"] = (study.index.first, rules.index.first)
+    doubts = [
+        doubt
+        for key, (lists, complete) in written.items()
+        for name, entries in lists.items()
+        if (doubt := _doubt(records, key, name, entries, complete[name]))
+    ]
+    if np.isnan(records.people.diagnosed).all():
+        sources = counted(study.cases.at_least, "source")
+        raise InputError(" ".join([f"No one has a code of `cases.of` in {sources}, so there are no cases.", *doubts]))
+    return [Note(doubt, "warning") for doubt in doubts]
+
+
+def check_coverage(records: Records, as_of: float) -> list[Note]:
+    """A window that reaches past the end of the data makes everyone look healthier than in training."""
+    notes = []
+    for name, lookback in records.rules.sources.items():
+        (last,) = one_row(records.database, f"SELECT max(time) FROM {records.sources[name].view}")
+        if lookback.window and last is not None and as_of - lookback.gap.total_seconds() - last > _STALE:
+            text = f"The records of {name} end over a month before the date, so its window is partly or wholly empty."
+            notes.append(Note(f"{text} Risks are then too low: use an earlier date, or newer files.", "warning"))
+    return notes
+
+
+def _doubt(records: Records, key: str, name: str, entries: tuple[str, ...], complete: tuple[str, ...]) -> str | None:
+    system = records.rules.sources[name].system
+    if len(complete) > len(set(entries)) and records.listed(name, complete).any():
+        return None  # a concept can be found through its descendants alone
+    if not (absent := [entry for entry in entries if not records.listed(name, [entry]).any()]):
+        return None
+    stems = [entry for entry in absent if system != "omop" and records.listed(name, [f"{entry}*"]).any()]
+    hint = f" Longer codes begin with {stems[0]}: to include them, write {stems[0]}*." if stems else ""
+    return f"No record of {name} has {listed(absent)}, listed in `{key}`.{hint}"

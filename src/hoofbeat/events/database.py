@@ -1,0 +1,88 @@
+"""A DuckDB database for one reading of the records, in a private folder that goes when it closes."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import duckdb
+from filelock import FileLock, Timeout
+
+from hoofbeat.workspace import make_private
+
+Database = duckdb.DuckDBPyConnection
+DAY = 86_400
+YEAR = 365.25 * DAY
+"""Times are seconds since 1970 throughout, or since a person's start where the study's times are elapsed."""
+
+_SETTINGS: dict[str, Any] = {
+    "memory_limit": "2GB",
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "preserve_insertion_order": True,
+    "storage_compatibility_version": "latest",
+}
+
+
+@contextmanager
+def open_database(parent: Path) -> Iterator[Database]:
+    _remove_abandoned(parent)
+    folder = parent / f"records-{uuid4().hex}"
+    with _lock(folder):
+        try:
+            make_private(folder)
+            settings = _SETTINGS | {"temp_directory": str(folder / "spill")}
+            with closing(duckdb.connect(folder / "records.duckdb", config=settings)) as database:
+                database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+                database.execute("PRAGMA disable_checkpoint_on_shutdown")
+                yield database
+        finally:
+            _remove(folder)
+
+
+def _lock(folder: Path) -> FileLock:
+    return FileLock(folder.with_suffix(".lock"), timeout=0, thread_local=False)
+
+
+def _remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):
+        folder.with_suffix(".lock").unlink()
+
+
+def _remove_abandoned(parent: Path) -> None:
+    """A run that was killed could not clean up. Its lock is free, unlike that of a run still at work."""
+    for folder in filter(Path.is_dir, parent.glob("records-*")):
+        with suppress(Timeout), _lock(folder):
+            _remove(folder)
+
+
+def new_name(kind: str) -> str:
+    """A table's name. None is ever made from a user's text."""
+    return f"{kind}_{uuid4().hex[:12]}"
+
+
+def register(database: Database, frame: Any) -> str:
+    """Makes a pandas or Arrow table readable in SQL, under the name returned."""
+    name = new_name("frame")
+    database.register(name, frame)
+    return name
+
+
+def literal(text: Any) -> str:
+    """
+    >>> print(literal("St Mary's"))
+    'St Mary''s'
+    """
+    return "NULL" if text is None else "'" + str(text).replace("'", "''") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def one_row(database: Database, query: str) -> tuple[Any, ...]:
+    return database.execute(query).fetchall()[0]

@@ -1,0 +1,58 @@
+"""Counts the rows of a table that cannot be used, says where they are, and stops if they are too many."""
+
+from dataclasses import dataclass
+
+from hoofbeat.cohort import Note
+from hoofbeat.errors import InputError, counted
+from hoofbeat.events.database import Database, one_row
+from hoofbeat.events.layouts import Feed
+
+_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Fault:
+    description: str
+    condition: str
+    fix: str | None = None
+    """With a fix, the fault counts towards the limit."""
+
+
+def report_faults(
+    database: Database, table: str, name: str, feed: Feed, faults: list[Fault], limit: float
+) -> list[Note]:
+    serious = " OR ".join(f"({fault.condition})" for fault in faults if fault.fix)
+    counters = ", ".join(f"count(*) FILTER ({fault.condition})" for fault in faults)
+    total, bad, *counts = one_row(database, f"SELECT count(*), count(*) FILTER ({serious}), {counters} FROM {table}")
+    found = [
+        (fault, n, where_found(database, table, feed, fault.condition))
+        for fault, n in zip(faults, counts, strict=True)
+        if n
+    ]
+    if bad > limit * total:
+        lines = [
+            f"- {counted(n, 'row')} {fault.description} ({where}). {fault.fix}"
+            for fault, n, where in found
+            if fault.fix
+        ]
+        raise InputError(
+            "\n".join(
+                [
+                    f"{bad / total:.1%} of the rows of {name} cannot be used, and the limit is {limit:.1%}.",
+                    *lines,
+                    "If leaving them out is right, raise `max_bad_records`.",
+                ]
+            )
+        )
+    return [
+        Note(f"{name}: rows {fault.description} were left out ({where}).", "warning" if fault.fix else "info", count=n)
+        for fault, n, where in found
+    ]
+
+
+def where_found(database: Database, table: str, feed: Feed, condition: str) -> str:
+    """The first few rows that meet a condition, in the first file that has any."""
+    query = f'SELECT file, "row" FROM {table} WHERE {condition} ORDER BY ALL LIMIT {_SHOWN}'
+    places = database.execute(query).fetchall()
+    rows = dict.fromkeys(str(row) for file, row in places if file == places[0][0])
+    return f"{feed.paths[places[0][0]].name}, first at row{'s' * (len(rows) > 1)} {', '.join(rows)}"

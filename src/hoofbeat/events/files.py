@@ -1,0 +1,202 @@
+"""Files as relations in SQL. Small ones go through intake, so they are read just as an extract is."""
+
+import codecs
+import glob
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import duckdb
+import pyarrow as pa
+from pyarrow import parquet
+
+from hoofbeat.errors import InputError, counted, suggest
+from hoofbeat.events.database import Database, identifier, literal, new_name, one_row, register
+from hoofbeat.intake.names import name_key
+from hoofbeat.intake.reading import read_table, row_numbers
+from hoofbeat.intake.values import BLANKS
+from hoofbeat.study.extracts import Extract
+from hoofbeat.study.sources import Table
+
+LARGEST_READ_WHOLE = 20_000_000
+"""Bytes. A larger text file is streamed."""
+_PACKING = 5
+_TEXT = (".csv", ".tsv", ".txt", ".psv", ".gz")
+_PARQUET = (".parquet", ".pq")
+_ENCODINGS = {"utf-8-sig": "utf-8", "iso8859-1": "latin-1"}
+_BLANKS = ["", "?", "NaN", *(case(word) for word in sorted(BLANKS) if "n" in word for case in (str.lower, str.upper))]
+_UNREADABLE = (duckdb.InvalidInputException, duckdb.IOException, duckdb.ConversionException, pa.ArrowInvalid, OSError)
+_FRACTIONAL = ("DOUBLE", "FLOAT", "DECIMAL")
+
+
+@dataclass(frozen=True)
+class Column:
+    sql: str
+    type: str = "VARCHAR"
+    name: str = ""
+
+    @property
+    def is_number(self) -> bool:
+        return "INT" in self.type or self.type.startswith(_FRACTIONAL)
+
+    @property
+    def text(self) -> str:
+        """SQL for it as text, null where blank. A whole number has no ".0", which any column with a gap gets."""
+        if self.type == "VARCHAR":
+            return self.sql
+        if self.type.startswith(_FRACTIONAL):
+            return rf"nullif(regexp_replace({self.sql}::VARCHAR, '\.0+$', ''), 'nan')"
+        return f"{self.sql}::{'INTEGER::' * (self.type == 'BOOLEAN')}VARCHAR"
+
+    @property
+    def id(self) -> str:
+        """As `text`, but even text loses a ".0". A code must keep it."""
+        text = self.text
+        return (
+            f"CASE WHEN ends_with({text}, '.0') THEN left({text}, -2) ELSE {text} END"
+            if self.type == "VARCHAR"
+            else text
+        )
+
+
+NOTHING = Column("NULL::VARCHAR")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One file, and any tables joined to it. `relation` follows FROM, and `row` numbers the file's rows."""
+
+    path: Path
+    relation: str
+    row: str
+    columns: dict[str, Column]
+
+    def get(self, name: str | None) -> Column:
+        alike = (column for other, column in self.columns.items() if name and name_key(other) == name_key(name))
+        return next(alike, NOTHING) if name not in self.columns else self.columns[str(name)]
+
+    def column(self, name: str | None) -> Column:
+        """Whatever its letter case. It must be there, unless no name is given."""
+        if name and self.get(name) is NOTHING:
+            hint = suggest(name, self.columns)
+            raise InputError(f"{self.path} has no column {name!r}.{hint or ' Check the name in the study file.'}")
+        return self.get(name)
+
+    def joined(self, other: Self, condition: str) -> Self:
+        relation = f"{self.relation} LEFT JOIN {other.relation} ON {condition}"
+        borrowed = {name: column for name, column in other.columns.items() if self.get(name) is NOTHING}
+        return replace(self, relation=relation, columns=self.columns | borrowed)
+
+
+def files_at(path: Path, suffixes: Sequence[str] = (*_TEXT, *_PARQUET, ".xlsx")) -> list[Path]:
+    """The file, or the files in the folder, or those that a name with a star matches."""
+    if path.is_file():
+        return [path]
+    if path.is_dir():
+        found = [file for file in path.rglob("*") if file.suffix.lower() in suffixes]
+    else:
+        found = list(map(Path, glob.glob(glob.escape(str(path)).replace("[*]", "*"))))  # noqa: PTH207
+    if not (found := sorted(file for file in found if file.is_file() and not file.name.startswith((".", "~$")))):
+        raise InputError(f"There is no file at {path}. Paths are relative to the study file.")
+    return found
+
+
+def open_table(database: Database, table: Table) -> Iterator[tuple[int, Sheet]]:
+    """Each file of a table with its joins, and the entry of `path` that it comes from."""
+    lookups = [(_lookup(database, join.path, join.on, table), join.on) for join in table.join]
+    for entry, path in enumerate(table.path):
+        for file in files_at(path):
+            sheet = open_file(database, file, table)
+            for lookup, keys in lookups:
+                equal = (f"{sheet.column(key).id} = {lookup.column(key).id}" for key in keys)
+                sheet = sheet.joined(lookup, " AND ".join(equal))
+            yield entry, sheet
+
+
+def open_file(database: Database, path: Path, table: Table | None = None) -> Sheet:
+    options = table.model_dump(include={"sheet", "encoding", "decimal", "dates"}) if table else {}
+    with reading([path]):
+        query = _query(database, Extract(path=path, **options))
+        described = database.execute(f"DESCRIBE {query}").fetchall()
+        schema = parquet.read_schema(path) if path.suffix.lower() in _PARQUET else []
+    zones = {field.name: getattr(field.type, "tz", None) for field in schema}
+    alias, selected, columns = new_name("file"), [], {}
+    for name, kind, *_ in described:
+        sql = identifier(name)
+        if zones.get(name):  # the day of a record is the one on the wall where it was made
+            sql, kind = _local(sql, zones[name]), "TIMESTAMP"
+        elif kind == "VARCHAR":  # trimming every value would be slow
+            padded = f"starts_with({sql}, ' ') OR ends_with({sql}, ' ')"
+            sql = f"CASE WHEN {padded} THEN nullif(trim({sql}), '') WHEN {sql} != '' THEN {sql} END"
+        selected.append(f"{sql} AS {identifier(name)}")
+        columns[name] = Column(f"{alias}.{identifier(name)}", kind, name)
+    row = columns.pop("_row").sql
+    return Sheet(path, f"(SELECT {', '.join(selected)} FROM ({query})) AS {alias}", row, columns)
+
+
+def _query(database: Database, extract: Extract) -> str:
+    """The file's columns, and `_row`. In a text file the header is row 1, as a spreadsheet shows it."""
+    path, suffix = extract.path, extract.path.suffix.lower()
+    if suffix in _PARQUET:
+        scan = f"read_parquet({exact(path)}, file_row_number = true, hive_partitioning = false)"
+        return f"SELECT * EXCLUDE (file_row_number), file_row_number + 1 AS _row FROM {scan}"
+    if suffix in _TEXT and path.stat().st_size * (_PACKING if suffix == ".gz" else 1) > LARGEST_READ_WHOLE:
+        encoding = codecs.lookup(extract.encoding or "utf-8").name
+        settings = (
+            f"all_varchar = true, header = true, encoding = {literal(_ENCODINGS.get(encoding, encoding))}, "
+            f"quote = '\"', escape = '\"', comment = '', nullstr = [{', '.join(map(literal, _BLANKS))}]"
+        )
+        return f"SELECT *, row_number() OVER () + 1 AS _row FROM read_csv({exact(path)}, {settings})"
+    frame = read_table(path, extract)
+    frame.attrs = {}
+    cells = pa.Table.from_pandas(frame.assign(_row=row_numbers(frame)), preserve_index=False)
+    return f"FROM {register(database, cells)}"
+
+
+def exact(path: Path) -> str:
+    """A file's name for DuckDB, which would take brackets in it for a pattern."""
+    return literal(glob.escape(str(path)))
+
+
+@contextmanager
+def reading(paths: Iterable[Path]) -> Iterator[None]:
+    """DuckDB's messages quote the line at fault, which is a patient's. Only its number is passed on."""
+    try:
+        yield
+    except _UNREADABLE as error:
+        message, paths = str(error), list(paths)
+        if "No space left" in message:
+            raise InputError(
+                "The disk of the workspace is full. It holds a compact copy of the records while they are read."
+            ) from None
+        path = next((path for path in paths if str(path) in message), paths[0])
+        line = re.search(r"(?:on Line:|in line) (\d+)", message)
+        cause = "It is damaged, or its rows do not all have the same columns. Export it again."
+        if re.search("unicode|encod", message.split("Possible")[0].partition("file = ")[0], re.IGNORECASE):
+            cause = "It is not UTF-8. Save it so, or give `encoding: latin-1` or `encoding: utf-16` beside its path."
+        raise InputError(f"Cannot read {path}{f', line {line[1]}' if line else ''}. {cause}") from None
+
+
+def _local(sql: str, zone: str) -> str:
+    if offset := re.fullmatch(r"([+-])(\d\d):(\d\d)", zone):
+        return f"({sql}::TIMESTAMP {offset[1]} INTERVAL {int(offset[2]) * 60 + int(offset[3])} MINUTE)"
+    return f"timezone({literal(zone)}, {sql})"
+
+
+def _lookup(database: Database, path: Path, keys: Sequence[str], table: Table) -> Sheet:
+    """A table to join. A repeated key would multiply the records, so it is refused."""
+    sheet = open_file(database, files_at(path)[0], table.model_copy(update={"sheet": None}))
+    texts = [sheet.column(key).id for key in keys]
+    known = " AND ".join(f"{text} IS NOT NULL" for text in texts)
+    with reading([path]):
+        query = f"SELECT max({sheet.row}) AS at FROM {sheet.relation} WHERE {known} GROUP BY {', '.join(texts)}"
+        repeated, row = one_row(database, f'SELECT count(*), min("at") FROM ({query} HAVING count(*) > 1)')
+    if repeated:
+        raise InputError(
+            f"{path} repeats {counted(repeated, 'value')} of {', '.join(keys)}, as in row {row}. "
+            "A table under `join` needs one row for each value of `on`."
+        )
+    return sheet

@@ -1,0 +1,132 @@
+"""A study's people and records, read and ready for questions."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from hoofbeat.cohort import Note
+from hoofbeat.errors import InputError, suggest
+from hoofbeat.events.codes import listed
+from hoofbeat.events.database import Database, open_database, register
+from hoofbeat.events.fhir import fhir_layout
+from hoofbeat.events.layouts import Feed, Layout, plain_people, plain_source
+from hoofbeat.events.omop import omop_layout
+from hoofbeat.events.people import Population
+from hoofbeat.events.rules import EventRules
+from hoofbeat.events.stage_people import stage_people
+from hoofbeat.events.stage_records import Staged, stage_source
+from hoofbeat.events.study_rules import draft_rules
+from hoofbeat.study.schema import Study
+from hoofbeat.workspace import patients_folder
+
+Lists = Mapping[str, tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Records:
+    study: Study
+    database: Database
+    people: Population
+    sources: dict[str, Staged]
+    rules: EventRules
+    notes: list[Note]
+
+    def listed(self, name: str, entries: Iterable[str]) -> np.ndarray:
+        """Which of a source's codes are in a list."""
+        source = self.sources[name]
+        return np.array(listed(source.codes["standard"].tolist(), entries, source.feed.lookback.system), dtype=bool)
+
+    def case_defining(self, name: str, rules: EventRules) -> np.ndarray:
+        """Which of a source's codes define a case, there or in any other source of the same coding system."""
+        system = self.sources[name].feed.lookback.system
+        entries = [
+            entry
+            for known in (rules, self.rules)
+            for source, codes in known.cases.of.items()
+            if source == name or (system and known.sources[source].system == system)
+            for entry in codes
+            if source == name or entry != "*"
+        ]
+        return self.listed(name, entries)
+
+    def first_times(self, name: str, chosen: np.ndarray) -> np.ndarray:
+        """For each person, the time of their first record in a source with one of the chosen codes, or NaN."""
+        source, times = self.sources[name], np.full(len(self.people), np.nan)
+        codes = register(self.database, source.codes.loc[chosen, ["code"]].astype("string"))
+        query = f"SELECT person, min(time) AS time FROM {source.view} SEMI JOIN {codes} USING (code) GROUP BY person"
+        found = self.database.execute(query).fetchnumpy()
+        times[found["person"]] = found["time"]
+        return times
+
+    def firsts(self, lists: Lists) -> np.ndarray:
+        """Sources by people: the time of their first record with a listed code."""
+        return np.array([self.first_times(name, self.listed(name, entries)) for name, entries in lists.items()])
+
+    def patients(self, persons: np.ndarray) -> np.ndarray:
+        """These people's IDs."""
+        wanted = register(self.database, pd.DataFrame({"person": persons, "place": np.arange(len(persons))}))
+        query = f"SELECT patient FROM {wanted} JOIN people USING (person) ORDER BY place"
+        return self.database.execute(query).fetchnumpy()["patient"]
+
+
+@contextmanager
+def open_records(study: Study, rules: EventRules | None = None, before: float = np.inf) -> Iterator[Records]:
+    """Under a model's `rules`, or else the study's own. Only records from `before` a time can make a diagnosis."""
+    with open_database(patients_folder(study.name)) as database:
+        layout = read_layout(database, study)
+        notes = list(layout.notes)
+        if rules:
+            check_sources(rules, layout.sources)
+        rules = rules or draft_rules(database, study, layout)
+        people, found = stage_people(database, layout.people, study, rules.eligibility)
+        sources = {}
+        for name in rules.sources:
+            sources[name], more = stage_source(database, name, layout.sources[name], study)
+            found += more
+        records = Records(study, database, people, sources, rules, notes + found)
+        yield replace(records, people=replace(people, start=_starts(records), diagnosed=_diagnosed(records, before)))
+
+
+def read_layout(database: Database, study: Study) -> Layout:
+    if study.people:
+        layout = Layout(plain_people(database, study.people), {})
+    elif study.omop:
+        layout = omop_layout(database, study.omop)
+    else:
+        assert study.fhir is not None
+        layout = fhir_layout(study.fhir)
+    for name, source in study.events.items():
+        if name in layout.sources:
+            raise InputError(f"`events` has a source called {name}, and so has the standard's folder. Rename it.")
+        feed, notes = plain_source(database, source)
+        layout = replace(layout, sources=layout.sources | {name: feed}, notes=(*layout.notes, *notes))
+    return layout
+
+
+def check_sources(rules: EventRules, sources: Mapping[str, Feed]) -> None:
+    if absent := [name for name in rules.sources if name not in sources]:
+        raise InputError(
+            f"The model was trained with a source called {absent[0]}, which the study file no longer has."
+            f"{suggest(absent[0], sources)} Put it back, or train again."
+        )
+    if changed := [name for name, then in rules.sources.items() if then.system != sources[name].lookback.system]:
+        raise InputError(f"The `system` of {changed[0]} is not the one that the model was trained with. Train again.")
+
+
+def _diagnosed(records: Records, before: float) -> np.ndarray:
+    firsts = records.firsts(records.rules.cases.of)
+    return np.where((firsts < before).sum(axis=0) >= records.rules.cases.at_least, np.fmin.reduce(firsts), np.nan)
+
+
+def _starts(records: Records) -> np.ndarray:
+    """Where no start is stated it is the first record, which takes a pass over all records, so only if it is used."""
+    rules, controls, start = records.rules, records.study.controls, records.people.start
+    counted_from = rules.index is not None and rules.index.date is None and rules.index.first is None
+    used = rules.eligibility.min_history or counted_from or (controls and controls.match.history is not None)
+    if used and not records.people.start_is_stated:
+        for name in records.sources:
+            start = np.fmin(start, records.first_times(name, ~records.case_defining(name, rules)))
+    return start

@@ -1,0 +1,57 @@
+"""Everyone who could be screened on a date, with the features that training computed."""
+
+from collections.abc import Iterator
+from datetime import date
+
+import numpy as np
+
+from hoofbeat.cohort import Features, Note
+from hoofbeat.errors import InputError
+from hoofbeat.events.checks import check_coverage
+from hoofbeat.events.designs import Tally, seconds
+from hoofbeat.events.features import FeatureTable
+from hoofbeat.events.records import open_records
+from hoofbeat.events.rules import EventRules
+from hoofbeat.events.strata import offsets_of
+from hoofbeat.study.schema import Study
+
+PEOPLE_A_BATCH = 100_000
+
+
+def population(
+    study: Study, rules: EventRules, as_of: date, notes: list[Note] | None = None
+) -> Iterator[tuple[np.ndarray, Features, np.ndarray | None]]:
+    """Batches of IDs, features and log-odds offsets (None in a cohort design). No record from `as_of` on is used.
+
+    The study says where today's files are, and the model's `rules` say all else. What was left out goes to `notes`.
+    """
+    if study.elapsed:
+        raise InputError("This study's times are `elapsed`, each on a person's own clock, so it has no --as-of date.")
+    notes, now = [] if notes is None else notes, seconds(as_of)
+    with open_records(study, rules, before=now) as records:
+        people = records.people
+        tally = Tally(people, np.ones(len(people), dtype=bool))
+        conditions = [
+            *people.conditions(np.arange(len(people)), now),
+            ("free of the diagnosis", np.isnan(people.diagnosed)),
+        ]
+        if rules.index and rules.index.first:
+            entered = np.fmin.reduce(records.firsts(rules.index.first)) < now
+            conditions.append(("with a record of the codes under `index.first`", entered))
+        for condition, met in conditions:
+            tally.note(f"Only people {condition} on {as_of} are scored. The others were left out.", tally.kept & ~met)
+            tally.step(condition, met)
+        persons = np.flatnonzero(tally.kept)
+        if not len(persons):
+            raise InputError(
+                f"No one is {', '.join(condition for condition, _ in conditions)} on {as_of}. Check the date."
+            )
+
+        table = FeatureTable(records, rules, persons, np.full(len(persons), now))
+        notes += [*records.notes, *tally.notes, *table.notes, *check_coverage(records, now)]
+        patients = records.patients(persons)
+        for first in range(0, len(persons), PEOPLE_A_BATCH):
+            last = min(first + PEOPLE_A_BATCH, len(persons))
+            batch = persons[first:last]
+            offsets = offsets_of(rules.strata, people.sex[batch], people.age(batch, now)) if rules.matched else None
+            yield patients[first:last], table.rows(first, last), offsets
