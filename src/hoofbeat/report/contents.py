@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Section
+from hoofbeat.report.sections.claims import claims
 from hoofbeat.report.sections.cohort import cohort
 from hoofbeat.report.sections.comparison import comparison
 from hoofbeat.report.sections.explanation import explanation
@@ -19,6 +20,7 @@ SECTIONS: list[Callable[[Analysis], Section | None]] = [
     transport,
     subgroups,
     selection,
+    claims,
     explanation,
     cohort,
     paper,

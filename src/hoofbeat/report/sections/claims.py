@@ -1,0 +1,182 @@
+"""What a study of dated records adds: its matching, each code alone, the meta-score, and a fallible case definition."""
+
+import numpy as np
+import pandas as pd
+
+from hoofbeat.cohort import SMALLEST_COUNT
+from hoofbeat.errors import counted
+from hoofbeat.evaluation.balance import balance_table, controls_found
+from hoofbeat.evaluation.disclosure import HIDDEN, common_levels, masked_parts, rounded_value
+from hoofbeat.evaluation.discrimination import auc
+from hoofbeat.evaluation.estimates import Estimate, undefined
+from hoofbeat.evaluation.meta_score import COUNT_SUFFIX, MOST_CHOSEN, fit_meta_score
+from hoofbeat.evaluation.reference_standard import correct_accuracy, population_table
+from hoofbeat.evaluation.scored import Scored
+from hoofbeat.evaluation.univariable import univariable_table
+from hoofbeat.events.rules import AGE, HISTORY, SEX
+from hoofbeat.report.analysis import Analysis
+from hoofbeat.report.blocks import Block, Heading, PValue, Section, Table, Text, table_of
+from hoofbeat.report.wording import listed, stated
+
+_MOST_SHOWN = 20
+
+
+def claims(analysis: Analysis) -> Section | None:
+    study = analysis.study
+    if not study.has_records:
+        return None
+    matched = [*_matching(analysis), *_univariable(analysis)] if study.controls else []
+    blocks = [*matched, *_meta_score(analysis), *_fallible_definition(analysis)]
+    return Section("records", "Dated records", blocks) if blocks else None
+
+
+def _matching(analysis: Analysis) -> list[Block]:
+    assert analysis.study.controls is not None
+    cohort, wanted = analysis.cohort.take(analysis.development), analysis.study.controls.per_case
+    outcome, sets = cohort.outcome, cohort.rows["matched_set"].to_numpy()
+    blocks: list[Block] = [
+        Heading("Matching"),
+        Text(
+            "Discrimination and calibration in this report are those among cases and their matched controls. "
+            "Screening a population adds back how common the disease is in each of its sex and age bands."
+        ),
+    ]
+    found = controls_found(outcome, sets)
+    if short := int(found[found.index < wanted].sum()):
+        counts = masked_parts([int(found.sum()) - short, short])
+        frame = table_of(
+            [
+                {"Controls": label, "Cases": count}
+                for label, count in zip((f"All {wanted}", "Fewer"), counts, strict=True)
+            ]
+        )
+        blocks.append(Table("controls_found", "Development cases, by how many controls were found for them.", frame))
+    else:
+        blocks.append(Text(f"Every development case has {counted(wanted, 'control')}."))
+
+    covariates = pd.concat([cohort.features.dense.filter([AGE]), cohort.extras.filter([HISTORY])], axis=1)
+    if SEX in cohort.features.dense:
+        flags = pd.get_dummies(common_levels(cohort.features.dense[SEX]), prefix="share of sex", prefix_sep=" ")
+        sizes = pd.concat([flags, ~flags], axis=1, keys=["with", "without"]).groupby(outcome).sum().min()
+        covariates = covariates.join(
+            flags.loc[:, sizes.groupby(level=1).min() >= SMALLEST_COUNT].iloc[:, : -1 if flags.shape[1] == 2 else None]
+        )
+    balance = balance_table(covariates, outcome, sets)
+    if len(balance) and outcome.sum() >= 2 * SMALLEST_COUNT:
+        balance[["cases", "controls"]] = balance[["cases", "controls"]].map(rounded_value)
+        balance.columns = ["Mean of", "Cases", "Controls", "Standardised difference"]
+        caption = "Balance on the index date. A standardised difference within 0.1 of zero is usually taken as none."
+        blocks.append(Table("balance", caption, balance.round(3)))
+    return blocks
+
+
+def _univariable(analysis: Analysis) -> list[Block]:
+    cohort = analysis.cohort.take(analysis.development)
+    codes, names = cohort.features.codes, cohort.features.code_names
+    if codes is None:
+        return []
+    is_count = np.array([name.endswith(COUNT_SUFFIX) for name in names])
+    table = univariable_table(codes, is_count, cohort.outcome, cohort.rows["matched_set"].to_numpy())
+    tests, totals = int(table["p"].count()), (int(cohort.outcome.sum()), int((cohort.outcome == 0).sum()))
+    common = table[table["cases"] + table["controls"] >= SMALLEST_COUNT].sort_values("p", kind="stable")
+    lines = [
+        {"Predictor": analysis.labels[names[at]], "Measure": "mean ratio" if is_count[at] else "odds ratio"}
+        | _effect(line, totals)
+        for at, line in common.iterrows()
+    ]
+    caption = (
+        "The odds ratio of having a code is from conditional logistic regression. The ratio of mean counts, among "
+        f"those who have the code, is from quasi-Poisson regression. P is corrected for {counted(tests, 'test')} "
+        f"(Bonferroni). Codes that under {SMALLEST_COUNT} people have are tested but not listed. The table describes "
+        "the development rows, and chose nothing for the model."
+    )
+    return [Heading("Each code alone"), Table("univariable", caption, table_of(lines), _MOST_SHOWN)] if lines else []
+
+
+def _effect(line: pd.Series, totals: tuple[int, int]) -> dict[str, object]:
+    """Beside a small count, an exact ratio or p-value would give it away."""
+    counts = [
+        masked_parts([int(line[key]), total - int(line[key])])[0]
+        for key, total in zip(("cases", "controls"), totals, strict=True)
+    ]
+    cells: dict[str, object] = dict(zip(("Cases", "Controls"), counts, strict=True))
+    p = line["p_bonferroni"]
+    if any(isinstance(count, str) for count in counts):
+        return cells | {"Ratio": HIDDEN, "P": "" if np.isnan(p) else "<0.05" if p < 0.05 else "≥0.05"}
+    limits = [None if np.isnan(line[key]) else float(line[key]) for key in ("low", "high")]
+    ratio = (
+        undefined("no set or only one side differs") if np.isnan(line["ratio"]) else Estimate(line["ratio"], *limits)
+    )
+    return cells | {"Ratio": ratio, "P": PValue(p)}
+
+
+def _meta_score(analysis: Analysis) -> list[Block]:
+    cohort, votes, result = analysis.cohort, analysis.study.meta_score, analysis.held_out.splits[0]
+    if cohort.features.codes is None or not 0 < votes <= len(result.candidates):
+        return []
+    models = {model.members[0].learner: model.log_odds for model in result.candidates.values()}
+    train, test = result.split.train, result.split.test
+    score = fit_meta_score(models, cohort.features.take(train), cohort.outcome[train], votes)
+    if score is None:
+        return [Heading("Meta-score"), Text(f"No code was chosen by {votes} or more learners, so there is no score.")]
+
+    held_out = cohort.features.take(test)
+    own, whole = (
+        auc(Scored.of(cohort.outcome[test], risk_of(held_out), cluster=analysis.clusters[test]))
+        for risk_of in (score.risk, result.model.risk)
+    )
+    lines = [
+        {"Predictor": analysis.labels.get(name, name), "Chosen by": listed(learners), "Coefficient": round(weight, 2)}
+        for (name, learners), weight in zip(score.chosen_by.items(), score.coefficients.tolist(), strict=True)
+    ]
+    lines.append({"Predictor": "(intercept)", "Chosen by": "", "Coefficient": round(score.intercept, 2)})
+    rows = "the hold-out" if result.split.scheme == "holdout" else "the first fold"
+    text = (
+        f"A plain logistic regression on the {counted(len(score.chosen_by), 'code')} that {votes} or more learners "
+        f"chose has an AUC of {stated(own)} in {rows}, where the model has {stated(whole)}. The codes were chosen, and "
+        "the score fitted, without those rows."
+    )
+    caption = (
+        "The score's log-odds, in this sample, are the intercept plus the coefficient of each code that a person has. "
+        f"A learner's choice is the codes, at most {MOST_CHOSEN}, whose removal most changes its risks."
+    )
+    summary = table_of([{"Score": "Meta-score", "AUC": own}, {"Score": "The model", "AUC": whole}])
+    return [
+        Heading("Meta-score"),
+        Text(text),
+        Table("meta_score", caption, table_of(lines), _MOST_SHOWN),
+        Table("meta_score_auc", "", summary, most_rows=0),
+    ]
+
+
+def _fallible_definition(analysis: Analysis) -> list[Block]:
+    cases, scored = analysis.study.cases, analysis.internal.scored
+    if not (cases and cases.sensitivity and cases.specificity) or scored.lacking:
+        return []
+    table = population_table(scored.outcome, scored.flagged, scored.weight)
+    corrected = correct_accuracy(table, cases.sensitivity, cases.specificity)
+    observed = {
+        "sensitivity": table.true_positives / (table.true_positives + table.false_negatives),
+        "specificity": table.true_negatives / (table.true_negatives + table.false_positives),
+    }
+    lines = [
+        {
+            "Measure": name.capitalize(),
+            "Against the definition": value,
+            "Against the true diagnosis": undefined("see below")
+            if (true := getattr(corrected, name)) is None
+            else true,
+        }
+        for name, value in observed.items()
+    ]
+    caption = (
+        f"The case definition has sensitivity {cases.sensitivity:g} and specificity {cases.specificity:g}. The model's "
+        "held-out rows were weighted to the population, then corrected by Habibzadeh's method, which assumes that the "
+        "model and the definition err independently."
+    )
+    doubt = [Text(corrected.doubt)] if corrected.doubt else []
+    return [
+        Heading("Allowing for the case definition's errors"),
+        Table("corrected_accuracy", caption, table_of(lines)),
+        *doubt,
+    ]

@@ -1,0 +1,58 @@
+"""The claims recipe and its section of the report, on simulated claims."""
+
+import re
+
+import pytest
+
+from hoofbeat.events.cohort import build_cohort
+from hoofbeat.report.analysis import Analysis
+from hoofbeat.report.blocks import Table
+from hoofbeat.report.sections.claims import claims
+from hoofbeat.search.nested import run_search
+from hoofbeat.search.splits import plan_splits
+from tests.events.studies import RISK_FACTORS, simulated_claims
+
+PLANTED = {f"pharmacy:{code[:3]}" for code in RISK_FACTORS}
+
+
+@pytest.fixture
+def analyse(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(size, effect, **keys):
+        study, _ = simulated_claims(size, rate=0.04, effect=effect, recipe="claims", trials={"quick": 1}, **keys)
+        cohort, _ = build_cohort(study)
+        result = run_search(cohort, plan_splits(cohort, study), study, "quick", jobs=1)
+        assert not any(candidate.failure for candidate in result.candidates)
+        analysis = Analysis(study, cohort, result, result.model.risk, {})
+        return analysis, {block.name: block.plain() for block in claims(analysis).blocks if isinstance(block, Table)}
+
+    return run
+
+
+def test_planted_risk_factors_are_found(analyse):
+    cases = {"of": {"discharges": "253.0"}, "sensitivity": 0.9, "specificity": 0.995}
+    analysis, tables = analyse(12_000, effect=6, cases=cases)
+    assert analysis.internal.measures["auc"].value > 0.72
+
+    alone = tables["univariable"].set_index("Predictor")
+    assert set(alone.index[:3]) == PLANTED
+    assert ((alone["Ratio low"] < 6) & (alone["Ratio high"] > 5))[:3].all()
+    assert set(tables["meta_score"].nlargest(3, "Coefficient")["Predictor"]) == PLANTED
+    assert tables["meta_score_auc"]["AUC"].min() > 0.72
+    assert tables["balance"]["Standardised difference"].abs().max() < 0.02
+
+    sensitivity, _ = tables["corrected_accuracy"].itertuples(index=False)
+    assert sensitivity[1] == pytest.approx(analysis.internal.measures["sensitivity"].value)
+    assert sensitivity[1] < sensitivity[2] < 1
+
+
+def test_without_them_it_scores_as_chance_and_shows_no_small_count(analyse):
+    analysis, tables = analyse(3000, effect=1, repeats=3, holdout={"fraction": 0.3})
+    assert analysis.internal.measures["auc"].value == pytest.approx(0.5, abs=0.08)
+    alone = tables["univariable"]
+    masked = alone[alone["Cases"] == "<5"]
+    assert len(masked)
+    assert set(masked["Ratio"]) == {"hidden"}
+    assert not any(re.fullmatch("[0-4]", str(count)) for count in [*alone["Cases"], *alone["Controls"]])
+    assert not any(p == "<0.05" or (isinstance(p, float) and p < 0.05) for p in alone["P"])
