@@ -17,6 +17,7 @@ LEARNERS = {
     "xgboost": "learners.xgboost.XGBoost",
     "lightgbm": "learners.lightgbm.LightGBM",
     "lightgbm_extra": "learners.lightgbm.LightGBMExtra",
+    "lightgbm_deep": "learners.lightgbm.LightGBMDeep",
     "catboost": "learners.catboost.CatBoost",
     "svm": "learners.svm.SVM",
     "linear_svm": "learners.linear.LinearSVM",

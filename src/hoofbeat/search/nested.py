@@ -1,7 +1,6 @@
 """The nested search: the procedure on every split and on all development rows, gathered into one result."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
@@ -48,8 +47,7 @@ def run_search(
     trials, development = getattr(recipe.trials, effort), cohort.positions("development")
     plans = [(development, development[:0], seed_for(recipe.seed, "final"))]
     plans += [(s.train, s.test, seed_for(recipe.seed, s.scheme, s.repeat, s.fold)) for s in splits]
-    sizes = Counter(len(train) for train, _, _ in plans)
-    seconds = sum(n * sum(task_seconds(recipe, trials, size, cohort.features).values()) for size, n in sizes.items())
+    seconds = sum(sum(task_seconds(recipe, trials, Rows.of(cohort.take(plan[0]))).values()) for plan in plans)
     jobs = joblib.effective_n_jobs(jobs or (-1 if seconds > _SECONDS_WORTH_WORKERS else 1))
     tally = Tally(seconds, progress)
 

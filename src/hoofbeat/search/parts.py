@@ -51,9 +51,11 @@ class Rows:
         kept = full_enough(self.features, recipe.max_missing.row)
         return self if kept.all() or len(np.unique(self.outcome[kept])) < 2 else self.take(kept)
 
+    def inner_fold_count(self, recipe: Recipe) -> int:
+        return recipe.inner_fold_count(min(class_clusters(self.outcome, self.clusters)))
+
     def inner_folds(self, recipe: Recipe, seed: int) -> np.ndarray:
-        count = min(recipe.inner_folds, *class_clusters(self.outcome, self.clusters))
-        return assign_folds(self.outcome, self.clusters, count, seed_for(seed, "inner"))
+        return assign_folds(self.outcome, self.clusters, self.inner_fold_count(recipe), seed_for(seed, "inner"))
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ def run_procedure(
     rows: Rows, test: Features, recipe: Recipe, trials: int, seed: int, workers: Workers, store: Store, tally: Tally
 ) -> Outcome:
     """It is given the test rows' features, to score them, and never their outcomes."""
-    runner = _Runner(workers, store, tally, task_seconds(recipe, trials, len(rows), rows.features))
+    runner = _Runner(workers, store, tally, task_seconds(recipe, trials, rows))
     if outcome := store.get(_DONE):
         tally.add(sum(runner.seconds.values()))
         return replace(outcome, resumed=True)
@@ -90,10 +90,10 @@ def pairs(recipe: Recipe) -> dict[str, tuple[Choice, Choice]]:
     }
 
 
-def task_seconds(recipe: Recipe, trials: int, rows: int, features: Features) -> dict[str, float]:
-    """The expected CPU seconds of each task, on a training set of this many rows like these."""
-    codes = 0 if features.codes is None else 3 * features.codes.nnz / max(1, len(features))
-    cells, folds = rows * (features.dense.shape[1] + codes), recipe.inner_folds
+def task_seconds(recipe: Recipe, trials: int, rows: Rows) -> dict[str, float]:
+    """The expected CPU seconds of each task, on this training set."""
+    cells = rows.features.dense.size + (0 if rows.features.codes is None else 3 * rows.features.codes.nnz)
+    folds = rows.inner_fold_count(recipe)
     methods = [method_class(IMPUTERS[recipe.impute]), *(selector_choice(s, recipe).method for s in recipe.selectors)]
     preparing = fit_seconds(0.5 + sum(getattr(method, "cost", 0) for method in methods), cells)
     return {

@@ -91,12 +91,16 @@ class Recipe(Section):
     folds: Annotated[int | str, Field(union_mode="left_to_right")] = 5
     repeats: Annotated[int, Field(ge=1, le=100)] = 1
     holdout: Holdout | None = None
-    inner_folds: Annotated[int, Field(ge=2)] = 5
+    inner_folds: Annotated[int, Field(ge=2)] | None = None
     leave_one_site_out: bool | None = None
     """By default, done for two to ten development sites."""
     sensitivity: Share | None = None
     """The sensitivity that the threshold must reach. Without it, the threshold maximises Youden's index."""
     seed: Annotated[int, Field(ge=0)] = 0
+
+    def inner_fold_count(self, smaller_class: int) -> int:
+        """For a training set with this many cases, or controls if fewer. Large ones choose as well from three folds."""
+        return min(smaller_class, self.inner_folds or (3 if smaller_class >= 500 else 5))
 
     @model_validator(mode="before")
     @classmethod

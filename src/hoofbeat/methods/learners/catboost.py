@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from hoofbeat.methods.learners.base import Sample
-from hoofbeat.methods.learners.ensemble import ROUNDS, TreeEnsemble, threads_for
+from hoofbeat.methods.learners.ensemble import FEWER_ROUNDS, TreeEnsemble, rate_for, threads_for
 from hoofbeat.methods.space import Range, Space
 
 
@@ -28,21 +28,20 @@ def _pool(x: Any, **labels: Any) -> catboost.Pool:
 
 class CatBoost(TreeEnsemble):
     space: ClassVar[Space] = {
-        "n_estimators": ROUNDS,
+        "n_estimators": FEWER_ROUNDS,
         "depth": Range(integer=(3, 6)),
-        "learning_rate": Range(log=(0.02, 0.1)),
         "l2_leaf_reg": Range(log=(1, 30)),
     }
-    cost = 10.0
+    cost = 4.0
 
     def __init__(
         self,
         n_estimators: int = 200,
-        learning_rate: float = 0.04,
-        depth: int = 5,
+        learning_rate: float | None = None,
+        depth: int = 4,
         l2_leaf_reg: float = 3.0,
         subsample: float = 0.8,
-        rsm: float = 0.5,
+        rsm: float = 0.3,
         random_state: int = 0,
     ) -> None:
         self.n_estimators = n_estimators
@@ -56,6 +55,7 @@ class CatBoost(TreeEnsemble):
     def grow(self, sample: Sample, trees: int) -> catboost.CatBoost:
         settings = self.get_params(deep=False) | {
             "n_estimators": trees,
+            "learning_rate": self.learning_rate or rate_for(sample, 0.08),
             "loss_function": "Logloss",
             "border_count": 32,
             "boost_from_average": True,

@@ -9,6 +9,7 @@ from hoofbeat.methods.learners.base import Learner, Sample
 from hoofbeat.methods.space import Range
 
 ROUNDS = Range(path=(25, 50, 75, 100, 150, 200, 300, 400))
+FEWER_ROUNDS = Range(path=(25, 50, 75, 100, 150, 200))
 _LEAST_ROWS_FOR_THREADS = 100_000
 
 
@@ -37,6 +38,11 @@ class TreeEnsemble(Learner):
             return super().score_path(sample, x, setting, values)
         sizes, position = np.unique(values, return_inverse=True)
         return self.staged(self.grow(sample, int(sizes[-1])), x, sizes.tolist())[position]
+
+
+def rate_for(sample: Sample, base: float) -> float:
+    """A learning rate that rises with the smaller class, since more can be learned in the same number of rounds."""
+    return base * float(np.clip((np.bincount(sample.y).min() / 400) ** 0.4, 1, 4))
 
 
 def threads_for(x: Any) -> int:

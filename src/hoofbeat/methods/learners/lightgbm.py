@@ -11,7 +11,7 @@ from scipy import sparse
 
 from hoofbeat.methods.explainers import vote_log_odds, votes_to_log_odds
 from hoofbeat.methods.learners.base import Sample, dense
-from hoofbeat.methods.learners.ensemble import ROUNDS, TreeEnsemble, threads_for
+from hoofbeat.methods.learners.ensemble import FEWER_ROUNDS, ROUNDS, TreeEnsemble, rate_for, threads_for
 from hoofbeat.methods.space import Range, Space
 
 REPEATABLE = {"verbosity": -1, "num_threads": 1, "deterministic": True, "force_col_wise": True}
@@ -85,17 +85,17 @@ class LightGBM(_Grown):
     space: ClassVar[Space] = {
         "n_estimators": ROUNDS,
         "num_leaves": Range(integer=(3, 20)),
-        "learning_rate": Range(log=(0.02, 0.08)),
         "colsample_bytree": Range(uniform=(0.2, 0.8)),
         "reg_lambda": Range(log=(0.1, 30)),
     }
     cost = 4.0
+    base_rate: ClassVar[float] = 0.03
     random_cuts: ClassVar[bool] = False
 
     def __init__(
         self,
         n_estimators: int = 200,
-        learning_rate: float = 0.03,
+        learning_rate: float | None = None,
         num_leaves: int = 8,
         max_depth: int = -1,
         min_child_samples: int | None = None,
@@ -117,7 +117,7 @@ class LightGBM(_Grown):
     def _settings(self, sample: Sample) -> dict[str, Any]:
         return {
             "objective": "binary",
-            "learning_rate": self.learning_rate,
+            "learning_rate": self.learning_rate or rate_for(sample, self.base_rate),
             "num_leaves": self.num_leaves,
             "max_depth": self.max_depth,
             "min_data_in_leaf": self.min_child_samples or int(np.clip(len(sample.y) // 60, 5, 60)),
@@ -133,6 +133,19 @@ class LightGBMExtra(LightGBM):
     """Gradient boosting with cuts drawn at random, which makes smoother curves."""
 
     random_cuts = True
+
+
+class LightGBMDeep(LightGBM):
+    """Gradient boosting with larger trees on fewer columns each, which finds what small trees on strong ones miss."""
+
+    space: ClassVar[Space] = {
+        "n_estimators": FEWER_ROUNDS,
+        "min_child_samples": 10,
+        "num_leaves": Range(integer=(12, 48), start=24),
+        "colsample_bytree": Range(uniform=(0.1, 0.5), start=0.2),
+        "reg_lambda": Range(log=(1, 50), start=5),
+    }
+    base_rate = 0.04
 
 
 class RandomForest(_Grown):
@@ -168,6 +181,8 @@ class RandomForest(_Grown):
         rows, columns = sample.x.shape
         # LightGBM sets memory aside for every leaf that it may grow, so the limit is kept as low as the data allow.
         leaves = min(self.max_leaf_nodes, 2 ** min(self.max_depth, 16), rows // self.min_samples_leaf)
+        # With an even count, LightGBM's sampler offers every other column two or three times as often.
+        offered = round(self.max_features * columns if self.max_features else self.columns_factor * columns**0.5) | 1
         return {
             "boosting": "rf",
             "objective": "regression",  # the squared error of a 0 or 1 is the Gini impurity
@@ -176,7 +191,7 @@ class RandomForest(_Grown):
             "min_data_in_leaf": self.min_samples_leaf,
             "bagging_fraction": 0.632,
             "bagging_freq": 1,
-            "feature_fraction_bynode": self.max_features or min(1, self.columns_factor * columns**-0.5),
+            "feature_fraction_bynode": min(1, offered / columns),
             "extra_trees": self.random_cuts,
         }
 

@@ -9,7 +9,7 @@ import xgboost
 from scipy import sparse
 
 from hoofbeat.methods.learners.base import Sample, dense
-from hoofbeat.methods.learners.ensemble import ROUNDS, TreeEnsemble, threads_for
+from hoofbeat.methods.learners.ensemble import ROUNDS, TreeEnsemble, rate_for, threads_for
 from hoofbeat.methods.space import Range, Space
 
 _BINS = 64
@@ -26,7 +26,6 @@ class XGBoost(TreeEnsemble):
     space: ClassVar[Space] = {
         "n_estimators": ROUNDS,
         "max_depth": Range(integer=(1, 5)),
-        "learning_rate": Range(log=(0.02, 0.12)),
         "colsample_bytree": Range(uniform=(0.2, 0.8)),
         "min_child_weight": Range(log=(0.5, 10)),
     }
@@ -35,7 +34,7 @@ class XGBoost(TreeEnsemble):
     def __init__(
         self,
         n_estimators: int = 200,
-        learning_rate: float = 0.04,
+        learning_rate: float | None = None,
         max_depth: int = 2,
         min_child_weight: float = 1.0,
         subsample: float = 0.7,
@@ -61,6 +60,7 @@ class XGBoost(TreeEnsemble):
 
         rows = sample.once("xgboost", binned)
         settings = self.get_params(deep=False) | {"objective": "binary:logistic", "max_bin": _BINS, "nthread": 1}
+        settings["learning_rate"] = self.learning_rate or rate_for(sample, 0.04)
         del settings["n_estimators"]
         booster = xgboost.Booster(settings, [rows])
         for tree in range(trees):  # `xgboost.train` adds a third to a small table's time

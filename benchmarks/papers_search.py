@@ -1,0 +1,154 @@
+"""The `mps` recipe at `--effort thorough` against the same search written the ordinary way, in CPU seconds.
+
+    python benchmarks/papers_search.py speed [--sample 4]
+    python benchmarks/papers_search.py auc [--draws 3] [--selectors chi2] [--learners svm tree xgboost]
+
+The ordinary way is an imbalanced-learn pipeline in `cross_val_score` in hyperopt's `fmin`. Its whole grid takes
+hours, so `speed` times a few trials of each pair and scales them up to 100 trials on five outer folds. Hoofbeat runs
+in full, and its time includes the final model and the baselines. `auc` runs both in full on some pairs.
+"""
+
+import argparse
+import runpy
+import time
+import warnings
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from hyperopt import fmin, hp, space_eval, tpe
+from imblearn.over_sampling import SMOTE
+from imblearn.pipeline import Pipeline
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
+from sklearn.feature_selection import SelectFpr, SelectFromModel, SelectKBest, chi2, mutual_info_classif
+from sklearn.linear_model import LassoCV, LogisticRegression
+from sklearn.metrics import get_scorer, roc_auc_score
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import threadpool_limits
+from xgboost import XGBClassifier
+
+from hoofbeat.cohort import Cohort, Features, describe_rows
+from hoofbeat.search.choices import learner_choice, selector_choice
+from hoofbeat.search.nested import run_search
+from hoofbeat.search.risk_model import pair_name
+from hoofbeat.search.splits import plan_splits
+from hoofbeat.study.recipe import Recipe
+
+simulate = runpy.run_path(str(Path(__file__).resolve().parents[1] / "examples" / "simulate_mps.py"))["simulate"]
+EXPERT = [f"dx{code}" for code in range(10, 40)]
+MPS = Recipe(recipe="mps", expert=EXPERT)
+# Each plain selector, and its name for the number of columns that it keeps.
+SELECTORS = {
+    "all": ("passthrough", None),
+    "expert": (make_column_transformer(("passthrough", list(range(10, 40)))), None),
+    "chi2": (SelectFpr(chi2), None),
+    "lasso": (SelectFromModel(LassoCV(cv=5, alphas=30)), None),
+    "logistic": (SelectFromModel(LogisticRegression(), threshold=-np.inf), "max_features"),
+    "mutual_info": (SelectKBest(partial(mutual_info_classif, discrete_features=True)), "k"),
+}
+LEARNERS = {
+    "adaboost": AdaBoostClassifier(),
+    "tree": DecisionTreeClassifier(),
+    "naive_bayes": GaussianNB(),
+    "xgboost": XGBClassifier(n_jobs=1),
+    "knn": KNeighborsClassifier(),
+    "logistic": LogisticRegression(max_iter=500),
+    "mlp": MLPClassifier(max_iter=300),
+    "random_forest": RandomForestClassifier(),
+    "svm": SVC(),
+}
+
+
+def expression(name, span):
+    if span.choice:
+        return hp.choice(name, span.choice)
+    if span.integer:
+        return hp.uniformint(name, *span.integer)
+    return hp.loguniform(name, *np.log(span.log)) if span.log else hp.uniform(name, *span.uniform)
+
+
+def tune_plainly(selector, learner, x, y, trials):
+    (select, size), ranges = SELECTORS[selector], learner_choice(learner, MPS).sampled
+    ranges = {f"learn__{name}": span for name, span in ranges.items()}
+    if size:
+        ranges[f"select__{size}"] = selector_choice(selector, MPS).sampled["k"]
+    space = {name: expression(name, span) for name, span in ranges.items()}
+    pipeline = Pipeline([("select", select), ("smote", SMOTE(random_state=0)), ("learn", LEARNERS[learner])])
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+
+    def loss(settings):
+        pipeline.set_params(**settings)
+        return -cross_val_score(pipeline, x, y, cv=folds, scoring="roc_auc", error_score="raise").mean()
+
+    best = fmin(loss, space, tpe.suggest, trials, rstate=np.random.default_rng(0), verbose=False)
+    return pipeline.set_params(**space_eval(space, best))
+
+
+def draw(seed):
+    table = simulate(seed)
+    y, fold = table.pop("y").to_numpy(), table.pop("fold").to_numpy()
+    return table.astype(float), y, fold
+
+
+def search(table, y, fold, selectors, learners):
+    cohort = Cohort(Features(table), (), describe_rows(y, fold=fold.astype(str)))
+    recipe = Recipe(recipe="mps", expert=EXPERT, folds="fold", selectors=selectors, learners=learners)
+    return run_search(cohort, plan_splits(cohort, recipe), recipe, "thorough", jobs=1).predictions
+
+
+def cpu_seconds(work, *arguments):
+    started = time.process_time()
+    work(*arguments)
+    return time.process_time() - started
+
+
+def speed(options):
+    table, y, fold = draw(0)
+    x, seconds = table.to_numpy()[fold != 0], {}
+    for selector in options.selectors or SELECTORS:
+        learners = options.learners or list(LEARNERS)
+        sampled = sum(cpu_seconds(tune_plainly, selector, name, x, y[fold != 0], options.sample) for name in learners)
+        ours = cpu_seconds(search, table, y, fold, [selector], learners)
+        seconds[selector] = {"ordinary": sampled * 5 * 100 / options.sample, "hoofbeat": ours}
+        print(selector, seconds[selector], flush=True)
+    seconds = pd.DataFrame(seconds).T
+    totals = {"without mutual_info": seconds.drop("mutual_info", errors="ignore").sum(), "whole grid": seconds.sum()}
+    seconds = pd.concat([seconds, pd.DataFrame(totals).T])
+    print(seconds.assign(ratio=seconds["ordinary"] / seconds["hoofbeat"]).round(1))
+
+
+def auc(options):
+    selectors, learners, rows = options.selectors or ["chi2"], options.learners or ["svm", "tree", "xgboost"], []
+    for seed in range(options.draws):
+        table, y, fold = draw(seed)
+        x, ours = table.to_numpy(), search(table, y, fold, selectors, learners).groupby(["candidate", "fold"])
+        for selector, learner, k in [(s, name, k) for s in selectors for name in learners for k in np.unique(fold)]:
+            train, name = fold != k, pair_name(selector, learner)
+            plain = tune_plainly(selector, learner, x[train], y[train], 100).fit(x[train], y[train])
+            held = ours.get_group((name, str(k)))
+            scores = get_scorer("roc_auc")(plain, x[~train], y[~train]), roc_auc_score(y[held["row"]], held["risk"])
+            rows.append((seed, name, *scores))
+    aucs = pd.DataFrame(rows, columns=["draw", "pair", "ordinary", "hoofbeat"]).groupby(["pair", "draw"]).mean()
+    difference = aucs["hoofbeat"] - aucs["ordinary"]
+    print(aucs.round(3), aucs.mean().round(4), sep="\n")
+    print(f"difference {difference.mean():+.4f}, standard error {difference.sem():.4f}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("part", choices=["speed", "auc"])
+    parser.add_argument("--selectors", nargs="+", choices=list(SELECTORS))
+    parser.add_argument("--learners", nargs="+", choices=list(LEARNERS))
+    parser.add_argument("--sample", type=int, default=4, help="trials timed for each pair, the ordinary way")
+    parser.add_argument("--draws", type=int, default=3)
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    with threadpool_limits(1):
+        {"speed": speed, "auc": auc}[options.part](options)
