@@ -79,7 +79,7 @@ def test_a_better_version_is_promoted_served_and_rolled_back_and_a_worse_one_ref
     assert summary_in(results)["external"]["east"]["used_for_promotion"]
     logged = store.open_client().download_artifacts(run_of("trial", 3), "report.html", str(workspace))
     assert (results / "report.html").read_text() == (workspace / logged).read_text()
-    assert "used to choose" in (results / "report.html").read_text()
+    assert "Used to choose between versions of the model: east" in (results / "report.html").read_text()
 
 
 def test_an_override_needs_a_reason_which_is_recorded(study):

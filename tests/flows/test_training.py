@@ -10,6 +10,7 @@ import pytest
 
 import hoofbeat
 from hoofbeat.registry import store
+from hoofbeat.registry.keys import safe_key
 from hoofbeat.registry.versions import aliases, all_versions, run_of
 from tests.flows.studies import PATIENCE, files_in, hospital, run_here, summary_in, without_run, write_study
 
@@ -63,8 +64,7 @@ def test_mlflow_has_a_child_for_each_candidate_with_the_parents_keys(first):
         assert {"auc", "auc_low", "brier", "log_loss"} <= set(run.data.metrics) & set(parent.data.metrics)
     assert any(key.startswith("setting.") for key in runs["all + logistic"].data.params)
     assert parent.data.metrics["auc"] == first.summary["cv"]["auc"]
-    (external,) = (value for key, value in parent.data.metrics.items() if "St_Mary" in key and key.endswith(".auc"))
-    assert external == first.summary["external"][ODD_SITE]["auc"]
+    assert parent.data.metrics[f"external.{safe_key(ODD_SITE)}.auc"] == first.summary["external"][ODD_SITE]["auc"]
     assert parent.data.tags["data"] == all_versions("trial")[0].tags["data"]
     logged = {artifact.path for artifact in store.open_client().list_artifacts(parent.info.run_id)}
     assert logged == {"candidates.json", "drift", "figures", "model", "report.html", "summary.json", "tables"}

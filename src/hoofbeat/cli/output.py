@@ -19,6 +19,7 @@ REFUSED = 2
 """The input was refused."""
 SAID_NO = 3
 """The gate said no, or drift was found."""
+_WIDEST_LOG = 200
 
 # Users' names hold brackets and colons, as in `Hb [g/dL]`, so text is never read as markup: style it with `style=`.
 # Lines are left for the terminal to wrap, so that a path or a command can be copied whole.
@@ -86,7 +87,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: Co
         table.add_column(heading, justify="left" if place in left else "right", overflow="fold")
     for row in rows:
         table.add_row(*map(Text, row))
-    console.print(table)
+    (console if console.is_terminal else Console(width=_WIDEST_LOG)).print(table)
 
 
 def figure(value: float | None, style: str, interval: Sequence[float] | None = None) -> str:

@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from rich.text import Text
 
-from hoofbeat.cli.output import SAID_NO, ModelOption, StudyArgument, chosen_model, console, print_table
+from hoofbeat.cli.output import SAID_NO, ModelOption, StudyArgument, chosen_model, console
 
 if TYPE_CHECKING:
     from hoofbeat.registry.decisions import Decision
@@ -39,13 +40,15 @@ def promote(
 def _print_decision(decision: "Decision") -> None:
     against = f" against version {decision.champion_before}" if decision.champion_before else ""
     console.print(f"Version {decision.version}{against}, judged on {decision.basis}:")
-    rows = [["pass" if c["passed"] else "FAIL", c["name"], c["found"], c["needed"]] for c in decision.checks]
-    print_table(["", "Check", "Found (95% CI)", "Needed"], rows, left=range(4))
+    for check in decision.checks:
+        mark = ("  pass  ", "green") if check["passed"] else ("  FAIL  ", "bold red")
+        needed = (f"  Needed: {check['needed']}.", "dim" if check["passed"] else "")
+        console.print(Text.assemble(mark, f"{check['name']}: {check['found'].rstrip('.')}.", needed))
     if decision.external_sites:
         console.print(f"The report now marks {', '.join(decision.external_sites)} as used for this choice.")
     if decision.action == "refused":
-        stays = f"Version {decision.champion_before} stays" if decision.champion_before else "There is still no"
-        console.print(f"Refused. {stays}{' the' if decision.champion_before else ''} champion.", style="bold red")
+        stays = f"Version {decision.champion_before} stays the" if decision.champion_before else "There is still no"
+        console.print(f"Refused. {stays} champion.", style="bold red")
         console.print('To promote it all the same, add --override "the reason".')
     else:
         how = ", by override" if decision.action == "overridden" else ""

@@ -1,11 +1,10 @@
 """Takes a version through the gate, and keeps its report true to what was done."""
 
-import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from hoofbeat.cohort import Cohort
-from hoofbeat.flows.publishing import REPORT, SUMMARY, mark_used
+from hoofbeat.flows.publishing import REPORT, SUMMARY, mark_used, read_summary
 from hoofbeat.registry import promotion, store
 from hoofbeat.registry.decisions import Decision
 from hoofbeat.registry.versions import Which, run_of
@@ -26,11 +25,11 @@ def _mark_reports(name: str, version: int, sites: list[str]) -> None:
     with TemporaryDirectory() as scratch:
         for file in (REPORT, SUMMARY):
             client.download_artifacts(run_id, file, scratch)
-        mark_used(Path(scratch), sites)
+        mark_used(read_summary(Path(scratch)), Path(scratch), sites)
         client.log_artifacts(run_id, scratch)
     folder = Path(client.get_run(run_id).data.tags["results"])
     with store.workspace_lock():
         if (folder / SUMMARY).exists() and (folder / REPORT).exists():
-            made = json.loads((folder / SUMMARY).read_text(encoding="utf-8")).get("model")
-            if made == {"name": name, "version": version}:
-                mark_used(folder, sites)
+            summary = read_summary(folder)
+            if summary.get("model") == {"name": name, "version": version}:
+                mark_used(summary, folder, sites)

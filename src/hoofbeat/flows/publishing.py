@@ -53,11 +53,14 @@ def write_summary(summary: dict, folder: Path) -> None:
     (folder / SUMMARY).write_text(f"{text}\n", encoding="utf-8")
 
 
-def mark_used(folder: Path, sites: Collection[str]) -> None:
-    """Says in the results that these external sites were used to choose between versions."""
+def read_summary(folder: Path) -> dict:
+    return json.loads((folder / SUMMARY).read_text(encoding="utf-8"))
+
+
+def mark_used(summary: dict, folder: Path, sites: Collection[str]) -> None:
+    """Writes the summary, and says in it and in the report which external sites were used to choose a version."""
     from hoofbeat.report.marks import mark_sites_used
 
-    summary = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))
     for site, figures in summary["external"].items():
         figures["used_for_promotion"] = figures.get("used_for_promotion", False) or site in sites
     write_summary(summary, folder)

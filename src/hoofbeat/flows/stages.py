@@ -12,7 +12,7 @@ import pandas as pd
 
 from hoofbeat.flows.inputs import Inputs
 from hoofbeat.flows.options import Options
-from hoofbeat.flows.publishing import REPORT, draft_folder, mark_used, publish, write_summary
+from hoofbeat.flows.publishing import REPORT, draft_folder, mark_used, publish
 from hoofbeat.flows.tasks import run_task
 from hoofbeat.flows.watcher import Watcher
 from hoofbeat.model.finished import Model
@@ -56,6 +56,12 @@ def run_stages(inputs: Inputs, options: Options, watcher: Watcher, started: floa
         model = Model.build(inputs.study, inputs.cohort, inputs.rules, result)
         drift = stage("Comparing the external sites", _compare_sites, inputs, model, draft)
         findings = stage("Evaluating and explaining", _evaluate, inputs, result, model, drift)
+        if inputs.study.windows:
+            from hoofbeat.flows.windows import compare_windows
+
+            findings = stage(
+                "Comparing the windows", compare_windows, findings, inputs, options, _resume_folder(inputs), watcher
+            )
         summary = findings.summary()
         with tracked(name, run_tags(inputs, options) | {"results": relative(out)}) as run:
             version = stage("Registering the model", _register, run, inputs, options, result, model, summary)
@@ -127,8 +133,7 @@ def _report(findings: "Findings", draft: Path, version: int) -> None:
 
 
 def _publish(run: Run, summary: dict[str, Any], draft: Path, out: Path) -> None:
-    write_summary(summary, draft)
-    mark_used(draft, decisions.sites_used(run.name))
+    mark_used(summary, draft, decisions.sites_used(run.name))
     run.log_summary(summary)
     run.log_files(draft)
     with store.workspace_lock():  # so that, of two runs at once, one leaves both the results and the challenger

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from hoofbeat.study.recipe import Effort
 
 _NEEDED_LATER = ("prefect.flows", "hoofbeat.search.nested", "mlflow.pyfunc", "hoofbeat.report.writing")
+_NEEDED_FOR_SITES = ("evidently.legacy.report", "evidently.legacy.metrics")
 
 
 def train(
@@ -49,7 +50,7 @@ def train(
         from hoofbeat.registry import store
 
         store.check_reachable()
-        for module in _NEEDED_LATER:
+        for module in _NEEDED_LATER + _NEEDED_FOR_SITES * bool(design.external):
             if server.is_starting:
                 import_module(module)
         with server.connected():

@@ -55,7 +55,9 @@ def weigh(study: Study, cohort: Cohort, challenger: int, champion: int | None) -
 def _without_patients(study: Study, challenger: int, champion: int | None) -> Evidence:
     if champion is not None:
         needed = "`external` sites, or `gate: {fraction: 0.15}` and new patients for it to take"
-        return Evidence("nobody", [Check("Patients", False, "none that both versions were kept from", needed)])
+        return Evidence(
+            "held-out patients", [Check("Patients", False, "none that both versions were kept from", needed)]
+        )
     figures = store.open_client().get_run(run_of(study.name, challenger)).data.metrics
     area, slope = (
         Estimate(*(figures.get(key + end) for end in ("", "_low", "_high")), reason="it could not be estimated")

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # Set before MLflow is imported. Its own patience with a server that is down is four minutes.
 _DEFAULTS = {"MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false", "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true"}
-_DEFAULTS |= {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3", "MLFLOW_LOGGING_LEVEL": "WARNING"}
+_DEFAULTS |= {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3", "MLFLOW_LOGGING_LEVEL": "ERROR"}
 for _name, _value in _DEFAULTS.items():
     os.environ.setdefault(_name, _value)
 
