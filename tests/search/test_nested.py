@@ -31,7 +31,7 @@ def test_baselines_rank_as_scikit_learn_and_the_bare_variables_do():
         plain = make_pipeline(StandardScaler(), LogisticRegression()).fit(x.iloc[split.train], y[split.train])
         expected = {PLAIN_LOGISTIC: plain.decision_function(x), "x1 alone": -x["x1"].to_numpy()}
         for name, scores in expected.items():
-            held = result.predictions.query("candidate == @name and fold == @split.fold")
+            held = result.predictions.groupby(["candidate", "fold"]).get_group((name, split.fold))
             auc = roc_auc_score(y[split.test], scores[split.test])
             assert roc_auc_score(y[held["row"]], held["risk"]) == pytest.approx(auc, abs=1e-3)
 
