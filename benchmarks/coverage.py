@@ -62,7 +62,7 @@ def one_cohort(design: Design, seed: int, fresh: Cohort) -> dict[str, float]:
     recipe = Recipe.model_validate({"learners": ["logistic"], "seed": seed})
     search = run_search(cohort, plan_splits(cohort, recipe), recipe, "quick", jobs=1)
     truth = roc_auc_score(fresh.outcome, search.model.risk(fresh.features))
-    scored = HeldOut(cohort, search, cohort.clusters()).model_scored(recipe.inner_folds)
+    scored = HeldOut(cohort, search, cohort.clusters()).model_scored(recipe)
     ours, usual = auc(scored), auc(replace(scored, inflation=1.0))
     return {
         "true AUC": truth,

@@ -34,6 +34,11 @@ def test_a_rare_flag_has_fishers_test_and_is_masked():
     assert compared.p_value == pytest.approx(stats.fisher_exact([[7, 33], [1, 59]]).pvalue)
 
 
+def test_a_flags_unlisted_zeros_hide_its_few_gaps_unless_they_are_few_themselves():
+    compared = described(np.repeat([1.0, 0, np.nan, 1, 0], [30, 9, 1, 58, 2]))
+    assert compared.lines == [("is 1", "30 (75%)", "≥52"), ("missing", "<5", "<5")]
+
+
 def test_a_few_gaps_cannot_be_found_from_the_levels_counts():
     compared = described(pd.Categorical(np.repeat(["f", "m", None, "f", "m", "odd"], [28, 10, 2, 25, 34, 1])))
     assert [line[:2] for line in compared.lines] == [

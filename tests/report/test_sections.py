@@ -18,7 +18,7 @@ def test_the_first_screen_says_what_was_planted(three_hospitals):
     assert f"{held_out['auc']:.0%} of the time" in good
     assert "age alone" in baselines.split("but not clearly")[0]
     assert "plain logistic regression" in baselines.split("but not clearly")[1]
-    assert fails == "At east, risks run too low."
+    assert fails == "At east, risks are too low."
     assert "{:.2f} to {:.2f}".format(*held_out["auc_ci"]) in sure
 
 

@@ -11,6 +11,7 @@ from statsmodels.genmod.generalized_linear_model import GLM
 from statsmodels.nonparametric.smoothers_lowess import lowess
 from statsmodels.tools.sm_exceptions import ModelWarning
 
+from hoofbeat.evaluation.disclosure import rounded_value
 from hoofbeat.evaluation.estimates import Estimate, undefined, wald
 from hoofbeat.evaluation.scored import Scored
 
@@ -69,8 +70,8 @@ def smoothed_errors(scored: Scored) -> dict[str, Estimate]:
 def calibration_curve(scored: Scored) -> pd.DataFrame:
     """The lowess curve at round risks, without the thin ends, where it would follow single patients."""
     tail = min(0.5, max(0.005, 5 * scored.repeats / len(scored)))
-    low, high = np.quantile(scored.risk, [tail, 1 - tail])
-    grid = np.unique(np.linspace(low, high, 60).round(3))
+    low, high = (rounded_value(end, 2) for end in np.quantile(scored.risk, [tail, 1 - tail]))
+    grid = np.linspace(low, high, 60)
     order = np.argsort(scored.risk)
     observed = np.interp(grid, scored.risk[order], _smoothed(scored)[order])
     return pd.DataFrame({"predicted": grid, "observed": observed.clip(0, 1)})

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from hoofbeat.cohort import Features
+from hoofbeat.cohort import SMALLEST_COUNT, Features
 from hoofbeat.evaluation import disclosure
 from hoofbeat.evaluation.columns import each_column
 
@@ -31,7 +31,7 @@ class Contrast:
 
 
 def columns_of(features: Features, names: Sequence[str]) -> Iterator[tuple[str, Column]]:
-    """Numbers as arrays; categories, two-valued numbers and codes (present or not) as their common levels."""
+    """Numbers as arrays; categories, numbers with few values and codes (there or not) as common levels."""
     for name, values in each_column(features, names):
         yield name, _as_column(values, _FLAG_LEVELS if name in features.dense else _CODE_LEVELS)
 
@@ -43,7 +43,7 @@ def _as_column(values: pd.Series, two_levels: pd.CategoricalDtype) -> Column:
     gaps = np.isnan(numbers)
     if two_levels is _CODE_LEVELS or ((numbers == 0) | (numbers == 1) | gaps).all():
         return pd.Categorical.from_codes(np.where(gaps, -1, numbers != 0), dtype=two_levels, validate=False)
-    return numbers if len(pd.unique(numbers[~gaps])) > 2 else disclosure.common_levels(values)
+    return numbers if len(pd.unique(numbers[~gaps])) > disclosure.FEW_VALUES else disclosure.common_levels(values)
 
 
 def contrast(column: Column, is_case: np.ndarray) -> Contrast:
@@ -54,8 +54,8 @@ def contrast(column: Column, is_case: np.ndarray) -> Contrast:
     present = [group[~np.isnan(group)] for group in groups]
     if np.isnan(column).any():
         counts = [[len(group) - len(known), len(known)] for group, known in zip(groups, present, strict=True)]
-        lines.append((MISSING, _count_cells(counts[0])[0], _count_cells(counts[1])[0]))
-    if min(map(len, present)) < disclosure.SMALLEST_COUNT:
+        lines.append((MISSING, _count_cells(counts[0], 1)[0], _count_cells(counts[1], 1)[0]))
+    if min(map(len, present)) < SMALLEST_COUNT:
         return Contrast(lines)
     return Contrast(lines, "Mann-Whitney", float(stats.mannwhitneyu(*present).pvalue))
 
@@ -85,13 +85,14 @@ def _contrast_levels(column: pd.Categorical, is_case: np.ndarray) -> Contrast:
     if has_gaps := counts[:, -1].any():
         levels.append((len(column.categories), MISSING))
     parts = counts if has_gaps else counts[:, :-1]
-    cases, controls = (_count_cells(side) for side in parts)
+    unlisted = 0 if levels and levels[0][0] else None
+    cases, controls = (_count_cells(side, unlisted) for side in parts)
     lines = [(level, cases[index], controls[index]) for index, level in levels]
     known = counts[:, :-1][:, counts[:, :-1].any(axis=0)]
     if known.shape[1] < 2 or not known.any(axis=1).all():
         return Contrast(lines)
     test, p_value = _independence(tuple(map(tuple, known.tolist())))
-    return Contrast(lines, test, p_value, masked=bool((parts < disclosure.SMALLEST_COUNT).any()))
+    return Contrast(lines, test, p_value, masked=bool((parts < SMALLEST_COUNT).any()))
 
 
 @lru_cache(maxsize=1024)  # a wide table of rare flags asks about the same few counts again and again
@@ -116,8 +117,9 @@ def _shown_levels(column: pd.Categorical) -> list[tuple[int, str]]:
     return [(1, levels[1])] if column.dtype is _CODE_LEVELS or column.dtype is _FLAG_LEVELS else list(enumerate(levels))
 
 
-def _count_cells(counts: Sequence[int]) -> list[str]:
-    total = sum(counts)
-    return [
-        part if isinstance(part, str) else f"{part:,} ({part / total:.0%})" for part in disclosure.masked_parts(counts)
-    ]
+def _count_cells(counts: Sequence[int], unlisted: int | None = None) -> list[str]:
+    """The count at `unlisted` gets no line. If it is large, the total gives none of the others away."""
+    parts = disclosure.masked_parts(counts)
+    if unlisted is not None and counts[unlisted] >= SMALLEST_COUNT:
+        parts = [count if count >= SMALLEST_COUNT else disclosure.FEW for count in counts]
+    return [part if isinstance(part, str) else f"{part:,} ({part / sum(counts):.0%})" for part in parts]

@@ -13,6 +13,8 @@ FEW = f"<{SMALLEST_COUNT}"
 HIDDEN = "hidden"
 RARER = "(rarer values)"
 MOST_LEVELS = 10
+FEW_VALUES = 4
+"""A number with no more values than this is described as a category."""
 
 
 def masked(count: int) -> str:
@@ -122,7 +124,7 @@ def common_levels(values: pd.Series, patients: np.ndarray | None = None) -> pd.C
 
 def bands(values: pd.Series, patients: np.ndarray, most: int) -> pd.Categorical:
     """Up to `most` bands of about equal size, cut at round values, or the levels if there are only a few."""
-    if not pd.api.types.is_numeric_dtype(values) or values.nunique() <= max(most, 4):
+    if not pd.api.types.is_numeric_dtype(values) or values.nunique() <= max(most, FEW_VALUES):
         return common_levels(values, patients)
     one_each = values[values.notna() & ~pd.Series(patients, values.index).where(values.notna()).duplicated()]
     count = int(min(most, len(one_each) // (2 * SMALLEST_COUNT)))

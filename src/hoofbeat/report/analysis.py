@@ -100,7 +100,7 @@ class Analysis:
     def internal(self) -> Setting:
         """Cross-validation, or the hold-out that takes its place. Risks are on the sample's scale."""
         held_out = self.held_out
-        scored = held_out.model_scored(self.study.inner_folds)
+        scored = held_out.model_scored(self.study)
         baselines = {name: held_out.scored(name) for name in self._baseline_names if name in held_out}
         name = "Cross-validation" if held_out.scheme == "cv" else "Hold-out"
         return Setting(name, held_out.rows, scored, baselines, self.search.model.case_share)

@@ -10,6 +10,7 @@ import pandas as pd
 from hoofbeat.cohort import Cohort
 from hoofbeat.evaluation.lime import lime_weights
 from hoofbeat.report.held_out import HeldOut
+from hoofbeat.search.parts import Rows
 from hoofbeat.search.procedure import task_seconds
 from hoofbeat.search.results import SearchResult, SplitResult
 from hoofbeat.search.risk_model import RiskModel
@@ -74,7 +75,7 @@ def shap_values(cohort: Cohort, work: Sequence[tuple[RiskModel, np.ndarray]]) ->
 
 def _seconds_to_spend(cohort: Cohort, search: SearchResult, recipe: Recipe) -> float:
     trials = max(candidate.trials for candidate in search.candidates if candidate.kind == "pair")
-    one_split = sum(task_seconds(recipe, trials, len(search.splits[0].split.train), cohort.features).values())
+    one_split = sum(task_seconds(recipe, trials, Rows.of(cohort.take(search.splits[0].split.train))).values())
     return min(_MOST_SECONDS, _SHARE_OF_SEARCH * one_split * (len(search.splits) + 1))
 
 

@@ -7,7 +7,9 @@ import numpy as np
 from hoofbeat.cohort import Cohort
 from hoofbeat.evaluation.overlap import full_inflation, measured_inflation
 from hoofbeat.evaluation.scored import Scored
+from hoofbeat.search.folds import class_clusters
 from hoofbeat.search.results import MODEL, SearchResult
+from hoofbeat.study.recipe import Recipe
 
 
 class HeldOut:
@@ -35,7 +37,9 @@ class HeldOut:
             repeat=model["repeat"].to_numpy(),
             fold=self.split_of_row,
         )
-        self._second_opinion = search.development_risk[cohort.positions("development").searchsorted(self.rows)]
+        development = cohort.positions("development")
+        self._second_opinion = search.development_risk[development.searchsorted(self.rows)]
+        self.smaller_class = min(class_clusters(cohort.outcome[development], clusters[development]))
 
     def __contains__(self, candidate: str) -> bool:
         return candidate in self._risks
@@ -47,7 +51,7 @@ class HeldOut:
         flagged = risk >= thresholds[self.split_of_row]
         return replace(self._rows_scored, risk=risk, flagged=flagged, inflation=full_inflation(self.folds))
 
-    def model_scored(self, inner_folds: int) -> Scored:
+    def model_scored(self, recipe: Recipe) -> Scored:
         """The model's rows, with only the correction that its own steadiness calls for."""
-        scored = self.scored()
+        scored, inner_folds = self.scored(), recipe.inner_fold_count(self.smaller_class)
         return replace(scored, inflation=measured_inflation(scored, self._second_opinion, self.folds, inner_folds))

@@ -121,22 +121,23 @@ def _weak_settings(analysis: Analysis) -> Iterator[str]:
         ("In the development data", analysis.internal),
         *((f"At {site.name}, when left out of training", site) for site in analysis.left_out),
     ]
-    for place, setting in places:
-        if faults := listed(_faults(analysis, setting)):
-            yield f"{place}, {faults}."
+    fallen = [_clearly_lower(setting.measures["auc"], analysis) for _, setting in places]
+    for falls, (place, setting) in sorted(zip(fallen, places, strict=True), key=lambda found: not found[0]):
+        faults = [f"the AUC falls to {number(setting.measures['auc'].value or 0)}"] if falls else []
+        if off := listed(_miscalibration(analysis, setting)):
+            faults.append(f"risks are {off}")
+        if faults:
+            yield f"{place}, {', and '.join(faults)}."
 
 
-def _faults(analysis: Analysis, setting: Setting) -> Iterator[str]:
-    auc, slope = setting.measures["auc"], setting.measures["calibration_slope"].stricter()
-    intercept = fair_intercept(analysis, setting).stricter()
-    if _clearly_lower(auc, analysis):
-        yield f"the AUC falls to {number(auc.value or 0)}"
+def _miscalibration(analysis: Analysis, setting: Setting) -> Iterator[str]:
+    intercept, slope = fair_intercept(analysis, setting).stricter(), setting.measures["calibration_slope"].stricter()
     if (intercept.above(0) or intercept.below(0)) and abs(intercept.value or 0) > _LEVEL_OFF:
-        yield f"risks run too {'low' if intercept.above(0) else 'high'}"
+        yield "too low" if intercept.above(0) else "too high"
     if slope.below(1) and (slope.value or 0) < _SLOPES[0]:
-        yield f"risks are too extreme (slope {number(slope.value or 0)})"
+        yield "too extreme"
     if slope.above(1) and (slope.value or 0) > _SLOPES[1]:
-        yield f"risks are too close to the average (slope {number(slope.value or 0)})"
+        yield "too close to the average"
 
 
 def _weak_groups(analysis: Analysis) -> Iterator[str]:

@@ -23,6 +23,7 @@ _LEARNERS = {
     "xgboost": "XGBoost",
     "lightgbm": "LightGBM",
     "lightgbm_extra": "LightGBM with random splits",
+    "lightgbm_deep": "LightGBM with deep trees",
     "catboost": "CatBoost",
     "svm": "a support vector machine",
     "linear_svm": "a linear support vector machine",

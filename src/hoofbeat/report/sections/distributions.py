@@ -7,7 +7,7 @@ import pandas as pd
 
 from hoofbeat.cohort import SMALLEST_COUNT
 from hoofbeat.evaluation.description import by_group, columns_of
-from hoofbeat.evaluation.disclosure import quartiles, rounded_share
+from hoofbeat.evaluation.disclosure import FEW_VALUES, quartiles, rounded_share
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Block, Heading, Plot, Table, table_of
 from hoofbeat.report.patients_shown import described_variables, one_row_each, site_groups
@@ -69,7 +69,7 @@ def _spread(analysis: Analysis, numbers: pd.DataFrame, groups: dict[str, np.ndar
     for name in numbers.columns[: 5 * _MOST_DRAWN] if len(sites) > 1 else ():
         by_site = np.array([quartiles(numbers[name].to_numpy()[rows]) for rows in sites.values()])
         lower, median, upper = by_site[0]
-        if upper > lower and numbers[name].nunique() > 4 and len(scaled) < _MOST_DRAWN:
+        if upper > lower and numbers[name].nunique() > FEW_VALUES and len(scaled) < _MOST_DRAWN:
             scaled[analysis.labels[name]] = (by_site - median) / (upper - lower)
     if not scaled:
         return []
@@ -99,9 +99,7 @@ def _correlations(analysis: Analysis, names: list[str]) -> list[Block]:
     ]
     if numbers.shape[1] < 2 or len(numbers) < _FEWEST_PAIRS:
         return []
-    table = (
-        numbers.rank().corr(min_periods=_FEWEST_PAIRS).round(2).rename(index=analysis.labels, columns=analysis.labels)
-    )
+    table = numbers.rank().corr(min_periods=_FEWEST_PAIRS).round(2).rename(index=analysis.labels)
     top = table.iloc[:_MOST_DRAWN, :_MOST_DRAWN]
     lower = top.where(np.tri(len(top), k=-1, dtype=bool)).iloc[1:, :-1]
     texts = lower.map(lambda value: "" if pd.isna(value) else f"{value:z.2f}".replace("0.", ".").replace("-", "−"))

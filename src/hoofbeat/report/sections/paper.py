@@ -24,7 +24,7 @@ def paper(analysis: Analysis) -> Section:
         Text("This was written from what ran. Check it, and add what only you know."),
         *(Text(paragraph, quoted=True) for paragraph in methods_text.paragraphs(analysis)),
         Heading("Reporting checklist"),
-        Table("tripod_ai", caption, checklist, folded=True),
+        Table("tripod_ai", caption, checklist),
     ]
     return Section("paper", "For the paper", blocks)
 
