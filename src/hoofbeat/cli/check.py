@@ -11,6 +11,7 @@ from hoofbeat.workspace import expectations_file
 
 if TYPE_CHECKING:
     from hoofbeat.cohort import Cohort
+    from hoofbeat.study.schema import Study
 
 OutOption = Annotated[Path | None, typer.Option(metavar="TABLE.csv", help="Write the harmonised table here.")]
 
@@ -22,7 +23,7 @@ def check(study_file: StudyArgument, out: OutOption = None) -> None:
     from hoofbeat.study.loading import load_study
 
     study = load_study(study_file)
-    if out and out.resolve() in {study_file.resolve(), *(extract.path.resolve() for extract in study.extracts)}:
+    if out and out.resolve() in {path.resolve() for path in (study_file, *_files_read(study))}:
         raise InputError(f"--out would overwrite {out}, which the study reads. Choose another name.")
     suite = expectations_file(study.name)
     had_suite = suite.exists()
@@ -40,6 +41,14 @@ def check(study_file: StudyArgument, out: OutOption = None) -> None:
     if out:
         write_checked_table(cohort, out, study.has_records)
         console.print(f"The harmonised table is in {out}. It holds patients' rows.")
+
+
+def _files_read(study: "Study") -> list[Path]:
+    if not study.has_records:
+        return [extract.path for extract in study.extracts]
+    from hoofbeat.events.inputs import record_files
+
+    return record_files(study)
 
 
 def _print_sites(cohort: "Cohort") -> None:

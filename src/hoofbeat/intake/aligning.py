@@ -9,7 +9,6 @@ from hoofbeat.intake.columns import Column, split_unit
 from hoofbeat.intake.dictionary import Analyte, analytes, find_analyte
 from hoofbeat.intake.names import name_key
 from hoofbeat.intake.sources import Source
-from hoofbeat.intake.units import is_unit
 from hoofbeat.study.schema import Study
 from hoofbeat.study.variables import VariableEntry
 
@@ -35,7 +34,7 @@ class Group:
             "For another analyte, give its `unit`, `molar_mass`, `min` and `max` instead."
         )
 
-    def keys(self) -> set[str]:
+    def spellings(self) -> set[str]:
         names = [self.name, split_unit(self.name)[0], *self.entry.aliases]
         names += [name for column in self.columns.values() for name in (column.name, column.stem)]
         if analyte := self.analyte():
@@ -73,14 +72,14 @@ def reserved_columns(study: Study, source: Source) -> set[Column]:
     columns, extract = source.columns, source.extract
     names = [study.outcome and study.outcome.column, study.patient, study.date, extract.site_column]
     names += [study.folds if isinstance(study.folds, str) else None]
-    names += [unit for unit in extract.units.values() if not is_unit(unit)]
     found = [columns.find(name) for name in names if isinstance(name, str)]
+    found += map(columns.named_as_unit, extract.units.values())
     return set(filter(None, [*found, *map(columns.units_beside, columns.all)]))
 
 
 def aliases_of(groups: list[Group]) -> dict[str, tuple[str, ...]]:
     """A name that two variables could have is an alias of neither, unless the study gives it to one."""
-    keys = {group: group.keys() for group in groups}
+    keys = {group: group.spellings() for group in groups}
     claims = Counter(key for found in keys.values() for key in found)
     given = {group: set(map(name_key, group.entry.aliases)) for group in groups}
     return {
@@ -96,7 +95,7 @@ class Directory:
         self._groups = groups
         self._by_key: dict[str, list[Group]] = {}
         for group in groups:
-            for key in group.keys():
+            for key in group.spellings():
                 self._by_key.setdefault(key, []).append(group)
 
     def find(self, name: str) -> list[Group]:

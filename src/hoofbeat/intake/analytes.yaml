@@ -93,7 +93,7 @@ lactate dehydrogenase:
 cholinesterase:
   {loinc: 2098-2, unit: U/L, also: [kU/L, ukat/L], limits: [0, 40000], aliases: [ChE, pseudocholinesterase]}
 adenosine deaminase:
-  {loinc: 1727-7, unit: U/L, limits: [0, 2000], maybe: [ADA]}
+  {loinc: 1722-8, unit: U/L, limits: [0, 2000], maybe: [ADA]}
 amylase:
   {loinc: 1798-8, unit: U/L, also: [ukat/L], limits: [0, 50000], aliases: [AMY]}
 lipase:

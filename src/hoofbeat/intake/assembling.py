@@ -79,6 +79,8 @@ def assemble(study: Study, rules: Rules, parts: list[Part], notes: list[Note]) -
     counts: dict[str, int] = {}
     rows = pd.concat([_describe(study, part, index, counts) for index, part in enumerate(parts)], ignore_index=True)
     is_development = (rows["role"] == "development").to_numpy()
+    if study.patient:
+        notes = [*notes, *_unify_case(rows, study.patient)]
 
     def joined(names: list[str]) -> pd.DataFrame:
         columns = {
@@ -138,6 +140,15 @@ def _patients(study: Study, part: Part, sites: pd.Series, counts: dict[str, int]
         text = f"The ID is blank, so each row counts as a patient. See {listed_rows(part.table.row_numbers[rows])}."
         part.notes.append(Note(text, "warning", site, study.patient, len(rows)))
     return given.fillna(own)
+
+
+def _unify_case(rows: pd.DataFrame, column: str) -> list[Note]:
+    """As two patients, ab1 and AB1 could land on both sides of a split."""
+    first = rows["patient"].groupby(pd.factorize(rows["patient"].str.lower())[0]).transform("first")
+    changed = int((first != rows["patient"]).sum())
+    rows["patient"] = first
+    text = "IDs that differ only in letter case count as one patient."
+    return [Note(text, variable=column, count=changed)] if changed else []
 
 
 def _join(pieces: list[Any], is_development: np.ndarray) -> Any:

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hoofbeat.intake.names import tidy
+from hoofbeat.intake.names import tidy, without_point_zero
 from hoofbeat.intake.values import is_blank
 
 PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -50,13 +50,12 @@ def cell_text(value: Any) -> str:
         return value
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 1e18:
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 1e18:
         return str(int(value))
     if value is None:
         return ""
-    return str(
-        value.date() if isinstance(value, datetime) and value is not pd.NaT and value.time() == time() else value
-    )
+    is_day = isinstance(value, datetime) and value is not pd.NaT and value.time() == time()
+    return str(value.date() if is_day else value)
 
 
 def all_texts(column: pd.Series) -> Texts:
@@ -71,6 +70,17 @@ def all_texts(column: pd.Series) -> Texts:
 
 def filled_texts(column: pd.Series) -> Texts:
     return all_texts(column).relabel(lambda text: None if is_blank(text) else text)
+
+
+def identifiers(column: pd.Series) -> pd.Series:
+    """IDs as text, missing where blank. Nearly all differ, so only those that may need tidying are looked at."""
+    column = column.reset_index(drop=True)
+    if len(column) <= _FEW or not (isinstance(column.dtype, pd.StringDtype) or column.dtype.kind in "iu"):
+        return filled_texts(column).relabel(without_point_zero).to_series()
+    texts = column.astype("str").rename(None)
+    untidy = ~texts.str.fullmatch(r"[A-Za-z_-]*[0-9][A-Za-z0-9_-]*")
+    texts[untidy] = filled_texts(texts[untidy]).relabel(without_point_zero).to_series().array
+    return texts
 
 
 def split_numbers(column: pd.Series) -> tuple[np.ndarray, Texts | None]:

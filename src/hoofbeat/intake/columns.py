@@ -112,6 +112,10 @@ class Columns:
                     used.add(candidates[0])
         return found
 
+    def named_as_unit(self, text: str) -> Column | None:
+        """The column that an entry of `units` names in place of a unit."""
+        return self.find(text) if name_key(text) in _UNIT_SUFFIXES or not is_unit(text) else None
+
     def units_beside(self, column: Column) -> Column | None:
         """A column such as `crp_unit`, which holds each row's unit for `crp`."""
         keys = [name_key(name) for name in (column.stem, column.header)]

@@ -16,12 +16,14 @@ from hoofbeat.study.variables import Criterion
 
 def failures(rules: Rules, columns: Mapping[str, Any]) -> Iterator[tuple[str, str, np.ndarray]]:
     """For each line, its variable, what the rows that stay have, and which rows go. A missing value meets no line."""
-    for name, criterion in rules.include.items():
-        if name in columns:
-            yield name, f"{name} {criterion}", ~_meets(name, columns[name], criterion)
-    for name, criterion in rules.exclude.items():
-        if name in columns:
-            yield name, f"{name} not {criterion}", _meets(name, columns[name], criterion)
+    predictors = {rule.name for rule in rules.predictors}
+    for is_included, lines in ((True, rules.include), (False, rules.exclude)):
+        for name, criterion in lines.items():
+            if name in columns:
+                # A list for a column that is no predictor may be one of IDs, and this text goes into the report.
+                wording = "as the study lists" if criterion.values and name not in predictors else criterion
+                kept = f"{name} {wording}" if is_included else f"{name} not {wording}"
+                yield name, kept, _meets(name, columns[name], criterion) != is_included
 
 
 def _meets(name: str, values: Any, criterion: Criterion) -> np.ndarray:

@@ -13,7 +13,8 @@ from hoofbeat.study.extracts import DateOrder
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?P<name>{'|'.join(_MONTHS)})[a-z]*\.?"
 _YEAR = r"(?P<year>\d{4}|\d{2})"
-_TIME = r"(?:[t ,:]+(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)[.\d]*)? ?(?P<half>[ap]m)? ?(?:z|utc|[+-][\d:]+)?)?"
+_CLOCK = r"(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)[.\d]*)?"
+_TIME = rf"(?:[t ,:]+{_CLOCK} ?(?P<half>[ap]m)? ?(?:z|utc|[+-][\d:]+)?)?"
 _FORMS = [
     re.compile(form + _TIME, re.IGNORECASE)
     for form in (

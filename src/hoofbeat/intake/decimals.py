@@ -5,8 +5,8 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hoofbeat.errors import InputError
 from hoofbeat.intake.grids import Grid, holds
+from hoofbeat.intake.problems import NeedsSetting
 from hoofbeat.study.extracts import Extract
 
 _BEFORE = r"^[<>≤≥= ]*[+−-]?"
@@ -35,13 +35,12 @@ def with_decimal_points(cells: pa.Table, grid: Grid, extract: Extract) -> pa.Tab
             is_comma = found.comma
         elif extract.decimal or points != commas:
             is_comma = extract.decimal == "comma" if extract.decimal else commas
-        elif found.unclear_comma or (found.unclear_point and grid.separator):
-            raise InputError(_ambiguity(cells, place, found, grid, extract))
+        elif found.unclear_comma or (found.unclear_point and (commas or grid.separator == ";")):
+            raise NeedsSetting(_ambiguity(cells, place, found, grid, extract))
         else:
             continue
         if not (found.point and found.comma) or extract.decimal:
-            # A workbook's own numbers arrive with decimal points, whatever was typed as text beside them.
-            column = _rewritten(cells.column(place), is_comma, keep_points=grid.separator is None)
+            column = _rewritten(cells.column(place), is_comma)
             cells = cells.set_column(place, cells.column_names[place], column)
     return cells
 
@@ -76,15 +75,13 @@ def _weigh(column: pa.ChunkedArray) -> _Evidence | None:
     return _Evidence(*(bool(pc.any(found).as_py()) for found in (point, comma, *unclear.values())))
 
 
-def _rewritten(column: pa.ChunkedArray, is_comma: bool, keep_points: bool) -> pa.ChunkedArray:
+def _rewritten(column: pa.ChunkedArray, is_comma: bool) -> pa.ChunkedArray:
     if not is_comma and not holds(column, b","):
         return column
     encoded = column.combine_chunks().dictionary_encode()
     texts = encoded.dictionary
     thousands, decimal = ".," if is_comma else ",."
     grouped = _matches(texts, _grouped(thousands, decimal))
-    if keep_points:
-        grouped = pc.and_not(grouped, _matches(texts, _unclear(".")))
     texts = pc.if_else(grouped, pc.replace_substring(texts, thousands, ""), texts)
     if is_comma:
         texts = pc.if_else(_matches(texts, _decimal(",")), pc.replace_substring(texts, ",", "."), texts)

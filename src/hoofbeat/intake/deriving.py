@@ -11,9 +11,9 @@ from hoofbeat.study.variables import Derivation
 def add_text_parts(columns: Columns, derived: dict[str, Derivation]) -> None:
     """A part of a text joins the file's own columns, so it can be a variable, a site, a date or a patient."""
     for name, how in derived.items():
-        if how.part is not None and (source := columns.find(how.part)):
-            if not any(column.name == name for column in columns.all):
-                columns.add(name, _part_of(source.cells, how))
+        source = columns.find(how.part) if how.part else None
+        if source and not any(column.name == name for column in columns.all):
+            columns.add(name, _part_of(source.cells, how))
 
 
 def _part_of(cells: pd.Series, how: Derivation) -> pd.Series:

@@ -10,7 +10,7 @@ from hoofbeat.intake.dictionary import meanings
 from hoofbeat.intake.kinds import Kind, kind_of
 from hoofbeat.intake.measuring import with_measurement
 from hoofbeat.intake.names import category_label, name_key
-from hoofbeat.intake.problems import listed, variable_line
+from hoofbeat.intake.problems import keep_line, listed, variable_line
 from hoofbeat.intake.rules import Rules, VariableRule
 from hoofbeat.intake.sources import Source
 from hoofbeat.intake.survey import Survey, survey_of
@@ -87,7 +87,9 @@ def _with_calculated(study: Study, groups: list[Group], sources: list[Source]) -
             present.append(by_name.get(name) or Group(name))
             present[-1].is_named_by_study = True
     for group in groups:
-        if group not in present and not any(source.columns.match({group.name: group.keys()}) for source in sources):
+        if group not in present and not any(
+            source.columns.match({group.name: group.spellings()}) for source in sources
+        ):
             error = Directory(present).unknown(group.name, "variables")
             raise InputError(
                 f"{error} If the files call it something else, add {variable_line(group.name, 'aliases: [...]')}."
@@ -173,9 +175,7 @@ def _drop_stale_units(rules: dict[Group, VariableRule], needed: set[str]) -> Non
 def _check_uses(study: Study, rules: Rules, unfit: dict[Group, Kind]) -> None:
     for group, kind in unfit.items():
         if group.name in (*study.baselines, *study.expert):
-            fix = (
-                "" if kind == "empty" else f" If it is a real predictor, add {variable_line(group.name, 'keep: true')}."
-            )
+            fix = "" if kind == "empty" else f" If it is a real predictor, add {keep_line(group.name)}."
             raise InputError(f"`baselines` or `expert` names {group.name!r}, which {UNFIT[kind]}.{fix}")
     kinds = {rule.name: rule.kind for rule in rules.variables}
     for name, how in rules.derived.items():
@@ -190,7 +190,7 @@ def _check_uses(study: Study, rules: Rules, unfit: dict[Group, Kind]) -> None:
 def _notes(rules: dict[Group, VariableRule], unfit: dict[Group, Kind]) -> list[Note]:
     notes = []
     for group, kind in unfit.items():
-        fix = f" If it is a real predictor, add {variable_line(group.name, 'keep: true')}." * (kind in ("id", "text"))
+        fix = f" If it is a real predictor, add {keep_line(group.name)}." * (kind in ("id", "text"))
         notes.append(Note(f"Left out: it {UNFIT[kind]}.{fix}", variable=group.name))
     numbers = {
         group: rule for group, rule in rules.items() if rule.predictor and rule.kind == "number" and group.columns

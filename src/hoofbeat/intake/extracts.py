@@ -7,7 +7,7 @@ from hoofbeat.cohort import Cohort, Note
 from hoofbeat.errors import InputError, suggest
 from hoofbeat.intake.assembling import assemble, choose_rows
 from hoofbeat.intake.drafting import Draft, draft_rules
-from hoofbeat.intake.guards import entries, leaks, outcomes, patients, units, unusable
+from hoofbeat.intake.guards import categories, entries, leaks, outcomes, patients, units, unusable
 from hoofbeat.intake.problems import Problem, listed, refuse
 from hoofbeat.intake.rules import Rules
 from hoofbeat.intake.sources import open_sources, site_key
@@ -44,6 +44,7 @@ def inspect_extracts(study: Study) -> Inspection:
         found += leaks.check(study, draft, parts, cohort)
     found += patients.check(study, draft, parts, cohort)
     found += units.check(study, draft.rules, parts)
+    found += categories.check(cohort)
     explained = {(one.site, one.column) for one in found if isinstance(one, Problem)}
     found += [one for one in unusable.check(study, draft.rules, parts) if (one.site, one.column) not in explained]
     notes = (*cohort.notes, *(one for one in found if isinstance(one, Note)))

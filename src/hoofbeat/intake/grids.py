@@ -21,6 +21,7 @@ from hoofbeat.errors import InputError, suggest
 from hoofbeat.intake import limits
 from hoofbeat.intake.cells import cell_text
 from hoofbeat.intake.names import name_key
+from hoofbeat.intake.problems import NeedsSetting
 from hoofbeat.study.extracts import Extract
 
 _SEPARATORS = "\t;|,"  # in a tie the first wins, since commas also turn up in numbers and names
@@ -86,7 +87,7 @@ def read_workbook(extract: Extract) -> Grid:
     try:
         with extract.path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        sheets = {title: book.get_sheet_by_name(title) for title in book.sheet_names}
+        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names}
     except CalamineError:
         raise InputError(
             f"{name} is damaged, has a password or is no workbook. Save it again as .xlsx or CSV."
@@ -96,8 +97,16 @@ def read_workbook(extract: Extract) -> Grid:
     limits.check_size(name, rows=sheet.height, columns=sheet.width)
     columns = list(zip(*sheet.to_python(), strict=True))
     numeric = frozenset(place for place, cells in enumerate(columns) if float in map(type, cells[1:]))
-    cells = pa.table({str(i): pa.array(map(cell_text, cells), pa.large_string()) for i, cells in enumerate(columns)})
+    cells = pa.table(
+        {str(i): pa.array(map(_workbook_text, cells), pa.large_string()) for i, cells in enumerate(columns)}
+    )
     return Grid(trimmed(cells), np.arange(len(cells)) + 1 + (sheet.start or (0, 0))[0], notes=notes, numeric=numeric)
+
+
+def _workbook_text(value: object) -> str:
+    """A stored 1.234 gets another zero, so that it cannot be taken for typed text with a thousands point."""
+    text = cell_text(value)
+    return text + "0" if isinstance(value, float) and text[-4:-3] == "." and "e" not in text else text
 
 
 def holds(column: pa.ChunkedArray, characters: bytes) -> bool:
@@ -134,12 +143,12 @@ def _decode(data: bytes, extract: Extract) -> tuple[str, tuple[Note, ...]]:
     from bs4.dammit import UnicodeDammit
 
     name = extract.path.name
-    decoded = UnicodeDammit(data, list(filter(None, [extract.encoding])), user_encodings=["utf-8", "windows-1252"])
-    text = (decoded.unicode_markup or "") if data else ""
-    if not text or text.isspace():
+    if not data:
         raise InputError(f"{name} is empty. Export it again.")
-    if text.count("\0", 0, 1000) > min(len(text), 1000) / 5:
-        raise InputError(f"{name} is no CSV, Excel or Parquet file. If it is UTF-16 text, add `encoding: utf-16-le`.")
+    decoded = UnicodeDammit(data, list(filter(None, [extract.encoding])), user_encodings=["utf-8", "windows-1252"])
+    text = decoded.unicode_markup or ""
+    if decoded.contains_replacement_characters or text.count("\0", 0, 1000) > min(len(text), 1000) / 5:
+        raise InputError(f"{name} is no CSV, Excel or Parquet file. If it is text, give its extract an `encoding`.")
     if extract.encoding or (decoded.original_encoding or "").startswith("utf"):
         return text, ()
     advice = "If names look garbled, give its extract an `encoding`."
@@ -183,7 +192,7 @@ def _choose_sheet(sizes: dict[str, int], extract: Extract) -> tuple[str, tuple[N
     if not sizes[largest]:
         raise InputError(f"{name} is empty. Export it again.")
     if others and sizes[others[0]] > sizes[largest] / 4:
-        raise InputError(f"{name} has several sheets: {listed}. Name one in its extract, as in `sheet: {largest}`.")
+        raise NeedsSetting(f"{name} has several sheets: {listed}. Name one in its extract, as in `sheet: {largest}`.")
     if others and sizes[others[0]]:
         return largest, (Note(f"Only {largest!r}, the largest sheet of {name}, was read. `sheet` names another."),)
     return largest, ()

@@ -13,14 +13,15 @@ import pandas as pd
 from hoofbeat.cohort import Features, Note
 from hoofbeat.errors import InputError
 from hoofbeat.intake import criteria
-from hoofbeat.intake.cells import Texts, all_texts, filled_texts
+from hoofbeat.intake.cells import Texts, all_texts, filled_texts, identifiers
 from hoofbeat.intake.columns import Column, Columns
 from hoofbeat.intake.dates import parse_dates
 from hoofbeat.intake.deriving import add_text_parts, calculate
 from hoofbeat.intake.findings import Finding
-from hoofbeat.intake.names import category_label, code_label, without_point_zero
+from hoofbeat.intake.names import category_label, code_label
 from hoofbeat.intake.number_column import NumberColumn
 from hoofbeat.intake.outcomes import classify, outcome_labels
+from hoofbeat.intake.problems import Problem, ignore_line, variable_line
 from hoofbeat.intake.reading import row_numbers
 from hoofbeat.intake.rules import Rules, VariableRule
 from hoofbeat.intake.sourcing import recoded, unit_source
@@ -98,7 +99,7 @@ class Harmonised:
     def patient(self) -> pd.Series | None:
         """IDs as text, missing where blank. None if the table has no such column."""
         column = self.columns.find(self._rules.patient) if self._rules.patient else None
-        return filled_texts(column.cells).relabel(without_point_zero).to_series() if column else None
+        return identifiers(column.cells) if column else None
 
     @cached_property
     def date(self) -> np.ndarray | None:
@@ -113,7 +114,7 @@ class Harmonised:
             name: self.values[name] for name in self.values if name in self.sources or name in self._rules.derived
         }
         outside = [
-            Finding(name, "unsure", f"not like the study's patients, who have {kept}", np.flatnonzero(rows))
+            Finding(name, "unsure", f"outside the study, which took only rows with {kept}", np.flatnonzero(rows))
             for name, kept, rows in criteria.failures(self._rules, present)
             if rows.any()
         ]
@@ -149,7 +150,8 @@ class Harmonised:
         return _categorical(texts.relabel(lambda text: None if category_label(text) in rule.missing else label(text)))
 
     def _calculate(self, name: str, first: str, second: str) -> None:
-        one, other = ({rule.name: rule for rule in self._rules.variables}[source] for source in (first, second))
+        by_name = {rule.name: rule for rule in self._rules.variables}
+        own, one, other = by_name[name], by_name[first], by_name[second]
         how = self._rules.derived[name]
         seconds = self.values[second]
         if not how.ratio and one.unit and other.unit and (convert := conversion(other.unit, one.unit, one.substance)):
@@ -157,17 +159,19 @@ class Harmonised:
         values = calculate(how, self.values[first], seconds)
         if (undefined := np.isinf(values)).any():
             self.findings.append(Finding(name, "changed", "a division by 0, so left missing", undefined.nonzero()[0]))
-        self.values[name] = np.where(undefined, np.nan, values)
+        number = NumberColumn(pd.Series(np.where(undefined, np.nan, values)), own, own.unit, None)
+        self.findings += number.findings
+        self.values[name] = number.values
 
     def _cannot_convert(self, rule: VariableRule, column: Column, unit: str) -> str:
-        where = (
-            f"Site {self._extract.site_name}, column" if self._extract and not self._extract.site_column else "Column"
+        extract = self._extract
+        site = extract.site_name if extract and not extract.site_column else None
+        fix = (
+            f"Correct the unit. If one is a mass and the other in moles, add "
+            f"{variable_line(rule.name, 'molar_mass: ...')}. If they are different tests, add {ignore_line(rule.name)}."
         )
-        return (
-            f"{where} {column.header!r} of {self.columns.source}: {unit} cannot be converted to {rule.unit}. Correct the "
-            f"unit, or if one is a mass and the other in moles, add `variables: {{{rule.name}: {{molar_mass: ...}}}}`. "
-            f"If the sites measure different things, add `ignore: [{rule.name}]`."
-        )
+        cause = f"{unit}, its unit in {self.columns.source}, cannot be converted to {rule.unit}."
+        return str(Problem(cause, fix, site, column.header))
 
 
 def _categorical(labels: Texts) -> pd.Categorical:

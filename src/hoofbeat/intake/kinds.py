@@ -43,7 +43,7 @@ def kind_of(group: Group, survey: Survey) -> Kind:
         return "grades"
     if entry.type or entry.describes_number:
         return "number"
-    is_measured = bool(survey.units or group.analyte())
+    is_measured = bool(survey.units or group.analyte()) or words_of(group.name) == ["age"]
     kind = _by_values(group.name, survey, is_measured)
     if entry.keep or (is_measured and kind == "number"):
         return kind
@@ -53,7 +53,7 @@ def kind_of(group: Group, survey: Survey) -> Kind:
 def is_patient_name(name: str) -> bool:
     words = words_of(name)
     joined = "".join(words).removeprefix("unique")
-    if any(joined in (word, word + "id") for word in _PATIENT_WORDS):
+    if joined != "pt" and any(joined in (word, word + "id") for word in _PATIENT_WORDS):  # PT is also a clotting time
         return True
     return _is_id_name(name) and bool(_PATIENT_WORDS.intersection(words))
 
@@ -135,11 +135,9 @@ def _holds_date_numbers(name: str, numbers: np.ndarray) -> bool:
     if _DATE_WORDS.intersection(words_of(name)) and low > 1000:
         return True
     in_range = _SERIAL_DAYS[0] <= low <= high <= _SERIAL_DAYS[1] or 19_000_101 <= low <= high <= 20_991_231
-    return (
-        in_range
-        and np.mean([could_be_date_number(f"{number:.0f}") for number in numbers[:200]]) > 0.95
-        and not (numbers % 1).any()
-    )
+    if not in_range or (numbers % 1).any():
+        return False
+    return bool(np.mean([could_be_date_number(f"{number:.0f}") for number in numbers[:200]]) > 0.95)
 
 
 def _counts_rows(runs: list[np.ndarray]) -> bool:

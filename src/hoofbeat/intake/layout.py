@@ -11,11 +11,13 @@ from hoofbeat.cohort import Note
 from hoofbeat.errors import InputError
 from hoofbeat.intake.grids import Grid
 from hoofbeat.intake.names import name_key, tidy
+from hoofbeat.intake.problems import NeedsSetting
 from hoofbeat.intake.units import is_unit
 from hoofbeat.intake.values import GRADE_WORDS, NOT_MEASURED, is_blank, parse_value
 from hoofbeat.study.extracts import Extract
 
 _EDGE = 60  # how many rows at each end can be something other than data
+_BELOW = 15  # how many rows show whether a column is of numbers
 _NUMBER = re.compile(r"[<>≤≥=]* ?[+-]?[.,]?\d[\d.,\s]*(e[+-]?\d+)?", re.IGNORECASE)
 _TOTAL = re.compile(r"((grand )?totals?|totale|sum|summe|gesamt|mean|average|median|合计|总计)\s*:?", re.IGNORECASE)
 
@@ -48,8 +50,12 @@ def find_layout(grid: Grid, extract: Extract) -> Layout:
     layout = Layout(names, filled & (grid.rows > number), units)
     if above := sum(other < number for other in top) - bool(any(units)):
         layout.notes.append(Note(f"The rows above the header of {name} were skipped.", count=above))
-    if len(names) > width and any(names[width:]):
-        raise InputError(f"{name} has {len(names)} column names, but its rows have {width} cells.")
+    named = next((len(cells) for at, cells in grid.ragged if at == number and not extract.header), len(names))
+    if any(names[width:]) or any(column.null_count < len(column) for column in grid.cells.columns[named:]):
+        raise NeedsSetting(
+            f"{name} has {named} column names, but its rows have {width} cells, so the names may be over the wrong "
+            "columns. Correct its header, or give its extract a `header` that names every column."
+        )
     _drop_repeated_headers(grid, layout, name)
     _drop_footer(grid, layout, name)
     _check_ragged(grid, layout, number, name)
@@ -77,7 +83,7 @@ def _is_word(cell: str) -> bool:
 
 
 def _numeric_places(rows: list[Row]) -> list[int]:
-    columns = zip(*rows, strict=False)
+    columns = zip(*rows[:_BELOW], strict=False)
     return [i for i, cells in enumerate(columns) if sum(map(_is_number, cells)) > sum(map(_is_word, cells))]
 
 
@@ -99,8 +105,8 @@ def _read_header(top: dict[int, Row], extract: Extract) -> tuple[int, Row, Row]:
             raise InputError(f"Row {extract.header_row} of {extract.path.name} is empty or too far down for a header.")
         at = numbers.index(extract.header_row)
     else:
-        # No row of data has as many different words as the header. NA, for sodium, is one there.
-        words = [len({cell for cell in row if cell and not _is_number(cell)}) for row in rows]
+        # No row of data has as many different words as the header.
+        words = [len({cell for cell in row if _is_word(cell)}) for row in rows]
         at = words.index(max(words))
         if at and not rows[0][0] and all(rows[0][1:]) and words[0] + 1 == words[at] and not _heads(rows[at], rows):
             at = 0  # an unnamed first column
@@ -111,7 +117,7 @@ def _read_header(top: dict[int, Row], extract: Extract) -> tuple[int, Row, Row]:
             replaces = extract.header_row or _heads(rows[at], rows[at + 1 :])
             return numbers[at] if replaces else 0, _given_names(extract, rows), []
     elif not is_header:
-        raise InputError(
+        raise NeedsSetting(
             f"{extract.path.name} seems to have no header row. Name its {len(rows[0])} columns in its extract, as in "
             f"`header: [age, sex, ...]`, or say which row holds the names, as in `header_row: {numbers[0]}`."
         )
@@ -133,6 +139,8 @@ def _is_header(rows: list[Row], at: int) -> bool:
 def _holds_units(row: Row, below: list[Row]) -> bool:
     cells = [row[place] for place in _numeric_places(below) if not is_blank(row[place])]
     units = sum(is_unit(cell) or cell[0] + cell[-1] in ("()", "[]") for cell in cells)
+    if not any(cell.strip("-–—: ") for cell in row):  # a rule under the header, or no units at all
+        return True
     return not any(map(_is_number, row)) and units * 2 >= len(cells) > 0
 
 
@@ -160,17 +168,31 @@ def _drop_footer(grid: Grid, layout: Layout, name: str) -> None:
     numeric = _numeric_places(_rows(grid.cells, places[:_EDGE]))
     count = 0
     for row in reversed(_rows(grid.cells, places[1:][-_EDGE:])):
-        cells = [cell for cell in row if cell]
-        is_total = _TOTAL.fullmatch(cells[0]) and not any(map(_is_word, cells[1:]))
-        is_remark = len(cells) == 1 < len(row) - 1 and " " in cells[0] and not _is_number(cells[0])
-        is_legend = not any(map(_is_number, cells)) and any(_is_label(row[i]) and len(row[i]) > 5 for i in numeric)
-        if not (is_total or is_remark or (is_legend and (len(cells) < len(row) or len(numeric) > 2))):
+        if not (_is_total(row, grid) or _is_remark(row, numeric)):
             break
         count += 1
     if count:
         layout.is_data[places[-count:]] = False
         text = f"Totals or remarks below the table of {name} were skipped, from row {grid.rows[places[-count]]} on."
         layout.notes.append(Note(text, count=count))
+
+
+def _is_total(row: Row, grid: Grid) -> bool:
+    place, label = next((place, cell) for place, cell in enumerate(row) if cell)
+    if not _TOTAL.fullmatch(label) or any(map(_is_word, row[place + 1 :])):
+        return False
+    return pc.sum(pc.equal(grid.cells.column(place), label)).as_py() == 1  # "average" can also be a category
+
+
+def _is_remark(row: Row, numeric: list[int]) -> bool:
+    """A sentence by itself, or a line of a legend. A patient without results is neither."""
+    cells = [cell for cell in row if cell]
+    if any(map(_is_number, cells)):
+        return False
+    if len(cells) == 1 < len(row) - 1 and " " in cells[0] and len(cells[0]) > 10:
+        return True
+    is_legend = not row[0] or any("=" in cell for cell in cells)
+    return is_legend and any(_is_label(row[place]) and len(row[place]) > 5 for place in numeric)
 
 
 def _check_ragged(grid: Grid, layout: Layout, header: int, name: str) -> None:

@@ -46,7 +46,8 @@ def category_label(text: str) -> str:
     >>> category_label(" Never  Smoked"), category_label("2.0"), category_label("007")
     ('never smoked', '2', '007')
     """
-    return without_point_zero(unicodedata.normalize("NFKC", tidy(text)).casefold())
+    label = unicodedata.normalize("NFKC", tidy(text)).casefold()
+    return label[:-1] if label.endswith(".") and label[-2:-1].isalpha() else without_point_zero(label)
 
 
 def code_label(text: str) -> str:

@@ -74,7 +74,7 @@ class NumberColumn:
     def _report_unread(self, words: Texts, labels: list[str | None]) -> None:
         unread = Texts(words.codes, labels).relabel(lambda label: None if label is None or is_blank(label) else label)  # type: ignore[arg-type]
         absent = [label in self.rule.missing or label in NOT_MEASURED for label in unread.texts]
-        self._mark(unread.spread(absent, False), "changed", "a word for missing, left missing")
+        self._mark(unread.spread(absent, False), "changed", "a code for missing, left missing")
         unread = unread.relabel(lambda label: None if label in self.rule.missing or label in NOT_MEASURED else label)
         if grades := sorted(GRADE_WORDS.intersection(unread.texts)):
             rows = unread.spread([label in grades for label in unread.texts], False)
@@ -132,7 +132,7 @@ class NumberColumn:
 
     def _take_bare(self, rows: np.ndarray) -> None:
         if self.rule.bare == "refused":
-            self._drop(rows, "no_unit", "no unit, in a variable that comes in several, so left missing")
+            self._drop(rows, "no_unit", "without a unit, in a variable that comes in several, so left missing")
         elif self.rule.bare == "kept":
             self._is_bare |= rows
             if self.rule.unit:

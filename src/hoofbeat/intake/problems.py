@@ -10,6 +10,10 @@ from hoofbeat.errors import InputError, counted
 _MOST_SHOWN = 15
 
 
+class NeedsSetting(InputError):
+    """A file can be read in more than one way, and a key of its extract must say which."""
+
+
 @dataclass(frozen=True)
 class Problem:
     cause: str
@@ -53,6 +57,10 @@ def yaml_list(texts: Iterable[str]) -> str:
 
 def variable_line(name: str, setting: str) -> str:
     return f"`variables: {{{yaml_text(name)}: {{{setting}}}}}`"
+
+
+def keep_line(name: str) -> str:
+    return variable_line(name, "keep: true")
 
 
 def units_line(name: str, unit: str) -> str:

@@ -7,7 +7,7 @@ from hoofbeat.intake.cells import all_texts
 from hoofbeat.intake.columns import Column, Columns, entry_for
 from hoofbeat.intake.names import category_label
 from hoofbeat.intake.rules import VariableRule
-from hoofbeat.intake.units import Conversion, conversion, is_unit
+from hoofbeat.intake.units import Conversion, conversion
 from hoofbeat.study.extracts import Extract
 
 
@@ -30,7 +30,7 @@ def unit_source(
     """The unit of the whole column, and the column that holds each row's unit. Either may be absent."""
     key = key_for(extract.units, column, rule) if extract else None
     declared = extract.units[key] if extract and key else None
-    if declared and not is_unit(declared) and (beside := columns.find(declared)):
+    if declared and (beside := columns.named_as_unit(declared)):
         return column.unit, beside
     if declared and column.unit and conversion(declared, column.unit, rule.substance) != Conversion():
         raise InputError(

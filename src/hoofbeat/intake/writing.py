@@ -1,6 +1,5 @@
 """The one way to write a CSV file."""
 
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,7 +44,8 @@ def replacing(path: Path, private: bool = False) -> Iterator[BinaryIO]:
                 yield file
             return
         try:
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666), "wb") as file:
+            draft.touch(0o600 if private else 0o666)
+            with draft.open("wb") as file:
                 yield file
             draft.replace(path)
         finally:

@@ -81,6 +81,8 @@ class ExtractsDesign(Section):
     patient: str | None = None
     patient_ids: Literal["shared", "per_site"] = "shared"
     """Whether one ID at two sites is one patient, or each site numbers its own."""
+    allow_copies: bool = False
+    """Whether many rows that repeat others in every value are different people."""
     date: str | None = None
     ignore: Several[str] = ()
     variables: dict[str, VariableEntry] = Field(default_factory=dict)

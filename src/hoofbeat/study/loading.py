@@ -116,7 +116,7 @@ def _locate(node: yaml.Node, place: Place) -> tuple[int, Place]:
             children = {key.value: (key, item) for key, item in node.value} if isinstance(node.value, list) else {}
         if step not in children:
             return line, place[:depth]
-        start, node = children[step]  # type: ignore[index]
+        start, node = children[step]
         line = start.start_mark.line + 1
     return line, place
 

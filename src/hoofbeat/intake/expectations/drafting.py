@@ -13,7 +13,7 @@ from hoofbeat.intake.rules import Rules, VariableRule
 
 _ABOUT = (
     "Drafted by Hoofbeat, and never overwritten. It applies to harmonised values. An expectation stops a run if it is "
-    "critical, or if you added or edited it. To have yours only reported, delete its meta and make its severity warning."
+    "critical, or if you added or edited it. To have yours only reported, delete its meta and set severity to warning."
 )
 _MORE_MISSING = 0.15
 
@@ -49,7 +49,8 @@ def _expect(
         common = sorted(counts.index[counts >= SMALLEST_COUNT])
         known = column.isin(common).sum() / max(filled.sum(), 1)
         slack = {} if known == 1 else {"mostly": max(math.floor((known - 0.05) * 20) / 20, 0)}
-        yield IN_SET, {"value_set": common, **slack}, "warning", "development's common categories"
+        if common:
+            yield IN_SET, {"value_set": common, **slack}, "warning", "development's common categories"
         return
     lows, highs = zip(*(rule.bare_limits + ((rule.limits,) if rule.unit or not rule.bare_limits else ())), strict=True)
     limits = {"min_value": None if None in lows else min(lows), "max_value": None if None in highs else max(highs)}

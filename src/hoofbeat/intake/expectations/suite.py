@@ -76,7 +76,8 @@ def for_rules(expectations: list[Expectation], rules: Rules, path: Path) -> tupl
         key: rule for rule in rules.variables for key in (*rule.aliases, name_key(rule.name)) if key not in ignored
     }
     by_name = {rule.name: rule for rule in rules.variables}
-    kept, changed = [], {}
+    kept = []
+    changed: dict[str, None] = {}
     for one in expectations:
         column = one.columns[0] if "column" in one.kwargs and one.columns else ""
         rule = by_name.get(column) or by_key.get(name_key(column)) if column else None

@@ -35,7 +35,8 @@ def check(study: Study, draft: Draft, parts: list[Part]) -> Iterator[Problem | N
     for group, kind in draft.unfit.items():
         if kind == "units":
             source = next(iter(group.columns))
-            fix = f"Say whose, with `units: {{VARIABLE: {yaml_text(group.name)}}}` in its extract, or add {ignore_line(group.name)}."
+            line = f"`units: {{VARIABLE: {yaml_text(group.name)}}}`"
+            fix = f"Say whose, with {line} in its extract, or add {ignore_line(group.name)}."
             yield Problem(
                 "it holds units, but the study does not say of which variable.", fix, source.sites.texts[0], group.name
             )

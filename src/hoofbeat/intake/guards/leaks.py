@@ -1,4 +1,4 @@
-"""Finds columns that give the outcome away: by their values, by being missing, or by counting the rows of a sorted file.
+"""Finds columns that give the outcome away: by their values, by being missing, or as a sorted file's row number.
 
 Only development rows are looked at, pooled and site by site.
 """
@@ -13,7 +13,7 @@ import pandas as pd
 from hoofbeat.cohort import Cohort, Note
 from hoofbeat.intake.assembling import Part
 from hoofbeat.intake.drafting import Draft
-from hoofbeat.intake.problems import Problem, ignore_line, variable_line
+from hoofbeat.intake.problems import Problem, ignore_line, keep_line, listed
 from hoofbeat.study.schema import Study
 
 # The AUC at which a column stops the run, and at which it is reported. Real markers reach 0.98, and a test that
@@ -43,7 +43,7 @@ def _samples(cohort: Cohort) -> list[tuple[str, np.ndarray]]:
     development = cohort.positions("development")
     sites = cohort.rows["site"].iloc[development]
     names = list(sites.value_counts(sort=False).index)
-    groups = [(" and ".join(names) if len(names) <= 3 else "all of development", development)]
+    groups = [(listed(names, 3), development)]
     if 1 < len(names) <= _MOST_SITES:
         groups += [(name, development[(sites == name).to_numpy()]) for name in names]
     return [(name, _thinned(rows, cohort.outcome[rows])) for name, rows in groups]
@@ -63,11 +63,11 @@ def _sign(
     ways = ((by_values, VALUES, "its values alone tell"), (by_gaps, MISSINGNESS, "whether it is missing tells"))
     for auc, (stop, _), how in ways:
         if auc >= stop and not is_kept:
-            fix = f"If it is known only after the diagnosis, add {ignore_line(name)}. If not, add {variable_line(name, 'keep: true')}."
+            fix = f"If it is known only after the diagnosis, add {ignore_line(name)}. If not, add {keep_line(name)}."
             return Problem(f"{how} cases from controls (AUC {auc:.2f}).", fix, site, name, can_ignore=True)
     for auc, (_, report), how in ways:
         if auc >= report:
-            text = f"{how.capitalize()} much about the outcome (AUC {auc:.2f}). Make sure that it is known before the diagnosis."
+            text = f"{how.capitalize()} much about the outcome (AUC {auc:.2f}). Is it known before the diagnosis?"
             return Note(text, "warning", variable=name)
     return None
 
@@ -122,8 +122,10 @@ def _row_numbers(draft: Draft, parts: list[Part]) -> Iterator[Problem | Note]:
             assert part.table.outcome is not None
             values = pd.to_numeric(column.cells, errors="coerce").to_numpy(float, na_value=np.nan)
             rows = part.kept & source.shapes_rules & np.isfinite(values)
+            if rows.sum() < (part.kept & source.shapes_rules).sum() / 2:
+                continue
             if (auc := separation(values[rows], part.table.outcome.to_numpy()[rows], 3.0)) >= ROW_NUMBER:
                 cause = f"it is a row number or an ID, in a file sorted by outcome (AUC {auc:.2f})."
-                fix = f"Add {ignore_line(group.name)}. If it is a real measurement, add {variable_line(group.name, 'keep: true')}."
+                fix = f"Add {ignore_line(group.name)}. If it is a real measurement, add {keep_line(group.name)}."
                 yield Problem(cause, fix, source.sites.texts[source.sites.codes[rows][0]], group.name, can_ignore=True)
                 break

@@ -31,7 +31,7 @@ def check(study: Study, parts: list[Part]) -> Iterator[Problem | Note]:
         yield problem
         return
     yield from _spelt_otherwise(outcome, by_site)
-    yield from _notes(outcome, sum(by_site.values(), Counter()), parts)
+    yield from _unlisted(outcome, sum(by_site.values(), Counter()), parts)
 
 
 def common_labels(counts: Counter[str]) -> str:
@@ -63,7 +63,7 @@ def _one_class(outcome: Outcome, counts: Counter[str]) -> Problem | None:
         )
         return Problem("no development row is left.", fix, column=outcome.column)
     cause = f"the development rows are all of one class, with no {'controls' if 1 in classes else 'cases'}."
-    fix = f"A model needs both. Check `outcome.positive`, `include` and `external`. The rows have {common_labels(counts)}."
+    fix = f"Check `outcome.positive`, `include` and `external`. The rows have {common_labels(counts)}."
     return Problem(cause, fix, column=outcome.column)
 
 
@@ -77,16 +77,25 @@ def _spelt_otherwise(outcome: Outcome, by_site: dict[str, Counter[str]]) -> Iter
         )
         if site not in with_cases and strange.total() > max(counts.total() * 0.05, 2):
             cause = f"it has no case, and values that no site with cases has: {common_labels(strange)}."
-            fix = "Add those that mean a case to `outcome.positive`. If none does, list all controls in `outcome.negative`."
+            fix = "Add those that mean a case to `outcome.positive`. If none does, list controls in `outcome.negative`."
             yield Problem(cause, fix, site, outcome.column)
 
 
-def _notes(outcome: Outcome, counts: Counter[str], parts: list[Part]) -> Iterator[Note]:
+def _unlisted(outcome: Outcome, counts: Counter[str], parts: list[Part]) -> Iterator[Problem | Note]:
+    """Whatever is not listed as positive counts as a control, so a slip in that list would mislabel cases."""
+    seen = {label for part in parts if part.table.outcome_labels for label in part.table.outcome_labels.texts}
     controls = Counter({label: count for label, count in counts.items() if classify(label, outcome) == 0})
-    if len(controls) > 1 and not outcome.negative:
+    are_mixed = len(controls) > 1 and not outcome.negative
+    named = labels_of([*(outcome.positive or ()), *(outcome.negative or ()), *outcome.comparators])
+    unseen = listed(sorted(named - seen - {"1", "0", "true", "false"}))
+    if unseen and are_mixed:
+        cause = (
+            f"the study lists {unseen}, which no row has, while all these count as controls: {common_labels(controls)}."
+        )
+        fix = "Correct the spelling in `outcome`, or list the controls in `outcome.negative`."
+        yield Problem(cause, fix, column=outcome.column)
+    elif unseen:
+        yield Note(f"The study lists values that no row has: {unseen}.", "warning", variable=outcome.column)
+    elif are_mixed:
         text = f"All these count as controls: {common_labels(controls)}. `outcome.negative` would narrow them."
         yield Note(text, "warning", variable=outcome.column)
-    seen = {label for part in parts if part.table.outcome_labels for label in part.table.outcome_labels.texts}
-    named = labels_of([*(outcome.positive or ()), *(outcome.negative or ()), *outcome.comparators])
-    if unseen := sorted(named - seen):
-        yield Note(f"The study lists values that no row has: {listed(unseen)}.", "warning", variable=outcome.column)

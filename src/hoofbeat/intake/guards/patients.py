@@ -21,7 +21,8 @@ def check(study: Study, draft: Draft, parts: list[Part], cohort: Cohort) -> Iter
         yield from _shared_ids(study, parts, cohort)
     else:
         yield from _undeclared_ids(draft, parts)
-    yield from _copied_rows(parts, cohort)
+    if len(cohort):
+        yield from _copied_rows(study, parts, cohort)
 
 
 def _where(parts: list[Part], rows: pd.DataFrame) -> str:
@@ -35,7 +36,7 @@ def _shared_ids(study: Study, parts: list[Part], cohort: Cohort) -> Iterator[Pro
     is_development = rows["role"] == "development"
     if is_development.all():
         return
-    patients = pd.factorize(rows["patient"].str.lower())[0]
+    patients = pd.factorize(rows["patient"])[0]
     shared = rows[~is_development & np.isin(patients, patients[is_development])]
     for (role, site), found in shared.groupby(["role", "site"], sort=False):
         count = counted(found["patient"].nunique(), "patient")
@@ -61,43 +62,39 @@ def _undeclared_ids(draft: Draft, parts: list[Part]) -> Iterator[Problem]:
             is_external = not part.source.shapes_rules.any()
             if development.intersection(found.texts) if is_external else (found.counts() > 1).any():
                 cause = "it looks like a patient's ID, and some IDs come up more than once."
-                fix = f"Add `patient: {yaml_text(group.name)}` to keep each patient's rows together, or else {ignore_line(group.name)}."
+                fix = (
+                    f"Add `patient: {yaml_text(group.name)}` to keep their rows together, or {ignore_line(group.name)}."
+                )
                 yield Problem(cause, fix, part.source.sites.texts[0], group.name)
                 break
 
 
-def _copied_rows(parts: list[Part], cohort: Cohort) -> Iterator[Problem | Note]:
-    """Rows that agree in every value, where the values vary far too much for that to be chance."""
+def _copied_rows(study: Study, parts: list[Part], cohort: Cohort) -> Iterator[Problem | Note]:
+    """Without IDs, a patient who was exported twice shows only as a row that repeats another."""
     rows = cohort.rows
-    prints = np.zeros(len(rows), dtype=np.uint64)
-    surprise = np.zeros(len(rows))
-    is_development = (rows["role"] == "development").to_numpy()
-    for _, column in cohort.features.dense.items():
-        codes = pd.factorize(column, use_na_sentinel=False)[0]
-        prints = prints * np.uint64(1_000_003) + pd.util.hash_array(codes)
-        counts = np.bincount(codes)
-        # Correlated flags look rarer together than they are, so only the values that few rows share count.
-        surprise += np.where(counts < len(rows) / 10, np.log(len(rows) / counts), 0)[codes]
-    telling = surprise > 2 * np.log(len(rows)) + 5
-    keys = pd.Series(prints)
-    is_copy = telling & keys.isin(keys[is_development]).to_numpy() & (rows["role"] == "external").to_numpy()
-    is_copy |= (
-        telling
-        & is_development
-        & keys.where(is_development, 0).duplicated().to_numpy()
-        & ~pd.DataFrame({"key": keys, "patient": rows["patient"]}).duplicated().to_numpy()
-    )
+    prints, is_telling = _fingerprints(cohort.features.dense)
+    development = pd.DataFrame({"print": prints, "patient": rows["patient"]})[rows["role"] == "development"]
+    is_copy = np.isin(prints, development["print"]) & (rows["role"] == "external").to_numpy()
+    is_copy[development.index] = development.duplicated("print") & ~development.duplicated()
     sizes = rows["site"].value_counts()
-    for site, found in rows[is_copy].groupby("site", sort=False):
-        if len(found) > max(sizes[site] * 0.1, 4):
-            cause = f"{len(found):,} of its {sizes[site]:,} rows repeat a development row in every value. See {_where(parts, found)}."
-            yield Problem(
-                cause, "Remove the copies, or name the column that says whose they are: `patient: COLUMN`.", site
-            )
+    for site, found in rows[is_copy & is_telling].groupby("site", sort=False):
+        where = f"See {_where(parts, found)}."
+        if len(found) > max(sizes[site] * 0.1, 4) and not (study.patient or study.allow_copies):
+            cause = f"{len(found):,} of its {sizes[site]:,} rows repeat a development row in every value. {where}"
+            fix = "Remove the copies, or add `patient: COLUMN`. If they are different people, add `allow_copies: true`."
+            yield Problem(cause, fix, site)
         else:
-            yield Note(
-                f"The same in every value as another row. See {_where(parts, found)}.",
-                "warning",
-                site,
-                count=len(found),
-            )
+            yield Note(f"The same in every value as another row. {where}", "warning", site, count=len(found))
+
+
+def _fingerprints(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """A hash of each row, and whether its values are too unusual for another row to have them all by chance."""
+    prints = np.zeros(len(table), dtype=np.uint64)
+    surprise = np.zeros(len(table))
+    for _, column in table.items():
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
+        counts = np.bincount(codes)
+        prints = prints * np.uint64(1_000_003) + pd.util.hash_array(np.arange(len(counts)))[codes]
+        # Correlated flags look rarer together than they are, so only the values that few rows share count.
+        surprise += np.where(counts < len(table) / 10, np.log(len(table) / counts), 0)[codes]
+    return prints, surprise > 2 * np.log(len(table)) + 5

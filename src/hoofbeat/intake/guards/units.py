@@ -32,7 +32,7 @@ class Guess(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Site:
+class SiteValues:
     name: str
     values: np.ndarray
     is_development: bool
@@ -41,18 +41,18 @@ class _Site:
 def check(study: Study, rules: Rules, parts: list[Part]) -> Iterator[Problem | Note]:
     rows_of = [list(part.by_site(np.arange(len(part.kept)))) for part in parts]
     for rule in rules.variables:
-        pieces: dict[tuple[str, int], _Site] = {}
+        pieces: dict[tuple[str, int], SiteValues] = {}
         for index, (part, sites) in enumerate(zip(parts, rows_of, strict=True)):
             if number := part.table.numbers.get(rule.name):
                 for site, rows in sites:
                     values = number.before_limits[rows]
-                    pieces[site, index] = _Site(site, values[values > 0], not part.source.is_external[rows[0]])
+                    pieces[site, index] = SiteValues(site, values[values > 0], not part.source.is_external[rows[0]])
         if problem := _unconverted(rule, parts):
             yield problem
             continue
         found = [site for site in pieces.values() if len(site.values) >= 3]
         if len(found) > 1 and not (rule.name in study.variables and study.variables[rule.name].sites_differ):
-            yield from _between_sites(rule, found)
+            yield from between_sites(rule, found)
         yield from filter(None, (_within_site(rule, site) for site in found))
 
 
@@ -78,8 +78,8 @@ def _unconverted(rule: VariableRule, parts: list[Part]) -> Problem | None:
     return None
 
 
-def _between_sites(rule: VariableRule, sites: list[_Site]) -> Iterator[Problem]:
-    def standing(site: _Site) -> tuple[bool, bool, int]:
+def between_sites(rule: VariableRule, sites: list[SiteValues]) -> Iterator[Problem]:
+    def standing(site: SiteValues) -> tuple[bool, bool, int]:
         return outside(site.values, rule.limits).mean() < 0.5, site.is_development, len(site.values)
 
     reference = max(sites, key=standing)
@@ -122,9 +122,12 @@ def _fits(ours: np.ndarray, theirs: np.ndarray, sizes: tuple[int, int], guess: G
     error = (
         1.25 * spreads.max() * np.sqrt(1 / sizes[0] + 1 / sizes[1])
     )  # of the difference between the medians' logarithms
-    if gap <= 5 * error or (not spreads.all() and not is_distinctive):
+    # Without an analyte to go by, a few values need a much wider gap: there are many more ways to match by chance.
+    if gap <= (5 if is_distinctive or min(sizes) >= 30 else 12) * error or (not spreads.all() and not is_distinctive):
         return False
     are_apart = gap > _DECILES_APART * spreads.mean()
+    if gap < np.log(3) and min(sizes) >= 30 and spreads.max() > 1.5 * spreads.min():
+        return False  # illness alone can halve a value, but it does not leave the spread as it was
     if are_apart and is_distinctive and left[2] < min(np.log(3), gap / 4):
         return True
     if min(sizes) < 30 and not are_apart:
@@ -153,7 +156,7 @@ def _problem(rule: VariableRule, site: str, reference: str, guess: Guess) -> Pro
     return Problem(cause, f"{fix}. If the difference is real, add {real}.", site, rule.name)
 
 
-def _within_site(rule: VariableRule, site: _Site) -> Note | None:
+def _within_site(rule: VariableRule, site: SiteValues) -> Note | None:
     """With a declared unit such values are impossible, and counted as that. Without one they stay, so say so."""
     if rule.unit or len(rule.bare_limits) < 2 or not (unit := best_unit(rule, site.values)):
         return None
@@ -161,8 +164,9 @@ def _within_site(rule: VariableRule, site: _Site) -> Note | None:
     count = int(np.logical_or.reduce([~outside(unfit, limits) for limits in rule.bare_limits]).sum())
     if count < max(SMALLEST_COUNT, 0.01 * len(site.values)):
         return None
+    share, line = count / len(site.values), variable_line(rule.name, f"unit: {yaml_text(unit)}")
     text = (
-        f"Units or tests seem to be mixed: most values fit {unit}, but {count / len(site.values):.0%} are possible only "
-        f"in another unit. They were kept. {variable_line(rule.name, f'unit: {yaml_text(unit)}')} would make them missing."
+        f"Units or tests seem to be mixed: most values fit {unit}, but {share:.0%} are possible only in another unit. "
+        f"They were kept. {line} would make them missing."
     )
     return Note(text, "warning", site.name, rule.name, count)

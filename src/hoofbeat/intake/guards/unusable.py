@@ -8,7 +8,7 @@ import numpy as np
 from hoofbeat.intake.assembling import Part
 from hoofbeat.intake.findings import UNUSABLE, Finding, listed_rows
 from hoofbeat.intake.guards.units import best_unit
-from hoofbeat.intake.problems import Problem, units_line, variable_line, yaml_list, yaml_text
+from hoofbeat.intake.problems import Problem, ignore_line, units_line, variable_line, yaml_list, yaml_text
 from hoofbeat.intake.rules import Rules, VariableRule
 from hoofbeat.study.schema import Study
 
@@ -34,39 +34,34 @@ def _check_column(study: Study, rule: VariableRule, part: Part, findings: list[F
         bad = sum(map(len, found.values()))
         total = bad + usable.get(site, 0)
         is_many = bad > study.max_unusable * total and bad >= _FEWEST
-        # A grade that turned missing would look unmeasured, and a unit that cannot convert is no slip.
-        telling = [
-            i
-            for i in found
-            if (findings[i].kind == "ungraded" and not rule.scale)
-            or (findings[i].kind == "wrong_unit" and bad == total)
-        ]
-        if is_many or telling:
-            index = max(telling or found, key=lambda index: len(found[index]))
+        stopping = [index for index in found if is_many or _is_no_slip(findings[index], rule, bad == total)]
+        if stopping:
+            index = max(stopping, key=lambda index: len(found[index]))
             finding, rows = findings[index], found[index]
             what = finding.text.removesuffix(", so left missing")
-            cause = f"in {len(rows):,} of {total:,} rows, the value is {what}. See {listed_rows(part.table.row_numbers[rows])}."
-            yield Problem(
-                cause.replace("is no unit", "has no unit"),
-                _fix(rule, finding, number.before_limits[rows]),
-                site,
-                rule.name,
-            )
+            where = listed_rows(part.table.row_numbers[rows])
+            cause = f"in {len(rows):,} of {total:,} rows, the value is {what}. See {where}."
+            yield Problem(cause, _fix(rule, finding, number.before_limits[rows]), site, rule.name)
             return
+
+
+def _is_no_slip(finding: Finding, rule: VariableRule, is_every_value: bool) -> bool:
+    """A grade that turned missing would look unmeasured, however rare it is."""
+    return (finding.kind == "ungraded" and not rule.scale) or (finding.kind == "wrong_unit" and is_every_value)
 
 
 def _fix(rule: VariableRule, finding: Finding, values: np.ndarray) -> str:
     name = rule.name
     if finding.kind == "ungraded":
         scale = ", ".join(f"{yaml_text(grade)}: ..." for grade in finding.detail)
-        return f"Give each its number: {variable_line(name, f'scale: {{{scale}}}')}. Or add {variable_line(name, 'type: category')}."
+        return f"Give each its number, with {variable_line(name, f'scale: {{{scale}}}')}, or add `type: category`."
     if finding.kind == "unreadable":
         missing = variable_line(name, f"missing: {yaml_list(finding.detail) if finding.detail else '[...]'}")
-        return f"If they mean missing, add {missing}. Otherwise give the variable a `scale`, or `type: category`."
+        return f"If they mean missing, add {missing}. If not, use `scale`, `type: category` or the extract's `recode`."
     if finding.kind == "no_unit":
         return f"Add the site's usual unit to its extract, as in {units_line(name, rule.unit or '...')}."
     if finding.kind == "wrong_unit":
-        return f"Correct the unit, give {variable_line(name, 'molar_mass: ...')}, or let such rows go with `max_unusable: 1`."
+        return f"Correct the unit, or add {variable_line(name, 'molar_mass: ...')} or {ignore_line(name)}."
     if len(np.unique(values)) <= 2 and np.isin(values, (0, -1, -9, -99, -999, 99, 999, 9999)).all():
         codes = ", ".join(f"{code:g}" for code in np.unique(values))
         return f"They look like a code for missing. If so, add {variable_line(name, f'missing: [{codes}]')}."

@@ -1,0 +1,44 @@
+"""`hoofbeat init`: drafts a study file from the data."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hoofbeat.cli.output import console
+from hoofbeat.errors import InputError, counted
+
+Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="The extracts.", show_default=False)]
+Outcome = Annotated[str, typer.Option(metavar="COLUMN", help="The column that holds the diagnosis.")]
+Positive = Annotated[list[str] | None, typer.Option(metavar="VALUE", help="A value that means a case. Repeatable.")]
+External = Annotated[list[str] | None, typer.Option(metavar="SITE", help="A site kept for validation. Repeatable.")]
+Name = Annotated[str | None, typer.Option("--name", metavar="NAME", help="The study's name. By default, the file's.")]
+Out = Annotated[Path, typer.Option(metavar="STUDY.yaml", help="Where to write it.")]
+
+
+def init(
+    files: Files,
+    outcome: Outcome,
+    positive: Positive = None,
+    external: External = None,
+    name: Name = None,
+    out: Out = Path("study.yaml"),
+) -> None:
+    """Draft a commented study file from the data."""
+    from hoofbeat.intake.starter import draft_study
+    from hoofbeat.intake.writing import replacing
+
+    if out.exists():
+        raise InputError(f"{out} is already there, and is never overwritten. Move it, or name another with --out.")
+    stem = out.stem if out.stem != "study" else files[0].name.split(".")[0] if len(files) == 1 else Path.cwd().name
+    name = name or re.sub(r"[^\w-]+", "_", stem).strip("_-")[:40] or "study"
+    starter = draft_study(files, outcome, out.absolute().parent, name, positive or [], external or [])
+    with replacing(out) as file:
+        file.write(starter.text.encode())
+    doubts = counted(starter.text.count("CHECK:"), "doubt")
+    console.print(f"Drafted {out}, with {doubts} marked CHECK.", style="green")
+    for task in starter.to_do:
+        console.print(f"To settle first: {task}", style="yellow")
+    console.print(f"Next: hoofbeat check {shlex.quote(str(out))}")

@@ -1,0 +1,59 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from hoofbeat.cli.check import check
+from hoofbeat.errors import InputError
+from tests.intake.studies import table, write_study
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def hoofbeat(*arguments):
+    return subprocess.run([Path(sys.executable).with_name("hoofbeat"), *arguments], capture_output=True, text=True)
+
+
+def test_the_table(tmp_path, capsys):
+    rows = table(
+        id=[f"{n:03d}" for n in range(60)], site=["in", "out"], **{"Crea (mg/dL)": [1, None], "=sex": ["M", "F"]}
+    )
+    check(write_study(tmp_path, "patient: id\nvariables: {creatinine: {unit: umol/L}}", north=rows), Path("out.csv"))
+    found = pd.read_csv("out.csv", dtype={"patient": str})
+    assert list(found.columns) == ["patient", "site", "outcome", "age", "site (variable)", "creatinine", "'=sex"]
+    assert found[["patient", "outcome", "age"]].to_numpy().tolist() == rows[["id", "y", "age"]].to_numpy().tolist()
+    assert found["creatinine"][:2].tolist() == pytest.approx([88.4, float("nan")], rel=1e-3, nan_ok=True)
+    assert "expectations/test.json" in capsys.readouterr().out
+
+
+def test_it_never_writes_over_an_extract(tmp_path):
+    with pytest.raises(InputError, match="overwrite"):
+        check(write_study(tmp_path, north=table()), Path("north.csv"))
+
+
+def test_a_refusal_exits_2_and_leaves_nothing(tmp_path):
+    rows = table()
+    done = hoofbeat("check", write_study(tmp_path, north=rows.assign(copy=rows["y"])), "--out", "out.csv")
+    assert done.returncode == 2
+    assert "`ignore: [copy]`" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["north.csv", "study.yaml"]
+
+
+def test_an_edited_expectation_stops_train(tmp_path):
+    study = write_study(tmp_path, north=table())
+    check(study)
+    suite = tmp_path / "expectations" / "test.json"
+    content = json.loads(suite.read_text())
+    content["expectations"][-1]["kwargs"]["max_value"] = 60
+    suite.write_text(json.dumps(content))
+    done = hoofbeat("train", study, "--effort", "quick")
+    assert done.returncode == 2
+    assert "expect_column_values_to_be_between" in done.stderr
+    assert not (tmp_path / "results" / "test" / "summary.json").exists()
