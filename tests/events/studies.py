@@ -44,7 +44,7 @@ def simulated_claims(size, rate, effect, women=1.0, seed=0, **keys):
     """
     random = np.random.default_rng(seed)
     age, female = random.uniform(20, 80, size), random.random(size) < 0.5
-    shares = np.column_stack([np.full(size, 0.05), np.where(female, 0.15, 0.05), age / 400])
+    shares = np.column_stack([np.full(size, 0.05), np.where(female, 0.3, 0.05), (age / 100) ** 3])
     takes = random.random((size, 3 + len(BACKGROUND))) < np.pad(
         shares, ((0, 0), (0, len(BACKGROUND))), constant_values=0.06
     )

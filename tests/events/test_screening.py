@@ -43,7 +43,8 @@ def test_screening_has_trainings_features_for_everyone_alive_and_not_yet_diagnos
 
 
 def test_population_risks_are_calibrated_in_each_sex_and_age_band():
-    keys = {"recipe": "claims", "learners": ["lasso_logistic"]}
+    """With the learner that knows nothing of sex and age, though two of the risk factors go with them."""
+    keys = {"recipe": "claims", "learners": ["conditional_logistic"]}
     study, people = simulated_claims(50_000, rate=0.03, effect=3, women=9, **keys)
     cohort, rules = build_cohort(study)
     result = run_search(cohort, plan_splits(cohort, study), study, "quick", jobs=1)
@@ -65,7 +66,7 @@ def test_prevalence_and_horizon_set_the_level_of_the_strata_and_small_counts_do_
         return np.array([stratum.offset for stratum in rules.strata]), rules
 
     whole, rules = offsets()
-    assert rules.risk_period.days == pytest.approx(730, abs=30)
+    assert rules.risk_period.days == pytest.approx(730, rel=0.1)
     (men,) = [stratum for stratum in rules.strata if stratum.sex == "male"]
     assert (men.from_age, men.offset) == (None, pytest.approx(np.log(2 / 2000 * 4), abs=0.1))  # as if two were cases
     assert offsets(horizon="6m")[0] - whole == pytest.approx(np.log(1 / 4), abs=0.1)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from hoofbeat.errors import InputError
+from hoofbeat.events import files as files_module
 from hoofbeat.events.cohort import build_cohort
 from tests.events.studies import table_of, write_study
 
@@ -13,6 +14,7 @@ OMOP = {
         1,8532,1970,1,1
         2,8507,1980,,
         3,8507,1950,2,3""",
+    "cdm/device_exposure.csv": "person_id,device_concept_id,device_exposure_start_date",
     "cdm/death.csv": "person_id,death_date \n 3,2018-01-01",
     "cdm/observation_period.csv": "person_id,observation_period_start_date,observation_period_end_date \n"
     + "\n".join(f"{person},2000-01-01,2022-01-01" for person in (1, 2, 3, 4, 5)),
@@ -108,3 +110,12 @@ def test_fhir_resources_with_several_codings_components_and_withdrawals():
     with pytest.raises(InputError, match=r"Cannot read .*Condition.ndjson, line") as error:
         build_cohort(write_study({"bulk/Condition.ndjson": files["bulk/Condition.ndjson"] + '\n{"SECRET": '}, **keys))
     assert "SECRET" not in str(error.value)
+
+
+def test_a_large_vocabulary_download_with_tabs_and_bare_quotation_marks(monkeypatch):
+    monkeypatch.setattr(files_module, "LARGEST_READ_WHOLE", 0)
+    tables = OMOP | {
+        "cdm/concept.csv": 'concept_id\tconcept_name\tconcept_code \n 20\t"Barking" cough\t1 \n 21\t"open\t2'
+    }
+    cohort, _ = build_cohort(write_study(tables, omop="cdm", cases={"of": {"condition_occurrence": 10}}, **DESIGN))
+    assert '"Barking" cough' in {variable.label for variable in cohort.variables}

@@ -16,8 +16,8 @@ from hoofbeat.events.designs import Tally, follow_everyone, match_cases
 from hoofbeat.events.expectations import check_against_suite
 from hoofbeat.events.features import FeatureTable
 from hoofbeat.events.records import Records, check_sources, open_records
-from hoofbeat.events.rules import HISTORY, EventRules
-from hoofbeat.events.strata import estimate_strata, offsets_of
+from hoofbeat.events.rules import HISTORY, STRATUM, EventRules
+from hoofbeat.events.strata import estimate_strata, stratum_of
 from hoofbeat.study.schema import Study
 
 
@@ -76,7 +76,7 @@ def _draw(records: Records) -> _Drawn:
         rows = follow_everyone(study, rules.index, anchors, tally)
 
     site = people.site[rows["person"].to_numpy()]
-    rows = rows.assign(site=site, apart=site.isin([*study.external, *study.gate.sites]), weight=1.0)
+    rows = rows.assign(site=site, apart=site.isin([*study.external, *study.gate.sites]), weight=1.0, stratum=-1)
     rows = rows.sort_values("apart", kind="stable", ignore_index=True)
     if rows["apart"].all():
         left = pd.DataFrame(tally.flow).groupby("step", sort=False)["rows"].sum()
@@ -106,12 +106,12 @@ def _weigh(records: Records, rows: pd.DataFrame) -> EventRules:
         own = rows[rows["site"].isin(sites)]
         if own.empty:
             continue
-        strata, period = estimate_strata(study, people, np.flatnonzero(people.site.isin(sites)), own)
-        controls = own[~own["outcome"]]
-        cases, times = controls["case"].to_numpy(), controls["time"].to_numpy()
-        weights = np.exp(-offsets_of(strata, people.sex[cases], people.age(cases, times)))
-        rows.loc[controls.index, "weight"] = np.nan_to_num(weights, nan=1)
+        strata, weights, period = estimate_strata(study, people, np.flatnonzero(people.site.isin(sites)), own)
+        cases, times = own["case"].to_numpy(), own["time"].to_numpy()
+        positions = stratum_of(strata, people.sex[cases], people.age(cases, times))
+        rows.loc[own.index, "weight"] = np.where(own["outcome"], 1, np.append(weights, 1)[positions])
         if not sites & apart:
+            rows.loc[own.index, "stratum"] = positions
             rules = rules.model_copy(update={"strata": strata, "risk_period": period})
     return rules
 
@@ -119,7 +119,7 @@ def _weigh(records: Records, rows: pd.DataFrame) -> EventRules:
 def _with_features(records: Records, drawn: _Drawn, rules: EventRules) -> tuple[Cohort, EventRules]:
     persons, times = drawn.rows["person"].to_numpy(), drawn.rows["time"].to_numpy()
     table = FeatureTable(records, rules, persons, times, drawn.development)
-    extras = pd.DataFrame()
+    extras = pd.DataFrame({STRATUM: drawn.rows["stratum"]} if records.study.controls else {})
     if records.study.controls and not np.isnan(records.people.start).all():
         extras[HISTORY] = records.people.history(persons, times) / YEAR
     cohort = Cohort(

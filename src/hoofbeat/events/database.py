@@ -1,5 +1,6 @@
 """A DuckDB database for one reading of the records, in a private folder that goes when it closes."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -22,7 +23,7 @@ _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
-    "preserve_insertion_order": True,
+    "threads": min(os.cpu_count() or 1, 8),  # each needs its own share of the memory
     "storage_compatibility_version": "latest",
 }
 
@@ -39,6 +40,10 @@ def open_database(parent: Path) -> Iterator[Database]:
                 database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
                 database.execute("PRAGMA disable_checkpoint_on_shutdown")
                 yield database
+        except RuntimeError as error:
+            if "interrupted" not in str(error):
+                raise
+            raise error.__cause__ or KeyboardInterrupt from None  # DuckDB wraps what Ctrl-C raised during a query
         finally:
             _remove(folder)
 

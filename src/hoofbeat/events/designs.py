@@ -30,7 +30,8 @@ class Tally:
             self.flow.append(FlowStep(name, site, int(count)))
 
     def note(self, text: str, persons: np.ndarray, warn: bool = False) -> None:
-        for site, count in zip(self.people.site.categories, self._by_site(persons), strict=True):
+        sites = self.people.site.categories
+        for site, count in zip(sites if len(sites) > 1 else [None], self._by_site(persons), strict=True):
             if count:
                 self.notes.append(Note(text, "warning" if warn else "info", site=site, count=int(count)))
 
@@ -72,9 +73,9 @@ def match_cases(study: Study, controls: Controls, tally: Tally) -> pd.DataFrame:
     times = index_dates(people, study)
     is_case = ~np.isnan(times)
     tally.note("People who meet the case definition.", is_case)
-    if controls.match.sex:
+    if controls.match.sex and (people.sex.codes < 0).any():
         tally.step("With a known sex", people.sex.codes >= 0)
-    if controls.match.birth is not None:
+    if controls.match.birth is not None and np.isnan(people.birth).any():
         tally.step("With a known birth date", ~np.isnan(people.birth))
     for condition, met in people.conditions(everyone, times):
         tally.step(f"Keeping only cases {condition} on their index date", met | ~is_case)

@@ -1,14 +1,15 @@
 """Features of people at their index times. Training and screening both come through here."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from hoofbeat.cohort import Features, Note
-from hoofbeat.errors import InputError
+from hoofbeat.errors import InputError, suggest
 from hoofbeat.events.coded import CodeCounts
+from hoofbeat.events.codes import listed
 from hoofbeat.events.database import new_name, register
 from hoofbeat.events.labs import LabResults
 from hoofbeat.events.lookback import Moments
@@ -16,6 +17,7 @@ from hoofbeat.events.records import Records
 from hoofbeat.events.rules import AGE, SEX, EventRules, Feature
 from hoofbeat.study.sources import LAB_SUMMARIES
 
+PEOPLE_A_BATCH = 200_000
 MOST_LAB_CELLS = 250_000_000
 
 
@@ -52,14 +54,18 @@ class FeatureTable:
         if not coded:
             return Features(dense)
 
+        blocks = [self._codes(coded, at, min(at + PEOPLE_A_BATCH, last)) for at in range(first, last, PEOPLE_A_BATCH)]
+        return Features(dense, sparse.vstack(blocks, format="csr"), tuple(feature.name for feature in coded))
+
+    def _codes(self, coded: list[Feature], first: int, last: int) -> sparse.csr_array:
         codes = sparse.csr_array((last - first, len(coded)), dtype=np.float32)
         for counts in self.counts:
             codes += counts.sums(coded, first, last)
         codes.sort_indices()
         codes.data[np.array([feature.summary != "count" for feature in coded])[codes.indices]] = 1
-        return Features(dense, codes, tuple(feature.name for feature in coded))
+        return codes
 
-    def _with_features(self, rules: EventRules, teachers: int, ignored: Iterable[str]) -> EventRules:
+    def _with_features(self, rules: EventRules, teachers: int, ignored: Sequence[str]) -> EventRules:
         persons, times = self.persons[:teachers], self.times[:teachers]
         found = []
         if not np.isnan(self.people.age(persons, times)).all():
@@ -71,4 +77,11 @@ class FeatureTable:
         found += [feature for counts in self.counts for feature in counts.find_features(teachers)]
         labs = {name: rule for results in self.labs for name, rule in results.rules.items()}
         complete = rules.model_copy(update={"features": tuple(found), "labs": labs})
-        return complete.restricted_to({feature.name for feature in found} - set(ignored))
+        names = [feature.name for feature in found]
+        if idle := [entry for entry in ignored if not any(listed(names, [entry], None))]:
+            self.notes.append(
+                Note(f"`ignore` names {idle[0]!r}, which is no feature.{suggest(idle[0], names)}", "warning")
+            )
+        return complete.restricted_to(
+            name for name, out in zip(names, listed(names, ignored, None), strict=True) if not out
+        )

@@ -2,6 +2,7 @@
 
 import codecs
 import glob
+import gzip
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -116,10 +117,10 @@ def open_table(database: Database, table: Table) -> Iterator[tuple[int, Sheet]]:
             yield entry, sheet
 
 
-def open_file(database: Database, path: Path, table: Table | None = None) -> Sheet:
+def open_file(database: Database, path: Path, table: Table | None = None, is_vocabulary: bool = False) -> Sheet:
     options = table.model_dump(include={"sheet", "encoding", "decimal", "dates"}) if table else {}
     with reading([path]):
-        query = _query(database, Extract(path=path, **options))
+        query = _query(database, Extract(path=path, **options), is_vocabulary)
         described = database.execute(f"DESCRIBE {query}").fetchall()
         schema = parquet.read_schema(path) if path.suffix.lower() in _PARQUET else []
     zones = {field.name: getattr(field.type, "tz", None) for field in schema}
@@ -137,7 +138,7 @@ def open_file(database: Database, path: Path, table: Table | None = None) -> She
     return Sheet(path, f"(SELECT {', '.join(selected)} FROM ({query})) AS {alias}", row, columns)
 
 
-def _query(database: Database, extract: Extract) -> str:
+def _query(database: Database, extract: Extract, is_vocabulary: bool) -> str:
     """The file's columns, and `_row`. In a text file the header is row 1, as a spreadsheet shows it."""
     path, suffix = extract.path, extract.path.suffix.lower()
     if suffix in _PARQUET:
@@ -145,9 +146,12 @@ def _query(database: Database, extract: Extract) -> str:
         return f"SELECT * EXCLUDE (file_row_number), file_row_number + 1 AS _row FROM {scan}"
     if suffix in _TEXT and path.stat().st_size * (_PACKING if suffix == ".gz" else 1) > LARGEST_READ_WHOLE:
         encoding = codecs.lookup(extract.encoding or "utf-8").name
+        with (gzip.open if suffix == ".gz" else open)(path, "rb") as file:
+            # OHDSI's vocabulary downloads have tabs, and their quotation marks are part of the names.
+            quote = literal("" if is_vocabulary and b"\t" in file.read(100) else '"')
         settings = (
             f"all_varchar = true, header = true, encoding = {literal(_ENCODINGS.get(encoding, encoding))}, "
-            f"quote = '\"', escape = '\"', comment = '', nullstr = [{', '.join(map(literal, _BLANKS))}]"
+            f"quote = {quote}, escape = {quote}, comment = '', nullstr = [{', '.join(map(literal, _BLANKS))}]"
         )
         return f"SELECT *, row_number() OVER () + 1 AS _row FROM read_csv({exact(path)}, {settings})"
     frame = read_table(path, extract)

@@ -1,5 +1,6 @@
 """Tables of the OMOP Common Data Model (5.3 or 5.4), exported as files, as people and records."""
 
+import gzip
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -20,6 +21,7 @@ TABLES = {
     "device_exposure": ("device_concept_id", "device_exposure_start"),
     "visit_occurrence": ("visit_concept_id", "visit_start"),
 }
+_LONGEST_HEADER = 2000
 _SEXES = "WHEN '8507' THEN 'male' WHEN '8532' THEN 'female'"
 _OPERATORS = "WHEN '4171756' THEN '<' WHEN '4171754' THEN '<=' WHEN '4172704' THEN '>' WHEN '4171755' THEN '>='"
 
@@ -43,14 +45,22 @@ def omop_layout(database: Database, omop: Omop) -> Layout:
     return Layout(people, sources, ancestors if omop.descendants else None, notes)
 
 
-def omop_files(folder: Path, table: str) -> list[Path]:
+def _table_files(folder: Path, table: str) -> list[Path]:
     """A table is a file, or a folder of files, with its name in any letter case."""
     if not folder.is_dir():
         raise InputError(f"There is no folder {folder}. `omop` names the folder that holds the tables.")
     found = sorted(path for path in folder.iterdir() if path.name.lower().partition(".")[0] == table)
     if len({tuple(path.suffixes[-1:]) for path in found}) > 1:
         raise InputError(f"{folder} holds {table} in two formats, {found[0].name} and {found[-1].name}. Keep one.")
-    return [file for path in found for file in files_at(path)]
+    return [file for path in found for file in files_at(path) if not _is_bare_header(file)]
+
+
+def _is_bare_header(path: Path) -> bool:
+    """A full export has a file for every table, also those with no rows."""
+    if path.suffix.lower() in (".parquet", ".xlsx") or path.stat().st_size > _LONGEST_HEADER:
+        return False
+    with reading([path]), (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+        return len(file.read().strip().splitlines()) < 2
 
 
 class _Folder:
@@ -59,7 +69,7 @@ class _Folder:
         self.sheets = cache(self._sheets)
 
     def files(self, table: str) -> list[Path]:
-        return omop_files(self.path, table)
+        return _table_files(self.path, table)
 
     def select(self, table: str, **columns: str) -> str | None:
         """Some columns of an optional table, as text."""
@@ -77,7 +87,7 @@ class _Folder:
     def _sheets(self, table: str) -> list[Sheet]:
         if not self.files(table):
             raise InputError(f"{self.path} has no {table} table, such as {table}.csv or {table}.parquet.")
-        return [open_file(self.database, file) for file in self.files(table)]
+        return [open_file(self.database, file, is_vocabulary=table.startswith("concept")) for file in self.files(table)]
 
 
 def _text(column: Column) -> str:

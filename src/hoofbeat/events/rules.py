@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from typing import Literal, Self
 
+import numpy as np
 from pydantic import Field
 
-from hoofbeat.cohort import Variable
+from hoofbeat.cohort import SMALLEST_COUNT, Cohort, Variable
+from hoofbeat.evaluation.scored import Scored
 from hoofbeat.intake.rules import VariableRule
 from hoofbeat.study.durations import Duration
 from hoofbeat.study.records import Cases, CodeLists, Index
@@ -13,7 +15,9 @@ from hoofbeat.study.section import Section
 from hoofbeat.study.sources import Lookback, Summary
 from hoofbeat.study.variables import Criterion
 
-AGE, SEX, HISTORY = "age", "sex", "years of history"
+AGE, SEX = "age", "sex"
+HISTORY, STRATUM = "years of history", "matching stratum"
+"""What a matched cohort has among its `extras`."""
 
 
 class Feature(Section):
@@ -66,6 +70,22 @@ class EventRules(Section):
     @property
     def matched(self) -> bool:
         return self.index is None
+
+    def recalibrated(self, development: Cohort, held_out_risk: np.ndarray) -> Self:
+        """The offsets, each with the model's own calibration intercept in its stratum added.
+
+        An offset assumes that the model is right on average in every stratum of the sample. One that leans on a
+        code common in the old, and has not learned to allow for age, is not.
+        """
+        from hoofbeat.evaluation.calibration import calibration_intercept  # it loads statsmodels
+
+        strata = []
+        for at, stratum in enumerate(self.strata):
+            rows = (development.extras[STRATUM].to_numpy() == at) & ~np.isnan(held_out_risk)
+            scored = Scored.of(development.outcome[rows], held_out_risk[rows])
+            shift = calibration_intercept(scored).value if scored.outcome.sum() >= SMALLEST_COUNT else None
+            strata.append(stratum.model_copy(update={"offset": round(stratum.offset + (shift or 0), 3)}))
+        return self.model_copy(update={"strata": tuple(strata)})
 
     def restricted_to(self, names: Iterable[str]) -> Self:
         """Only these features, so that no code which a model does not use, a rare one above all, is saved."""

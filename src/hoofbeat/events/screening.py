@@ -9,13 +9,11 @@ from hoofbeat.cohort import Features, Note
 from hoofbeat.errors import InputError
 from hoofbeat.events.checks import check_coverage
 from hoofbeat.events.designs import Tally, seconds
-from hoofbeat.events.features import FeatureTable
+from hoofbeat.events.features import PEOPLE_A_BATCH, FeatureTable
 from hoofbeat.events.records import open_records
 from hoofbeat.events.rules import EventRules
-from hoofbeat.events.strata import offsets_of
+from hoofbeat.events.strata import stratum_of
 from hoofbeat.study.schema import Study
-
-PEOPLE_A_BATCH = 100_000
 
 
 def population(
@@ -49,9 +47,10 @@ def population(
 
         table = FeatureTable(records, rules, persons, np.full(len(persons), now))
         notes += [*records.notes, *tally.notes, *table.notes, *check_coverage(records, now)]
+        offsets = np.array([*(stratum.offset for stratum in rules.strata), np.nan])  # the last is for those in none
         patients = records.patients(persons)
         for first in range(0, len(persons), PEOPLE_A_BATCH):
             last = min(first + PEOPLE_A_BATCH, len(persons))
             batch = persons[first:last]
-            offsets = offsets_of(rules.strata, people.sex[batch], people.age(batch, now)) if rules.matched else None
-            yield patients[first:last], table.rows(first, last), offsets
+            strata = stratum_of(rules.strata, people.sex[batch], people.age(batch, now))
+            yield patients[first:last], table.rows(first, last), offsets[strata] if rules.matched else None

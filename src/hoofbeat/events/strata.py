@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,10 +23,15 @@ _FEWEST_CASES = 10
 _CENSUSES = 16
 
 
-def estimate_strata(
-    study: Study, people: Population, persons: np.ndarray, rows: pd.DataFrame
-) -> tuple[tuple[Stratum, ...], timedelta]:
-    """The strata of a population, given the matched rows drawn from it, and the time that its risks cover.
+class Sampling(NamedTuple):
+    strata: tuple[Stratum, ...]
+    weights: np.ndarray
+    """How many people a control of each stratum stands for, when a case stands for one."""
+    risk_period: timedelta
+
+
+def estimate_strata(study: Study, people: Population, persons: np.ndarray, rows: pd.DataFrame) -> Sampling:
+    """The strata of a population, given the matched rows drawn from it.
 
     A stratum's offset is the log-odds of a diagnosis among its people, less that among its sampled rows: the log
     of the controls' sampling fraction over the cases'.
@@ -52,18 +58,17 @@ def estimate_strata(
         for part in (rows[rows["outcome"]], rows[~rows["outcome"]])
     ]
     counts = np.stack([count(cases, diagnosed[cases]), np.mean(at_risk, axis=0), *sampled], axis=-1)
-    risk_period = study.horizon or period
-    return _strata(dict(zip(sexes, counts, strict=True)), risk_period / period, study.prevalence), risk_period
+    return _strata(dict(zip(sexes, counts, strict=True)), period, study)
 
 
-def offsets_of(strata: Sequence[Stratum], sex: pd.Categorical, age: np.ndarray) -> np.ndarray:
-    """Each person's offset, or NaN for one in no stratum."""
-    offsets = np.full(len(age), np.nan)
-    for stratum in strata:  # youngest first, so that each overwrites the last from its own age on
+def stratum_of(strata: Sequence[Stratum], sex: pd.Categorical, age: np.ndarray) -> np.ndarray:
+    """The position of each person's stratum, or -1."""
+    positions = np.full(len(age), -1)
+    for at, stratum in enumerate(strata):  # youngest first, so that each overwrites the last from its own age on
         of_sex = True if stratum.sex is None else np.asarray(sex == stratum.sex)
         of_age = True if stratum.from_age is None else age >= stratum.from_age
-        offsets[np.broadcast_to(of_sex & of_age, age.shape)] = stratum.offset
-    return offsets
+        positions[np.broadcast_to(of_sex & of_age, age.shape)] = at
+    return positions
 
 
 def _period_of_diagnosis(times: np.ndarray) -> tuple[np.ndarray, timedelta]:
@@ -75,36 +80,42 @@ def _period_of_diagnosis(times: np.ndarray) -> tuple[np.ndarray, timedelta]:
     return censuses, timedelta(days=round((last - first) / DAY) + 1)
 
 
-def _strata(
-    counts: dict[str | None, np.ndarray], share_of_period: float, prevalence: float | None
-) -> tuple[Stratum, ...]:
+def _strata(counts: dict[str | None, np.ndarray], period: timedelta, study: Study) -> Sampling:
     """`counts` has, for each sex and age band: cases, people at risk, sampled cases, sampled controls."""
     sexes, ages, totals = [], [], []
     for sex, bands in counts.items():
         if bands[:, 1].sum() >= SMALLEST_COUNT:
-            starts = _joined_bands(bands[:, 0])
+            starts = _joined_bands(bands[:, 0], bands[:, 1])
             sexes += [sex] * len(starts)
             ages += [start * _BAND_YEARS for start in starts] if len(starts) > 1 else [None]
             totals += list(np.add.reduceat(bands, starts))
     cases, at_risk, sampled_cases, sampled_controls = np.reshape(totals, (-1, 4)).T
-    # The middle of 0 to 4 stands in for a small count, which the offset would otherwise give away.
-    cases = np.where(cases < SMALLEST_COUNT, (SMALLEST_COUNT - 1) / 2, cases)
-    log_odds = logit(np.minimum(-np.expm1(-cases / np.maximum(at_risk, 1) * share_of_period), 0.999))
-    if prevalence and totals:
-        log_odds += brentq(lambda shift: np.average(expit(log_odds + shift), weights=at_risk) - prevalence, -60, 60)
-    few = sampled_cases < SMALLEST_COUNT
+    risk_period = study.horizon or period
+
+    def log_odds(cases: np.ndarray) -> np.ndarray:
+        hazard = cases / np.maximum(at_risk, 1) * (risk_period / period)
+        found = logit(np.clip(-np.expm1(-hazard), 1e-15, 0.999))
+        if study.prevalence and totals:
+            found += brentq(lambda by: np.average(expit(found + by), weights=at_risk) - study.prevalence, -60, 60)
+        return found
+
+    sampled_odds = sampled_cases / np.maximum(sampled_controls, 1)
     overall = np.sum(list(counts.values()), axis=(0, 1))
-    sampled_odds = np.where(few, overall[2] / overall[3], sampled_cases / np.maximum(sampled_controls, 1))
-    offsets = np.round(log_odds - np.log(sampled_odds), 3)
-    return tuple(Stratum(sex=s, from_age=a, offset=o) for s, a, o in zip(sexes, ages, offsets.tolist(), strict=True))
+    # The middle of 0 to 4 stands in for a small count, which a saved offset would otherwise give away.
+    offsets = log_odds(np.where(cases < SMALLEST_COUNT, (SMALLEST_COUNT - 1) / 2, cases))
+    offsets -= np.log(np.where(sampled_cases < SMALLEST_COUNT, overall[2] / max(overall[3], 1), sampled_odds))
+    strata = (
+        Stratum(sex=s, from_age=a, offset=round(o, 3)) for s, a, o in zip(sexes, ages, offsets.tolist(), strict=True)
+    )
+    return Sampling(tuple(strata), sampled_odds / np.exp(log_odds(cases)), risk_period)
 
 
-def _joined_bands(cases: np.ndarray) -> list[int]:
-    """The first band of each run of bands that holds enough cases."""
-    starts, gathered = [0], 0
-    for band, count in enumerate(cases):
-        gathered += count
-        if gathered >= _FEWEST_CASES and cases[band + 1 :].sum() >= _FEWEST_CASES:
-            starts.append(band + 1)
-            gathered = 0
-    return starts
+def _joined_bands(cases: np.ndarray, at_risk: np.ndarray) -> list[int]:
+    """The first band of each run of bands that has enough cases, or enough people for their absence to be telling."""
+    evidence = np.maximum(cases, at_risk * cases.sum() / at_risk.sum())
+    starts = [0]
+    for band in range(1, _BANDS):
+        if min(evidence[starts[-1] : band].sum(), evidence[band:].sum()) >= _FEWEST_CASES:
+            starts.append(band)
+    few = np.add.reduceat(cases, starts) < SMALLEST_COUNT
+    return [start for at, start in enumerate(starts) if not (at and few[at] and few[at - 1])]

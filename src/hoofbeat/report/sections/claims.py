@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from hoofbeat.cohort import SMALLEST_COUNT
+from hoofbeat.cohort import SMALLEST_COUNT, Cohort
 from hoofbeat.errors import counted
 from hoofbeat.evaluation.balance import balance_table, controls_found
-from hoofbeat.evaluation.disclosure import HIDDEN, common_levels, masked_parts, rounded_value
+from hoofbeat.evaluation.disclosure import HIDDEN, masked_parts
 from hoofbeat.evaluation.discrimination import auc
 from hoofbeat.evaluation.estimates import Estimate, undefined
 from hoofbeat.evaluation.meta_score import COUNT_SUFFIX, MOST_CHOSEN, fit_meta_score
@@ -44,30 +44,28 @@ def _matching(analysis: Analysis) -> list[Block]:
     found = controls_found(outcome, sets)
     if short := int(found[found.index < wanted].sum()):
         counts = masked_parts([int(found.sum()) - short, short])
-        frame = table_of(
-            [
-                {"Controls": label, "Cases": count}
-                for label, count in zip((f"All {wanted}", "Fewer"), counts, strict=True)
-            ]
-        )
+        frame = pd.DataFrame({"Controls": [f"All {wanted}", "Fewer"], "Cases": counts}, dtype=object)
         blocks.append(Table("controls_found", "Development cases, by how many controls were found for them.", frame))
     else:
         blocks.append(Text(f"Every development case has {counted(wanted, 'control')}."))
+    return [*blocks, *_balance(cohort)]
 
-    covariates = pd.concat([cohort.features.dense.filter([AGE]), cohort.extras.filter([HISTORY])], axis=1)
-    if SEX in cohort.features.dense:
-        flags = pd.get_dummies(common_levels(cohort.features.dense[SEX]), prefix="share of sex", prefix_sep=" ")
-        sizes = pd.concat([flags, ~flags], axis=1, keys=["with", "without"]).groupby(outcome).sum().min()
-        covariates = covariates.join(
-            flags.loc[:, sizes.groupby(level=1).min() >= SMALLEST_COUNT].iloc[:, : -1 if flags.shape[1] == 2 else None]
-        )
-    balance = balance_table(covariates, outcome, sets)
-    if len(balance) and outcome.sum() >= 2 * SMALLEST_COUNT:
-        balance[["cases", "controls"]] = balance[["cases", "controls"]].map(rounded_value)
-        balance.columns = ["Mean of", "Cases", "Controls", "Standardised difference"]
-        caption = "Balance on the index date. A standardised difference within 0.1 of zero is usually taken as none."
-        blocks.append(Table("balance", caption, balance.round(3)))
-    return blocks
+
+def _balance(cohort: Cohort) -> list[Block]:
+    dense, outcome = cohort.features.dense, cohort.outcome
+    covariates = pd.concat([dense.filter([AGE]), cohort.extras.filter([HISTORY])], axis=1)
+    if SEX in dense:
+        level = dense[SEX].mode()[0]
+        sizes = pd.crosstab(dense[SEX] == level, outcome)
+        if len(sizes) == 2 and sizes.min(axis=None) >= SMALLEST_COUNT:
+            covariates[f"{SEX}, share {level}"] = dense[SEX] == level
+    balance = balance_table(covariates, outcome, cohort.rows["matched_set"].to_numpy())
+    if balance.empty or outcome.sum() < 2 * SMALLEST_COUNT:
+        return []
+    balance[["cases", "controls"]] = balance[["cases", "controls"]].map("{:.3g}".format)
+    balance.columns = ["Mean of", "Cases", "Controls", "Standardised difference"]
+    caption = "Balance on the index date. A standardised difference within 0.1 of zero is usually taken as none."
+    return [Table("balance", caption, balance.round(3))]
 
 
 def _univariable(analysis: Analysis) -> list[Block]:
@@ -78,7 +76,10 @@ def _univariable(analysis: Analysis) -> list[Block]:
     is_count = np.array([name.endswith(COUNT_SUFFIX) for name in names])
     table = univariable_table(codes, is_count, cohort.outcome, cohort.rows["matched_set"].to_numpy())
     tests, totals = int(table["p"].count()), (int(cohort.outcome.sum()), int((cohort.outcome == 0).sum()))
-    common = table[table["cases"] + table["controls"] >= SMALLEST_COUNT].sort_values("p", kind="stable")
+    counts = table[["cases", "controls"]]
+    is_small = (np.minimum(counts, totals - counts) < SMALLEST_COUNT).any(axis=1)
+    order = table["p"].mask(is_small, np.where(table["p_bonferroni"] < 0.05, 0.05 / max(tests, 1), 1))  # as it is shown
+    common = table.loc[order[counts.sum(axis=1) >= SMALLEST_COUNT].sort_values(kind="stable").index]
     lines = [
         {"Predictor": analysis.labels[names[at]], "Measure": "mean ratio" if is_count[at] else "odds ratio"}
         | _effect(line, totals)
@@ -104,9 +105,7 @@ def _effect(line: pd.Series, totals: tuple[int, int]) -> dict[str, object]:
     if any(isinstance(count, str) for count in counts):
         return cells | {"Ratio": HIDDEN, "P": "" if np.isnan(p) else "<0.05" if p < 0.05 else "≥0.05"}
     limits = [None if np.isnan(line[key]) else float(line[key]) for key in ("low", "high")]
-    ratio = (
-        undefined("no set or only one side differs") if np.isnan(line["ratio"]) else Estimate(line["ratio"], *limits)
-    )
+    ratio = undefined("too little variation") if np.isnan(line["ratio"]) else Estimate(line["ratio"], *limits)
     return cells | {"Ratio": ratio, "P": PValue(p)}
 
 
@@ -126,10 +125,10 @@ def _meta_score(analysis: Analysis) -> list[Block]:
         for risk_of in (score.risk, result.model.risk)
     )
     lines = [
-        {"Predictor": analysis.labels.get(name, name), "Chosen by": listed(learners), "Coefficient": round(weight, 2)}
+        {"Predictor": analysis.labels.get(name, name), "Chosen by": listed(learners), "Coefficient": weight}
         for (name, learners), weight in zip(score.chosen_by.items(), score.coefficients.tolist(), strict=True)
     ]
-    lines.append({"Predictor": "(intercept)", "Chosen by": "", "Coefficient": round(score.intercept, 2)})
+    lines.append({"Predictor": "(intercept)", "Chosen by": "", "Coefficient": score.intercept})
     rows = "the hold-out" if result.split.scheme == "holdout" else "the first fold"
     text = (
         f"A plain logistic regression on the {counted(len(score.chosen_by), 'code')} that {votes} or more learners "
