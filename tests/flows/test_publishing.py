@@ -31,6 +31,14 @@ def test_a_run_replaces_the_last_runs_files_and_keeps_the_users(tmp_path):
     assert texts(tmp_path) == own | {"report.html": "2", "figures/new.svg": "2"}
 
 
+def test_a_users_file_with_a_results_name_is_kept_beside_it(tmp_path):
+    write(tmp_path, {"tables/cohort.csv": "mine", "tables/cohort.kept-1.csv": "mine too"})
+    for text in "12":
+        run(tmp_path, {"tables/cohort.csv": text})
+    kept = {"tables/cohort.kept-1.csv": "mine too", "tables/cohort.kept-2.csv": "mine"}
+    assert texts(tmp_path) == kept | {"tables/cohort.csv": "2"}
+
+
 def test_a_run_that_fails_changes_nothing(tmp_path):
     run(tmp_path, {"report.html": "1"})
     before = files_in(tmp_path)

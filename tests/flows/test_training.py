@@ -1,6 +1,7 @@
 """`hoofbeat.train` in one workspace, whose first run every test can look at."""
 
 import json
+import socket
 import subprocess
 import sys
 
@@ -136,6 +137,28 @@ def test_an_external_site_cannot_change_the_model_or_the_cross_validation(first,
         for key in ("rows", "cases", "features", "cv", "candidates"):
             assert without_run(other.summary)[key] == first.summary[key]
         assert saved(other.model, name) == saved(first.model, f"first-{name}")
+
+
+def test_a_dask_cluster_gives_the_local_results(first, workspace):
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        alone = study(workspace, extracts=[{"path": "north.csv"}], external=[])
+        run_here("train", alone, "--scheduler", cluster.scheduler_address, "--out", "on-dask")
+        assert cluster.scheduler.n_tasks > 0
+    assert summary_in(workspace / "on-dask")["candidates"] == first.summary["candidates"]
+
+
+@pytest.mark.parametrize("variable", ["MLFLOW_TRACKING_URI", "PREFECT_API_URL"])
+def test_a_server_that_is_down_is_refused_before_any_training(workspace, monkeypatch, variable):
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    with socket.socket() as taken:
+        taken.bind(("127.0.0.1", 0))
+        monkeypatch.setenv(variable, f"http://127.0.0.1:{taken.getsockname()[1]}")
+        with pytest.raises(hoofbeat.InputError, match=variable):
+            hoofbeat.train(study(workspace))
 
 
 def break_learner(monkeypatch, name):

@@ -99,18 +99,19 @@ def test_ui_shows_both_histories_and_leaves_no_process(printed, workspace):
     assert not running_in(workspace)
 
 
-def test_a_workspace_that_was_moved_still_predicts_and_trains(printed, workspace, tmp_path, monkeypatch):
+def test_a_workspace_that_was_moved_still_predicts_and_trains(printed, workspace, tmp_path):
     predict = ["predict", "study.yaml", "east.csv", "--model", "challenger", "--out", tmp_path / "risks.csv"]
     run_here(*predict)
     before, moved = (tmp_path / "risks.csv").read_text(), tmp_path / "new place #2 é"
     shutil.move(workspace, moved)
     try:
-        monkeypatch.chdir(moved)
+        os.chdir(moved)
         run_here(*predict)
         assert (tmp_path / "risks.csv").read_text() == before
-        write_study(moved, {"north": hospital("N", 100, 1)}, learners=["knn"])
+        write_study(moved, {"north": planted("N", 100, 1)}, learners=["knn"])
         assert hoofbeat.train("study.yaml").version == aliases("trial")["challenger"] == 3
         assert [version.tags["holds_patient_rows"] for version in all_versions("trial")] == ["false", "false", "true"]
         assert not workspace.exists()
     finally:
         shutil.move(moved, workspace)
+        os.chdir(workspace)

@@ -4,7 +4,6 @@ import gc
 import signal
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from types import FrameType
 from typing import Annotated
 
@@ -14,11 +13,7 @@ from hoofbeat.cli.output import REFUSED, console, print_error
 from hoofbeat.errors import InputError
 
 # Each command is the function of that name in the module of that name.
-_COMMANDS = {
-    "Build a model": ("demo", "init", "check", "train"),
-    "Use it": ("predict", "serve", "monitor"),
-    "Operate it": ("models", "promote", "rollback", "schedule", "ui"),
-}
+_COMMANDS = "demo init check train predict serve monitor models promote rollback schedule ui"
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -27,10 +22,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # its tracebacks can show local variables, and so patients' rows
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for _names in _COMMANDS.values():
-    for _name in _names:
-        if find_spec(f"hoofbeat.cli.{_name}"):
-            app.command(_name)(getattr(import_module(f"hoofbeat.cli.{_name}"), _name))
+for _name in _COMMANDS.split():
+    app.command(_name)(getattr(import_module(f"hoofbeat.cli.{_name}"), _name))
 
 
 def _print_version(wanted: bool) -> None:

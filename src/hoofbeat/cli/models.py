@@ -31,7 +31,7 @@ def models(study: StudyArgument) -> None:
         rows.append(
             [
                 str(version.version),
-                "\n".join(labels),
+                ", ".join(labels),
                 f"{datetime.fromtimestamp(version.creation_timestamp / 1000):%Y-%m-%d}",
                 *(figure(figures.get(key), style) for key, style in _FIGURES.values()),
                 version.tags.get("data", ""),

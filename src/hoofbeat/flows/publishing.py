@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,7 +14,7 @@ from hoofbeat.workspace import PATIENTS, make_private
 
 SUMMARY = "summary.json"
 REPORT = "report.html"
-_WRITTEN = ".written.json"
+_WRITTEN = ".hoofbeat-files"
 _DRAFT = ".draft-"
 _ABANDONED_AFTER_SECONDS = 7 * 24 * 3600
 
@@ -36,15 +37,30 @@ def draft_folder(out: Path) -> Iterator[Path]:
 
 def publish(draft: Path, out: Path) -> None:
     """Moves the draft's files into `out`, and removes those of the run before that this one does not have."""
-    names = sorted(file.relative_to(draft).as_posix() for file in draft.rglob("*") if file.is_file())
-    record = out / PATIENTS / _WRITTEN
-    before = json.loads(record.read_text(encoding="utf-8")) if record.exists() else []
-    (draft / _WRITTEN).write_text(json.dumps(names), encoding="utf-8")
-    for name in set(before) - set(names):
+    names = {file.relative_to(draft).as_posix() for file in draft.rglob("*") if file.is_file()}
+    record = out / _WRITTEN
+    listed = set(record.read_text(encoding="utf-8").splitlines()) if record.exists() else set()
+    before = {name for name in listed if (out / name).resolve().is_relative_to(out.resolve())}
+    for name in names - listed:
+        _move_aside(out / name)
+    _list(before | names, record, draft)  # so that a run killed from here on leaves no file that seems to be the user's
+    for name in before - names:
         (out / name).unlink(missing_ok=True)
     for name in sorted(names, key=lambda name: name == SUMMARY):
         (out / name).parent.mkdir(parents=True, exist_ok=True)
         (draft / name).replace(out / name)
+    _list(names, record, draft)
+
+
+def _move_aside(file: Path) -> None:
+    """A user's own file that has a result's name becomes report.kept-1.html, say."""
+    if file.exists():
+        free = (file.with_stem(f"{file.stem}.kept-{number}") for number in count(1))
+        file.rename(next(name for name in free if not name.exists()))
+
+
+def _list(names: set[str], record: Path, draft: Path) -> None:
+    (draft / _WRITTEN).write_text("\n".join(sorted(names)), encoding="utf-8")
     (draft / _WRITTEN).replace(record)
 
 

@@ -48,13 +48,11 @@ def _retrain(path: Path, options: Options) -> State:
     from hoofbeat.flows.inputs import read_inputs
     from hoofbeat.flows.promoting import promote
     from hoofbeat.flows.stages import run_stages, run_tags
-    from hoofbeat.registry import store
     from hoofbeat.registry.decisions import decisions_on
     from hoofbeat.registry.versions import aliases, all_versions
 
     started = perf_counter()
     inputs = run_task("read and check", lambda: read_inputs(load_study(path)))
-    store.check_reachable()
     named = aliases(inputs.study.name)
     latest = next((v for v in all_versions(inputs.study.name) if int(v.version) == named.get("challenger")), None)
     if latest is None or not run_tags(inputs, options).items() <= latest.tags.items():

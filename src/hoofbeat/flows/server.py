@@ -1,5 +1,6 @@
 """The Prefect server that flows report to: the one that `PREFECT_API_URL` names, or else the workspace's own."""
 
+import logging
 import os
 import secrets
 import subprocess
@@ -42,6 +43,7 @@ class Server:
         # Prefect reads these when first imported. Failures reach the user through us, so its console stays quiet.
         defaults = {"PREFECT_HOME": str(self.home), "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}
         self._exits.enter_context(_environment_defaults(defaults))
+        self._exits.callback(setattr, logging.root, "handlers", list(logging.root.handlers))  # Prefect adds its own
         if self.named_url:
             self._url.set_result(self.named_url)
         else:
@@ -83,8 +85,9 @@ class Server:
             try:
                 yield
             finally:
-                for worker in (EventsWorker, APILogWorker):
-                    worker.drain_all(timeout=5)
+                with ThreadPoolExecutor() as thread:  # beside a notebook's event loop, these calls would not wait
+                    for worker in (EventsWorker, APILogWorker):
+                        thread.submit(worker.drain_all, timeout=5)
 
     def _check_reachable(self) -> None:
         import httpx

@@ -49,7 +49,7 @@ def train(
         from hoofbeat.flows.stages import run_stages
         from hoofbeat.registry import store
 
-        store.check_reachable()
+        store.open_client()
         for module in _NEEDED_LATER + _NEEDED_FOR_SITES * bool(design.external):
             if server.is_starting:
                 import_module(module)

@@ -4,6 +4,7 @@ import logging
 import os
 import sqlite3
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -55,28 +56,13 @@ def open_client() -> "MlflowClient":
     from mlflow import MlflowClient
 
     logging.getLogger("alembic").setLevel(logging.WARNING)
-    if named_uri():
-        return MlflowClient(tracking_uri(), tracking_uri())
+    if uri := named_uri():
+        return _named_client(uri)
     mlruns_folder().mkdir(exist_ok=True)
     with FileLock(mlruns_folder() / "store.lock"):  # two processes that create the tables at once both fail
         client = MlflowClient(tracking_uri(), tracking_uri())
         _follow_move()
     return client
-
-
-def check_reachable() -> None:
-    """Finds out before the training, not after it, that the store cannot be used. The address may hold a password."""
-    from mlflow.exceptions import MlflowException
-
-    try:
-        open_client().search_experiments(max_results=1)
-    except MlflowException as error:
-        if not named_uri():
-            raise
-        raise InputError(
-            f"The MLflow store that MLFLOW_TRACKING_URI names did not answer ({error.error_code}). Start it, or unset"
-            " MLFLOW_TRACKING_URI to use mlruns/ in this workspace."
-        ) from None
 
 
 def workspace_lock() -> FileLock:
@@ -99,6 +85,24 @@ def experiment_id(client: "MlflowClient", name: str) -> str:
     if found.lifecycle_stage != "active":
         raise InputError(f"The MLflow experiment {name!r} was deleted. Restore it, or give the study another `name`.")
     return found.experiment_id
+
+
+@cache
+def _named_client(uri: str) -> "MlflowClient":
+    """Asks it something, to learn before a training that the store cannot be used. The address may hold a password."""
+    from mlflow import MlflowClient
+    from mlflow.exceptions import MlflowException
+    from sqlalchemy.exc import SQLAlchemyError
+
+    try:
+        client = MlflowClient(uri, uri)
+        client.search_registered_models(max_results=1)
+    except (MlflowException, SQLAlchemyError, ImportError) as error:
+        raise InputError(
+            f"The MLflow store that MLFLOW_TRACKING_URI names cannot be used ({type(error).__name__}). It must be a"
+            " running server, or a database whose driver is installed. Unset it to use mlruns/ in this workspace."
+        ) from None
+    return client
 
 
 def _database() -> Path:
