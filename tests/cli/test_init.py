@@ -48,10 +48,10 @@ def test_the_draft_runs_unedited_and_marks_its_doubts():
 
 
 def test_an_unclear_outcome_is_asked_about(capsys):
-    init([saved(table(y=["benign", "malignant"]))], "y")
+    init([saved(table(y=["benign", "malignant"], copy=[0, 1]))], "y")
     assert "benign, malignant" in capsys.readouterr().out
     path = Path("study.yaml")
-    path.write_text(path.read_text().replace("positive: #", "positive: [malignant] #"))
+    path.write_text(path.read_text().replace("positive:\n", "positive: [malignant]\n"))
     assert read_extracts(load_study(path))[0].outcome.sum() == 30
 
 

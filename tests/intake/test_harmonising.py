@@ -184,3 +184,15 @@ def test_a_column_is_never_taken_for_its_namesake(tmp_path):
 def test_two_columns_for_one_variable_are_refused(trained):
     with pytest.raises(InputError, match="two columns"):
         harmonise(pd.DataFrame({"crea": [1], "SCr": [2]}), trained[2])
+
+
+def test_a_packages_code_for_missing_is_no_number(tmp_path):
+    cohort = cohort_of(tmp_path, a=table(20, x=[1.797e308, np.inf, *range(18)]))
+    assert_allclose(values(cohort, "x", 3), [NAN, NAN, 0])
+
+
+def test_a_part_of_the_id_is_absent_without_the_id(tmp_path):
+    keys = "patient: id\nderive: {clinic: {part: id, split: _}}"
+    _, rules = read(tmp_path, keys, a=table(id=[f"{'abc'[n % 3]}_{n}" for n in range(60)]))
+    assert harmonise(pd.DataFrame({"age": [50]}), rules).absent == ("clinic",)
+    assert harmonise(pd.DataFrame({"age": [50], "id": ["b_7"]}), rules).features.dense["clinic"][0] == "b"

@@ -43,6 +43,7 @@ def test_anchors_and_merges(tmp_path):
             START + "variables:\n  age: {type: text}",
             "line 6: `variables.age.type` should be 'number', 'category' or 'code'.",
         ),
+        (START + "variables: {age: {unit: ...}}", "put the unit in"),
         (START + "prevalence: 2%", "line 5: `prevalence` should be a number"),
         (START + "learners: [logistik]", "line 5: `learners`: 'logistik' is unknown. Did you mean 'logistic'?"),
         (START + "include: {age: {}}", "line 5: `include.age`: give either"),

@@ -204,6 +204,10 @@ def _notes(rules: dict[Group, VariableRule], unfit: dict[Group, Kind]) -> list[N
         fix = variable_line("NAME", "analyte: ...")
         text = f"Ambiguous names are read as ordinary variables, with no limits: {listed(unsure, 30)}."
         notes.append(Note(f"{text} {fix} says which is meant."))
+    for group, rule in numbers.items():
+        if rule.unit and not rule.analyte and (named := group.analyte()):
+            text = f"{rule.unit} is no unit of {named.name}, so its limits were not applied. Is the unit misspelt?"
+            notes.append(Note(text, "warning", variable=rule.name))
     if bare := [rule.name for rule in numbers.values() if not rule.unit]:
         notes.append(Note(f"Not harmonised, since no unit is declared: {listed(bare, 20)}. Their values are kept."))
     for group, rule in rules.items():

@@ -14,6 +14,8 @@ from hoofbeat.intake.units import Conversion, conversion, is_unit
 from hoofbeat.intake.values import GRADE_WORDS, NEGATIVE, NOT_MEASURED, LabValue, is_blank, parse_value
 
 Limits = tuple[float | None, float | None]
+LARGEST = 1e30
+"""No measurement is larger. Statistics packages write 1.8e308 for missing, and learners work in 32 bits."""
 _SUBSTITUTES = {"bound": "the bound was used", "half": "half the bound was used", "missing": "left missing"}
 
 
@@ -29,7 +31,7 @@ class NumberColumn:
         self._graded: np.ndarray | None = None
         if words is not None:
             self._read_words(words)
-        self._drop(np.isinf(self.values), "unreadable", "not a number, so left missing")
+        self._drop(np.abs(self.values) > LARGEST, "unreadable", "not a number, so left missing")
         self._drop_missing_codes()
         self._is_bare = np.zeros(len(cells), dtype=bool)
         self.declared_units: list[str] = []

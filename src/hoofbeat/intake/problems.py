@@ -47,7 +47,7 @@ def yaml_text(text: str) -> str:
     >>> print(yaml_text("mg/dL"), yaml_text("BASO#"), yaml_text("Unnamed: 0"))
     mg/dL "BASO#" "Unnamed: 0"
     """
-    is_plain = re.fullmatch(r"[\w/][\w ./^+-]*(?<! )", text) and text != "null"
+    is_plain = re.fullmatch(r"[\w/.][\w ./^+-]*(?<! )", text) and text != "null"
     return text if is_plain else json.dumps(text, ensure_ascii=False)
 
 

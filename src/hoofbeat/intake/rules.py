@@ -68,7 +68,10 @@ class Rules(BaseModel):
     def inputs(self) -> list[VariableRule]:
         """The columns that the predictors are read from: the sources of a derived one stand in its place."""
         needed = self._with_sources(rule.name for rule in self.predictors)
-        return [rule for rule in self.variables if rule.name in needed and rule.name not in self.derived]
+        # A part of a column that is no variable, such as the patient's ID, stands for itself.
+        variables = {rule.name for rule in self.variables}
+        made = {name for name, how in self.derived.items() if variables.issuperset(how.sources)}
+        return [rule for rule in self.variables if rule.name in needed and rule.name not in made]
 
     def restricted_to(self, names: Iterable[str]) -> Self:
         """The rules for just these predictors."""

@@ -66,12 +66,17 @@ def draft_study(
     patient = patients[0] if len({name_key(found or "") for found in patients}) == 1 else None
     study = _study(given | {"patient": patient}, extracts)
     found = inspect_extracts(study)
-    _write_design(starter, study, folder, sum(labels, Counter()))
+    tasks = [problem for problem in found.problems if not problem.can_ignore]
+    counts = sum(labels, Counter())
+    if not positive and len(counts) == 2 and any(task.column == outcome for task in tasks):
+        # A leak shows whichever of the two values means a case.
+        either = {"patient": patient, "outcome": {"column": outcome, "positive": min(counts)}}
+        found = inspect_extracts(_study(given | either, extracts))
+    _write_design(starter, study, folder, counts)
     _write_ignore(starter, found)
     _write_variables(starter, found)
-    for problem in found.problems:
-        if not problem.can_ignore:
-            starter.ask(" ".join(str(problem).split()))
+    for task in tasks:
+        starter.ask(" ".join(str(task).split()))
     starter.lines += ["", "# prevalence: 0.02 # the share of cases where the model will be used, if not this sample's"]
     return starter
 
@@ -124,7 +129,8 @@ def _write_design(starter: Starter, study: Study, folder: Path, labels: Counter[
     if study.outcome.positive:
         lines.append(f"  positive: {yaml_list(study.outcome.positive)}")
     else:
-        lines.append(f"  positive: # CHECK: the values that mean a case; 1, yes and true need no mention.{values}")
+        starter.comment(f"CHECK: list the values that mean a case, unless they are 1, yes or true.{values}", "  ")
+        lines.append("  positive:")
     lines.append("")
     if study.patient:
         lines.append(f"patient: {yaml_text(study.patient)} # one patient's rows stay on one side of every split")
@@ -141,7 +147,7 @@ def _write_ignore(starter: Starter, found: Inspection) -> None:
     starter.lines += [f"  - {yaml_text(name)} # {reason}" for name, reason in reasons.items()]
     for note in found.cohort.notes:
         if note.variable and note.variable not in reasons and "AUC" in note.text:
-            starter.lines.append(f"  # - {yaml_text(note.variable)} # CHECK: {note.text.split('. ')[0].lower()}")
+            starter.lines.append(f"  # - {yaml_text(note.variable)} # CHECK: {note.text.split('. ')[0]}")
 
 
 def _write_variables(starter: Starter, found: Inspection) -> None:

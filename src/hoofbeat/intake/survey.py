@@ -9,6 +9,7 @@ import pandas as pd
 from hoofbeat.intake.aligning import Group
 from hoofbeat.intake.cells import filled_texts, split_numbers
 from hoofbeat.intake.names import category_label
+from hoofbeat.intake.number_column import LARGEST
 from hoofbeat.intake.rules import VariableRule
 from hoofbeat.intake.sourcing import recoded, unit_source
 from hoofbeat.intake.units import is_unit
@@ -77,7 +78,7 @@ def _add_cells(survey: Survey, cells: pd.Series, missing: set[str]) -> None:
             if not value and not is_absent:
                 survey.words[label] += int(count)
         numbers = np.where(rest.codes >= 0, rest.spread(parsed, np.nan), numbers)
-    survey.runs.append(numbers[np.isfinite(numbers)])
+    survey.runs.append(numbers[np.abs(numbers) <= LARGEST])
 
 
 def telling_words(survey: Survey) -> Counter[str]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from hoofbeat.study.section import Section, Several, StudyPath
-from hoofbeat.study.variables import Criterion, Derivation, VariableEntry
+from hoofbeat.study.variables import Criterion, Derivation, Unit, VariableEntry
 
 DateOrder = Literal["day_first", "month_first"]
 
@@ -16,7 +16,7 @@ class Extract(Section):
     site: Annotated[str, Field(min_length=1)] | None = None
     site_column: str | None = None
     rename: dict[str, str] = Field(default_factory=dict)
-    units: dict[str, str] = Field(default_factory=dict)
+    units: dict[str, Unit] = Field(default_factory=dict)
     """For each variable its unit in this file, or the column that holds each row's unit."""
     recode: dict[str, dict[str, str]] = Field(default_factory=dict)
     """For each column, what this file's values are called in the study."""

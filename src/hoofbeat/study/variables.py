@@ -3,11 +3,20 @@
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from hoofbeat.study.section import Section, Several
 
 Censoring = Literal["bound", "half", "missing"]
+
+
+def _filled_in(unit: str) -> str:
+    if not unit.strip(". "):
+        raise ValueError("put the unit in, such as mg/dL")
+    return unit
+
+
+Unit = Annotated[str, AfterValidator(_filled_in)]
 _Bound = Annotated[float | date, Field(union_mode="left_to_right")]
 
 
@@ -19,7 +28,7 @@ class VariableEntry(Section):
     aliases: Several[str] = ()
     analyte: str | None = None
     """The built-in analyte that the column holds, or `none` if its name only looks like one."""
-    unit: str | None = None
+    unit: Unit | None = None
     molar_mass: PositiveFloat | None = None
     valence: PositiveInt | None = None
     min: float | None = None

@@ -89,3 +89,8 @@ def test_many_unreadable_values_stop_without_showing_rare_ones(tmp_path):
     message = refusal(tmp_path, a=table(glucose=[5.5, 6.5, "haemolysed"] * 19 + [5, 6, "ask Dr X"]))
     assert "missing: [haemolysed]" in message
     assert "dr x" not in message.lower()
+
+
+def test_a_misspelt_unit_is_pointed_out(tmp_path):
+    notes = cohort_of(tmp_path, "variables: {glucose: {unit: mmo/L}}", a=table(glucose=[5.5])).notes
+    assert any("mmo/L is no unit of glucose" in note.text for note in notes)

@@ -11,7 +11,7 @@ from hoofbeat.cohort import SMALLEST_COUNT, Note
 from hoofbeat.intake.assembling import Part
 from hoofbeat.intake.columns import split_unit
 from hoofbeat.intake.dictionary import Analyte, analytes, meanings
-from hoofbeat.intake.number_column import outside
+from hoofbeat.intake.number_column import LARGEST, outside
 from hoofbeat.intake.problems import Problem, units_line, variable_line, yaml_text
 from hoofbeat.intake.rules import Rules, VariableRule
 from hoofbeat.intake.units import Conversion, conversion
@@ -46,7 +46,9 @@ def check(study: Study, rules: Rules, parts: list[Part]) -> Iterator[Problem | N
             if number := part.table.numbers.get(rule.name):
                 for site, rows in sites:
                     values = number.before_limits[rows]
-                    pieces[site, index] = SiteValues(site, values[values > 0], not part.source.is_external[rows[0]])
+                    pieces[site, index] = SiteValues(
+                        site, values[values > 1 / LARGEST], not part.source.is_external[rows[0]]
+                    )
         if problem := _unconverted(rule, parts):
             yield problem
             continue
@@ -148,10 +150,10 @@ def _problem(rule: VariableRule, site: str, reference: str, guess: Guess) -> Pro
     how = f"about {factor:,g} times {'smaller' if convert.factor > 1 else 'larger'}"
     cause = f"its values are {'on another scale' if convert.offset else how} than at site {reference}, "
     cause += f"as if they were in {ours} and those in {theirs}." if ours else "as if in another unit."
-    fix = f"If so, add {units_line(rule.name, ours or 'UNIT')} to the extract of {site}"
+    fix = f"If so, add {units_line(rule.name, ours or '...')} to the extract of {site}"
     if rule.bare != "assumed" or theirs != rule.unit:
         meaning = f"analyte: {yaml_text(analyte.name)}, " if analyte and not rule.analyte else ""
-        fix += ", and " + variable_line(rule.name, f"{meaning}unit: {yaml_text(theirs or 'UNIT')}")
+        fix += ", and " + variable_line(rule.name, f"{meaning}unit: {yaml_text(theirs or '...')}")
     real = variable_line(rule.name, "sites_differ: true")
     return Problem(cause, f"{fix}. If the difference is real, add {real}.", site, rule.name)
 
