@@ -2,7 +2,7 @@
 
     python benchmarks/accuracy.py TABLE.csv... [--peers autogluon-best catboost] [--peers-python PYTHON]
 
-A table has numbers, the outcome `y` and the outer `fold`. Hoofbeat's time is that of the whole `hoofbeat train` command.
+A table has numbers, the outcome `y` and the outer `fold`. Hoofbeat's time is the whole `train` command's.
 The peers run in an environment of their own, which is made in .tools/peers unless one is given.
 """
 

@@ -6,10 +6,11 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
+from queue import SimpleQueue
 from typing import Any
 
 import psutil
@@ -36,8 +37,12 @@ class Workers:
         """Starts the tasks in order, and yields each one's name and result as it ends."""
         if self.submit is None:
             return ((name, task()) for name, task in tasks.items())
+        # Unlike `as_completed`, a callback also hears of a task that is cancelled when the workers stop.
+        ended: SimpleQueue[Future[Any]] = SimpleQueue()
         names = {self.submit(task): name for name, task in tasks.items()}
-        return ((names[future], future.result()) for future in as_completed(names))
+        for future in names:
+            future.add_done_callback(ended.put)
+        return ((names[future], future.result()) for future in (ended.get() for _ in names))
 
 
 def open_workers(jobs: int, scheduler: str | None) -> AbstractContextManager[Workers]:
@@ -55,9 +60,12 @@ def _here() -> Iterator[Workers]:
 @contextmanager
 def _in_processes(jobs: int) -> Iterator[Workers]:
     pool = ProcessPoolExecutor(jobs, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
+    # Tasks queue in front of the pool, which cannot be stopped cleanly while it has a backlog.
+    queue = ThreadPoolExecutor(jobs + 1)
     try:
-        yield Workers(jobs, pool.submit)
+        yield Workers(jobs, lambda task: queue.submit(lambda: pool.submit(task).result()))
     finally:
+        queue.shutdown(wait=False, cancel_futures=True)
         pool.shutdown(kill_workers=True)
 
 
