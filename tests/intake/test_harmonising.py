@@ -187,7 +187,7 @@ def test_two_columns_for_one_variable_are_refused(trained):
 
 
 def test_a_packages_code_for_missing_is_no_number(tmp_path):
-    cohort = cohort_of(tmp_path, a=table(20, x=[1.797e308, np.inf, *range(18)]))
+    cohort = cohort_of(tmp_path, a=table(20, x=[1.797e308, np.inf, *[0, 1.5] * 9]))
     assert_allclose(values(cohort, "x", 3), [NAN, NAN, 0])
 
 
