@@ -6,16 +6,13 @@ import pytest
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from hoofbeat.registry.store import open_client
-from tests.model.hospital import CREATININE_FACTOR, fit, register, run, simulate, workspace, write_study
+from tests.model.hospital import CREATININE_FACTOR, make_champion, run, simulate, workspace
 
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     with workspace(tmp_path_factory.mktemp("workspace")):
-        study = write_study()
-        model, cohort = fit(study)
-        register(study, model, cohort)
-        yield model
+        yield make_champion()
 
 
 @pytest.fixture

@@ -1,19 +1,17 @@
+import json
 import stat
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from tests.model.hospital import CREATININE_FACTOR, STUDY, fit, register, run, simulate, workspace, write_study
+from tests.model.hospital import CREATININE_FACTOR, STUDY, make_champion, run, simulate, workspace, write_study
 
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     with workspace(tmp_path_factory.mktemp("workspace")):
-        study = write_study()
-        model, cohort = fit(study)
-        register(study, model, cohort)
-        yield model
+        yield make_champion()
 
 
 @pytest.fixture
@@ -68,6 +66,22 @@ def test_an_absent_input_is_refused_unless_it_is_allowed(new, capsys):
     assert "no column for albumin" in printed
     assert predict(capsys, new.drop(columns="albumin"), "--allow-absent")[0] == 0
     assert pd.read_csv("risks.csv")["note"].str.contains("no column for albumin").all()
+
+
+def test_the_expectations_are_applied_again(new, capsys):
+    path = Path("expectations/kidney.json")
+    drafted = path.read_text()
+    status, printed = predict(capsys, new.assign(albumin=None))
+    assert status == 0
+    assert "albumin: Missing in every row" in printed
+
+    suite = json.loads(drafted)
+    own = {"type": "expect_column_values_to_be_between", "kwargs": {"column": "age", "max_value": 50}}
+    path.write_text(json.dumps(suite | {"expectations": [*suite["expectations"], own]}))
+    status, printed = predict(capsys, new)
+    path.write_text(drafted)
+    assert status == 2
+    assert "max_value 50" in printed
 
 
 def test_a_whole_column_in_an_undeclared_unit_is_refused(new, capsys):

@@ -69,6 +69,13 @@ def register(study, model, cohort, alias="champion"):
     return version
 
 
+def make_champion():
+    study = write_study()
+    model, cohort = fit(study)
+    register(study, model, cohort)
+    return model
+
+
 @contextmanager
 def workspace(folder):
     with pytest.MonkeyPatch.context() as patch:

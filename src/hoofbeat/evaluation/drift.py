@@ -1,6 +1,6 @@
 """Whether new patients differ from those that a model was developed on: in values, gaps, categories or risks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from hoofbeat.cohort import Features, Variable
+from hoofbeat.evaluation.columns import each_column
 from hoofbeat.evaluation.drift_bins import Distribution, hide_small
 from hoofbeat.evaluation.drift_tests import holm, homogeneity, ordered_homogeneity, trend, with_hidden_counts
 
@@ -92,7 +93,7 @@ def profile(
 ) -> Profile:
     """`risk` is held out. `patients` says which rows belong together, if any do."""
     rows = _one_row_each(patients, len(features))
-    columns = _columns(features.take(rows), [variable.name for variable in variables])
+    columns = each_column(features.take(rows), [variable.name for variable in variables])
     held_out = Distribution.of(pd.Series(risk[rows]))
     return Profile(
         patients=len(rows),
@@ -107,7 +108,7 @@ def compare(reference: Profile, features: Features, risk: np.ndarray, patients: 
     """Tests the risks, and the values and gaps of each variable that both the profile and `features` have."""
     rows, present = _one_row_each(patients, len(features)), set(features.names)
     counted, p_values = [], []
-    for name, values in _columns(features.take(rows), [name for name in reference.variables if name in present]):
+    for name, values in each_column(features.take(rows), [name for name in reference.variables if name in present]):
         before = reference.variables[name]
         counted.append((name, before, now := before.tally(values)))
         p_values.append(_test_variable(before, now))
@@ -130,17 +131,6 @@ def _one_row_each(patients: Any, size: int) -> np.ndarray:
     order = np.random.default_rng(0).permutation(size)
     shuffled = pd.Series(pd.factorize(pd.Series(patients))[0][order])
     return np.sort(order[~shuffled.duplicated() | (shuffled < 0)])
-
-
-def _columns(features: Features, names: Sequence[str]) -> Iterator[tuple[str, pd.Series]]:
-    """One column at a time, so that a sparse table never becomes dense as a whole."""
-    position = {name: index for index, name in enumerate(features.code_names)}
-    codes = None if features.codes is None else features.codes.tocsc()
-    for name in names:
-        if codes is not None and name in position:
-            yield name, pd.Series(codes[:, [position[name]]].toarray().ravel(), dtype=float)
-        else:
-            yield name, features.dense[name]
 
 
 def _test_variable(reference: Distribution, current: np.ndarray) -> tuple[float, float]:

@@ -49,7 +49,11 @@ class Model:
             _corrected(risk, fitted.case_share, study.prevalence)
             for risk in (search_result.development_risk, fitted.risk(features), fitted.threshold)
         )
-        kept = (_without_ids(rules, study) if isinstance(rules, Rules) else rules).restricted_to(fitted.inputs)
+        kept: Rules | EventRules
+        if isinstance(rules, Rules):
+            kept = _without_ids(rules, study).restricted_to(used)
+        else:
+            kept = rules.recalibrated(development, search_result.development_risk).restricted_to(used)
         numbers = features.dense[[name for name in features.dense if name in used]].select_dtypes("number")
         contract = Contract(
             study=study.name,
@@ -89,10 +93,9 @@ class Model:
         source = "the study's prevalence" if self.contract.prevalence else "as in the development data"
         return f"Risks assume that {100 * self.contract.assumed_prevalence:.3g}% of patients are cases ({source})."
 
-    def risk(self, features: Features, offsets: np.ndarray | None = None) -> np.ndarray:
-        """Corrected to the study's prevalence, or else by each row's offset from a matched sample's log-odds."""
-        log_odds = self.fitted.log_odds(features)
-        return self.on_scale(log_odds) if offsets is None else expit(log_odds + offsets)
+    def risk(self, features: Features) -> np.ndarray:
+        """Corrected to the study's prevalence, if it has one."""
+        return self.on_scale(self.fitted.log_odds(features))
 
     def on_scale(self, log_odds: Any) -> Any:
         """The risks that the fitted model's log-odds stand for."""
@@ -146,9 +149,9 @@ def _without_ids(rules: Rules, study: Study) -> Rules:
 
 
 def _ranges(numbers: pd.DataFrame) -> dict[str, tuple[float, float]]:
-    least = numbers.min().to_numpy(float)
-    lows, highs = rounded_bounds(least, numbers.max().to_numpy(float))
+    lows, highs = rounded_bounds(numbers.min().to_numpy(float), numbers.max().to_numpy(float))
     # A skewed lab's range would start at 0, and so take in a value in a smaller unit. Keep its first digit.
+    least = 0.99 * numbers.min().to_numpy(float)
     step = 10 ** np.floor(np.log10(np.where(least > 0, least, 1)))
     lows = np.maximum(lows, np.floor(least / step) * step, where=least > 0, out=lows)
     # Twelve digits drop the noise that a step such as 0.1 leaves, which could put a bound inside the range.

@@ -33,10 +33,7 @@ def screen(model: Model, study: Study, as_of: date) -> Screening:
     if rules is None or not study.has_records:
         raise InputError(f"--as-of is for dated records, and {study.name!r} uses extracts. Give the file to score.")
     notes: list[Note] = []
-    batches = [_score(model, *batch) for batch in population(study, rules, as_of, notes)]
-    if not sum(map(len, batches)):
-        raise InputError(f"Nobody is alive, undiagnosed and with enough history on {as_of}. Check --as-of.")
-    scored = pd.concat(batches, ignore_index=True)
+    scored = pd.concat([_score(model, *batch) for batch in population(study, rules, as_of, notes)], ignore_index=True)
     share = scored["risk"].mean() if rules.matched else model.contract.assumed_prevalence
     scored.insert(len(scored.columns) - 1, "assumed_prevalence", share)
     return Screening(rank(scored), _assumption(model, rules, share), notes)

@@ -1,0 +1,69 @@
+"""Saves small models of simulated patients in today's format, with their risks, for every later release to open.
+
+    python -m tests.model.make_saved_models
+
+Run it when the format's number goes up. A format that has been released is never written again.
+"""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from hoofbeat.methods.catalogue import IMPUTERS, LEARNERS
+from hoofbeat.model.contract import FORMAT
+from hoofbeat.model.finished import Model
+from hoofbeat.model.sources import load_cohort
+from hoofbeat.search.nested import run_search
+from tests.events.studies import simulated_claims
+from tests.model.hospital import simulate, workspace, write_study
+
+SAVED = Path(__file__).parent / "saved"
+WITH_TREES = ("random_forest", "extra_trees", "adaboost", "xgboost", "lightgbm", "lightgbm_extra", "catboost")
+SMALL = {"learners": {name: {"n_estimators": 8} for name in WITH_TREES}}
+
+
+def fit_each(study, learners):
+    """A model with one member for each learner, whatever a search would have made of them."""
+    cohort, rules = load_cohort(study, Path("suite.json"))
+    results = [run_search(cohort, [], study.model_copy(update={"learners": (name,)}), "quick", 1) for name in learners]
+    members = tuple(replace(result.model.members[0], weight=1 / len(learners)) for result in results)
+    assert all(member.estimator is not None and member.slope for member in members)
+    joined = replace(results[0], model=replace(results[0].model, members=members))
+    return Model.build(study, cohort, rules, joined), cohort
+
+
+def of_extracts(folder, rows, learners, **keys):
+    derive = {"ratio": {"ratio": ["creatinine", "albumin"]}}
+    study = write_study(simulate(rows, seed=0), derive=derive, prevalence=0.1, spaces=SMALL, **keys)
+    model, _ = fit_each(study, learners)
+    new = simulate(12, seed=1).astype(object)
+    new.loc[0:2, "creatinine"] = ["1.4 mg/dL", "<20", None]
+    new.loc[3:4, "ward"] = ["unseen", None]
+    model.save(folder)
+    new.assign(risk=model.predict(new)["risk"]).to_csv(folder / "risks.csv", index=False)
+
+
+def of_records(folder):
+    study, _ = simulated_claims(4000, rate=0.03, effect=4)
+    model, cohort = fit_each(study, ["conditional_logistic"])
+    features = cohort.features.take(np.arange(12))
+    model.save(folder)
+    rows = features.to_frame([variable.name for variable in model.contract.inputs])
+    rows.assign(risk=model.risk(features)).to_csv(folder / "risks.csv", index=False)
+
+
+def main():
+    folder = SAVED / f"format-{FORMAT}"
+    shutil.rmtree(folder, ignore_errors=True)
+    with TemporaryDirectory() as scratch, workspace(scratch):
+        of_extracts(folder / "learners", 200, [name for name in LEARNERS if name != "conditional_logistic"])
+        for imputer in IMPUTERS.keys() - {"median"}:
+            of_extracts(folder / f"{imputer}-imputer", 60, ["logistic"], impute=imputer, scale="z_score")
+        of_records(folder / "records")
+
+
+if __name__ == "__main__":
+    main()
