@@ -1,0 +1,128 @@
+"""How long one API request takes with its explanation, and how long `hoofbeat predict` takes on a large file.
+
+    python benchmarks/serving.py [--requests 200] [--rows 1000000]
+
+It trains the default recipe on 2,000 simulated patients with 14 inputs, in a temporary workspace, and times the real
+commands. Beside each figure stands a floor measured in the same run: a request that does nothing, and pandas reading
+the file and writing one column.
+"""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import time
+from contextlib import chdir
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import httpx
+import numpy as np
+import pandas as pd
+import psutil
+import yaml
+from scipy.special import expit
+
+from hoofbeat.model.finished import Model
+from hoofbeat.model.sources import load_cohort
+from hoofbeat.registry.tracking import tracked
+from hoofbeat.search.nested import run_search
+from hoofbeat.study.loading import load_study
+from hoofbeat.workspace import expectations_file
+
+HOOFBEAT = [sys.executable, "-uc", "from hoofbeat.cli.main import main; main()"]
+LABS = {
+    "creatinine": ("umol/L", 80, 0.3),
+    "albumin": ("g/L", 40, 0.1),
+    "glucose": ("mmol/L", 5.5, 0.2),
+    "haemoglobin": ("g/L", 135, 0.1),
+    "sodium": ("mmol/L", 140, 0.02),
+    "potassium": ("mmol/L", 4.2, 0.1),
+    "crp": ("mg/L", 5, 0.8),
+    "urea": ("mmol/L", 5, 0.3),
+    "cholesterol": ("mmol/L", 5, 0.2),
+    "ferritin": ("ug/L", 100, 0.6),
+}
+
+
+def simulate(rows, seed):
+    rng = np.random.default_rng(seed)
+    z = rng.normal(size=(rows, len(LABS) + 1))
+    table = pd.DataFrame({"id": np.arange(rows) + seed * 10**7, "age": (55 + 9 * z[:, -1]).round().astype(int)})
+    table["sex"], table["ward"] = rng.choice(["female", "male"], rows), rng.choice(["general", "renal", "icu"], rows)
+    table["smoker"] = rng.integers(0, 2, rows)
+    for index, (name, (_, usual, spread)) in enumerate(LABS.items()):
+        table[name] = np.where(rng.random(rows) < 0.1, np.nan, usual * np.exp(spread * z[:, index])).round(1)
+    log_odds = -2 + z[:, 0] - z[:, 1] + 0.5 * z[:, -1] + 0.7 * z[:, 2] * z[:, 6] + (z[:, 3] < -1) + table["smoker"] / 2
+    return table.assign(ill=(rng.random(rows) < expit(log_odds)).astype(int))
+
+
+def make_champion():
+    simulate(2000, seed=0).to_csv("simulated.csv", index=False)
+    keys = {"name": "simulated", "extracts": ["simulated.csv"], "outcome": "ill", "patient": "id"}
+    units = {name: {"unit": unit} for name, (unit, *_) in LABS.items()}
+    Path("study.yaml").write_text(yaml.safe_dump(keys | {"variables": units}))
+    study = load_study(Path("study.yaml"))
+    cohort, rules = load_cohort(study, expectations_file(study.name))
+    model = Model.build(study, cohort, rules, run_search(cohort, [], study, jobs=1))
+    with tracked(study.name, {}) as run:
+        run.client.set_registered_model_alias(study.name, "champion", str(run.register(model)))
+    print("Model:", ", ".join(member.learner for member in model.fitted.members))
+
+
+def time_requests(count):
+    patients = simulate(count, seed=1).drop(columns=["id", "ill"])
+    bodies = [{"values": row.dropna().to_dict()} for _, row in patients.iterrows()]
+    with psutil.Popen([*HOOFBEAT, "serve", "study.yaml", "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            with httpx.Client(base_url=re.search(r"http://\S+", server.stdout.readline())[0], timeout=60) as client:
+                floor = [client.get("api/health").elapsed.total_seconds() for _ in bodies]
+                before = sum(server.cpu_times()[:2])
+                took = [client.post("api/risk", json=one).raise_for_status().elapsed.total_seconds() for one in bodies]
+                cpu = (sum(server.cpu_times()[:2]) - before) / count
+        finally:
+            server.terminate()
+    median, slow = np.quantile(took, [0.5, 0.95]) * 1000
+    print(f"One request with its explanation: median {median:.1f} ms, 95% within {slow:.1f} ms (aim: 50 ms)")
+    print(
+        f"  the server's CPU time: {1000 * cpu:.1f} ms; a request that does nothing: {1000 * np.median(floor):.1f} ms"
+    )
+
+
+def time_command(command):
+    """Wall seconds, CPU seconds and the peak in megabytes."""
+    started, peak, before = time.perf_counter(), 0, sum(psutil.Process().cpu_times()[2:4])
+    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.05)
+    assert process.returncode == 0
+    return time.perf_counter() - started, sum(psutil.Process().cpu_times()[2:4]) - before, peak / 1e6
+
+
+def time_predict(rows):
+    floor = "import pandas as pd; (pd.read_csv('new.csv')['age'] / 7).to_csv('floor.csv')"
+    for size in (rows // 10, rows):
+        simulate(size, seed=2).drop(columns="ill").to_csv("new.csv", index=False)
+        wall, cpu, peak = time_command([*HOOFBEAT, "predict", "study.yaml", "new.csv", "--out", "risks.csv"])
+        ratio = wall / time_command([sys.executable, "-c", floor])[0]
+        print(
+            f"predict, {size:,} rows: {wall:.1f} s ({cpu:.1f} s of CPU), {peak:.0f} MB, {ratio:.1f} times pandas alone"
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--requests", type=int, default=200)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    options = parser.parse_args()
+    os.environ.pop("MLFLOW_TRACKING_URI", None)  # its model belongs in nobody's real registry
+    with TemporaryDirectory() as folder, chdir(folder):
+        make_champion()
+        time_requests(options.requests)
+        time_predict(options.rows)
+
+
+if __name__ == "__main__":
+    main()
