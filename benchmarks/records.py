@@ -29,7 +29,7 @@ events:
 cases: {at_least: 2, of: {discharges: ["253.0"], pharmacy: ["H01CB*"], tests: ["90.40.6"]}}
 controls: {per_case: 10, match: {sex: exact, birth: 2y, history: 1y}}
 min_history: 1y
-groups: {diabetes: {discharges: ["250*"], pharmacy: ["A10*"]}}
+groups: {lipids: {discharges: ["272*"], pharmacy: ["C10*"]}}
 recipe: claims
 """
 # Records a person, how many codes there are, how code number n is written, and the code that cases get.

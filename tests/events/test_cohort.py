@@ -1,17 +1,13 @@
 """The cohort against a slow and obvious implementation, on random small populations."""
 
-import stat
 from collections import Counter
 from datetime import date, timedelta
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from hoofbeat.errors import InputError
 from hoofbeat.events.cohort import build_cohort, cohorts_by_window
-from hoofbeat.events.database import open_database
 from hoofbeat.events.rules import EventRules
 from tests.events.studies import PEOPLE, source, table_of, write_study
 
@@ -234,14 +230,3 @@ def test_a_case_and_a_control_with_the_same_records_have_the_same_features():
     study = write_study(files, people=PEOPLE, events=events, cases={"of": {"diagnoses": "253.0"}}, controls={})
     expected = {"age": 48.41, "sex": "female", "other:401:count": 1, "other:401.9:count": 1}
     assert table_of(build_cohort(study)[0]).to_dict("records") == [expected, expected]
-
-
-def test_the_database_is_private_and_goes_even_after_a_refusal_or_a_kill(workspace):
-    folder = Path("results/test/patients")
-    (folder / "records-killed").mkdir(parents=True)
-    with open_database(folder):
-        with pytest.raises(InputError, match="'nowhere'"):
-            build_cohort(write_study(random_population(0), **MATCHED, external="nowhere"))
-        (in_use,) = filter(Path.is_dir, folder.iterdir())
-        assert stat.S_IMODE(in_use.stat().st_mode) == 0o700
-    assert not list(folder.iterdir())

@@ -202,7 +202,7 @@ def test_a_test_whose_results_are_mostly_unusable_is_left_out_or_if_asked_for_st
     )
     cohort = with_labs(labs, people=people)
     assert cohort.features.names == ["age", "sex"]
-    assert any(note.variable == "creatinine" and "left out" in note.text for note in cohort.notes)
+    assert any(note.variable == "labs:creatinine" and "Left out" in note.text for note in cohort.notes)
     with pytest.raises(InputError, match=r"'Crea': 50% of its results .* impossible.*rows 3, 5"):
         with_labs(labs, people=people, variables={"Crea": {"unit": "umol/L"}})
 

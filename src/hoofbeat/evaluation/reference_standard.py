@@ -52,4 +52,4 @@ def correct_accuracy(table: Table, reference_sensitivity: float, reference_speci
     specificity = ((false_negatives + true_negatives) * reference_sensitivity - false_negatives) / well
     inside = np.clip([sensitivity, specificity], 0, 1).tolist()
     doubt = "The formula gave a value outside 0 to 1, by chance or because the two do not err independently."
-    return Corrected(*inside, None if np.allclose(inside, [sensitivity, specificity]) else doubt)
+    return Corrected(inside[0], inside[1], None if np.allclose(inside, [sensitivity, specificity]) else doubt)

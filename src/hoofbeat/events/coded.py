@@ -82,7 +82,7 @@ class CodeCounts:
             if feature.source == self.name and feature.summary in CODE_SUMMARIES:
                 columns_of[feature.key].append(column)
             elif feature.summary == "group" and feature.name in self.groups:
-                pairs += [(number, column) for number in np.flatnonzero(self.groups[feature.name])]
+                pairs += [(number, column) for number in np.flatnonzero(self.groups[feature.name]).tolist()]
         pairs += [
             (number, column) for number, keys in enumerate(self.keys) for key in keys for column in columns_of[key]
         ]

@@ -7,7 +7,11 @@ from hoofbeat.study.sources import Lookback
 ALL = "all"
 _ATC_LENGTHS = {"1": 1, "2": 3, "3": 4, "4": 5, "5": 7}
 _ICD = ("icd9cm", "icd10")
-_USUAL_LEVELS: dict[str | None, tuple[str, ...]] = {"atc": ("2", "5")} | dict.fromkeys(_ICD, ("category", "code"))
+_USUAL_LEVELS: dict[str | None, tuple[str, ...]] = {
+    "atc": ("2", "5"),
+    "icd9cm": ("category", "code"),
+    "icd10": ("category", "code"),
+}
 
 
 def standard(code: str, system: str | None) -> str:

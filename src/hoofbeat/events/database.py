@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -36,7 +36,8 @@ def open_database(parent: Path) -> Iterator[Database]:
         try:
             make_private(folder)
             settings = _SETTINGS | {"temp_directory": str(folder / "spill")}
-            with closing(duckdb.connect(folder / "records.duckdb", config=settings)) as database:
+            with duckdb.connect(folder / "records.duckdb", config=settings) as database, ExitStack() as on_exit:
+                on_exit.callback(database.interrupt)  # or closing would wait for a query that Ctrl-C left running
                 database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
                 database.execute("PRAGMA disable_checkpoint_on_shutdown")
                 yield database

@@ -127,8 +127,8 @@ def open_file(database: Database, path: Path, table: Table | None = None, is_voc
     alias, selected, columns = new_name("file"), [], {}
     for name, kind, *_ in described:
         sql = identifier(name)
-        if zones.get(name):  # the day of a record is the one on the wall where it was made
-            sql, kind = _local(sql, zones[name]), "TIMESTAMP"
+        if zone := zones.get(name):  # the day of a record is the one on the wall where it was made
+            sql, kind = _local(sql, zone), "TIMESTAMP"
         elif kind == "VARCHAR":  # trimming every value would be slow
             padded = f"starts_with({sql}, ' ') OR ends_with({sql}, ' ')"
             sql = f"CASE WHEN {padded} THEN nullif(trim({sql}), '') WHEN {sql} != '' THEN {sql} END"

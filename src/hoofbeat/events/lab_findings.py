@@ -22,7 +22,7 @@ _POOLED = {
     "changed": "results were censored, graded or coded as missing, and read by the study's `variables`",
     "unsure": "results have no unit, and were taken to be in their test's",
 }
-_OTHERS = "results of unknown or rare tests were no number, or in a unit that does not convert, so left missing"
+_OTHERS = "results of unknown or rare tests were unreadable or in an unfit unit, so left missing"
 
 
 class LabFindings:
@@ -39,8 +39,7 @@ class LabFindings:
 
     def add(self, test: int, results: pd.DataFrame, column: NumberColumn) -> None:
         rule, sites = self.tests[test], self.site_of_place[results["place"].to_numpy()]
-        is_known = bool(rule.analyte or rule.bare == "assumed")
-        is_common = results["place"].nunique() >= SMALLEST_COUNT
+        is_known = bool(rule.analyte or rule.bare == "assumed") and results["place"].nunique() >= SMALLEST_COUNT
         self.results[test] += np.bincount(sites, minlength=len(self.sites))
         for site in np.unique(sites) if len(self.sites) > 1 else ():
             values = column.before_limits[(sites == site) & (column.before_limits > 0)]
@@ -49,7 +48,7 @@ class LabFindings:
         for finding in column.findings:
             key: tuple[str | None, str] = (None, _POOLED.get(finding.kind, _OTHERS))
             if finding.kind in UNUSABLE:
-                key = (rule.name, finding.text) if is_known and is_common else key
+                key = (rule.name, finding.text) if is_known else key
                 self.examples.setdefault(key, self._where(results, finding))
                 self.unusable[test] += is_known * np.bincount(sites[finding.positions], minlength=len(self.sites))
             self.counts[key] += len(finding.positions)
@@ -84,7 +83,10 @@ class LabFindings:
         for (name, text), count in self.counts.items():
             where = f" ({self.examples[name, text]})" if (name, text) in self.examples else ""
             is_doubt = where or text == _POOLED["unsure"]
-            notes.append(Note(f"{self.source}: {text}{where}.", "warning" if is_doubt else "info", None, name, count))
+            about = f"{self.source}:{name}" if name else self.source
+            notes.append(
+                Note(f"{text[0].upper()}{text[1:]}{where}.", "warning" if is_doubt else "info", None, about, count)
+            )
         return notes
 
     def _where(self, results: pd.DataFrame, finding: Finding) -> str:

@@ -96,10 +96,10 @@ class LabResults:
         for (test, site), problem in findings.mostly_unusable().items():
             if lookback.codes or asked_for.intersection(self.tests[test].aliases):
                 problems.append(problem)
-            elif site not in (*study.external, *study.gate.sites):
+            elif site not in (*study.external, *study.gate.sites) and test not in self.left_out:
                 self.left_out.add(test)
-                text = f"{self.name}: left out, since over {study.max_unusable:.0%} of its results are unusable."
-                self.notes.append(Note(text, "warning", site, self.tests[test].name))
+                text = f"Left out, since over {study.max_unusable:.0%} of its results at a site are unusable."
+                self.notes.append(Note(text, "warning", variable=lab_name(self.name, self.tests[test].name)))
         refuse(problems)
 
     def _declared_unit(self, code: str) -> str | None:

@@ -82,7 +82,8 @@ def _period_of_diagnosis(times: np.ndarray) -> tuple[np.ndarray, timedelta]:
 
 def _strata(counts: dict[str | None, np.ndarray], period: timedelta, study: Study) -> Sampling:
     """`counts` has, for each sex and age band: cases, people at risk, sampled cases, sampled controls."""
-    sexes, ages, totals = [], [], []
+    ages: list[int | None] = []
+    sexes, totals = [], []
     for sex, bands in counts.items():
         if bands[:, 1].sum() >= SMALLEST_COUNT:
             starts = _joined_bands(bands[:, 0], bands[:, 1])

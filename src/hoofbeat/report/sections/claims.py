@@ -104,8 +104,8 @@ def _effect(line: pd.Series, totals: tuple[int, int]) -> dict[str, object]:
     p = line["p_bonferroni"]
     if any(isinstance(count, str) for count in counts):
         return cells | {"Ratio": HIDDEN, "P": "" if np.isnan(p) else "<0.05" if p < 0.05 else "≥0.05"}
-    limits = [None if np.isnan(line[key]) else float(line[key]) for key in ("low", "high")]
-    ratio = undefined("too little variation") if np.isnan(line["ratio"]) else Estimate(line["ratio"], *limits)
+    low, high = (None if np.isnan(line[key]) else float(line[key]) for key in ("low", "high"))
+    ratio = undefined("too little variation") if np.isnan(line["ratio"]) else Estimate(line["ratio"], low, high)
     return cells | {"Ratio": ratio, "P": PValue(p)}
 
 
