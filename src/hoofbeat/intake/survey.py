@@ -70,7 +70,11 @@ def _add_cells(survey: Survey, cells: pd.Series, missing: set[str]) -> None:
         parsed = []
         for text, count in zip(rest.texts, rest.counts(), strict=True):
             label = category_label(text)
-            is_absent = label in missing or (is_blank(label) and label not in GRADES)
+            is_absent = (
+                label in missing
+                or label.lstrip("+-") in ("inf", "infinity")
+                or (is_blank(label) and label not in GRADES)
+            )
             value = None if is_absent or label in GRADES else parse_value(text)
             parsed.append(value.number if value else np.nan)
             if value and value.unit not in (None, "L"):  # L is also the flag for a low result
