@@ -34,6 +34,15 @@ def test_a_rare_flag_has_fishers_test_and_is_masked():
     assert compared.p_value == pytest.approx(stats.fisher_exact([[7, 33], [1, 59]]).pvalue)
 
 
+@pytest.mark.parametrize("size", [100, 100_000])
+def test_a_sparse_table_of_any_size_gets_a_simulated_test(size):
+    values = np.where(np.arange(size) % 2, "a", "b")
+    values[:6] = "c"
+    compared = described(pd.Categorical(values), np.arange(size) < 0.4 * size)
+    assert compared.test == "Fisher (simulated)"
+    assert compared.p_value < 0.05
+
+
 def test_a_flags_unlisted_zeros_hide_its_few_gaps_unless_they_are_few_themselves():
     compared = described(np.repeat([1.0, 0, np.nan, 1, 0], [30, 9, 1, 58, 2]))
     assert compared.lines == [("is 1", "30 (75%)", "≥52"), ("missing", "<5", "<5")]

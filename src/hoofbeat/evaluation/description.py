@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ MISSING, MEDIAN = "missing", "median (IQR)"
 _CODE_LEVELS, _FLAG_LEVELS = pd.CategoricalDtype(["no record", "any record"]), pd.CategoricalDtype(["is 0", "is 1"])
 """Of these pairs, only the second level gets a line."""
 
-Column = np.ndarray | pd.Categorical
+Column: TypeAlias = np.ndarray | pd.Categorical
 
 
 @dataclass(frozen=True)
@@ -102,8 +103,10 @@ def _independence(counts: tuple[tuple[int, ...], ...]) -> tuple[str, float]:
         return "chi-square", float(stats.chi2_contingency(table).pvalue)
     if table.shape == (2, 2):
         return "Fisher", float(stats.fisher_exact(table).pvalue)
-    simulated = stats.MonteCarloMethod(n_resamples=4999, rng=np.random.default_rng(0))
-    return "Fisher (simulated)", float(stats.fisher_exact(table, method=simulated).pvalue)
+    # SciPy 1.17's own simulation fails on a table that holds more patients than its resamples hold cells.
+    by_chance = stats.random_table(table.sum(axis=1), table.sum(axis=0), seed=0)
+    as_unlikely = by_chance.logpmf(by_chance.rvs(size=4999)) <= by_chance.logpmf(table) + 1e-7
+    return "Fisher (simulated)", float((as_unlikely.sum() + 1) / 5000)
 
 
 def _tally(column: pd.Categorical, rows: np.ndarray) -> np.ndarray:

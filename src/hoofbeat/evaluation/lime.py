@@ -73,7 +73,7 @@ def _binned(made_up: pd.Series, explained: pd.Series) -> tuple[np.ndarray, np.nd
     cuts = np.empty(0)
     if len(present):
         # The lowest value is a cut too if it is common, or a flag that most rows have would fall in one bin.
-        lowest = present[:1] if present[0] == present[len(present) // 50] else []
+        lowest = present[:1] if present[0] == present[len(present) // 50] else present[:0]
         cuts = np.unique([*lowest, *present[np.arange(1, 4) * len(present) // 4]])
     made_up_bins, own_bins = (np.where(np.isnan(side), 0, np.searchsorted(cuts, side) + 1) for side in (values, own))
     return made_up_bins, own_bins

@@ -16,12 +16,11 @@ from hoofbeat.search.results import SearchResult, SplitResult
 from hoofbeat.search.risk_model import RiskModel
 from hoofbeat.study.recipe import Recipe
 
-_SHARE_OF_SEARCH = 0.03
-"""Of the search's expected time, for each of the three kinds of SHAP. Both times are reckoned from sizes alone."""
-_MOST_SECONDS = 4.0
+_SHARE_OF_SEARCH, _MOST_SECONDS = 0.05, 6.0
+"""For the values by learner, again for the interactions, and twice over for the model's own. Times come from sizes."""
 _MOST_SPLITS = 10
 _MOST_ROWS, _MOST_CELLS = 2000, 2_000_000
-_FEWEST_ROWS, _FEWEST_TO_AVERAGE = 60, 20
+_FEWEST_ROWS, _FEWEST_TO_AVERAGE = 100, 20
 _MOST_LIME_ROWS = 200
 
 
@@ -47,7 +46,7 @@ def explain(cohort: Cohort, search: SearchResult, held_out: HeldOut, recipe: Rec
     splits, rng = held_out.first_repeat[:_MOST_SPLITS], np.random.default_rng(recipe.seed)
     seconds = _seconds_to_spend(cohort, search, recipe)
     widest = max(len(result.model.inputs) for result in splits)
-    count = _rows_for(seconds, [result.model for result in splits], _FEWEST_ROWS, _MOST_CELLS // (widest + 1))
+    count = _rows_for(2 * seconds, [result.model for result in splits], _FEWEST_ROWS, _MOST_CELLS // (widest + 1))
     shuffled = [rng.permutation(result.split.test) for result in splits]
     shap, base = shap_values(
         cohort, [(result.model, rows[:count]) for result, rows in zip(splits, shuffled, strict=True)]

@@ -103,7 +103,9 @@ def search(analysis: Analysis) -> str:
         text += f", keeping at most {counted(study.max_features, 'variable')}"
     tried = f"up to {trials} settings (known-good ones first, then those of a tree-structured Parzen estimator)"
     objective = {"log_loss": "log loss", "auc": "AUC"}[study.objective]
-    text += f". Each tried {tried if trials > 1 else 'one setting'}, scored by {objective}"
+    text += (
+        f". {'Each' if len(pairs) > 1 else 'It'} tried {tried if trials > 1 else 'one setting'}, scored by {objective}"
+    )
     text += f" in {study.inner_fold_count(analysis.held_out.smaller_class)}-fold inner cross-validation."
     if study.choose_from:
         text += f" The model could use only {listed(study.choose_from)}; the other selectors were for comparison."

@@ -41,11 +41,10 @@ def overview(analysis: Analysis) -> Plot:
         baselines = list(setting.against_baselines.items())[: _MOST_BASELINES_DRAWN * setting.has_curves]
         rows += [ForestRow(name, own, _BASELINE_GREY) for name, (own, _) in baselines]
     line = min(0.36, max(LINE, _OVERVIEW_HEIGHT / len(rows)))
-    return Plot(
-        "overview",
-        "The model and its baselines. An AUC of 0.5 is chance, and 1 is perfect.",
-        lambda: forest(rows, line),
-    )
+    caption = "The model and its baselines. An AUC of 0.5 is chance, and 1 is perfect."
+    if len(analysis.external) > _MOST_SITES_DRAWN:
+        caption += " The remaining sites are under Other hospitals."
+    return Plot("overview", caption, lambda: forest(rows, line))
 
 
 def _how_good(analysis: Analysis) -> Answer:

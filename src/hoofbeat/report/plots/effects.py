@@ -16,7 +16,8 @@ _SHOWN_STEPS = 12
 
 def dependence(by_variable: Mapping[str, pd.DataFrame]) -> Figure:
     """Each frame has a row for each band, with the columns band, mean, lower and upper."""
-    labels, headings, places = [], [], []
+    labels: list[str] = []
+    headings, places = [], []
     for name, frame in by_variable.items():
         headings.append(len(labels))
         places.append(len(labels) + 1 + np.arange(len(frame)))

@@ -65,7 +65,7 @@ def _missingness(analysis: Analysis, values: pd.DataFrame, groups: dict[str, np.
 
 def _spread(analysis: Analysis, numbers: pd.DataFrame, groups: dict[str, np.ndarray]) -> list[Block]:
     """Each variable is measured from the first site's median, in its interquartile ranges."""
-    sites, scaled = dict(list(groups.items())[:_MOST_SITES_DRAWN]), {}
+    sites, scaled = dict(list(groups.items())[:_MOST_SITES_DRAWN]), dict[str, np.ndarray]()
     for name in numbers.columns[: 5 * _MOST_DRAWN] if len(sites) > 1 else ():
         by_site = np.array([quartiles(numbers[name].to_numpy()[rows]) for rows in sites.values()])
         lower, median, upper = by_site[0]
