@@ -73,7 +73,7 @@ def test_bad_rows_are_counted_and_shown_by_number_and_too_many_stop_the_run():
     assert "SECRET" not in str(error.value)
     cohort = build(records, max_bad_records=0.5)
     assert held(cohort) == CLEAN
-    assert [(note.count, note.text.split("(")[-1]) for note in cohort.notes] == [
+    assert [(note.count, note.text.split("(")[-1]) for note in cohort.notes[:2]] == [
         (1, "dx.csv, first at row 9)."),
         (3, "dx.csv, first at rows 6, 7, 8)."),
     ]
@@ -101,6 +101,12 @@ def test_bad_rows_are_counted_and_shown_by_number_and_too_many_stop_the_run():
 def test_refusals_name_the_cause(change, message):
     with pytest.raises(InputError, match=message):
         build(**change)
+
+
+def test_a_horizon_past_the_end_of_the_records_is_reported():
+    assert not build(horizon="60d").notes
+    (note,) = build(horizon="5y").notes
+    assert (note.count, "end before the horizon" in note.text) == (2, True)
 
 
 def test_a_streamed_file_that_cannot_be_read_is_refused_without_quoting_it(workspace, monkeypatch):

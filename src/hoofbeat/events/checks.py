@@ -1,6 +1,7 @@
-"""Checks on whole sources: that code lists find something, and that the records are recent."""
+"""Checks on whole sources: that code lists find something, and that the records reach far enough."""
 
 import numpy as np
+import pandas as pd
 
 from hoofbeat.cohort import Note
 from hoofbeat.errors import InputError, counted
@@ -35,11 +36,29 @@ def check_coverage(records: Records, as_of: float) -> list[Note]:
     """A window that reaches past the end of the data makes everyone look healthier than in training."""
     notes = []
     for name, lookback in records.rules.sources.items():
-        (last,) = one_row(records.database, f"SELECT max(time) FROM {records.sources[name].view}")
-        if lookback.window and last is not None and as_of - lookback.gap.total_seconds() - last > _STALE:
+        if lookback.window and as_of - lookback.gap.total_seconds() - _last_time(records, name) > _STALE:
             text = f"The records of {name} end over a month before the date, so its window is partly or wholly empty."
             notes.append(Note(f"{text} Risks are then too low: use an earlier date, or newer files.", "warning"))
     return notes
+
+
+def check_rows(records: Records, rows: pd.DataFrame) -> list[Note]:
+    """Sites that ended up with nobody, and horizons that the records do not reach."""
+    study, present = records.study, set(rows["site"].unique())
+    empty = [site for site in (*study.external, *study.gate.sites) if site not in present]
+    notes = [Note("No one from this site is in the cohort, so it is not evaluated.", "warning", site) for site in empty]
+    if study.index and study.horizon and not study.elapsed:
+        last = np.fmax.reduce([_last_time(records, name) for name in records.rules.cases.of])
+        unknown = ~rows["outcome"] & (rows["time"] + study.horizon.total_seconds() - last > _STALE)
+        if count := int(unknown.sum()):
+            text = "The sources that define a case end before the horizon of people who count as not diagnosed."
+            notes.append(Note(f"{text} Risks are too low if that is where the data stops.", "warning", count=count))
+    return notes
+
+
+def _last_time(records: Records, name: str) -> float:
+    (last,) = one_row(records.database, f"SELECT max(time) FROM {records.sources[name].view}")
+    return np.nan if last is None else last
 
 
 def _doubt(records: Records, key: str, name: str, entries: tuple[str, ...], complete: tuple[str, ...]) -> str | None:

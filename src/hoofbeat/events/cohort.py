@@ -10,7 +10,7 @@ import pandas as pd
 
 from hoofbeat.cohort import Cohort, describe_rows
 from hoofbeat.errors import InputError, suggest
-from hoofbeat.events.checks import check_code_lists
+from hoofbeat.events.checks import check_code_lists, check_rows
 from hoofbeat.events.database import YEAR
 from hoofbeat.events.designs import Tally, follow_everyone, match_cases
 from hoofbeat.events.expectations import check_against_suite
@@ -41,6 +41,7 @@ def build_cohort(
         if rules:
             check_sources(rules, {name: source.feed for name, source in records.sources.items()})
         drawn = _draw(records)
+        notes += check_rows(records, drawn.rows)
         cohort, rules = _with_features(records, drawn, rules or drawn.rules)
         if suite_path:
             notes += check_against_suite(records, cohort, suite_path)

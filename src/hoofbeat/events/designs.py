@@ -87,7 +87,7 @@ def match_cases(study: Study, controls: Controls, tally: Tally) -> pd.DataFrame:
     pairs = [np.empty((2, 0), dtype=np.int64)]
     for stratum, positions in strata.groupby(["site", "sex"], observed=True).indices.items():
         # A stratum's draws depend on nothing outside it, such as which other sites there are.
-        random = np.random.default_rng([study.seed, crc32("\n".join(stratum).encode())])
+        random = np.random.default_rng([study.seed, crc32("\n".join(stratum).casefold().encode())])
         pairs.append(_match_stratum(controls, people, candidates[positions], times, random))
     cases, drawn = np.concatenate(pairs, axis=1)
 
