@@ -7,12 +7,13 @@ Run it when the format's number goes up. A format that has been released is neve
 
 import shutil
 from dataclasses import replace
+from inspect import signature
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from hoofbeat.methods.catalogue import IMPUTERS, LEARNERS
+from hoofbeat.methods.catalogue import IMPUTERS, LEARNERS, method_class
 from hoofbeat.model.contract import FORMAT
 from hoofbeat.model.finished import Model
 from hoofbeat.model.sources import load_cohort
@@ -21,7 +22,7 @@ from tests.events.studies import simulated_claims
 from tests.model.hospital import simulate, workspace, write_study
 
 SAVED = Path(__file__).parent / "saved"
-WITH_TREES = ("random_forest", "extra_trees", "adaboost", "xgboost", "lightgbm", "lightgbm_extra", "catboost")
+WITH_TREES = [name for name, entry in LEARNERS.items() if "n_estimators" in signature(method_class(entry)).parameters]
 SMALL = {"learners": {name: {"n_estimators": 8} for name in WITH_TREES}}
 
 

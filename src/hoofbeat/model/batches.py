@@ -37,7 +37,7 @@ def batch_from_file(model: Model, study: Study, path: Path, site: str | None, su
         raise InputError(f"{path.name} has none of the model's inputs: {listed(harmonised.absent)}. Check --site.")
     features, notes = harmonised.features, list(harmonised.notes)
     try:
-        notes += apply_expectations(features, suite_path, model.contract.rules)
+        notes += apply_expectations(features, suite_path, model.contract.rules, extract.site)
     except InputError as broken:  # what would stop a prediction is just what monitoring is there to report
         notes.append(Note(str(broken), "warning"))
     outcome = pd.Series(np.nan, features.dense.index) if harmonised.outcome is None else harmonised.outcome

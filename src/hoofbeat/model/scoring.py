@@ -28,16 +28,19 @@ def score_file(
     model: Model, study: Study, path: Path, site: str | None, suite_path: Path, allow_absent: bool = False
 ) -> tuple[pd.DataFrame, list[Note]]:
     """One row for each row of the file, in order, with its number there and its patient."""
-    harmonised, _ = read_file(model, study, path, site)
+    harmonised, extract = read_file(model, study, path, site)
     # The study's own files were accepted as they are, and a hospital may simply not run a test.
-    is_own = any(extract.path.resolve() == path.resolve() for extract in study.extracts)
+    is_own = any(own.path.resolve() == path.resolve() for own in study.extracts)
     if harmonised.absent and not (allow_absent or is_own):
         raise InputError(
             f"{path.name} has no column for {listed(harmonised.absent)}. If it has other names for them, give its"
             " extract a `rename` in the study file and pass --site. If they were not measured, pass --allow-absent."
         )
     _refuse_misread_columns(harmonised, path, study.max_unusable)
-    notes = [*harmonised.notes, *apply_expectations(harmonised.features, suite_path, model.contract.rules)]
+    notes = [
+        *harmonised.notes,
+        *apply_expectations(harmonised.features, suite_path, model.contract.rules, extract.site),
+    ]
     risks = model.score(harmonised, harmonised.absent)
     if harmonised.patient is not None:
         risks.insert(0, "patient", harmonised.patient)
