@@ -9,6 +9,7 @@ from hoofbeat.errors import counted
 from hoofbeat.evaluation.disclosure import masked
 from hoofbeat.evaluation.overlap import full_inflation
 from hoofbeat.report.analysis import Analysis
+from hoofbeat.report.records_text import records_design
 from hoofbeat.report.sections.performance import threshold_rule
 from hoofbeat.report.sections.transport import pools
 from hoofbeat.report.wording import learner_in_prose, listed, percent
@@ -49,12 +50,8 @@ def participants(analysis: Analysis) -> str:
 
 def outcome(analysis: Analysis) -> str:
     study = analysis.study
-    if study.cases:
-        text = (
-            f"Cases had a defining code in at least {study.cases.at_least} of these sources: {listed(study.cases.of)}."
-        )
-        matched = f" Each was matched to up to {counted(study.controls.per_case, 'control')}." if study.controls else ""
-        return f"{text}{matched} Predictors came from before the index date, without the defining codes."
+    if study.has_records:
+        return records_design(study)
     if study.outcome and study.outcome.positive:
         return f"A case had “{'” or “'.join(study.outcome.positive)}” in the column {study.outcome.column}."
     return f"The outcome was read from the column {study.outcome.column}." if study.outcome else ""
