@@ -15,7 +15,7 @@ import pandas as pd
 
 LABS = {"creatinine (mg/dL)": 1.0, "glucose": 100, "sodium": 140, "CRP": 8, "haemoglobin": 13, "platelets": 250}
 CHECK = [str(Path(sys.executable).with_name("hoofbeat")), "check", "study.yaml"]
-READ = [sys.executable, "-c", "import pandas; pandas.read_csv('extract.csv', low_memory=False)"]
+READ = [sys.executable, "-W", "ignore", "-c", "import pandas; pandas.read_csv('extract.csv')"]
 STUDY = "name: speed\nextracts: [{path: extract.csv, site_column: site}]\noutcome: y\npatient: id\n"
 
 
