@@ -67,7 +67,7 @@ def draft_study(
     study = _study(given | {"patient": patient}, extracts)
     found = inspect_extracts(study)
     tasks = [problem for problem in found.problems if not problem.can_ignore]
-    counts = sum(labels, Counter())
+    counts: Counter[str] = sum(labels, Counter())
     if not positive and len(counts) == 2 and any(task.column == outcome for task in tasks):
         # A leak shows whichever of the two values means a case.
         either = {"patient": patient, "outcome": {"column": outcome, "positive": min(counts)}}
