@@ -69,10 +69,10 @@ class ForestImputer(BaseEstimator):
         gaps, start = np.isnan(x), self.start_.transform(x)
         filled = start.copy()
         for column in np.flatnonzero(gaps.any(axis=0)):
-            if self.forests_[column]:
+            if forests := self.forests_[column]:
                 rows, levels = np.flatnonzero(gaps[:, column]), self.levels_[column]
                 known = start[np.ix_(rows, self.predictors_[column])]
-                answers = [parsed_booster(forest).predict(known, num_threads=1) for forest in self.forests_[column]]
+                answers = np.array([parsed_booster(text).predict(known, num_threads=1) for text in forests])
                 filled[rows, column] = _vote(answers, levels) if len(levels) else answers[0]
         return filled
 
@@ -100,7 +100,7 @@ def _targets(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
     return values == levels[: 1 if len(levels) == 2 else None, None]
 
 
-def _vote(shares: list[np.ndarray], levels: np.ndarray) -> np.ndarray:
+def _vote(shares: np.ndarray, levels: np.ndarray) -> np.ndarray:
     return levels[np.argmax([shares[0], 1 - shares[0]] if len(levels) == 2 else shares, axis=0)]
 
 

@@ -59,7 +59,7 @@ def level_counts(x: Any, y: np.ndarray) -> np.ndarray:
     for outcome in (0, 1):
         tables[flags, 1, outcome] = count_equal(x[y == outcome], high)[flags]
     by_column = sparse.csc_array(x) if sparse.issparse(x) else x
-    for column in np.flatnonzero(~flags):
+    for column in np.flatnonzero(~flags).tolist():
         values, outcomes = _entries(by_column, y, column)
         cells = 2 * _levels(values, rarer_class=min(y.sum(), (1 - y).sum())) + outcomes
         tables[column, 1:] = np.bincount(cells, minlength=2 * MOST_LEVELS).reshape(-1, 2)
