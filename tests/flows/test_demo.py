@@ -5,7 +5,9 @@ from tests.flows.studies import run_here, summary_in
 
 
 def test_the_demo_and_the_next_steps_that_it_suggests(workspace):
-    printed = run_here("demo", "--jobs", 1)
+    with write_demo(workspace / "hoofbeat-demo").open("a") as study:
+        study.write("learners: [logistic]\n")
+    printed = run_here("demo")
     summary = summary_in(workspace / "results" / "simulated-demo")
     assert "simulated" in printed
     assert "warning" not in printed

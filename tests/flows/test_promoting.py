@@ -11,6 +11,7 @@ import hoofbeat
 from hoofbeat.registry import store
 from hoofbeat.registry.decisions import decisions_on
 from hoofbeat.registry.versions import aliases, all_versions, load_model, run_of
+from tests.events.studies import simulated_claims
 from tests.flows.studies import hospital, run_here, summary_in, wait_for, write_study
 
 SITES = {"north": hospital("N", 600, 1), "east": hospital("E", 400, 2)}
@@ -109,6 +110,15 @@ def test_a_gate_added_later_leaves_out_the_patients_that_a_version_has_seen(stud
     assert history(3)[-1].external_sites == []
 
 
+def test_a_champion_whose_input_was_renamed_is_not_beaten_by_default(study, workspace):
+    run_here("promote", study, "--model", 2)
+    suite = workspace / "expectations" / "trial.json"
+    suite.unlink()
+    write_study(workspace, {n: t.rename(columns={"weak": "faint"}) for n, t in SITES.items()}, external=["east"])
+    assert "version 2 needs weak, which no extract has" in run_here("promote", study, status=3)
+    suite.unlink()
+
+
 def test_without_the_record_of_whom_a_version_saw_the_gate_refuses(study, workspace):
     records = workspace / "results" / "trial" / "patients" / "trained-on"
     shutil.move(records, workspace / "elsewhere")
@@ -127,3 +137,18 @@ def test_the_gates_patients_cannot_change_the_model(workspace):
     used = np.concatenate([rows for split in inputs.splits for rows in (split.train, split.test)])
     assert len(gate) == pytest.approx(300, abs=45)
     assert set(used) == set(range(1000)) - set(gate)
+
+
+def test_a_study_of_dated_records_goes_through_the_gate_and_loads_in_mlflow(workspace):
+    import mlflow.pyfunc
+
+    from hoofbeat.flows.inputs import read_cohort
+
+    keys = {"learners": "lasso_logistic", "folds": 2, "inner_folds": 2, "gate": {"fraction": 0.4, "min_auc": 0.6}}
+    design, _ = simulated_claims(5000, rate=0.05, effect=8, **keys)
+    trained = hoofbeat.train("study.yaml", effort="quick")
+    assert "judged on the gate's patients" in run_here("promote", "study.yaml")
+
+    features = read_cohort(design)[0].features
+    loaded = mlflow.pyfunc.load_model(all_versions(design.name)[0].source)
+    assert loaded.predict(features.to_frame())["risk"].to_numpy() == pytest.approx(trained.model.risk(features))

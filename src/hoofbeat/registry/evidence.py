@@ -60,7 +60,7 @@ def _without_patients(study: Study, challenger: int, champion: int | None) -> Ev
         )
     figures = store.open_client().get_run(run_of(study.name, challenger)).data.metrics
     area, slope = (
-        Estimate(*(figures.get(key + end) for end in ("", "_low", "_high")), reason="it could not be estimated")
+        Estimate(figures.get(key), figures.get(f"{key}_low"), figures.get(f"{key}_high"), reason="see the report")
         for key in ("auc", "calibration_slope")
     )
     return Evidence("cross-validation", minimums(study.gate, area, slope))
@@ -72,18 +72,23 @@ def _risks(study: Study, cohort: Cohort, rows: np.ndarray, version: int) -> np.n
     if not len(rows):
         return np.empty(0)
     if model.contract.event_rules is None:
-        return _from_extracts(study, cohort.take(rows), model)
+        return _from_extracts(study, cohort.take(rows), model, version)
     from hoofbeat.events.cohort import build_cohort
 
     return model.risk(build_cohort(study, rules=model.contract.event_rules)[0].features.take(rows))
 
 
-def _from_extracts(study: Study, cohort: Cohort, model: Model) -> np.ndarray:
+def _from_extracts(study: Study, cohort: Cohort, model: Model, version: int) -> np.ndarray:
+    """An input that no file has any more would cripple the champion, and so let a worse challenger through."""
     from hoofbeat.intake.reading import read_table
 
-    risk = np.empty(len(cohort))
-    for number, rows in cohort.rows.groupby("extract"):
-        extract = study.extracts[number]
-        features = model.harmonise(read_table(extract.path, extract), extract).features
-        risk[rows.index] = model.risk(features.take(rows["line"].to_numpy()))
+    risk, nowhere = np.empty(len(cohort)), set(model.contract.columns)
+    for number, extract in enumerate(study.extracts):
+        rows = np.flatnonzero(cohort.rows["extract"] == number)
+        if len(rows) or nowhere:
+            harmonised = model.harmonise(read_table(extract.path, extract), extract)
+            risk[rows] = model.risk(harmonised.features.take(cohort.rows["line"].to_numpy()[rows]))
+            nowhere &= set(harmonised.absent)
+    if nowhere:
+        raise InputError(f"version {version} needs {', '.join(sorted(nowhere))}, which no extract has")
     return risk

@@ -6,7 +6,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
+from scipy.sparse import csr_array
 
+from hoofbeat.cohort import Features
 from hoofbeat.model.finished import Model
 from hoofbeat.registry.versions import MODEL_FILES
 
@@ -16,7 +18,13 @@ class _Predictor:
         self.model = model
 
     def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        return self.model.predict(model_input)
+        if self.model.contract.rules is not None:
+            return self.model.predict(model_input)
+        # A model of dated records takes the features that `hoofbeat check --out` writes. Any number may be a code's.
+        table = model_input.reset_index(drop=True)
+        numbers = table.select_dtypes("number")
+        features = Features(table, csr_array(numbers.fillna(0).to_numpy(float)), tuple(numbers))
+        return pd.DataFrame({"risk": self.model.risk(features)}, index=model_input.index)
 
 
 def _load_pyfunc(folder: str) -> _Predictor:
@@ -47,9 +55,12 @@ def _signature(model: Model) -> Any:
     from mlflow.models import ModelSignature
     from mlflow.types.schema import AnyType, ColSpec, Schema
 
-    kinds = {"number": "double", "category": AnyType()}
-    inputs = [ColSpec(kinds[kind], name) for name, kind in model.contract.columns.items()]
-    outputs = {"risk": "double", "above_threshold": "boolean", "assumed_prevalence": "double", "note": "string"}
-    return ModelSignature(
-        Schema(inputs) if inputs else None, Schema([ColSpec(kind, name) for name, kind in outputs.items()])
-    )
+    def schema(columns: dict[str, str]) -> Schema | None:
+        kinds: dict[str, Any] = {"number": "double", "category": AnyType(), "flag": "boolean", "text": "string"}
+        return Schema([ColSpec(kinds[kind], name) for name, kind in columns.items()]) if columns else None
+
+    contract, outputs = model.contract, {"risk": "number"}
+    if contract.rules is None:
+        return ModelSignature(schema({one.name: one.kind for one in contract.inputs}), schema(outputs))
+    outputs |= {"above_threshold": "flag", "assumed_prevalence": "number", "note": "text"}
+    return ModelSignature(schema(contract.columns), schema(outputs))

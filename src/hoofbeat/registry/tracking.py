@@ -129,7 +129,7 @@ def tracked(name: str, tags: Mapping[str, str]) -> Iterator[Run]:
 
 
 def _flat(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in nested.items():
         name = prefix + safe_key(str(key))
         flat |= _flat(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
