@@ -175,8 +175,8 @@ class Analysis:
 
     @cached_property
     def labels(self) -> dict[str, str]:
-        """What to call each variable."""
-        return {v.name: f"{v.name}: {v.label}" if v.label else v.name for v in self.cohort.variables}
+        """What to call each variable. The label comes first, since a figure may have to shorten the rest."""
+        return {v.name: f"{v.label} [{v.name}]" if v.label else v.name for v in self.cohort.variables}
 
     @cached_property
     def units(self) -> dict[str, str]:

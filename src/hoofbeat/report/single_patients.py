@@ -60,8 +60,9 @@ def _worst_errors(analysis: Analysis, outcome: bool) -> list[tuple[RiskModel, np
 
 def _draw(analysis: Analysis, shap: pd.DataFrame, base: pd.Series, stem: Path) -> None:
     patients = [f"patient {name}" for name in analysis.cohort.rows["patient"].iloc[shap.index]]
+    named = shap.set_axis(patients).rename(columns=analysis.labels)
     with styled():
-        figure = decision_paths(shap.set_axis(patients), base.set_axis(patients), analysis.search.model.threshold)
+        figure = decision_paths(named, base.set_axis(patients), analysis.search.model.threshold)
     for suffix, content in rendered(figure).items():
         with replacing(stem.with_suffix(f".{suffix}"), private=True) as file:
             file.write(content)

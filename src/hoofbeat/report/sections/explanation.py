@@ -13,11 +13,12 @@ from hoofbeat.report.plots.effects import dependence
 from hoofbeat.report.plots.rows import bars, heat_map
 
 _MOST_SHOWN, _MOST_DEPENDENCES, _MOST_PAIRS, _BANDS = 15, 4, 10, 5
+_NO_EFFECT = 1e-9
 
 
 def explanation(analysis: Analysis) -> Section:
     explanations = analysis.explanations
-    if not explanations.importance.any():
+    if not (explanations.importance > _NO_EFFECT).any():
         return Section(
             "explanation",
             "Explanation",
@@ -37,7 +38,7 @@ def _importance(analysis: Analysis) -> list[Block]:
     table = pd.DataFrame(
         {"Mean |SHAP|": shap, "SHAP rank": _rank(shap), "Mean |LIME weight|": lime, "LIME rank": _rank(lime)}
     ).rename(index=analysis.labels)
-    top = table.head(_MOST_SHOWN).fillna(0)
+    top = table[table["Mean |SHAP|"] > _NO_EFFECT].head(_MOST_SHOWN).fillna(0)
     scaled = {"SHAP": top["Mean |SHAP|"] / shap.max(), "LIME": top["Mean |LIME weight|"] / (lime.max() or 1)}
     caption = "The most important variables by mean absolute SHAP value, with their mean absolute LIME weight."
     return [
@@ -59,18 +60,20 @@ def _by_learner(analysis: Analysis) -> list[Block]:
         .sort_values("mean", ascending=False, kind="stable")
         .rename(index=analysis.labels)
     )
-    top = scaled.head(_MOST_SHOWN)
+    top = scaled[scaled["mean"] > _NO_EFFECT].head(_MOST_SHOWN)
     texts = top.map(lambda value: f"{value:.2f}".replace("0.", ".").replace("1.00", "1"))
     caption = "Mean absolute SHAP value in each learner's best pair, scaled from 0 to 1 within the learner."
     return [
-        *[Plot("importance_by_learner", caption, lambda: heat_map(top, texts, (0, 1)))] * (raw.shape[1] > 1),
+        *[Plot("importance_by_learner", caption, lambda: heat_map(top, texts, (0, 1)))]
+        * (raw.shape[1] > 1 and not top.empty),
         Table("importance_by_learner", "", scaled.reset_index(names="Variable"), most_rows=0),
     ]
 
 
 def _dependence(analysis: Analysis) -> list[Block]:
     shap = analysis.explanations.shap
-    rows, names = shap.index.to_numpy(), analysis.explanations.importance.index[:_MOST_SHOWN]
+    rows, importance = shap.index.to_numpy(), analysis.explanations.importance
+    names = importance.index[importance > _NO_EFFECT][:_MOST_SHOWN]
     columns = each_column(analysis.cohort.features.take(rows), names)
     frames = {
         analysis.with_unit(name): _banded(values, shap[name].to_numpy(), analysis.patients[rows])
