@@ -5,8 +5,8 @@ import pytest
 
 from hoofbeat.errors import InputError
 from hoofbeat.intake.expectations import apply_expectations, check_expectations
+from hoofbeat.intake.expectations.drafting import WIDE, draft_suite
 from hoofbeat.intake.expectations.engine import validate
-from hoofbeat.intake.expectations.judging import plainly_holds
 from hoofbeat.intake.expectations.suite import BETWEEN, read_suite
 from tests.intake.studies import read, table
 
@@ -45,12 +45,22 @@ def test_a_new_hospital_is_reported_and_has_no_say_in_the_draft(tmp_path, suite)
     assert other.read_text() == suite.read_text()
 
 
-def test_the_shortcut_agrees_with_great_expectations(tmp_path, suite):
-    dense = read(tmp_path, "external: away", home=HOME, away=AWAY)[0].features.dense
-    expectations = read_suite(suite)
-    for part in (dense[:60], dense[60:], dense[50:70], dense[59:60]):
-        quick = [plainly_holds(one, dict(part.items())) for one in expectations]
-        assert quick == [verdict.success for verdict in validate(part, expectations, "suite")]
+def test_trying_the_hardest_values_first_misses_nothing(tmp_path, suite):
+    third = table(seed=2, creatinine=[80, None, None, 900], sex=["m"] * 29 + ["x"], ward=["a", "b", "c"])
+    cohort, rules = read(tmp_path, "external: [away, third]", home=HOME, away=AWAY, third=third)
+    expectations, expected = read_suite(suite), set()
+    for site, rows in cohort.features.dense.groupby(cohort.rows["site"]):
+        verdicts = zip(expectations, validate(rows, expectations, "suite"), strict=True)
+        expected |= {(site, one.columns[0], verdict.unexpected) for one, verdict in verdicts if not verdict.success}
+    assert len(expected) > 5
+    assert {(note.site, note.variable, note.count) for note in check_expectations(cohort, rules, suite)} == expected
+
+
+def test_a_wide_table_gets_ranges_only_for_what_has_limits(tmp_path):
+    wide = table(12, creatinine=[80.5, 91], **{f"peak_{place}": [1.5, 2, 7] for place in range(WIDE)})
+    entries = draft_suite(*read(tmp_path, home=wide), "wide")["expectations"]
+    assert len({entry["kwargs"]["column"] for entry in entries}) == WIDE + 2
+    assert {entry["kwargs"]["column"] for entry in entries if entry["type"] == BETWEEN} == {"creatinine"}
 
 
 def test_an_edited_expectation_stops_and_is_never_overwritten(tmp_path, suite):

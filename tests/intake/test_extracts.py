@@ -4,6 +4,7 @@ import pytest
 
 from hoofbeat.errors import InputError
 from hoofbeat.intake.extracts import describe_file, read_extracts
+from hoofbeat.registry.holdout import set_gate_aside
 from hoofbeat.study.loading import load_study
 from tests.intake.studies import cohort_of, counted_in, read, refusal, table, write_study
 
@@ -177,3 +178,81 @@ def test_a_site_with_its_own_coding_is_pointed_out(tmp_path):
 
 def test_a_clotting_time_is_no_patient(tmp_path):
     assert cohort_of(tmp_path, a=table(PT=range(70, 110))).features.names == ["age", "PT"]
+
+
+@pytest.mark.parametrize("keys", ["", "patient: pid"])
+def test_gate_rows_have_no_say_in_what_the_variables_are(tmp_path, keys):
+    keys += "\ngate: {fraction: 0.3}\nmax_unusable: 1"
+    rows = table(pid=[f"p{row}" for row in range(60)], stage=["1", "2", "3"], crp=["4.5", "7"], rare=[None])
+    cohort, rules = read(tmp_path, keys, a=rows)
+    is_gate = (set_gate_aside(cohort, load_study(tmp_path / "study.yaml")).rows["role"] == "gate").to_numpy()
+    rows.loc[is_gate, ["stage", "crp", "rare"]] = ["2a", "0.4 mg/dL", "5"]
+    changed, same_rules = read(tmp_path, keys, a=rows)
+    assert is_gate.any()
+    assert same_rules == rules
+    pd.testing.assert_frame_equal(changed.features.dense[~is_gate], cohort.features.dense[~is_gate])
+
+
+def test_a_letter_in_brackets_is_a_unit_only_if_it_can_be(tmp_path):
+    columns = {"Lp(a)": [30.5], "Creatinine (S)": [80.5], "Height (m)": [1.7], "Age (y)": [50], "weight_kg": [70.5]}
+    cohort = cohort_of(tmp_path, "", {"a": "units: {Lp(a): mg/dL}"}, a=table(**columns).drop(columns="age"))
+    assert [variable.unit for variable in cohort.variables] == ["mg/dL", None, "m", "y", "kg"]
+
+
+def test_pounds_and_d_dimer_units_in_headers_are_converted(tmp_path):
+    a, b = ({"weight_kg": [70], "D-dimer (mg/L FEU)": [0.5]}, {"weight_lb": [154.3236], "D-dimer (ng/mL FEU)": [500]})
+    dense = cohort_of(tmp_path, "external: b", a=table(**a), b=table(seed=1, **b)).features.dense
+    assert dense.iloc[-1, 1:].tolist() == pytest.approx([70, 0.5])
+
+
+@pytest.mark.parametrize("header", ["TG (ng/mL)", "BW (kg)", "Protein (mg/dL)", "Ca2+ (mmol/L)"])
+def test_a_unit_that_merely_converts_settles_no_ambiguous_name(tmp_path, header):
+    cohort, rules = read(tmp_path, a=table(**{header: [20.5, 71]}))
+    assert rules.variables[-1].analyte is None
+    assert cohort.features.dense[header].notna().all()
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("Fallnummer", np.random.default_rng(0).integers(1e7, 1e8, 200)),
+        ("encounter", np.random.default_rng(0).integers(1e7, 1e8, 200)),
+        ("pair", np.arange(200) // 2),
+        ("stay_id", np.arange(200) % 70),
+        ("seen", ["Jan 2020", "Feb 2021"]),
+        ("seen", ["2020-01", "2021-11"]),
+        ("seen", ["3. März 2020", "14 août 2021"]),
+    ],
+)
+def test_less_obvious_ids_and_dates_are_no_predictors(tmp_path, name, values):
+    assert list(cohort_of(tmp_path, a=table(200, **{name: values})).features.names) == ["age"]
+
+
+def test_one_padded_number_leaves_a_measurement_a_number(tmp_path):
+    values = ["098", *(f"{value}.5" for value in range(59))]
+    assert cohort_of(tmp_path, a=table(marker=values)).features.dense["marker"][0] == 98
+
+
+def test_a_dash_is_negative_unless_the_column_has_a_word_for_that(tmp_path):
+    cohort = cohort_of(tmp_path, a=table(signs=["-", "+", "++"], words=["-", "NEG", "2+"]))
+    dense = cohort.features.dense
+    assert counted_in(cohort.notes, "a code for missing", "words") == 20
+    np.testing.assert_array_equal(dense[["signs", "words"]][:3].T, [[0, 1, 2], [np.nan, 0, 2]])
+
+
+@pytest.mark.parametrize("rows", [30, 300])
+def test_a_scale_of_numbers_applies_to_a_table_of_any_length(tmp_path, rows):
+    keys = "variables: {dip: {scale: {1: 30, 2: 100, TR: 15}}}"
+    cohort = cohort_of(tmp_path, keys, a=table(rows, dip=["0", "1", "2.0", "TR"]))
+    assert cohort.features.dense["dip"][:4].tolist() == [0, 30, 100, 15]
+
+
+def test_false_is_a_listed_0_and_not_available_is_no_control(tmp_path):
+    a, b = table(), table(seed=1, y=[True, False])
+    assert len(cohort_of(tmp_path, outcome="{column: y, positive: 1, negative: 0}", a=a, b=b)) == 120
+    assert len(cohort_of(tmp_path, outcome="{column: y, positive: 1}", a=table(y=[1, 0, "Not available"]))) == 40
+
+
+def test_a_site_that_loses_every_row_is_a_warning(tmp_path):
+    cohort = cohort_of(tmp_path, "include: {sex: F}", a=table(sex=["F"]), b=table(seed=1, sex=["female"]))
+    assert [(note.site, note.count) for note in cohort.notes if note.level == "warning"] == [("b", 60)]

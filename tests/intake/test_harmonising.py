@@ -39,7 +39,7 @@ def test_grades_and_titres(tmp_path):
     cohort = cohort_of(
         tmp_path, a=table(grade=["NEG", "tr", "2+", "+++", "-"], ana=["neg", "1:80", "1:320", "<1:40", ""])
     )
-    assert_allclose(values(cohort, "grade", 5), [0, 0.5, 2, 3, 0])
+    assert_allclose(values(cohort, "grade", 5), [0, 0.5, 2, 3, np.nan])
     assert_allclose(values(cohort, "ana", 5), [0, 80, 320, 40, NAN])
 
 

@@ -186,3 +186,9 @@ def test_parquet_keeps_long_ids_and_short_floats(tmp_path):
     ids = pd.array([2**60 + 1, None], dtype="Int64")
     pd.DataFrame({"id": ids, "x": np.float32([1.2, 3]), "text": ["1,5", "2"], "list": [[1], [2]]}).to_parquet(path)
     assert cells(read_table(path))[0] == [2**60 + 1, 1.2, "1.5"]
+
+
+def test_a_title_with_commas_is_no_header_and_a_patient_without_results_is_none(tmp_path):
+    rows = "".join(f"P{row},{row}.5,2{row}\n" for row in range(1, 9))
+    table = read(tmp_path, f"Export,lab,north,wing\nBy:,lab,today\n\nid,crp,alt\nP0,haemolysed,haemolysed\n{rows}")
+    assert (list(table.columns), len(table)) == (["id", "crp", "alt"], 9)

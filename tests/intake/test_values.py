@@ -64,3 +64,7 @@ def test_any_text_gives_a_finite_number_or_nothing(text):
 @given(st.floats(allow_nan=False, allow_infinity=False))
 def test_plain_numbers_agree_with_python(number):
     assert parse_value(repr(number)).number == number
+
+
+def test_a_titre_with_a_slash():
+    assert (parse_value("<1/160"), parse_value("1/2")) == ((160, "<", None), None)

@@ -28,10 +28,10 @@ anion gap:
   {loinc: 1863-0, unit: mmol/L, also: [mEq/L], limits: [-30, 80], valence: 1, maybe: [AG]}
 calcium:
   {loinc: 17861-6, unit: mmol/L, also: [mg/dL, mEq/L], limits: [0.6, 7], molar_mass: 40.078, valence: 2,
-   aliases: [total calcium, calcium total, serum calcium, Ca2+], maybe: [Ca]}
+   aliases: [total calcium, calcium total, serum calcium], maybe: [Ca, Ca2+]}
 ionised calcium:
   {loinc: 1994-3, unit: mmol/L, also: [mg/dL, mEq/L], limits: [0.15, 4], molar_mass: 40.078, valence: 2,
-   aliases: [ionized calcium, free calcium, calcium ionized], maybe: [iCa]}
+   aliases: [ionized calcium, free calcium, calcium ionized], maybe: [iCa, Ca2+]}
 magnesium:
   {loinc: 2601-3, unit: mmol/L, also: [mg/dL, mEq/L], limits: [0.05, 10], molar_mass: 24.305, valence: 2,
    aliases: [Mg2+], maybe: [Mg]}
@@ -369,7 +369,7 @@ diastolic blood pressure:
 mean arterial pressure:
   {loinc: 8478-0, unit: mmHg, also: [kPa], limits: [5, 350], maybe: [MAP]}
 body weight:
-  {loinc: 29463-7, unit: kg, also: [lb, g], limits: [0.2, 650], varies: true, aliases: [weight]}
+  {loinc: 29463-7, unit: kg, also: [lb, g], limits: [0.2, 650], varies: true, aliases: [weight], maybe: [BW]}
 birth weight:
   {loinc: 8339-4, unit: g, also: [kg, lb], limits: [200, 11000], varies: true, maybe: [BW]}
 body height:

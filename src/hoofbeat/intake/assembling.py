@@ -38,11 +38,14 @@ class Part:
             yield self.source.sites.texts[code], rows
 
     def drop(self, rows: np.ndarray, step: str, why: str) -> None:
-        for site, dropped in self.by_site(np.flatnonzero(rows)):
-            self.notes.append(Note(f"Left out: {why}.", site=site, count=len(dropped)))
-        self.kept = self.kept & ~rows
         sites = self.source.sites
-        left = np.bincount(sites.codes[self.kept], minlength=len(sites.texts))
+        left = np.bincount(sites.codes[self.kept & ~rows], minlength=len(sites.texts))
+        for site, dropped in self.by_site(np.flatnonzero(rows)):
+            if left[sites.codes[dropped[0]]]:
+                self.notes.append(Note(f"Left out: {why}.", site=site, count=len(dropped)))
+            else:  # most likely the site spells the values in its own way
+                self.notes.append(Note(f"No row is left here: {why}.", "warning", site, count=len(dropped)))
+        self.kept = self.kept & ~rows
         self.flow += [FlowStep(step, site, int(count)) for site, count in zip(sites.texts, left, strict=True)]
 
 
@@ -76,11 +79,8 @@ def _other_columns(table: Harmonised, rules: Rules) -> dict[str, Any]:
 
 
 def assemble(study: Study, rules: Rules, parts: list[Part], notes: list[Note]) -> Cohort:
-    counts: dict[str, int] = {}
-    rows = pd.concat([_describe(study, part, index, counts) for index, part in enumerate(parts)], ignore_index=True)
-    is_development = (rows["role"] == "development").to_numpy()
-    if study.patient:
-        notes = [*notes, *_unify_case(rows, study.patient)]
+    rows = pd.concat([_describe(study, part, index) for index, part in enumerate(parts)], ignore_index=True)
+    is_development = np.concatenate([part.source.shapes_rules[part.kept] for part in parts])
 
     def joined(names: list[str]) -> pd.DataFrame:
         columns = {
@@ -93,7 +93,7 @@ def assemble(study: Study, rules: Rules, parts: list[Part], notes: list[Note]) -
     for part in parts:
         for step in part.flow:
             flow[step.step, step.site] = flow.get((step.step, step.site), 0) + step.rows
-        notes = [*notes, *part.table.file_notes, *part.notes, *_column_notes(part, rules)]
+        notes = [*notes, *part.source.notes, *part.table.file_notes, *part.notes, *_column_notes(part, rules)]
     return Cohort(
         Features(joined(predictors)),
         tuple(rule.variable for rule in rules.predictors),
@@ -104,13 +104,13 @@ def assemble(study: Study, rules: Rules, parts: list[Part], notes: list[Note]) -
     )
 
 
-def _describe(study: Study, part: Part, index: int, counts: dict[str, int]) -> pd.DataFrame:
+def _describe(study: Study, part: Part, index: int) -> pd.DataFrame:
     source, table = part.source, part.table
     assert table.outcome is not None
     assert table.outcome_labels is not None
     sites = source.sites.to_series()
     roles = np.where(source.is_comparator, "comparator", np.where(source.is_external, "external", "development"))
-    columns: dict[str, Any] = {"patient": _patients(study, part, sites, counts), "site": sites, "role": roles}
+    columns: dict[str, Any] = {"patient": source.patients, "site": sites, "role": roles}
     if study.outcome and study.outcome.comparators:
         spelt = {category_label(name): name for name in study.outcome.comparators}
         columns["condition"] = table.outcome_labels.relabel(spelt.get).to_series()
@@ -120,35 +120,6 @@ def _describe(study: Study, part: Part, index: int, counts: dict[str, int]) -> p
         columns["fold"] = filled_texts(column.cells).relabel(category_label).to_series()
     rows = describe_rows(table.outcome.fillna(0), **columns)
     return rows.assign(extract=index, line=np.arange(len(rows)))[part.kept]
-
-
-def _patients(study: Study, part: Part, sites: pd.Series, counts: dict[str, int]) -> pd.Series:
-    """A row without an ID is called after its site and its place there, so no other site's rows affect it."""
-    given = part.table.patient
-    if given is not None and study.patient_ids == "per_site":
-        given = sites + "/" + given
-    if given is not None and given.notna().all():
-        return given
-    earlier = part.source.sites.spread([counts.get(site, 0) for site in part.source.sites.texts], 0)
-    places = sites.groupby(part.source.sites.codes).cumcount() + earlier + 1
-    for site, count in zip(part.source.sites.texts, part.source.sites.counts(), strict=True):
-        counts[site] = counts.get(site, 0) + int(count)
-    own = sites + " #" + places.astype("str")
-    if given is None:
-        return own
-    for site, rows in part.by_site(np.flatnonzero(given.isna())):
-        text = f"The ID is blank, so each row counts as a patient. See {listed_rows(part.table.row_numbers[rows])}."
-        part.notes.append(Note(text, "warning", site, study.patient, len(rows)))
-    return given.fillna(own)
-
-
-def _unify_case(rows: pd.DataFrame, column: str) -> list[Note]:
-    """As two patients, ab1 and AB1 could land on both sides of a split."""
-    first = rows["patient"].groupby(pd.factorize(rows["patient"].str.lower())[0]).transform("first")
-    changed = int((first != rows["patient"]).sum())
-    rows["patient"] = first
-    text = "IDs that differ only in letter case count as one patient."
-    return [Note(text, variable=column, count=changed)] if changed else []
 
 
 def _join(pieces: list[Any], is_development: np.ndarray) -> Any:
@@ -165,6 +136,11 @@ def _column_notes(part: Part, rules: Rules) -> Iterator[Note]:
     site = None if extract.site_column else part.source.sites.texts[0]
     for name in table.absent:
         yield Note(f"{extract.path.name} has no such column, so it is missing there.", "warning", site, name)
-    if rules.patient and (column := table.columns.find(rules.patient)) and column.is_stored_as_numbers:
+    if not rules.patient or not (column := table.columns.find(rules.patient)) or table.patient is None:
+        return
+    for name, rows in part.by_site(np.flatnonzero(table.patient.isna())):
+        text = f"The ID is blank, so each row counts as a patient. See {listed_rows(table.row_numbers[rows])}."
+        yield Note(text, "warning", name, rules.patient, len(rows))
+    if column.is_stored_as_numbers:
         text = "The IDs are stored as numbers, so leading zeros may be lost. Export them as text if there were any."
         yield Note(text, "warning", site, column.header)

@@ -9,12 +9,14 @@ from functools import lru_cache
 import pandas as pd
 
 from hoofbeat.errors import InputError
+from hoofbeat.intake.dictionary import find_analyte, meanings
 from hoofbeat.intake.names import name_key, tidy
-from hoofbeat.intake.units import is_unit
+from hoofbeat.intake.units import conversion, is_unit
 
 _BRACKETED = re.compile(r"(.+?)[ ,_]*[(\[（]((?:[^()\[\]]|\([^()]*\)|\[[^\[\]]*\])+)[)\]）]")
 _TRAILING = re.compile(r"(.+?)(?:[ ,_]+(?:in )?([^ ,_]+/[^ ,_]+)|[ ,_]*(%))")
 _SNAKE = re.compile(r"(.+?)[_.]([mnpuµ]?(?:g|mol|eq|iu|u))[_.](?:per_)?([dm]?l)", re.IGNORECASE)
+_WORD = re.compile(r"(.+?)[ _.](kg|lbs?|cm|mmhg|kpa|sec)", re.IGNORECASE)
 _UNIT_SUFFIXES = ("unit", "units", "uom", "einheit")
 
 
@@ -24,9 +26,16 @@ def split_unit(header: str) -> tuple[str, str | None]:
     >>> split_unit("Crea (mg/dL)"), split_unit("crp_mg_l"), split_unit("ALT (SGPT)")
     (('Crea', 'mg/dL'), ('crp', 'mg/l'), ('ALT (SGPT)', None))
     """
-    for form in (_BRACKETED, _TRAILING, _SNAKE) if len(header) < 300 else ():
-        if (found := form.fullmatch(header)) and is_unit(unit := "/".join(filter(None, found.groups()[1:]))):
-            return found[1], unit.strip()
+    for form in (_BRACKETED, _TRAILING, _SNAKE, _WORD) if len(header) < 300 else ():
+        if (found := form.fullmatch(header)) and is_unit(unit := "/".join(filter(None, found.groups()[1:])).strip()):
+            stem = found[1]
+            # A letter may as well be part of the name: Lp(a), Protein (C), Creatinine (S) for serum.
+            if form is _WORD or (len(unit) == 1 and unit.isalpha()):
+                possible = [*filter(None, [find_analyte(stem)]), *meanings(stem)]
+                fits = any(conversion(unit, analyte.unit, analyte) for analyte in possible)
+                if not fits and (possible or form is _WORD or find_analyte(header)):
+                    continue
+            return stem, unit
     return header, None
 
 

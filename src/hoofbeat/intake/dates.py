@@ -24,6 +24,12 @@ _FORMS = [
         rf"{_MONTH} (?P<day>\d{{1,2}}),? {_YEAR}",
     )
 ]
+_LOOSE = re.compile(
+    rf"(19|20)\d\d[-/]([01]\d|q[1-4])|[01]?\d[-/](19|20)\d\d|{_MONTH}[- ](\d\d|\d{{4}})|\d\d?-({'|'.join(_MONTHS)})"
+    r"|([^\W\d]+,? )?\d\d?(\.|st|nd|rd|th| de)? [^\W\d]+\.?(,| de)? (19|20)\d\d"  # 3. März 2020, in any language
+    r"|[^\W\d]+,? [^\W\d]+ \d\d?,? ([\d:]+ )?(19|20)\d\d",
+    re.IGNORECASE,
+)
 _COMPACT = re.compile(r"(?P<year>(?:19|20)\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d)(?:\.0)?")
 _SERIAL = re.compile(r"[1-7]\d{4}(?:\.\d+)?")
 _SERIAL_START = datetime(1899, 12, 30)  # Excel's 1900 system
@@ -32,8 +38,8 @@ Parts = dict[str, str]
 
 
 def looks_like_date(text: str) -> bool:
-    """Not a bare number, though `parse_dates` reads those too."""
-    return any(form.fullmatch(text) for form in _FORMS)
+    """Also a month, or a day without its year. Not a bare number, though `parse_dates` reads those too."""
+    return any(form.fullmatch(text) for form in (*_FORMS, _LOOSE))
 
 
 def could_be_date_number(text: str) -> bool:

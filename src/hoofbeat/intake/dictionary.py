@@ -8,7 +8,7 @@ from importlib.resources import files
 import yaml
 
 from hoofbeat.intake.names import name_key
-from hoofbeat.intake.units import Substance, conversion
+from hoofbeat.intake.units import Conversion, Substance, conversion
 
 
 class Analyte(Substance):
@@ -33,6 +33,10 @@ class Analyte(Substance):
     def substance(self) -> Substance:
         return Substance(**{field: getattr(self, field) for field in Substance.model_fields})
 
+    def is_usual(self, unit: str) -> bool:
+        """To convert is not enough: TG in ng/mL is thyroglobulin, and no triglyceride."""
+        return any(conversion(unit, usual, self) == Conversion() for usual in self.usual_units)
+
     def limits_in(self, unit: str) -> tuple[float, float] | None:
         convert = conversion(self.unit, unit, self)
         return convert and (float(f"{convert(self.limits[0]):.6g}"), float(f"{convert(self.limits[1]):.6g}"))
@@ -46,7 +50,7 @@ def analytes() -> dict[str, Analyte]:
 
 
 def find_analyte(name: str, units: Iterable[str] = ()) -> Analyte | None:
-    """The analyte with this name, alias or LOINC code. An ambiguous name needs units that fit just one meaning.
+    """The analyte with this name, alias or LOINC code. An ambiguous name needs the usual units of just one meaning.
 
     >>> find_analyte("Crea").name, find_analyte("PCT"), find_analyte("PCT", ["ng/mL"]).name
     ('creatinine', None, 'procalcitonin')
@@ -54,7 +58,7 @@ def find_analyte(name: str, units: Iterable[str] = ()) -> Analyte | None:
     if certain := _certain().get(name_key(name)):
         return certain
     units = list(units)
-    fitting = [one for one in meanings(name) if units and all(conversion(unit, one.unit, one) for unit in units)]
+    fitting = [one for one in meanings(name) if units and all(map(one.is_usual, units))]
     return fitting[0] if len(fitting) == 1 else None
 
 

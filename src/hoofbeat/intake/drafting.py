@@ -80,9 +80,9 @@ def _with_calculated(study: Study, groups: list[Group], sources: list[Source]) -
     by_name = {group.name: group for group in groups}
     present = [group for group in groups if group.columns]
     for name, how in study.derive.items():
-        own = [source for source in sources if any(name == tidy for tidy in map(str, source.table.columns))]
-        if own and own[0].shapes_rules.any():
-            raise InputError(f"`derive` makes {name!r}, but {own[0].columns.source} has a column of that name.")
+        for source in sources:
+            if name in source.table.columns and source.shapes_rules.any():
+                raise InputError(f"`derive` makes {name!r}, but {source.columns.source} has a column of that name.")
         if how.part is None:
             present.append(by_name.get(name) or Group(name))
             present[-1].is_named_by_study = True
@@ -153,7 +153,9 @@ def _rule(group: Group, kind: Kind, survey: Survey, aliases: tuple[str, ...], is
     missing = tuple(map(category_label, entry.missing))
     rule = VariableRule(name=group.name, label=entry.label, aliases=aliases, predictor=is_predictor, missing=missing)
     if kind == "grades":
-        return rule.model_copy(update={"scale": {grade: GRADES[grade] for grade in GRADES if grade not in missing}})
+        missing += ("-",) if survey.dash_is_blank else ()
+        scale = {grade: GRADES[grade] for grade in GRADES if grade not in missing}
+        return rule.model_copy(update={"scale": scale, "missing": missing})
     if kind in ("number", "empty") or (kind == "id" and not survey.words and not survey.has_leading_zeros):
         return with_measurement(rule, group, survey)
     return rule.model_copy(update={"kind": "category", "is_code": kind == "code"})

@@ -147,9 +147,9 @@ def _decode(data: bytes, extract: Extract) -> tuple[str, tuple[Note, ...]]:
         raise InputError(f"{name} is empty. Export it again.")
     decoded = UnicodeDammit(data, list(filter(None, [extract.encoding])), user_encodings=["utf-8", "windows-1252"])
     text = decoded.unicode_markup or ""
-    if decoded.contains_replacement_characters or text.count("\0", 0, 1000) > min(len(text), 1000) / 5:
+    if decoded.contains_replacement_characters:
         raise InputError(f"{name} is no CSV, Excel or Parquet file. If it is text, give its extract an `encoding`.")
-    if extract.encoding or (decoded.original_encoding or "").startswith("utf"):
+    if extract.encoding or (decoded.original_encoding or "utf").startswith("utf"):
         return text, ()
     advice = "If names look garbled, give its extract an `encoding`."
     return text, (Note(f"{name} is not Unicode, and was read as {decoded.original_encoding}. {advice}"),)

@@ -19,8 +19,14 @@ Kind = Literal["number", "grades", "category", "code", "empty", "date", "id", "t
 _ID_WORDS = {"id", "ids", "mrn", "uid", "uuid", "pid", "nbr", "ssn", "nhs", "identifier", "accession", "phone"}
 _LAST_ID_WORDS = {"no", "nr", "num", "number", "key"}
 _ID_NAMES = {"row", "index", "idx", "unnamed", "patient", "subject", "record", "participant", "case", "sample", "name"}
+_ID_NAMES |= {"encounter", "visit", "admission", "episode", "chart", "account", "serial", "specimen", "barcode"}
+_ID_ENDINGS = tuple(
+    start + end for start in (*_ID_NAMES, "pat", "fall", "stay", "mr", "hadm") for end in ("no", "nr", "num", "number")
+)
+_MATCHED_SET = re.compile(r"(matched|matching|match)?(pair|set|stratum|strata|subclass)(id|no|nr|number)?|match(id)?")
 _PATIENT_WORDS = {"patient", "pat", "pt", "subject", "subj", "person", "participant", "member", "mrn", "pid"}
-_DIAGNOSIS_WORDS = {"icd", "dx", "diag", "diagnosis", "cpt", "drg", "snomed", "atc", "loinc"}
+_CODE_SYSTEMS = {"icd", "cpt", "drg", "snomed", "atc", "loinc"}
+_DIAGNOSIS_WORDS = {"dx", "diag", "diagnosis", *_CODE_SYSTEMS}
 _CODE_WORDS = {"code", "zip", "zipcode", "postcode"}
 _DATE_WORDS = {"date", "dob", "dod", "dt", "datetime", "timestamp", "datum", "fecha", "birthdate", "born"}
 _CODE = re.compile(r"[a-z]\d\d[\d.a-z]*")
@@ -64,6 +70,8 @@ def _letters(name: str) -> list[str]:
 
 def _is_id_name(name: str) -> bool:
     words = _letters(name)
+    if words[-1].endswith((*_ID_ENDINGS, "nummer")):
+        return True
     if len(words) == 1:
         return words[0] in _ID_WORDS | _ID_NAMES | _LAST_ID_WORDS or any(
             words[0].endswith(f"{one}id") for one in (*_ID_NAMES, *_PATIENT_WORDS, "stay")
@@ -79,9 +87,8 @@ def _holds_grades(survey: Survey) -> bool:
 
 def _holds_codes(name: str, survey: Survey) -> bool:
     words = _letters(name)
-    is_named = words[-1] in _DIAGNOSIS_WORDS - {"dx", "diag", "diagnosis"} or set(words) - {"code"} in (
-        {w} for w in _DIAGNOSIS_WORDS
-    )
+    # Not age_at_diagnosis, but diagnosis_code and primary_icd.
+    is_named = words[-1] in _CODE_SYSTEMS or set(words) - {"code"} in ({word} for word in _DIAGNOSIS_WORDS)
     has_digits = len(np.unique(survey.numbers)) > 2 and survey.numbers.max() >= 10
     lettered = sum(count for word, count in survey.words.items() if _CODE.fullmatch(word))
     return survey.has_leading_zeros or (is_named and has_digits) or lettered > max(1, telling_words(survey).total() / 2)
@@ -114,8 +121,12 @@ def _unfit(name: str, survey: Survey, kind: Kind) -> Kind | None:
     is_whole = not (numbers % 1).any()
     if is_whole and distinct > 2 and (is_patient_name(name) or _is_id_name(name)):
         is_sure = bool(_ID_WORDS.intersection(words_of(name))) or is_patient_name(name)
-        if distinct > survey.filled * 0.5 or (is_patient_name(name) and distinct > 20) or (is_sure and distinct > 500):
+        # A kind of admission has few IDs for its rows, but a stay with several rows has many.
+        most_kinds = 20 if is_patient_name(name) else np.clip(survey.filled / 20, 20, 500) if is_sure else np.inf
+        if distinct > min(survey.filled * 0.5, most_kinds):
             return "id"
+    if is_whole and distinct > _FEW and _MATCHED_SET.fullmatch("".join(_letters(name))):
+        return "id"
     if kind == "number":
         return "id" if is_whole and _counts_rows(survey.runs) else None
     if distinct > max(survey.filled * 0.5, 8) and not (kind == "code" and set(_letters(name)) & _DIAGNOSIS_WORDS):

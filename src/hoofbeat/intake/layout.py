@@ -105,11 +105,7 @@ def _read_header(top: dict[int, Row], extract: Extract) -> tuple[int, Row, Row]:
             raise InputError(f"Row {extract.header_row} of {extract.path.name} is empty or too far down for a header.")
         at = numbers.index(extract.header_row)
     else:
-        # No row of data has as many different words as the header.
-        words = [len({cell for cell in row if _is_word(cell)}) for row in rows]
-        at = words.index(max(words))
-        if at and not rows[0][0] and all(rows[0][1:]) and words[0] + 1 == words[at] and not _heads(rows[at], rows):
-            at = 0  # an unnamed first column
+        at = _likeliest_header(rows)
     is_header = bool(extract.header_row) or _is_header(rows, at)
     if extract.header:
         own = {name_key(cell) for cell in rows[at]}
@@ -124,9 +120,31 @@ def _read_header(top: dict[int, Row], extract: Extract) -> tuple[int, Row, Row]:
     second = rows[at + 1] if len(rows) > at + 2 else []
     if any(second) and _holds_units(second, rows[at + 2 :]):
         return numbers[at + 1], rows[at], ["" if is_blank(cell) else cell.strip("()[] ") for cell in second]
-    if not extract.header_row and any(second) and not any(map(_is_number, second)) and _heads(second, rows[at + 2 :]):
+    if not extract.header_row and second and _is_second_header(second, rows[at], rows[at + 2 :]):
         return numbers[at + 1], [low or high for high, low in zip(rows[at], second, strict=False)], []
     return numbers[at], rows[at], []
+
+
+def _likeliest_header(rows: list[Row]) -> int:
+    """No row of data has as many different words as the header, but a title with commas in it may."""
+    width = min(map(len, rows))
+    words = [len({cell for cell in row[:width] if _is_word(cell)}) for row in rows]
+    at = words.index(max(words))
+    if at and not rows[0][0] and all(rows[0][1:]) and words[0] + 1 == words[at] and not _heads(rows[at], rows):
+        return 0  # an unnamed first column
+    for later in range(at + 1, len(rows)):
+        row, below = rows[later], rows[later + 1 :]
+        if any(map(_is_number, row)):
+            break
+        if words[later] == words[at] and row != rows[at] and _heads(row, below) and not _holds_units(row, below):
+            at = later
+    return at
+
+
+def _is_second_header(row: Row, first: Row, below: list[Row]) -> bool:
+    """Names under group names. A first patient whose every result is `haemolysed` is none."""
+    repeats_a_word = all(first) and all(row) and len(set(row)) < len(row)
+    return any(row) and not repeats_a_word and not any(map(_is_number, row)) and _heads(row, below)
 
 
 def _is_header(rows: list[Row], at: int) -> bool:

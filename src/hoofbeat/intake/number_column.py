@@ -1,12 +1,13 @@
 """Harmonises one column of numbers: lab notation, codes for missing, units and limits."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import SMALLEST_COUNT
-from hoofbeat.intake.cells import Texts, split_numbers
+from hoofbeat.intake.cells import PLAIN_NUMBER, Texts, all_texts, split_numbers
 from hoofbeat.intake.findings import Finding, Kind
 from hoofbeat.intake.names import category_label
 from hoofbeat.intake.rules import VariableRule
@@ -26,6 +27,8 @@ class NumberColumn:
         self.rule = rule
         self.findings: list[Finding] = []
         self.values, words = split_numbers(cells)
+        if any(re.fullmatch(PLAIN_NUMBER, grade) for grade in rule.scale):  # then a plain number may be a grade too
+            words = all_texts(cells)
         self._units = row_units
         self._censored: np.ndarray | None = None
         self._graded: np.ndarray | None = None
@@ -58,7 +61,7 @@ class NumberColumn:
             self._graded = words.spread([label in self.rule.scale for label in labels], False)
             self._mark(self._graded, "changed", "a grade, read through its scale")
         if not all(parsed):
-            self._report_unread(words, [None if value else label for value, label in zip(parsed, labels, strict=True)])
+            self._report_unread(words, ["" if value else label for value, label in zip(parsed, labels, strict=True)])
         if any(
             negative := [label in NEGATIVE and label not in (*self.rule.scale, *self.rule.missing) for label in labels]
         ):
@@ -73,8 +76,10 @@ class NumberColumn:
             return LabValue(self.rule.scale[label])
         return None if label in self.rule.missing else parse_value(text)
 
-    def _report_unread(self, words: Texts, labels: list[str | None]) -> None:
-        unread = Texts(words.codes, labels).relabel(lambda label: None if label is None or is_blank(label) else label)  # type: ignore[arg-type]
+    def _report_unread(self, words: Texts, labels: list[str]) -> None:
+        unread = Texts(words.codes, labels).relabel(
+            lambda label: label if label and (label in self.rule.missing or not is_blank(label)) else None
+        )
         absent = [label in self.rule.missing or label in NOT_MEASURED for label in unread.texts]
         self._mark(unread.spread(absent, False), "changed", "a code for missing, left missing")
         unread = unread.relabel(lambda label: None if label in self.rule.missing or label in NOT_MEASURED else label)

@@ -28,7 +28,7 @@ def classify(label: str, outcome: Outcome) -> float:
     """1 for a case, 0 for a control, else NaN. Without `positive`, only words such as 1 and 0, or yes and no, count."""
     if label in labels_of(outcome.comparators):
         return np.nan
-    if label in labels_of(outcome.negative):
+    if _same_answer(label, labels_of(outcome.negative)):
         return 0.0
     if _same_answer(label, labels_of(outcome.positive)) if outcome.positive else label in _CASE:
         return 1.0
@@ -41,6 +41,6 @@ def says_no(label: str) -> bool:
     return label in _CONTROL
 
 
-def _same_answer(label: str, positive: set[str]) -> bool:
+def _same_answer(label: str, listed: set[str]) -> bool:
     """Spreadsheets and Parquet files turn a column of 1 and 0 into TRUE and FALSE, and back."""
-    return label in positive or any(label in pair and positive & pair for pair in ({"1", "true"}, {"0", "false"}))
+    return label in listed or any(label in pair and listed & pair for pair in ({"1", "true"}, {"0", "false"}))

@@ -1,17 +1,19 @@
 """Opens a study's extracts, and says for each row which site it is from and whether it is for development."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
+from hoofbeat.cohort import Note
 from hoofbeat.errors import InputError, suggest
-from hoofbeat.intake.cells import Texts, all_texts, filled_texts
+from hoofbeat.intake.cells import Texts, all_texts, filled_texts, identifiers
 from hoofbeat.intake.columns import Column, Columns
 from hoofbeat.intake.deriving import add_text_parts
 from hoofbeat.intake.findings import listed_rows
 from hoofbeat.intake.names import category_label, without_point_zero
 from hoofbeat.intake.outcomes import labels_of
+from hoofbeat.intake.patients import drawn_by_lot, in_one_case, label_patients
 from hoofbeat.intake.problems import listed
 from hoofbeat.intake.reading import read_table, row_numbers
 from hoofbeat.intake.sourcing import recoded
@@ -28,7 +30,10 @@ class Source:
     is_external: np.ndarray
     is_comparator: np.ndarray
     shapes_rules: np.ndarray
-    """The only rows that decide what the variables are: none that is external, a comparator or at a gate site."""
+    """The only rows that decide what the variables are: none that is external, a comparator or a gate patient's."""
+    patients: pd.Series
+    """The file's IDs at first, and a label for every row once all extracts are open."""
+    notes: list[Note] = field(default_factory=list)
 
     def require(self, name: str, key: str) -> Column:
         return _require(self.columns, name, key)
@@ -48,6 +53,7 @@ def open_sources(study: Study) -> list[Source]:
                 raise InputError(
                     f"`{key}` names {name!r}, which is no site.{suggest(name, sites)} The sites are {listed(sites)}."
                 )
+    _identify_patients(study, sources)
     if not any(source.shapes_rules.any() for source in sources):
         raise InputError("No rows are left to develop a model on. Take at least one site out of `external` or `gate`.")
     return sources
@@ -74,7 +80,29 @@ def _open(extract: Extract, study: Study, spellings: dict[str, str]) -> Source:
     outcomes = all_texts(recoded(_require(columns, study.outcome.column, "outcome"), extract))
     comparators = labels_of(study.outcome.comparators)
     is_comparator = outcomes.spread([category_label(text) in comparators for text in outcomes.texts], False)
-    return Source(extract, table, columns, sites, is_external, is_comparator, ~(is_external | is_gate | is_comparator))
+    column = columns.find(study.patient) if study.patient else None
+    ids = identifiers(column.cells) if column else pd.Series(None, range(len(table)), dtype="str")
+    shapes_rules = ~(is_external | is_gate | is_comparator)
+    return Source(extract, table, columns, sites, is_external, is_comparator, shapes_rules, ids)
+
+
+def _identify_patients(study: Study, sources: list[Source]) -> None:
+    """Labels every row, and takes all rows of the gate's patients out of those that shape the rules."""
+    ids = pd.concat([source.patients for source in sources], ignore_index=True)
+    sites = pd.concat([source.sites.to_series() for source in sources], ignore_index=True)
+    labels = label_patients(ids, sites, study.patient_ids == "per_site")
+    patients = in_one_case(labels) if study.patient else labels
+    if changed := int((patients != labels).sum()):
+        text = "IDs that differ only in letter case count as one patient."
+        sources[0].notes.append(Note(text, variable=study.patient, count=changed))
+    is_gate = patients.isin(patients[sites.isin(study.gate.sites)]).to_numpy()
+    if study.gate.fraction:
+        is_gate = is_gate | drawn_by_lot(patients, study.gate.fraction, study.name)
+    start = 0
+    for source in sources:
+        rows = slice(start, start := start + len(source.table))
+        source.patients = patients.iloc[rows].reset_index(drop=True)
+        source.shapes_rules &= ~is_gate[rows]
 
 
 def _sites(extract: Extract, table: pd.DataFrame, columns: Columns) -> Texts:

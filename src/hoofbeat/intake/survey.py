@@ -13,9 +13,10 @@ from hoofbeat.intake.number_column import LARGEST
 from hoofbeat.intake.rules import VariableRule
 from hoofbeat.intake.sourcing import recoded, unit_source
 from hoofbeat.intake.units import is_unit
-from hoofbeat.intake.values import GRADES, NOT_MEASURED, is_blank, parse_value
+from hoofbeat.intake.values import GRADES, NEGATIVE, NOT_MEASURED, is_blank, parse_value
 
 _SAMPLE = 20_000
+_FEW_CODES = 20
 
 
 @dataclass
@@ -30,6 +31,8 @@ class Survey:
     """Those of them that are given row by row."""
     has_leading_zeros: bool = False
     is_typed_as_dates: bool = False
+    dash_is_blank: bool = False
+    """Whether an extract has both `-` and a word for negative, so that its dash can only mean unmeasured."""
 
     @property
     def numbers(self) -> np.ndarray:
@@ -64,10 +67,14 @@ def _add_cells(survey: Survey, cells: pd.Series, missing: set[str]) -> None:
         survey.is_typed_as_dates = True
         return
     if isinstance(cells.dtype, pd.StringDtype):
-        survey.has_leading_zeros |= bool(cells.str.match(r"0\d+(\.\d+)?$").any())
+        padded = cells.str.match(r"0\d+(\.\d+)?$").sum()
+        # One typed 098 among many measurements is a slip.
+        survey.has_leading_zeros |= bool(padded > 1 or (padded and cells.nunique() <= _FEW_CODES))
     numbers, rest = split_numbers(cells)
     if rest is not None:
         parsed = []
+        labels = set(map(category_label, rest.texts))
+        survey.dash_is_blank |= "-" in labels and not labels.isdisjoint(NEGATIVE)
         for text, count in zip(rest.texts, rest.counts(), strict=True):
             label = category_label(text)
             is_absent = (

@@ -78,7 +78,8 @@ _POWER = re.compile(r"[x*×]?(?:10(?:\^|\*\*?|e\+?|~)?|1?e)(3|4|6|9|12)(?:cells)
 def fold(unit: str) -> str:
     """The spelling without case, spaces, brackets and UCUM's {annotations}."""
     text = unicodedata.normalize("NFKC", html.unescape(unit).replace("º", "°")).casefold().replace("μ", "u")
-    text = re.sub(r"\(s\)|\{(?!1\.73)[^}]*\}", "", text).replace(" per ", "/")
+    text = re.sub(r"\(s\)|\{(?!1\.73)[^}]*\}", "", text).replace(" per ", "/").replace("1,73", "1.73")
+    text = re.sub(r"\bfeu\b", "", text)  # D-dimer's usual basis; DDU stays unknown, since it is half of that
     return re.sub(r"[\s()\[\]{}]|(?<=[a-z])\^|(?<=\d)_(?=m)", "", text).rstrip(".")
 
 

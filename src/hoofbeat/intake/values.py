@@ -8,32 +8,16 @@ from typing import Literal, NamedTuple
 from hoofbeat.intake.units import is_unit
 
 BLANKS = frozenset(
-    {
-        "",
-        "?",
-        "??",
-        ".",
-        "-",
-        "--",
-        "---",
-        "–",
-        "—",
-        "/",
-        "na",
-        "n/a",
-        "n.a.",
-        "n.a",
-        "nan",
-        "<na>",
-        "nat",
-        "null",
-        "\\n",
-    }
+    {"", "?", "??", ".", "-", "--", "---", "–", "—", "/", "\\n"}
+    | {"na", "n/a", "n.a.", "n.a", "nan", "<na>", "nat", "null"}
     | {"#n/a", "#value!", "#div/0!", "#ref!", "#num!", "#null!", "#name?"}
 )
 """What people and programs write for a missing value, in lower case."""
 
-NOT_MEASURED = frozenset({"none", "missing", "unknown", "unk", "not done", "not tested", "not measured", "pending"})
+NOT_MEASURED = frozenset(
+    {"none", "missing", "unknown", "unk", "pending", "no data", "no result"}
+    | {f"not {word}" for word in ("done", "tested", "measured", "available", "recorded", "known", "performed")}
+)
 """Words that mean missing in place of a number or an outcome. Among categories they are a category."""
 
 NEGATIVE = ("neg", "neg.", "negative", "negativ", "absent", "nil", "not detected", "undetectable", "(-)")
@@ -49,8 +33,9 @@ GRADE_WORDS = frozenset(GRADES) | {"pos", "positive", "small", "sm", "mod", "mod
 _WORDS = dict.fromkeys((*NEGATIVE, "false"), 0.0) | {"true": 1.0}
 _DIRECTIONS = {"<": ("<=", "=<", "<", "≤", "less than", "below"), ">": (">=", "=>", ">", "≥", "greater than", "above")}
 _DIRECTION_OF = {sign: direction for direction, signs in _DIRECTIONS.items() for sign in signs}
+_DILUTIONS = "|".join(str(first * 2**step) for first in (40, 100) for step in range(9))  # 1/2 is no titre
 _RESULT = re.compile(
-    rf"(?P<sign>{'|'.join(_DIRECTION_OF)})? ?(?P<titre>1 ?: ?)?"
+    rf"(?P<sign>{'|'.join(_DIRECTION_OF)})? ?(?P<titre>1 ?: ?|1/(?=(?:{_DILUTIONS})$))?"
     r"(?P<number>[+-]?(?:\d(?:[\d.,']| (?=\d{3}(?!\d)))*|[.,]\d+)(?:e[+-]?\d+)?)(?P<rest>.*)",
     re.IGNORECASE | re.ASCII,
 )

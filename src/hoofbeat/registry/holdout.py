@@ -1,21 +1,14 @@
 """Keeps the gate's patients out of training."""
 
 from dataclasses import replace
-from hashlib import blake2b
 
 import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Cohort, FlowStep, Note
 from hoofbeat.errors import InputError, suggest
+from hoofbeat.intake.patients import drawn_by_lot
 from hoofbeat.study.schema import Study
-
-
-def keyed_hashes(ids: pd.Series, key: bytes) -> np.ndarray:
-    """A 64-bit number for each ID, the same on every machine."""
-    position, distinct = pd.factorize(ids)
-    digests = b"".join(blake2b(text.encode(), digest_size=8, key=key).digest() for text in distinct.tolist())
-    return np.frombuffer(digests, dtype="<u8")[position]
 
 
 def set_gate_aside(cohort: Cohort, study: Study) -> Cohort:
@@ -48,10 +41,6 @@ def _of_sites(rows: pd.DataFrame, study: Study) -> np.ndarray:
 
 
 def _by_lot(rows: pd.DataFrame, fraction: float, study_name: str) -> np.ndarray:
-    """A patient's lot depends on the ID and the study's name alone: not on the seed, nor on who else is in the data.
-
-    A matched set goes where its case goes.
-    """
-    lots = keyed_hashes(rows["patient"], key=blake2b(study_name.encode()).digest()) / 2.0**64
+    """A matched set goes where its case goes."""
     draws = rows["matched_set"].isna() | (rows["outcome"] == 1)
-    return (lots < fraction) & (draws & (rows["role"] == "development")).to_numpy()
+    return drawn_by_lot(rows["patient"], fraction, study_name) & (draws & (rows["role"] == "development")).to_numpy()

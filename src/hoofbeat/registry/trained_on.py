@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Cohort
-from hoofbeat.registry.holdout import keyed_hashes
+from hoofbeat.intake.patients import keyed_hashes
 from hoofbeat.study.schema import Study
 from hoofbeat.workspace import make_private, patients_folder
 

@@ -56,3 +56,16 @@ def test_separation_is_the_auc(values):
     outcome = np.array([0, 1, 1, 0, 0, 0, 1, 0])
     auc = roc_auc_score(outcome, values)
     assert separation(np.array(values), outcome, 0) == pytest.approx(max(auc, 1 - auc))
+
+
+def test_a_strong_marker_passes_though_it_is_perfect_at_one_small_site(tmp_path):
+    rng = np.random.default_rng(0)
+    y = np.arange(400) % 2
+    large = table(400, y=y, marker=rng.normal(2.8 * y))
+    small = table(40, seed=1, y=y[:40], marker=rng.normal(2.8 * y[:40], 0.3))
+    assert "marker" in cohort_of(tmp_path, large=large, small=small).features.names
+
+
+def test_matching_on_a_category_is_no_leak(tmp_path):
+    rows = table(102, y=[1, 0], practice=[f"gp {row // 2}" for row in range(102)])
+    assert not [note for note in cohort_of(tmp_path, a=rows).notes if "AUC" in note.text]

@@ -94,3 +94,9 @@ def test_many_unreadable_values_stop_without_showing_rare_ones(tmp_path):
 def test_a_misspelt_unit_is_pointed_out(tmp_path):
     notes = cohort_of(tmp_path, "variables: {glucose: {unit: mmo/L}}", a=table(glucose=[5.5])).notes
     assert any("mmo/L is no unit of glucose" in note.text for note in notes)
+
+
+def test_a_small_factor_is_found_though_the_sites_overlap(tmp_path):
+    rng = np.random.default_rng(0)
+    a, b = (table(300, seed, BUN=typical * rng.lognormal(0, 0.5, 300)) for seed, typical in enumerate((6, 6 * 2.8)))
+    assert "2.8 times" in refusal(tmp_path, a=a, b=b)

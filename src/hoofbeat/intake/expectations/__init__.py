@@ -17,7 +17,7 @@ _MOST_SITES = 20
 _ABOUT_ROWS = ("outcome", "patient", "site")
 
 
-def check_expectations(cohort: Cohort, rules: Rules, suite_path: Path, save: bool = True) -> list[Note]:
+def check_expectations(cohort: Cohort, rules: Rules, suite_path: Path) -> list[Note]:
     """Applies the suite to each site. If there is none, one is drafted, and saved only once the cohort has passed."""
     draft = None if suite_path.exists() else draft_suite(cohort, rules, suite_path.stem)
     stored = read_suite(suite_path) if draft is None else parse_suite(draft, suite_path)
@@ -31,7 +31,7 @@ def check_expectations(cohort: Cohort, rules: Rules, suite_path: Path, save: boo
     refuse(problems)
     if new := [rule.name for rule in rules.predictors if rule.name not in named]:
         notes.append(Note(f"{suite_path.name} expects nothing of {listed(new)}. Delete it to have it drafted anew."))
-    if draft and save and not suite_path.exists():
+    if draft and not suite_path.exists():
         with replacing(suite_path) as file:
             file.write(json.dumps(draft, indent=2, ensure_ascii=False).encode() + b"\n")
     return notes + found

@@ -16,6 +16,8 @@ _ABOUT = (
     "critical, or if you added or edited it. To have yours only reported, delete its meta and set severity to warning."
 )
 _MORE_MISSING = 0.15
+WIDE = 300
+"""With more variables, only those with limits get more than a check that they exist: each costs about 20 ms a run."""
 
 
 def draft_suite(cohort: Cohort, rules: Rules, name: str) -> dict[str, Any]:
@@ -23,9 +25,11 @@ def draft_suite(cohort: Cohort, rules: Rules, name: str) -> dict[str, Any]:
     sites = pd.factorize(cohort.rows["site"].iloc[development])[0]
     patients = pd.factorize(cohort.rows["patient"].iloc[development])[0]
     entries = []
-    for rule in rules.predictors:
+    for rule in (predictors := rules.predictors):
         column = cohort.features.dense[rule.name].iloc[development]
-        for kind, kwargs, severity, why in _expect(rule, column, sites, patients):
+        expected = _expect(rule, column, sites, patients)
+        is_detailed = len(predictors) <= WIDE or rule.analyte or rule.limits != (None, None)
+        for kind, kwargs, severity, why in expected if is_detailed else [next(expected)]:
             kwargs = {"column": rule.name, **kwargs}
             meta: dict[str, Any] = {"why": why, "drafted": seal(kind, kwargs)}
             meta |= {"assumes": summary(rule)} if kind in (BETWEEN, IN_SET) else {}

@@ -20,6 +20,8 @@ class Verdict(NamedTuple):
 
 def validate(table: pd.DataFrame, expectations: Sequence[Expectation], source: str) -> list[Verdict]:
     """A verdict for each, in order. `source` names the suite in the message about a malformed one."""
+    if not expectations:
+        return []
     import great_expectations as gx
 
     batches = _batches()

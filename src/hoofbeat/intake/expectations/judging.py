@@ -1,42 +1,45 @@
 """Applies expectations to tables, and words what fails."""
 
 import json
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Note
 from hoofbeat.errors import counted
 from hoofbeat.intake.expectations.engine import Verdict, validate
 from hoofbeat.intake.expectations.suite import BETWEEN, EXISTS, IN_SET, NOT_NULL, Expectation
-from hoofbeat.intake.number_column import outside
 from hoofbeat.intake.problems import Problem
 from hoofbeat.workspace import relative
 
+Tables = Mapping[str | None, pd.DataFrame]
 
-def judge(
-    expectations: list[Expectation], tables: Mapping[str | None, pd.DataFrame], path: Path
-) -> tuple[list[Problem], list[Note]]:
+
+def judge(expectations: list[Expectation], tables: Tables, path: Path) -> tuple[list[Problem], list[Note]]:
+    """Great Expectations gives every verdict. The tables, one for each site, have the same columns.
+
+    It takes milliseconds for each expectation and table, so a drafted expectation is first tried on the values that
+    are likeliest to fail it. Only if those do is it applied to every row of every site, as users' own always are.
+    """
+    columns, source = next(iter(tables.values())).columns, relative(path)
+    # A column that is gone fails each of its expectations, and one message is enough.
+    drafted = [one for one in expectations if one.is_drafted and (one.type == EXISTS or one.columns[0] in columns)]
+    written = [one for one in expectations if not one.is_drafted]
+    failed = [
+        one
+        for table, tried in _hardest_cases(drafted, tables)
+        for one, verdict in zip(tried, validate(table, tried, source), strict=True)
+        # A few chosen values cannot show whether `mostly` is met, so there none may fail.
+        if not verdict.success or (verdict.unexpected and one.type != NOT_NULL)
+    ]
     problems: dict[int, Problem] = {}
     notes = []
     for site, table in tables.items():
-        columns = dict(table.items())
-        doubtful = {index: one for index, one in enumerate(expectations) if not plainly_holds(one, columns)}
-        # A column that is gone fails each of its expectations, and one message is enough.
-        doubtful = {
-            i: one
-            for i, one in doubtful.items()
-            if one.type == EXISTS or not one.is_drafted or one.columns[0] in columns
-        }
-        if not doubtful:
-            continue
-        named = {name for one in doubtful.values() for name in one.columns}
-        needs_all = any(not one.is_drafted for one in doubtful.values())
-        part = table if needs_all else table[[name for name in table.columns if name in named]]
-        for (index, one), verdict in zip(
-            doubtful.items(), validate(part, list(doubtful.values()), relative(path)), strict=True
-        ):
+        verdicts = validate(table[_named(failed, columns)], failed, source) + validate(table, written, source)
+        for index, (one, verdict) in enumerate(zip(failed + written, verdicts, strict=True)):
             if not verdict.success and one.stops:
                 problems.setdefault(index, _problem(one, verdict, site, path, columns))
             elif not verdict.success:
@@ -44,19 +47,28 @@ def judge(
     return list(problems.values()), notes
 
 
-def plainly_holds(expectation: Expectation, columns: Mapping[str, pd.Series]) -> bool:
-    """Spares Great Expectations the drafted expectations that clearly pass: it takes 5 ms for each, on any table."""
-    kwargs = expectation.kwargs
-    if not expectation.is_drafted or (column := columns.get(kwargs["column"])) is None:
-        return False
-    if expectation.type == NOT_NULL:
-        return bool(column.count() >= kwargs["mostly"] * len(column) + 1e-9)
-    if expectation.type == IN_SET:
-        return bool(column.isin(kwargs["value_set"]).sum() >= kwargs.get("mostly", 1) * column.count())
-    if expectation.type == BETWEEN:
-        limits = (kwargs.get("min_value"), kwargs.get("max_value"))
-        return column.dtype.kind == "f" and not outside(column.to_numpy(), limits).any()
-    return expectation.type == EXISTS
+def _hardest_cases(drafted: list[Expectation], tables: Tables) -> Iterator[tuple[pd.DataFrame, list[Expectation]]]:
+    """For completeness, the site with most gaps. For the rest, each site's extremes and categories."""
+    columns = next(iter(tables.values())).columns
+    shares = pd.DataFrame([table.count() / max(len(table), 1) for table in tables.values()])
+    by_site = defaultdict(list)
+    for one in drafted:
+        by_site[shares[one.columns[0]].argmin() if one.type == NOT_NULL else None].append(one)
+    others = by_site.pop(None, [])
+    for place, table in enumerate(tables.values()):
+        yield table[_named(by_site[place], columns)], by_site[place]
+    ends = {name: _ends([table[name] for table in tables.values()]) for name in _named(others, columns)}
+    yield pd.DataFrame(ends), others
+
+
+def _ends(pieces: list[pd.Series]) -> pd.Series:
+    if pieces[0].dtype.kind == "f":
+        return pd.Series([end for piece in pieces for end in (piece.min(), piece.max())])
+    return pd.Series(np.concatenate([np.asarray(piece.unique(), dtype=object) for piece in pieces]), dtype=object)
+
+
+def _named(expectations: list[Expectation], columns: pd.Index) -> pd.Index:
+    return columns[columns.isin([name for one in expectations for name in one.columns])]
 
 
 def _wording(expectation: Expectation) -> str:
@@ -65,9 +77,7 @@ def _wording(expectation: Expectation) -> str:
     return f"{expectation.type} ({text[:150]})" if text else expectation.type
 
 
-def _problem(
-    one: Expectation, verdict: Verdict, site: str | None, path: Path, columns: Mapping[str, pd.Series]
-) -> Problem:
+def _problem(one: Expectation, verdict: Verdict, site: str | None, path: Path, columns: pd.Index) -> Problem:
     column = next(iter(one.columns), None)
     where = relative(path)
     if absent := [name for name in one.columns if name not in columns]:

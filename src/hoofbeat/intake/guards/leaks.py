@@ -21,6 +21,8 @@ from hoofbeat.study.schema import Study
 VALUES = (0.99, 0.95)
 MISSINGNESS = (0.85, 0.65)
 ROW_NUMBER = 0.8
+_MISSINGNESS_AT_ONE_SITE = 0.95
+_BY_VALUES, _BY_GAPS = "its values alone tell", "whether it is missing tells"
 _MOST_A_CLASS = 4000  # an AUC from this many cases and controls is within 0.01
 _MOST_SITES = 20
 _BY_CHANCE = 0.005  # the share of sound studies that may be stopped, however many columns and sites they have
@@ -33,9 +35,9 @@ def check(study: Study, draft: Draft, parts: list[Part], cohort: Cohort) -> Iter
     for name, column in columns.items():
         is_kept = name in study.variables and study.variables[name].keep
         values = column.array if isinstance(column.dtype, pd.CategoricalDtype) else column.to_numpy()
-        signs = [_sign(name, site, values[rows], cohort.outcome[rows], surety, is_kept) for site, rows in samples]
-        problems = [sign for sign in signs if isinstance(sign, Problem)]
-        yield from problems[:1] or filter(None, signs[:1])
+        aucs = [(site, *_aucs(values[rows], cohort.outcome[rows], surety)) for site, rows in samples]
+        if sign := (not is_kept and _problem(name, aucs)) or _note(name, aucs):
+            yield sign
     yield from _row_numbers(draft, parts)
 
 
@@ -54,21 +56,35 @@ def _thinned(rows: np.ndarray, outcome: np.ndarray) -> np.ndarray:
     return np.concatenate([members[:: len(members) // _MOST_A_CLASS + 1] for members in classes])
 
 
-def _sign(
-    name: str, site: str, values: Any, outcome: np.ndarray, surety: float, is_kept: bool
-) -> Problem | Note | None:
+def _aucs(values: Any, outcome: np.ndarray, surety: float) -> tuple[float, float]:
+    """Of the values, and of whether they are missing."""
     missing = np.asarray(pd.isna(values))
     by_gaps = separation(missing, outcome, surety) if missing.any() else 0.5
-    by_values = _by_values(values[~missing], outcome[~missing], surety)
-    ways = ((by_values, VALUES, "its values alone tell"), (by_gaps, MISSINGNESS, "whether it is missing tells"))
-    for auc, (stop, _), how in ways:
-        if auc >= stop and not is_kept:
-            fix = f"If it is known only after the diagnosis, add {ignore_line(name)}. If not, add {keep_line(name)}."
-            return Problem(f"{how} cases from controls (AUC {auc:.2f}).", fix, site, name, can_ignore=True)
-    for auc, (_, report), how in ways:
-        if auc >= report:
-            text = f"{how.capitalize()} much about the outcome (AUC {auc:.2f}). Is it known before the diagnosis?"
-            return Note(text, "warning", variable=name)
+    return _by_values(values[~missing], outcome[~missing], surety), by_gaps
+
+
+def _problem(name: str, aucs: list[tuple[str, float, float]]) -> Problem | None:
+    """The first AUCs are of all sites. One site's few rows often flatter an honest column, so they need more."""
+    is_strong_everywhere = aucs[0][1] >= VALUES[1]
+    for place, (site, by_values, by_gaps) in enumerate(aucs):
+        if by_values >= VALUES[0] and not (place and is_strong_everywhere):
+            cause = f"{_BY_VALUES} cases from controls (AUC {by_values:.2f})."
+        elif by_gaps >= (_MISSINGNESS_AT_ONE_SITE if place else MISSINGNESS[0]):
+            cause = f"{_BY_GAPS} cases from controls (AUC {by_gaps:.2f})."
+        else:
+            continue
+        fix = f"If it is known only after the diagnosis, add {ignore_line(name)}. If not, add {keep_line(name)}."
+        return Problem(cause, fix, site, name, can_ignore=True)
+    return None
+
+
+def _note(name: str, aucs: list[tuple[str, float, float]]) -> Note | None:
+    """One site is reported at what would stop the run for all."""
+    for place, (site, by_values, by_gaps) in enumerate(aucs):
+        for auc, (stop, report), how in ((by_values, VALUES, _BY_VALUES), (by_gaps, MISSINGNESS, _BY_GAPS)):
+            if auc >= (stop if place else report):
+                text = f"{how.capitalize()} much about the outcome (AUC {auc:.2f}). Is it known before the diagnosis?"
+                return Note(text, "warning", site if place else None, name)
     return None
 
 
@@ -76,11 +92,17 @@ def _by_values(values: Any, outcome: np.ndarray, surety: float) -> float:
     if isinstance(values, pd.Categorical):
         codes, is_ordered = values.codes.astype(int), len(np.unique(values.codes)) == 2
     else:
-        codes, is_ordered = np.unique(values, return_inverse=True)[1], True
+        codes, is_ordered = _ranks(values), True
     auc = _auc(codes, outcome, surety) if is_ordered else 0.5
+    auc = max(auc, 1 - auc)
     if not is_ordered or 2 <= codes.max(initial=0) < 30:  # a few numbers may be codes, which leak in any order
-        return max(auc, separation(_case_shares(codes, outcome), outcome, surety))
+        # In one direction only: where controls are matched on a category, the halves' shares mirror each other.
+        return max(auc, _auc(_ranks(_case_shares(codes, outcome)), outcome, surety))
     return auc
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    return np.unique(values, return_inverse=True)[1]
 
 
 def _case_shares(codes: np.ndarray, outcome: np.ndarray) -> np.ndarray:
@@ -100,7 +122,8 @@ def separation(values: np.ndarray, outcome: np.ndarray, surety: float) -> float:
     >>> separation(np.arange(40), np.repeat([1, 0], 20), 3), separation(np.arange(4), np.repeat([1, 0], 2), 3)
     (1.0, 0.5)
     """
-    return _auc(np.unique(values, return_inverse=True)[1], outcome, surety)
+    auc = _auc(_ranks(values), outcome, surety)
+    return max(auc, 1 - auc)
 
 
 def _auc(ranks: np.ndarray, outcome: np.ndarray, surety: float) -> float:
@@ -110,7 +133,7 @@ def _auc(ranks: np.ndarray, outcome: np.ndarray, surety: float) -> float:
         return 0.5
     auc = cases @ (np.cumsum(controls) - controls / 2) / pairs
     variance = (total + 1 - (rows**3 - rows).sum() / (total * (total - 1))) / (12 * pairs)  # Mann-Whitney, with ties
-    return float(max(auc, 1 - auc)) if abs(auc - 0.5) > surety * np.sqrt(max(variance, 0)) else 0.5
+    return float(auc) if abs(auc - 0.5) > surety * np.sqrt(max(variance, 0)) else 0.5
 
 
 def _row_numbers(draft: Draft, parts: list[Part]) -> Iterator[Problem | Note]:

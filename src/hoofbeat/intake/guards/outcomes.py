@@ -8,6 +8,7 @@ import numpy as np
 from hoofbeat.cohort import SMALLEST_COUNT, Note
 from hoofbeat.errors import counted
 from hoofbeat.intake.assembling import Part
+from hoofbeat.intake.cells import Texts
 from hoofbeat.intake.outcomes import classify, labels_of, says_no
 from hoofbeat.intake.problems import Problem, listed, yaml_text
 from hoofbeat.study.extracts import Outcome
@@ -23,15 +24,18 @@ def check(study: Study, parts: list[Part]) -> Iterator[Problem | Note]:
         labels = part.table.outcome_labels
         assert labels is not None
         for site, rows in part.by_site(np.flatnonzero(~part.source.is_comparator)):
-            counts = np.bincount(labels.codes[rows], minlength=len(labels.texts))
-            found = {labels.texts[code]: int(counts[code]) for code in np.flatnonzero(counts)}
-            by_site[site].update(found)
-            development.update(found if part.source.shapes_rules[rows[0]] else {})
+            by_site[site].update(_tally(labels, rows))
+        development.update(_tally(labels, part.kept & part.source.shapes_rules))
     if problem := _unclear(outcome, by_site) or _one_class(outcome, development):
         yield problem
         return
     yield from _spelt_otherwise(outcome, by_site)
     yield from _unlisted(outcome, sum(by_site.values(), Counter()), parts)
+
+
+def _tally(labels: Texts, rows: np.ndarray) -> dict[str, int]:
+    counts = Texts(labels.codes[rows], labels.texts).counts()
+    return {labels.texts[code]: int(counts[code]) for code in np.flatnonzero(counts)}
 
 
 def common_labels(counts: Counter[str]) -> str:

@@ -121,9 +121,8 @@ def _fits(ours: np.ndarray, theirs: np.ndarray, sizes: tuple[int, int], guess: G
     gap = abs(np.log(ours[2] / theirs[2]))
     left = np.abs(np.log(converted / theirs))
     spreads = np.log([ours[-1] / ours[0], theirs[-1] / theirs[0]]) / _DECILES_APART
-    error = (
-        1.25 * spreads.max() * np.sqrt(1 / sizes[0] + 1 / sizes[1])
-    )  # of the difference between the medians' logarithms
+    # Of the difference between the medians' logarithms.
+    error = 1.25 * spreads.max() * np.sqrt(1 / sizes[0] + 1 / sizes[1])
     # Without an analyte to go by, a few values need a much wider gap: there are many more ways to match by chance.
     if gap <= (5 if is_distinctive or min(sizes) >= 30 else 12) * error or (not spreads.all() and not is_distinctive):
         return False
@@ -135,7 +134,8 @@ def _fits(ours: np.ndarray, theirs: np.ndarray, sizes: tuple[int, int], guess: G
     if min(sizes) < 30 and not are_apart:
         return False
     same_shape = left.max() < min(np.log(1.25) + 3 * error, np.log(2), gap / 4)
-    return bool(same_shape and (are_apart or (is_distinctive and gap > np.log(5))))
+    is_far = gap > np.log(5) or gap > max(np.log(2.3), 1.5 * spreads.mean())
+    return bool(same_shape and (are_apart or (is_distinctive and is_far)))
 
 
 def _misfit(rule: VariableRule, guess: Guess, ours: float, theirs: float) -> tuple[bool, bool, float]:
