@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 from hoofbeat.errors import InputError
-from hoofbeat.intake import limits
-from hoofbeat.intake.reading import read_table
+from hoofbeat.intake.reading import limits, read_table
 from hoofbeat.study.extracts import Extract
 
 ROWS = [

@@ -16,9 +16,9 @@ from pyarrow import parquet
 
 from hoofbeat.errors import InputError, counted, suggest
 from hoofbeat.events.database import Database, identifier, literal, new_name, one_row, register
+from hoofbeat.intake.labs.values import BLANKS
 from hoofbeat.intake.names import name_key
 from hoofbeat.intake.reading import read_table, row_numbers
-from hoofbeat.intake.values import BLANKS
 from hoofbeat.study.extracts import Extract
 from hoofbeat.study.sources import Table
 

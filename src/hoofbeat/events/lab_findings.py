@@ -9,9 +9,9 @@ import pandas as pd
 
 from hoofbeat.cohort import SMALLEST_COUNT, Note
 from hoofbeat.events.lookback import Moments
-from hoofbeat.intake.findings import UNUSABLE, Finding, listed_rows
 from hoofbeat.intake.guards.units import SiteValues, between_sites
-from hoofbeat.intake.number_column import NumberColumn
+from hoofbeat.intake.harmonising.findings import UNUSABLE, Finding, listed_rows
+from hoofbeat.intake.harmonising.number_column import NumberColumn
 from hoofbeat.intake.problems import Problem, variable_line
 from hoofbeat.intake.rules import VariableRule
 

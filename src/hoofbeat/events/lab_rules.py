@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import pandas as pd
 
 from hoofbeat.events.rules import lab_name
-from hoofbeat.intake.aligning import Group, aliases_of
-from hoofbeat.intake.dictionary import find_analyte
-from hoofbeat.intake.measuring import with_measurement
+from hoofbeat.intake.drafting.aligning import Group, aliases_of
+from hoofbeat.intake.drafting.measuring import with_measurement
+from hoofbeat.intake.drafting.survey import Survey
+from hoofbeat.intake.labs.dictionary import find_analyte
+from hoofbeat.intake.labs.units import is_unit
+from hoofbeat.intake.labs.values import GRADES, parse_value
 from hoofbeat.intake.names import category_label, name_key
 from hoofbeat.intake.rules import VariableRule
-from hoofbeat.intake.survey import Survey
-from hoofbeat.intake.units import is_unit
-from hoofbeat.intake.values import GRADES, parse_value
 from hoofbeat.study.schema import Study
 from hoofbeat.study.sources import Lookback
 

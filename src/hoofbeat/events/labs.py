@@ -12,14 +12,14 @@ from hoofbeat.events.lab_findings import LabFindings
 from hoofbeat.events.lab_rules import draft_lab_rules, tests_of
 from hoofbeat.events.lookback import Moments
 from hoofbeat.events.rules import EventRules, Feature, lab_name
-from hoofbeat.intake.aligning import Group
 from hoofbeat.intake.cells import filled_texts
-from hoofbeat.intake.columns import entry_for
-from hoofbeat.intake.decimals import with_decimal_points
-from hoofbeat.intake.grids import Grid
+from hoofbeat.intake.drafting.aligning import Group
+from hoofbeat.intake.harmonising.columns import entry_for
+from hoofbeat.intake.harmonising.number_column import NumberColumn
 from hoofbeat.intake.names import name_key
-from hoofbeat.intake.number_column import NumberColumn
 from hoofbeat.intake.problems import refuse
+from hoofbeat.intake.reading.decimals import with_decimal_points
+from hoofbeat.intake.reading.grids import Grid
 from hoofbeat.study.extracts import Extract
 from hoofbeat.study.schema import Study
 from hoofbeat.study.sources import LAB_SUMMARIES

@@ -15,8 +15,8 @@ from hoofbeat.events.layouts import Feed, Part
 from hoofbeat.events.people import Population, sex_label
 from hoofbeat.events.rules import Eligibility
 from hoofbeat.events.times import read_other_dates, select_with_times
+from hoofbeat.intake.labs.values import is_blank, parse_value
 from hoofbeat.intake.names import tidy
-from hoofbeat.intake.values import is_blank, parse_value
 from hoofbeat.study.schema import Study
 
 MOST_LABELS = 1000

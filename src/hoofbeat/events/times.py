@@ -8,7 +8,7 @@ from hoofbeat.events.database import DAY, Database, register
 from hoofbeat.events.files import Column
 from hoofbeat.events.layouts import Feed
 from hoofbeat.intake.dates import parse_dates
-from hoofbeat.intake.values import BLANKS
+from hoofbeat.intake.labs.values import BLANKS
 from hoofbeat.study.sources import Elapsed
 
 _SECONDS_IN = {"minutes": 60, "hours": 3600, "days": DAY}

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Cohort, Features, FlowStep, Note, describe_rows
-from hoofbeat.intake import criteria
 from hoofbeat.intake.cells import filled_texts
-from hoofbeat.intake.findings import listed_rows
-from hoofbeat.intake.harmonising import Harmonised, harmonise
+from hoofbeat.intake.harmonising import Harmonised, criteria, harmonise
+from hoofbeat.intake.harmonising.findings import listed_rows
 from hoofbeat.intake.names import category_label
 from hoofbeat.intake.rules import Rules
 from hoofbeat.intake.sources import Source

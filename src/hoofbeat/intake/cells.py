@@ -10,8 +10,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hoofbeat.intake.labs.values import is_blank
 from hoofbeat.intake.names import tidy, without_point_zero
-from hoofbeat.intake.values import is_blank
 
 PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _FEW = 64  # below this many rows, plain Python is quicker than setting up Arrow

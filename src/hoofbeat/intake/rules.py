@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from hoofbeat.cohort import Variable
-from hoofbeat.intake.units import Substance
+from hoofbeat.intake.labs.units import Substance
 from hoofbeat.study.extracts import Outcome
 from hoofbeat.study.variables import Censoring, Criterion, Derivation
 

@@ -8,15 +8,15 @@ import pandas as pd
 from hoofbeat.cohort import Note
 from hoofbeat.errors import InputError, suggest
 from hoofbeat.intake.cells import Texts, all_texts, filled_texts, identifiers
-from hoofbeat.intake.columns import Column, Columns
-from hoofbeat.intake.deriving import add_text_parts
-from hoofbeat.intake.findings import listed_rows
+from hoofbeat.intake.harmonising.columns import Column, Columns
+from hoofbeat.intake.harmonising.deriving import add_text_parts
+from hoofbeat.intake.harmonising.findings import listed_rows
+from hoofbeat.intake.harmonising.outcomes import labels_of
+from hoofbeat.intake.harmonising.sourcing import recoded
 from hoofbeat.intake.names import category_label, without_point_zero
-from hoofbeat.intake.outcomes import labels_of
 from hoofbeat.intake.patients import drawn_by_lot, in_one_case, label_patients
 from hoofbeat.intake.problems import listed
 from hoofbeat.intake.reading import read_table, row_numbers
-from hoofbeat.intake.sourcing import recoded
 from hoofbeat.study.extracts import Extract
 from hoofbeat.study.schema import Study
 

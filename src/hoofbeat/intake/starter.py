@@ -13,12 +13,12 @@ from pydantic import ValidationError
 
 from hoofbeat.errors import InputError
 from hoofbeat.intake.cells import filled_texts
-from hoofbeat.intake.columns import Columns, split_unit
-from hoofbeat.intake.dictionary import analytes, meanings
 from hoofbeat.intake.drafting import UNFIT
+from hoofbeat.intake.drafting.kinds import is_patient_name
 from hoofbeat.intake.extracts import Inspection, inspect_extracts
 from hoofbeat.intake.guards.outcomes import common_labels
-from hoofbeat.intake.kinds import is_patient_name
+from hoofbeat.intake.harmonising.columns import Columns, split_unit
+from hoofbeat.intake.labs.dictionary import analytes, meanings
 from hoofbeat.intake.names import category_label, name_key
 from hoofbeat.intake.problems import NeedsSetting, yaml_list, yaml_text
 from hoofbeat.intake.reading import read_table

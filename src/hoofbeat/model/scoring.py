@@ -9,8 +9,8 @@ from hoofbeat.cohort import SMALLEST_COUNT, Note
 from hoofbeat.errors import InputError
 from hoofbeat.intake.expectations import apply_expectations
 from hoofbeat.intake.extracts import describe_file
-from hoofbeat.intake.findings import UNUSABLE, listed_rows
 from hoofbeat.intake.harmonising import Harmonised
+from hoofbeat.intake.harmonising.findings import UNUSABLE, listed_rows
 from hoofbeat.intake.problems import listed
 from hoofbeat.intake.reading import read_table
 from hoofbeat.model.finished import Model

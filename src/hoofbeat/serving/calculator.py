@@ -2,8 +2,8 @@
 
 from hoofbeat.cohort import Features
 from hoofbeat.intake.harmonising import Harmonised
+from hoofbeat.intake.labs.units import conversion
 from hoofbeat.intake.rules import VariableRule
-from hoofbeat.intake.units import conversion
 from hoofbeat.model.finished import Model
 from hoofbeat.serving.intake import Intake, Refused, usual_units
 from hoofbeat.serving.messages import (

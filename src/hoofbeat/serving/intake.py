@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.errors import suggest
-from hoofbeat.intake.findings import UNUSABLE, Finding
 from hoofbeat.intake.harmonising import Harmonised, harmonise
-from hoofbeat.intake.number_column import describe_limits
+from hoofbeat.intake.harmonising.findings import UNUSABLE, Finding
+from hoofbeat.intake.harmonising.number_column import describe_limits
+from hoofbeat.intake.labs.units import conversion
 from hoofbeat.intake.rules import Rules, VariableRule
-from hoofbeat.intake.units import conversion
 from hoofbeat.serving.messages import Patient, Problem
 from hoofbeat.study.extracts import Extract
 

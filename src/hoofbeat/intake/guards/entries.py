@@ -6,13 +6,13 @@ import numpy as np
 
 from hoofbeat.cohort import Note
 from hoofbeat.errors import suggest
-from hoofbeat.intake.aligning import reserved_columns
 from hoofbeat.intake.assembling import Part
 from hoofbeat.intake.cells import filled_texts
 from hoofbeat.intake.drafting import Draft
-from hoofbeat.intake.findings import listed_rows
+from hoofbeat.intake.drafting.aligning import reserved_columns
+from hoofbeat.intake.harmonising.findings import listed_rows
+from hoofbeat.intake.harmonising.sourcing import key_for
 from hoofbeat.intake.problems import Problem, ignore_line, listed, yaml_text
-from hoofbeat.intake.sourcing import key_for
 from hoofbeat.study.schema import Study
 
 

@@ -9,7 +9,7 @@ from hoofbeat.cohort import SMALLEST_COUNT, Note
 from hoofbeat.errors import counted
 from hoofbeat.intake.assembling import Part
 from hoofbeat.intake.cells import Texts
-from hoofbeat.intake.outcomes import classify, labels_of, says_no
+from hoofbeat.intake.harmonising.outcomes import classify, labels_of, says_no
 from hoofbeat.intake.problems import Problem, listed, yaml_text
 from hoofbeat.study.extracts import Outcome
 from hoofbeat.study.schema import Study

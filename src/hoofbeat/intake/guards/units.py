@@ -9,12 +9,12 @@ import numpy as np
 
 from hoofbeat.cohort import SMALLEST_COUNT, Note
 from hoofbeat.intake.assembling import Part
-from hoofbeat.intake.columns import split_unit
-from hoofbeat.intake.dictionary import Analyte, analytes, meanings
-from hoofbeat.intake.number_column import LARGEST, outside
+from hoofbeat.intake.harmonising.columns import split_unit
+from hoofbeat.intake.harmonising.number_column import LARGEST, outside
+from hoofbeat.intake.labs.dictionary import Analyte, analytes, meanings
+from hoofbeat.intake.labs.units import Conversion, conversion
 from hoofbeat.intake.problems import Problem, units_line, variable_line, yaml_text
 from hoofbeat.intake.rules import Rules, VariableRule
-from hoofbeat.intake.units import Conversion, conversion
 from hoofbeat.study.schema import Study
 
 _QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from hoofbeat.intake.assembling import Part
-from hoofbeat.intake.findings import UNUSABLE, Finding, listed_rows
 from hoofbeat.intake.guards.units import best_unit
+from hoofbeat.intake.harmonising.findings import UNUSABLE, Finding, listed_rows
 from hoofbeat.intake.problems import Problem, ignore_line, units_line, variable_line, yaml_list, yaml_text
 from hoofbeat.intake.rules import Rules, VariableRule
 from hoofbeat.study.schema import Study

@@ -4,18 +4,18 @@ from dataclasses import dataclass, field
 
 from hoofbeat.cohort import Note
 from hoofbeat.errors import InputError
-from hoofbeat.intake.aligning import Directory, Group, aliases_of, align, reserved_columns
-from hoofbeat.intake.columns import split_unit
-from hoofbeat.intake.dictionary import meanings
-from hoofbeat.intake.kinds import Kind, kind_of
-from hoofbeat.intake.measuring import with_measurement
+from hoofbeat.intake.drafting.aligning import Directory, Group, aliases_of, align, reserved_columns
+from hoofbeat.intake.drafting.kinds import Kind, kind_of
+from hoofbeat.intake.drafting.measuring import with_measurement
+from hoofbeat.intake.drafting.survey import Survey, survey_of
+from hoofbeat.intake.harmonising.columns import split_unit
+from hoofbeat.intake.labs.dictionary import meanings
+from hoofbeat.intake.labs.units import Conversion, conversion
+from hoofbeat.intake.labs.values import GRADES
 from hoofbeat.intake.names import category_label, name_key
 from hoofbeat.intake.problems import keep_line, listed, variable_line
 from hoofbeat.intake.rules import Rules, VariableRule
 from hoofbeat.intake.sources import Source
-from hoofbeat.intake.survey import Survey, survey_of
-from hoofbeat.intake.units import Conversion, conversion
-from hoofbeat.intake.values import GRADES
 from hoofbeat.study.schema import Study
 from hoofbeat.study.variables import Criterion, Derivation
 

@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 
 from hoofbeat.cohort import Note
 from hoofbeat.errors import InputError
-from hoofbeat.intake.grids import Grid
+from hoofbeat.intake.labs.units import is_unit
+from hoofbeat.intake.labs.values import GRADE_WORDS, NOT_MEASURED, is_blank, parse_value
 from hoofbeat.intake.names import name_key, tidy
 from hoofbeat.intake.problems import NeedsSetting
-from hoofbeat.intake.units import is_unit
-from hoofbeat.intake.values import GRADE_WORDS, NOT_MEASURED, is_blank, parse_value
+from hoofbeat.intake.reading.grids import Grid
 from hoofbeat.study.extracts import Extract
 
 _EDGE = 60  # how many rows at each end can be something other than data

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from hoofbeat.intake.aligning import Group
-from hoofbeat.intake.dictionary import Analyte
+from hoofbeat.intake.drafting.aligning import Group
+from hoofbeat.intake.drafting.survey import Survey
+from hoofbeat.intake.harmonising.number_column import Limits
+from hoofbeat.intake.labs.dictionary import Analyte
+from hoofbeat.intake.labs.units import Conversion, Substance, conversion
 from hoofbeat.intake.names import category_label
-from hoofbeat.intake.number_column import Limits
 from hoofbeat.intake.rules import VariableRule
-from hoofbeat.intake.survey import Survey
-from hoofbeat.intake.units import Conversion, Substance, conversion
 
 
 def with_measurement(rule: VariableRule, group: Group, survey: Survey) -> VariableRule:

@@ -4,10 +4,10 @@ import pandas as pd
 
 from hoofbeat.errors import InputError
 from hoofbeat.intake.cells import all_texts
-from hoofbeat.intake.columns import Column, Columns, entry_for
+from hoofbeat.intake.harmonising.columns import Column, Columns, entry_for
+from hoofbeat.intake.labs.units import Conversion, conversion
 from hoofbeat.intake.names import category_label
 from hoofbeat.intake.rules import VariableRule
-from hoofbeat.intake.units import Conversion, conversion
 from hoofbeat.study.extracts import Extract
 
 

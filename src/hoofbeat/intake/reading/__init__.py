@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 
 from hoofbeat.cohort import Note
 from hoofbeat.errors import InputError
-from hoofbeat.intake import limits
-from hoofbeat.intake.decimals import with_decimal_points
-from hoofbeat.intake.grids import Grid, holds, read_delimited, read_workbook
-from hoofbeat.intake.layout import find_layout
 from hoofbeat.intake.names import tidy
+from hoofbeat.intake.reading import limits
+from hoofbeat.intake.reading.decimals import with_decimal_points
+from hoofbeat.intake.reading.grids import Grid, holds, read_delimited, read_workbook
+from hoofbeat.intake.reading.layout import find_layout
 from hoofbeat.study.extracts import Extract
 
 ROW = "row"

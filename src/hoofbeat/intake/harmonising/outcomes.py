@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from hoofbeat.intake.cells import Texts
+from hoofbeat.intake.labs.values import NOT_MEASURED, is_blank
 from hoofbeat.intake.names import category_label
-from hoofbeat.intake.values import NOT_MEASURED, is_blank
 from hoofbeat.study.extracts import Outcome
 
 _CASE = frozenset({"1", "true", "yes", "y", "case", "positive", "pos"})

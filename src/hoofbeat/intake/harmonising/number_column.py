@@ -8,11 +8,11 @@ import pandas as pd
 
 from hoofbeat.cohort import SMALLEST_COUNT
 from hoofbeat.intake.cells import PLAIN_NUMBER, Texts, all_texts, split_numbers
-from hoofbeat.intake.findings import Finding, Kind
+from hoofbeat.intake.harmonising.findings import Finding, Kind
+from hoofbeat.intake.labs.units import Conversion, conversion, is_unit
+from hoofbeat.intake.labs.values import GRADE_WORDS, NEGATIVE, NOT_MEASURED, LabValue, is_blank, parse_value
 from hoofbeat.intake.names import category_label
 from hoofbeat.intake.rules import VariableRule
-from hoofbeat.intake.units import Conversion, conversion, is_unit
-from hoofbeat.intake.values import GRADE_WORDS, NEGATIVE, NOT_MEASURED, LabValue, is_blank, parse_value
 
 Limits = tuple[float | None, float | None]
 LARGEST = 1e30

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hoofbeat.intake.values import parse_value
+from hoofbeat.intake.labs.values import parse_value
 
 
 @pytest.mark.parametrize(

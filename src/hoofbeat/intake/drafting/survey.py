@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from hoofbeat.intake.aligning import Group
 from hoofbeat.intake.cells import filled_texts, split_numbers
+from hoofbeat.intake.drafting.aligning import Group
+from hoofbeat.intake.harmonising.number_column import LARGEST
+from hoofbeat.intake.harmonising.sourcing import recoded, unit_source
+from hoofbeat.intake.labs.units import is_unit
+from hoofbeat.intake.labs.values import GRADES, NEGATIVE, NOT_MEASURED, is_blank, parse_value
 from hoofbeat.intake.names import category_label
-from hoofbeat.intake.number_column import LARGEST
 from hoofbeat.intake.rules import VariableRule
-from hoofbeat.intake.sourcing import recoded, unit_source
-from hoofbeat.intake.units import is_unit
-from hoofbeat.intake.values import GRADES, NEGATIVE, NOT_MEASURED, is_blank, parse_value
 
 _SAMPLE = 20_000
 _FEW_CODES = 20

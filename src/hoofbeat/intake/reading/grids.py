@@ -18,10 +18,10 @@ import pyarrow.csv
 
 from hoofbeat.cohort import Note
 from hoofbeat.errors import InputError, suggest
-from hoofbeat.intake import limits
 from hoofbeat.intake.cells import cell_text
 from hoofbeat.intake.names import name_key
 from hoofbeat.intake.problems import NeedsSetting
+from hoofbeat.intake.reading import limits
 from hoofbeat.study.extracts import Extract
 
 _SEPARATORS = "\t;|,"  # in a tie the first wins, since commas also turn up in numbers and names

@@ -7,12 +7,12 @@ from typing import Literal
 
 import numpy as np
 
-from hoofbeat.intake.aligning import Group
 from hoofbeat.intake.dates import could_be_date_number, looks_like_date
+from hoofbeat.intake.drafting.aligning import Group
+from hoofbeat.intake.drafting.survey import Survey, telling_words
+from hoofbeat.intake.labs.units import is_unit
+from hoofbeat.intake.labs.values import GRADE_WORDS, GRADES
 from hoofbeat.intake.names import words_of
-from hoofbeat.intake.survey import Survey, telling_words
-from hoofbeat.intake.units import is_unit
-from hoofbeat.intake.values import GRADE_WORDS, GRADES
 
 Kind = Literal["number", "grades", "category", "code", "empty", "date", "id", "text", "units"]
 

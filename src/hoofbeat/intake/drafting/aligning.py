@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from hoofbeat.errors import InputError, suggest
-from hoofbeat.intake.columns import Column, split_unit
-from hoofbeat.intake.dictionary import Analyte, analytes, find_analyte
+from hoofbeat.intake.harmonising.columns import Column, split_unit
+from hoofbeat.intake.labs.dictionary import Analyte, analytes, find_analyte
 from hoofbeat.intake.names import name_key
 from hoofbeat.intake.sources import Source
 from hoofbeat.study.schema import Study

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.intake.cells import filled_texts
-from hoofbeat.intake.columns import Columns
+from hoofbeat.intake.harmonising.columns import Columns
 from hoofbeat.study.variables import Derivation
 
 

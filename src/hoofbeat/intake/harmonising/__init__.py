@@ -12,20 +12,20 @@ import pandas as pd
 
 from hoofbeat.cohort import Features, Note
 from hoofbeat.errors import InputError
-from hoofbeat.intake import criteria
 from hoofbeat.intake.cells import Texts, all_texts, filled_texts, identifiers
-from hoofbeat.intake.columns import Column, Columns
 from hoofbeat.intake.dates import parse_dates
-from hoofbeat.intake.deriving import add_text_parts, calculate
-from hoofbeat.intake.findings import Finding
+from hoofbeat.intake.harmonising import criteria
+from hoofbeat.intake.harmonising.columns import Column, Columns
+from hoofbeat.intake.harmonising.deriving import add_text_parts, calculate
+from hoofbeat.intake.harmonising.findings import Finding
+from hoofbeat.intake.harmonising.number_column import NumberColumn
+from hoofbeat.intake.harmonising.outcomes import classify, outcome_labels
+from hoofbeat.intake.harmonising.sourcing import recoded, unit_source
+from hoofbeat.intake.labs.units import conversion
 from hoofbeat.intake.names import category_label, code_label
-from hoofbeat.intake.number_column import NumberColumn
-from hoofbeat.intake.outcomes import classify, outcome_labels
 from hoofbeat.intake.problems import Problem, ignore_line, variable_line
 from hoofbeat.intake.reading import row_numbers
 from hoofbeat.intake.rules import Rules, VariableRule
-from hoofbeat.intake.sourcing import recoded, unit_source
-from hoofbeat.intake.units import conversion
 from hoofbeat.study.extracts import Extract
 
 

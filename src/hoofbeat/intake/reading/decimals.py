@@ -5,8 +5,8 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hoofbeat.intake.grids import Grid, holds
 from hoofbeat.intake.problems import NeedsSetting
+from hoofbeat.intake.reading.grids import Grid, holds
 from hoofbeat.study.extracts import Extract
 
 _BEFORE = r"^[<>≤≥= ]*[+−-]?"

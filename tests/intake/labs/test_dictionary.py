@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from hoofbeat.intake.dictionary import analytes, find_analyte, meanings
+from hoofbeat.intake.labs.dictionary import analytes, find_analyte, meanings
 from hoofbeat.intake.names import name_key
 
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hoofbeat.intake.dictionary import analytes, find_analyte
-from hoofbeat.intake.units import conversion
+from hoofbeat.intake.labs.dictionary import analytes, find_analyte
+from hoofbeat.intake.labs.units import conversion
 
-ORACLE = pd.read_csv(Path(__file__).parents[1] / "oracles" / "units.csv").rename(columns={"from": "source"})
+ORACLE = pd.read_csv(Path(__file__).parents[2] / "oracles" / "units.csv").rename(columns={"from": "source"})
 ANALYTES = st.sampled_from(list(analytes().values()))
 
 

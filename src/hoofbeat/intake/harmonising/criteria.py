@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.errors import InputError
+from hoofbeat.intake.labs.values import parse_value
 from hoofbeat.intake.names import category_label, code_label
 from hoofbeat.intake.rules import Rules
-from hoofbeat.intake.values import parse_value
 from hoofbeat.study.variables import Criterion
 
 

@@ -7,8 +7,8 @@ from importlib.resources import files
 
 import yaml
 
+from hoofbeat.intake.labs.units import Conversion, Substance, conversion
 from hoofbeat.intake.names import name_key
-from hoofbeat.intake.units import Conversion, Substance, conversion
 
 
 class Analyte(Substance):
@@ -44,7 +44,7 @@ class Analyte(Substance):
 
 @cache
 def analytes() -> dict[str, Analyte]:
-    text = (files("hoofbeat.intake") / "analytes.yaml").read_text(encoding="utf-8")
+    text = (files("hoofbeat.intake.labs") / "analytes.yaml").read_text(encoding="utf-8")
     entries = yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
     return {name: Analyte(name=name, **entry) for name, entry in entries.items()}
 

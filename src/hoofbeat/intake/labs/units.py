@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from hoofbeat.intake.unit_spelling import expression, fold
+from hoofbeat.intake.labs.unit_spelling import expression, fold
 
 if TYPE_CHECKING:
     import pint

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from typing import Literal, NamedTuple
 
-from hoofbeat.intake.units import is_unit
+from hoofbeat.intake.labs.units import is_unit
 
 BLANKS = frozenset(
     {"", "?", "??", ".", "-", "--", "---", "–", "—", "/", "\\n"}

@@ -9,9 +9,9 @@ from functools import lru_cache
 import pandas as pd
 
 from hoofbeat.errors import InputError
-from hoofbeat.intake.dictionary import find_analyte, meanings
+from hoofbeat.intake.labs.dictionary import find_analyte, meanings
+from hoofbeat.intake.labs.units import conversion, is_unit
 from hoofbeat.intake.names import name_key, tidy
-from hoofbeat.intake.units import conversion, is_unit
 
 _BRACKETED = re.compile(r"(.+?)[ ,_]*[(\[（]((?:[^()\[\]]|\([^()]*\)|\[[^\[\]]*\])+)[)\]）]")
 _TRAILING = re.compile(r"(.+?)(?:[ ,_]+(?:in )?([^ ,_]+/[^ ,_]+)|[ ,_]*(%))")

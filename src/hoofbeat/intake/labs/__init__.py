@@ -1,0 +1,1 @@
+"""What laboratories write: results, units, and the dictionary of analytes."""
