@@ -1,8 +1,10 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from hoofbeat.report.explaining import _rows_for, explain
+from hoofbeat.report.results.explaining import _rows_for, explain
 from tests.report.simulated import cohort_of, findings_of
 
 
@@ -49,10 +51,14 @@ def test_the_rows_explained_follow_the_budget_within_limits(three_hospitals):
     assert counts == [30, 250, 1000]
 
 
-def test_a_planted_interaction_comes_first():
+def test_a_planted_interaction_comes_first_without_loading_shap(monkeypatch):
+    monkeypatch.setitem(sys.modules, "shap", None)
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(300, 4)), columns=list("abcd"))
     findings = findings_of(
-        cohort_of(table, (table["b"] > -0.3) & (table["d"] > -0.3)), learners=["xgboost"], folds=2, inner_folds=2
+        cohort_of(table, (table["b"] > -0.3) & (table["d"] > -0.3)),
+        learners=["lightgbm", "xgboost"],
+        folds=2,
+        inner_folds=2,
     )
     assert findings.tables["interactions"].loc[0, ["Variable", "With"]].tolist() == ["b", "d"]

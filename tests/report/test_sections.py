@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
 from hoofbeat.cohort import Features
@@ -141,3 +142,18 @@ def test_repeated_patients_are_counted_once_and_widen_intervals():
         .equals(once.tables["table_one"].sort_values(["Variable", "Value"], ignore_index=True))
     )
     assert np.ptp(four_times.summary()["cv"]["auc_ci"]) > 0.75 * np.ptp(once.summary()["cv"]["auc_ci"])
+
+
+def test_correlations_are_spearmans_among_the_pairs_present():
+    cohort = hospitals({"north": 120}, external=())
+    values = cohort.features.dense
+    values["noise"] = (values["noise"] + np.exp(values["age"] / 20)).mask(values["age"].between(42, 58))
+    table = findings_of(cohort, folds=2).tables["correlations"].set_index("Variable")
+    assert table.loc["age", "noise"] == round(spearmanr(values["age"], values["noise"], nan_policy="omit")[0], 2)
+
+
+def test_every_site_has_its_counts_and_every_measure(three_hospitals):
+    counts = three_hospitals.analysis.cohort.rows.groupby("site", sort=False)["outcome"].agg(["sum", "size"])
+    assert three_hospitals.tables["sites"]["Cases / rows"].tolist() == [f"{a} / {b}" for a, b in counts.to_numpy()]
+    north = three_hospitals.summary()["leave_one_site_out"]["sites"]["north"]
+    assert three_hospitals.tables["sites_in_full"].loc[0, "MCC low"] == north["mcc_ci"][0]

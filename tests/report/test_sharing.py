@@ -31,7 +31,10 @@ def folder(tmp_path_factory):
             FlowStep("Adults", "north", 153),
             FlowStep("Known outcome", "north", 150),
         ),
-        notes=(Note("Impossible values became missing", "warning", "north", "age", 2), Note("Converted", count=148)),
+        notes=(
+            Note("Impossible, so left missing. See rows 4, 77.", "warning", "north", "age", 2),
+            Note("Converted", count=148),
+        ),
     )
     findings, folder = findings_of(cohort, subgroups=["ward"], baselines=[MARKUP]), tmp_path_factory.mktemp("shared")
     write_report(findings, folder, 1, folder / "patients")
@@ -55,6 +58,7 @@ def test_no_id_extreme_value_or_rare_label_is_outside_the_patients_folder(folder
 def test_small_counts_are_masked_and_cannot_be_subtracted_out(folder):
     assert table(folder, "flow")["north"].tolist() == ["173", "151–154", "150"]
     assert table(folder, "notes")["Rows"].tolist() == ["<5", "≈150"]
+    assert table(folder, "notes")["Note"][0] == "Warning: Impossible, so left missing."
     ward = table(folder, "table_one").query("Variable == 'ward'").set_index("Value")
     assert ward.iloc[:, 1:3].loc["(rarer values)"].tolist() == ["<5", "<5"]
     assert ward.iloc[:, 1:3].apply(lambda cells: cells.str.startswith("≥").sum()).tolist() == [1, 1]

@@ -1,5 +1,6 @@
 """The results that several sections of the report share, each worked out once."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,60 +9,23 @@ from typing import Any, TypeVar
 import numpy as np
 
 from hoofbeat.cohort import SMALLEST_COUNT, Cohort, Features
-from hoofbeat.evaluation.discrimination import auc, auc_difference
+from hoofbeat.errors import counted
+from hoofbeat.evaluation.discrimination import auc
 from hoofbeat.evaluation.drift import Drift
-from hoofbeat.evaluation.estimates import Estimate, undefined
+from hoofbeat.evaluation.estimates import undefined
 from hoofbeat.evaluation.measures import Measures, measure, unmeasured
+from hoofbeat.evaluation.pooling import Pooled, pool_aucs
 from hoofbeat.evaluation.population import shift_risk
 from hoofbeat.evaluation.scored import Scored
-from hoofbeat.report.explaining import Explanations, explain
 from hoofbeat.report.held_out import HeldOut
 from hoofbeat.report.plots.canvas import MUTED, SERIES
+from hoofbeat.report.results.explaining import Explanations, explain
+from hoofbeat.report.setting import Setting
 from hoofbeat.search.results import MODEL, SearchResult
 from hoofbeat.study.schema import Study
 
 T = TypeVar("T")
-TOO_FEW = f"there are fewer than {SMALLEST_COUNT} patients"
-
-
-@dataclass(frozen=True)
-class Setting:
-    """Rows that the model had not seen when it scored them: the held-out development rows, or one site's."""
-
-    name: str
-    rows: np.ndarray
-    """Positions in the cohort."""
-    scored: Scored
-    baselines: dict[str, Scored]
-    assumed_share: float
-    """The share of cases that the risks in `scored` assume."""
-    too_small: bool = False
-    """A mean over so few patients would be close to one patient's own figure."""
-
-    @cached_property
-    def measures(self) -> Measures:
-        return unmeasured(TOO_FEW) if self.too_small else measure(self.scored)
-
-    @property
-    def has_curves(self) -> bool:
-        return self.measures["auc"].value is not None
-
-    @cached_property
-    def against_baselines(self) -> dict[str, tuple[Estimate, Estimate]]:
-        """Each baseline's AUC, and the model's lead over it."""
-        if self.too_small:
-            return dict.fromkeys(self.baselines, (undefined(TOO_FEW), undefined(TOO_FEW)))
-        return {
-            name: (
-                auc(replace(baseline, inflation=self.scored.inflation)),
-                auc_difference(replace(self.scored, inflation=baseline.inflation), baseline),
-            )
-            for name, baseline in self.baselines.items()
-        }
-
-    def assuming(self, share: float) -> Scored:
-        """The rows, with risks moved to assume another share of cases."""
-        return replace(self.scored, risk=shift_risk(self.scored.risk, self.assumed_share, share))
+LEFT_OUT, ALL_SITES = "Left-out sites", "All sites"
 
 
 @dataclass(frozen=True)
@@ -125,6 +89,13 @@ class Analysis:
                 settings.append(Setting(result.split.fold, rows, scored.take(own), {}, result.model.case_share))
         return settings
 
+    @cached_property
+    def pools(self) -> dict[str, Pooled]:
+        """The left-out development sites pooled, and with the external sites too, where there are at least two."""
+        groups = {LEFT_OUT: self.left_out, ALL_SITES: [*self.left_out, *self.external] if self.external else []}
+        pooled = {name: pool_aucs([site.measures["auc"] for site in sites]) for name, sites in groups.items()}
+        return {name: pool for name, pool in pooled.items() if pool.sites}
+
     @property
     def settings(self) -> list[Setting]:
         return [self.internal, *self.external]
@@ -175,16 +146,23 @@ class Analysis:
 
     @cached_property
     def labels(self) -> dict[str, str]:
-        """What to call each variable. The label comes first, since a figure may have to shorten the rest."""
+        """What a table calls each variable."""
         return {v.name: f"{v.label} [{v.name}]" if v.label else v.name for v in self.cohort.variables}
+
+    @cached_property
+    def short_labels(self) -> dict[str, str]:
+        """What a figure calls each variable: its label alone, unless another has the same."""
+        short = {variable.name: variable.label or variable.name for variable in self.cohort.variables}
+        uses = Counter(short.values())
+        return {name: label if uses[label] == 1 else self.labels[name] for name, label in short.items()}
 
     @cached_property
     def units(self) -> dict[str, str]:
         return {variable.name: variable.unit for variable in self.cohort.variables if variable.unit}
 
-    def with_unit(self, name: str) -> str:
-        label, unit = self.labels[name], self.units.get(name)
-        return f"{label} ({unit})" if unit and not name.rstrip(")]").endswith((f"({unit}", f"[{unit}")) else label
+    def with_unit(self, name: str, *, short: bool = False) -> str:
+        label, unit = (self.short_labels if short else self.labels)[name], self.units.get(name)
+        return f"{label} ({unit})" if unit and f"({unit})" not in label and f"[{unit}]" not in label else label
 
     def by_importance(self, names: Iterable[str]) -> list[str]:
         """The variables in the order of their mean absolute SHAP values."""
@@ -193,6 +171,15 @@ class Analysis:
 
     def count_patients(self, rows: np.ndarray) -> int:
         return len(np.unique(self.patients[rows]))
+
+    def described(self, rows: np.ndarray) -> str:
+        """How many patients and cases these are, in words."""
+        patients, cases = self.count_patients(rows), int(self.cohort.outcome[rows].sum())
+        if patients < SMALLEST_COUNT:
+            return f"fewer than {SMALLEST_COUNT} patients"
+        if patients == len(rows):
+            return f"{patients:,} patients ({counted(cases, 'case')})"
+        return f"{len(rows):,} rows ({counted(cases, 'case')}) of {patients:,} patients"
 
     @property
     def _baseline_names(self) -> list[str]:
@@ -208,4 +195,5 @@ class Analysis:
             weight=self.cohort.rows["weight"].to_numpy()[rows],
         )
         baselines = {name: replace(scored, risk=model.risk(features)) for name, model in self.search.baselines.items()}
-        return Setting(site, rows, scored, baselines, self.assumed_share, self.count_patients(rows) < SMALLEST_COUNT)
+        too_small = self.count_patients(rows) < SMALLEST_COUNT
+        return Setting(site, rows, scored, baselines, self.assumed_share, too_small, bool(self.study.prevalence))

@@ -1,6 +1,6 @@
 """What a section of the report is made of. All text is plain: the page escapes it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -82,3 +82,8 @@ class Percent(float):
 def table_of(rows: Sequence[dict]) -> pd.DataFrame:
     """Rows of cells as a frame that keeps each cell's own type."""
     return pd.DataFrame(list(rows), dtype=object)
+
+
+def by_variable(name: str, frame: pd.DataFrame, labels: Mapping[str, str]) -> Table:
+    """A figure's numbers, which are only saved. The frame has a row for each variable."""
+    return Table(name, "", frame.rename(index=labels).reset_index(names="Variable", allow_duplicates=True), most_rows=0)

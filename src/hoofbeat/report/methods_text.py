@@ -1,18 +1,20 @@
 """The methods, in sentences written from what ran."""
 
+from collections.abc import Sequence
+from importlib import import_module
 from importlib.metadata import version
 
 import numpy as np
 
-from hoofbeat.cohort import SMALLEST_COUNT
 from hoofbeat.errors import counted
-from hoofbeat.evaluation.disclosure import masked
 from hoofbeat.evaluation.overlap import full_inflation
+from hoofbeat.methods.catalogue import LEARNERS, method_class
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.records_text import records_design
-from hoofbeat.report.sections.performance import threshold_rule
-from hoofbeat.report.sections.transport import pools
-from hoofbeat.report.wording import learner_in_prose, listed, percent
+from hoofbeat.report.results.sizing import needed_size
+from hoofbeat.report.wording import learner_in_prose, listed, percent, threshold_rule
+from hoofbeat.search.choices import learner_choice
+from hoofbeat.study.recipe import Recipe
 
 MEASURES = (
     "We measured discrimination by the area under the ROC curve (AUC) and average precision; calibration by its "
@@ -20,28 +22,31 @@ MEASURES = (
     "usefulness by decision curves. AUCs were compared by DeLong's paired method."
 )
 _EXPLANATIONS = "A sample of held-out rows was explained by SHAP and LIME."
+_LIBRARIES = {
+    "sklearn": "scikit-learn",
+    "xgboost": "XGBoost",
+    "lightgbm": "LightGBM",
+    "catboost": "CatBoost",
+    "statsmodels": "statsmodels",
+    "scipy": "SciPy",
+}
 _IMPUTERS = {"median": "the median", "forest": "random forests", "knn": "distance-weighted nearest neighbours"}
 
 
 def paragraphs(analysis: Analysis) -> list[str]:
     groups = [
-        [participants(analysis), outcome(analysis), missing_values(analysis), scaling(analysis), imbalance(analysis)],
-        [search(analysis), _final_model(analysis), output(analysis)],
-        [validation(analysis), sites(analysis), MEASURES, _intervals(analysis), _EXPLANATIONS, software()],
+        [participants(analysis), outcome(analysis), _size(analysis)],
+        [missing_values(analysis), scaling(analysis), imbalance(analysis), search(analysis)],
+        [_final_model(analysis), output(analysis)],
+        [validation(analysis), sites(analysis), _baselines(analysis)],
+        [MEASURES, _intervals(analysis), _EXPLANATIONS, software(analysis)],
     ]
     return [" ".join(filter(None, sentences)) for sentences in groups]
 
 
 def participants(analysis: Analysis) -> str:
     def described(rows: np.ndarray) -> str:
-        patients, places = analysis.count_patients(rows), analysis.cohort.rows["site"].iloc[rows].nunique()
-        size = (
-            f"{masked(patients)} patients"
-            if patients == len(rows)
-            else f"{masked(len(rows))} rows of {masked(patients)} patients"
-        )
-        cases = f" ({counted(int(analysis.cohort.outcome[rows].sum()), 'case')})" * (patients >= SMALLEST_COUNT)
-        return f"{size}{cases} from {counted(places, 'site')}"
+        return f"{analysis.described(rows)} from {counted(analysis.cohort.rows['site'].iloc[rows].nunique(), 'site')}"
 
     external = analysis.cohort.positions("external")
     tested = f", and validated externally on {described(external)}" if len(external) else ""
@@ -52,9 +57,18 @@ def outcome(analysis: Analysis) -> str:
     study = analysis.study
     if study.has_records:
         return records_design(study)
-    if study.outcome and study.outcome.positive:
-        return f"A case had “{'” or “'.join(study.outcome.positive)}” in the column {study.outcome.column}."
-    return f"The outcome was read from the column {study.outcome.column}." if study.outcome else ""
+    if not study.outcome:
+        return ""
+    text = f"The outcome was read from the column {study.outcome.column}"
+    for who, values in (("cases", study.outcome.positive), ("controls", study.outcome.negative)):
+        text += f"; {who} had {_quoted(values)}" if values else ""
+    if comparators := study.outcome.comparators:
+        text += f". Patients with {_quoted(comparators)} were not trained on, and were only compared with the cases"
+    return f"{text}."
+
+
+def _quoted(values: Sequence[str]) -> str:
+    return listed((f"“{value}”" for value in values), joint="or")
 
 
 def missing_values(analysis: Analysis) -> str:
@@ -67,7 +81,8 @@ def missing_values(analysis: Analysis) -> str:
         if limit
     ]
     text = f"Missing values were imputed by {_IMPUTERS[study.impute]}, fitted within each training set"
-    text += ", and learners that can use the fact that a value is missing did so." if study.keep_gaps else "."
+    keeps_gaps = analysis.search.model.preparation.keep_gaps
+    text += ", and learners that can use the fact that a value is missing did so." if keeps_gaps else "."
     return text + (f" Training left out {listed(dropped)}; every held-out row was scored." if dropped else "")
 
 
@@ -98,12 +113,14 @@ def search(analysis: Analysis) -> str:
         text += f", after each of these variable selectors: {listed(study.selectors, 20)}"
     if study.max_features:
         text += f", keeping at most {counted(study.max_features, 'variable')}"
-    tried = f"up to {trials} settings (known-good ones first, then those of a tree-structured Parzen estimator)"
-    objective = {"log_loss": "log loss", "auc": "AUC"}[study.objective]
+    tried = f"up to {trials} settings (known-good ones, then random ones"
+    tried += ", then those of a tree-structured Parzen estimator)" if trials > 2 else ")"
+    text += f". {'Each' if len(pairs) > 1 else 'It'} tried {tried if trials > 1 else 'one setting'}, scored in "
     text += (
-        f". {'Each' if len(pairs) > 1 else 'It'} tried {tried if trials > 1 else 'one setting'}, scored by {objective}"
+        f"{study.inner_fold_count(analysis.held_out.smaller_class)}-fold inner cross-validation {_objective(study)}."
     )
-    text += f" in {study.inner_fold_count(analysis.held_out.smaller_class)}-fold inner cross-validation."
+    if any(learner_choice(name, study).path for name in study.learners):
+        text += " Where a learner has a path of penalties or of ensemble sizes, each setting took its best point."
     if study.choose_from:
         text += f" The model could use only {listed(study.choose_from)}; the other selectors were for comparison."
     if failed:
@@ -111,9 +128,33 @@ def search(analysis: Analysis) -> str:
     if any(candidate.kind == "stack" for candidate in analysis.search.candidates):
         text += (
             " The best were stacked by a penalised logistic regression on their inner out-of-fold predictions, and the "
-            "stack was kept unless one of them beat it by a standard error."
+            "stack was kept unless the best single learner beat it by two standard errors."
         )
     return f"{text} Calibration was fitted on the inner out-of-fold predictions."
+
+
+def _objective(study: Recipe) -> str:
+    """Scores that are not yet risks, as after resampling, cannot be judged by log loss."""
+    resampled = (study.resample.learners or study.learners) if study.resample.method != "none" else ()
+    by_auc = []
+    for name in study.learners:
+        learner = method_class(LEARNERS[name])
+        if not learner.gives_risks or (name in resampled and not learner.needs_sets):
+            by_auc.append(learner_in_prose(name))
+    if study.objective == "auc" or len(by_auc) == len(study.learners):
+        return "by AUC"
+    return "by log loss" + f" (by AUC for {listed(by_auc, 20)})" * bool(by_auc)
+
+
+def _baselines(analysis: Analysis) -> str:
+    inputs = ["on all variables", "on the best single variable of each training set"]
+    inputs += [f"on {name} alone" for name in analysis.study.baselines]
+    return f"The baselines were untuned ridge logistic regressions (C = 1): {listed(inputs)}."
+
+
+def _size(analysis: Analysis) -> str:
+    size = analysis.once(needed_size)
+    return f"Riley's minimum sample size for {counted(size.parameters, 'parameter')} was {size.minimum:,}."
 
 
 def _final_model(analysis: Analysis) -> str:
@@ -121,6 +162,8 @@ def _final_model(analysis: Analysis) -> str:
     kind = "a stack of " * (len(model.members) > 1) + listed(
         learner_in_prose(member.learner) for member in model.members
     )
+    selector = model.members[0].selector
+    kind += f", after the selector {selector}" * (selector != "all")
     return f"On all development rows, this gave {kind}, with {counted(len(model.inputs), 'variable')}."
 
 
@@ -132,7 +175,7 @@ def output(analysis: Analysis) -> str:
     )
     return (
         f"The model gives a risk, {source} {percent(analysis.assumed_share)}. Its threshold of "
-        f"{percent(analysis.threshold)} {threshold_rule(analysis)} in inner out-of-fold predictions."
+        f"{percent(analysis.threshold)} {threshold_rule(analysis.study.sensitivity)} in inner out-of-fold predictions."
     )
 
 
@@ -148,15 +191,24 @@ def validation(analysis: Analysis) -> str:
         design = f"nested cross-validation on the {held_out.folds} folds given in the column {study.folds}"
     else:
         design = f"stratified nested {held_out.folds}-fold cross-validation"
+    clustered = len(np.unique(analysis.clusters[analysis.development])) < len(analysis.development)
     repeats = f", repeated {study.repeats} times" * (study.repeats > 1)
-    whole = " Each patient and matched set stayed on one side of every split." * analysis.internal.scored.has_clusters
+    whole = " Each patient and matched set stayed on one side of every split." * clustered
     return f"Performance was estimated by {design}{repeats}, with every step above redone in each training set.{whole}"
 
 
+def left_out(analysis: Analysis) -> str:
+    """A site is passed over if it is tiny, or if too little would be left to train on."""
+    total, done = analysis.cohort.rows["site"].iloc[analysis.development].nunique(), len(analysis.left_out)
+    if done == total:
+        return "Each development site was left out in turn, and the whole search was run again on the others."
+    return f"With {done} of the {total} development sites left out in turn, the whole search was run on the others."
+
+
 def sites(analysis: Analysis) -> str:
-    sentences = ["Each development site was also left out in turn."] * bool(analysis.left_out)
+    sentences = [left_out(analysis)] if analysis.left_out else []
     sentences += ["External sites were scored once, with the finished model."] * bool(analysis.external)
-    if pools(analysis):
+    if analysis.pools:
         sentences.append(
             "Sites' AUCs were pooled on the logit scale by random effects (Paule-Mandel, with t intervals)."
         )
@@ -165,11 +217,8 @@ def sites(analysis: Analysis) -> str:
 
 def _intervals(analysis: Analysis) -> str:
     scored = analysis.internal.scored
-    text = (
-        "Confidence intervals are at 95%"
-        + ", with variances clustered by patient and matched set" * scored.has_clusters
-        + "."
-    )
+    clustered = any(setting.scored.has_clusters for setting in analysis.settings)
+    text = "Confidence intervals are at 95%" + ", with variances clustered by patient and matched set" * clustered + "."
     if analysis.held_out.folds > 1:
         text += (
             " The cross-validated AUC is the mean over folds. Since folds share training rows, variances from "
@@ -179,6 +228,8 @@ def _intervals(analysis: Analysis) -> str:
     return text + " Repeats were not counted as independent." * (scored.repeats > 1)
 
 
-def software() -> str:
-    libraries = listed(f"{name} {version(name)}" for name in ("scikit-learn", "statsmodels", "scipy"))
+def software(analysis: Analysis) -> str:
+    modules = {LEARNERS[name].split(".")[1] for name in analysis.study.learners}
+    used = [name for name in _LIBRARIES if name in modules or name not in LEARNERS]
+    libraries = listed(f"{_LIBRARIES[name]} {import_module(name).__version__}" for name in used)
     return f"The analysis used Hoofbeat {version('hoofbeat')}, with {libraries}."

@@ -49,16 +49,9 @@ def render_page(findings: Findings, drawings: Mapping[str, bytes], model_version
 
 
 def _subtitle(analysis: Analysis, model_version: int | None) -> list[str]:
-    rows = analysis.development
-    patients, cases = analysis.count_patients(rows), int(analysis.cohort.outcome[rows].sum())
-    size = (
-        counted(patients, "patient")
-        if patients == len(rows)
-        else f"{len(rows):,} rows of {counted(patients, 'patient')}"
-    )
     return [
         *[f"Model version {model_version}"] * (model_version is not None),
-        f"Developed on {size} ({counted(cases, 'case')})",
+        f"Developed on {analysis.described(analysis.development)}",
         counted(len(analysis.search.model.inputs), "variable"),
         f"Risks assume that {wording.percent(analysis.assumed_share)} of patients are cases",
     ]

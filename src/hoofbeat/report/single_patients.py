@@ -8,9 +8,9 @@ from scipy.special import expit
 
 from hoofbeat.intake.writing import replacing, write_csv
 from hoofbeat.report.analysis import Analysis
-from hoofbeat.report.explaining import shap_values
 from hoofbeat.report.plots.canvas import SERIES, rendered, styled
 from hoofbeat.report.plots.effects import decision_paths
+from hoofbeat.report.results.explaining import shap_values
 from hoofbeat.search.risk_model import RiskModel
 
 _MOST_COLUMNS = 200
@@ -29,7 +29,14 @@ def write_single_patients(analysis: Analysis, folder: Path) -> None:
 
 
 def _who(analysis: Analysis, rows: np.ndarray) -> pd.DataFrame:
-    return analysis.cohort.rows.iloc[rows][["patient", "site", "outcome"]].reset_index(drop=True)
+    """With whatever tells one patient's rows apart."""
+    known = analysis.cohort.rows.iloc[rows].reset_index(drop=True)
+    who = known[["patient", "site"]]
+    if "line" in known:
+        who = who.assign(record=known["line"] + 1)
+    if analysis.cohort.rows["date"].notna().any():
+        who = who.assign(date=known["date"])
+    return who.assign(outcome=known["outcome"])
 
 
 def _risks(analysis: Analysis) -> pd.DataFrame:
@@ -60,7 +67,7 @@ def _worst_errors(analysis: Analysis, outcome: bool) -> list[tuple[RiskModel, np
 
 def _draw(analysis: Analysis, shap: pd.DataFrame, base: pd.Series, stem: Path) -> None:
     patients = [f"patient {name}" for name in analysis.cohort.rows["patient"].iloc[shap.index]]
-    named = shap.set_axis(patients).rename(columns=analysis.labels)
+    named = shap.set_axis(patients).rename(columns=analysis.short_labels)
     with styled():
         figure = decision_paths(named, base.set_axis(patients), analysis.search.model.threshold)
     for suffix, content in rendered(figure).items():

@@ -6,17 +6,16 @@ from hoofbeat.evaluation.classification import confusion
 from hoofbeat.evaluation.discrimination import fold_aucs
 from hoofbeat.evaluation.measures import as_json
 from hoofbeat.evaluation.pooling import Pooled
-from hoofbeat.report.analysis import Analysis, Setting
-from hoofbeat.report.sections.performance import at_population
-from hoofbeat.report.sections.selection import panel_vifs, selection_frequency
-from hoofbeat.report.sections.transport import ALL_SITES, LEFT_OUT, pools
-from hoofbeat.report.sizing import needed_size
+from hoofbeat.report.analysis import ALL_SITES, LEFT_OUT, Analysis
+from hoofbeat.report.results.panel import panel_vifs, selection_frequency
+from hoofbeat.report.results.sizing import needed_size
+from hoofbeat.report.setting import Setting
 from hoofbeat.search.results import MODEL, Candidate
 
 
 def summarise(analysis: Analysis) -> dict[str, Any]:
     """`rows` and `cases` are those of the development data."""
-    pooled, held_out = pools(analysis), analysis.held_out
+    pooled, held_out = analysis.pools, analysis.held_out
     summary = {
         "rows": len(analysis.development),
         "cases": int(analysis.cohort.outcome[analysis.development].sum()),
@@ -50,17 +49,17 @@ def summarise(analysis: Analysis) -> dict[str, Any]:
 
 
 def _setting(analysis: Analysis, setting: Setting) -> dict[str, Any]:
-    counts = None if setting.too_small else confusion(setting.scored)
+    rows, cases = setting.size
     baselines = {
         name: as_json({"auc": own, "lead": lead}) | {"p_value": lead.p_value}
         for name, (own, lead) in setting.against_baselines.items()
     }
-    corrected = {f"{key}_at_prevalence": value for key, value in at_population(analysis, setting).items()}
+    corrected = {f"{key}_at_prevalence": value for key, value in setting.at_prevalence(analysis.prevalence).items()}
     return {
-        "rows": round(len(setting.scored) / setting.scored.repeats),
-        "cases": counts and round(counts["tp"] + counts["fn"]),
+        "rows": rows,
+        "cases": None if setting.too_small else cases,
         **as_json(setting.measures | corrected),
-        "confusion": counts,
+        "confusion": None if setting.too_small else confusion(setting.scored),
         "baselines": baselines,
     }
 

@@ -1,23 +1,19 @@
 """The first screen: four questions, answered in plain words."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hoofbeat.errors import counted
 from hoofbeat.evaluation.estimates import Estimate
-from hoofbeat.report.analysis import Analysis, Setting
+from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Plot
 from hoofbeat.report.plots.canvas import LINE
 from hoofbeat.report.plots.rows import ForestRow, forest
-from hoofbeat.report.sections.performance import at_population, fair_intercept
-from hoofbeat.report.sections.transport import pools
-from hoofbeat.report.sizing import needed_size
-from hoofbeat.report.subgroups import find_comparators, find_subgroups
+from hoofbeat.report.results.sizing import needed_size
+from hoofbeat.report.results.subgroups import find_subgroups
+from hoofbeat.report.results.weak_spots import weak_spots
 from hoofbeat.report.wording import limits, listed, number, percent, stated
 
 _MOST_WEAKNESSES, _MOST_SITES_DRAWN, _MOST_BASELINES_DRAWN = 4, 3, 3
-_AUC_DROP, _LEVEL_OFF, _SLOPES = 0.05, 0.2, (0.8, 1.25)
-"""How far a figure must be off to be worth a sentence, beyond being clearly off."""
 _BASELINE_GREY, _OVERVIEW_HEIGHT = "#9aa8b0", 4.2
 
 
@@ -49,49 +45,56 @@ def overview(analysis: Analysis) -> Plot:
 
 def _how_good(analysis: Analysis) -> Answer:
     measures = analysis.internal.measures
-    auc, ppv = measures["auc"], at_population(analysis, analysis.internal).get("ppv", measures["ppv"])
+    auc, ppv = measures["auc"], analysis.internal.at_prevalence(analysis.prevalence).get("ppv", measures["ppv"])
     short = f"It ranks a case above a control {_share(auc)} of the time."
-    details = [f"That is its AUC in patients that it had not seen{_at_external_sites(analysis)}."]
+    details = ["That is its AUC in patients that it had not seen."]
     if not auc.above(0.5):
         short, details = "It is not clearly better than chance.", [f"Its AUC is {stated(auc)}."]
     found, cleared = _share(measures["sensitivity"]), _share(measures["specificity"])
     details.append(f"At its threshold it finds {found} of cases and clears {cleared} of controls.")
     if ppv.value is not None:
-        share = percent(analysis.prevalence or float(analysis.internal.scored.outcome.mean()))
+        share = percent(analysis.prevalence or analysis.internal.case_share)
         details.append(f"Where {share} of patients are cases, {percent(ppv.value)} of its flags are right.")
-    return Answer("How good is it?", short, details, warns=not auc.above(0.5))
+    return Answer("How good is it?", short, details + _at_external_sites(analysis), warns=not auc.above(0.5))
 
 
-def _at_external_sites(analysis: Analysis) -> str:
+def _at_external_sites(analysis: Analysis) -> list[str]:
     aucs = {site.name: _share(site.measures["auc"]) for site in analysis.external if site.has_curves}
     if len(aucs) > _MOST_SITES_DRAWN:
-        return f"; see Other hospitals for its {len(aucs)} external sites"
-    return f"; it is {listed(f'{auc} at {site}' for site, auc in aucs.items())}" if aucs else ""
+        return [f"See Other hospitals for its {len(aucs)} external sites."]
+    return [f"Externally, its AUC is {listed(f'{auc} at {site}' for site, auc in aucs.items())}."] * bool(aucs)
 
 
 def _against_baselines(analysis: Analysis) -> Answer:
-    leads = {name: lead for name, (_, lead) in analysis.internal.against_baselines.items()}
-    beaten = [_spoken(name) for name, lead in leads.items() if lead.above(0)]
-    better = [_spoken(name) for name, lead in leads.items() if lead.below(0)]
-    level = [_spoken(name) for name, lead in leads.items() if not lead.above(0) and not lead.below(0)]
+    leads = {_spoken(name): lead for name, (_, lead) in analysis.internal.against_baselines.items()}
+    beaten = [name for name, lead in leads.items() if lead.above(0)]
+    better = [name for name, lead in leads.items() if lead.below(0)]
+    level = [name for name in leads if name not in beaten + better]
+    lost = [
+        f"{_spoken(name)} at {site.name}"
+        for site in analysis.external
+        for name, (_, lead) in site.against_baselines.items()
+        if lead.stricter().below(0)
+    ]
     if better:
         short = f"No: it does worse than {listed(better, 3)}."
+    elif lost:
+        short = f"Not everywhere: it does worse than {listed(lost, 2)}."
     elif not level:
-        short = "Yes: it clearly beats every baseline."
+        short = "Yes: it clearly beats every baseline" + " in the development data" * bool(analysis.external) + "."
     elif beaten:
-        short = f"It beats {listed(beaten, 3)}, but not clearly {listed(level, 3)}."
+        short = f"It beats {listed(beaten, 3)}, but not clearly {listed(level, 3, 'or')}."
     else:
         short = "Not clearly: a baseline may do as well."
     closest = sorted(leads, key=lambda name: leads[name].value or 0)[:2]
-    gaps = (f"{stated(leads[name], 3)} over {_spoken(name)}" for name in closest)
-    return Answer(
-        "Does it beat simpler tools?", short, [f"Its lead in AUC is {listed(gaps)}."], bool(better) or not beaten
-    )
+    gaps = (f"{'+' * ((leads[name].value or 0) > 0)}{stated(leads[name], 3)} from {name}" for name in closest)
+    details = [f"Its held-out AUC differs by {listed(gaps)}."]
+    return Answer("Does it beat simpler tools?", short, details, bool(better or lost) or not beaten)
 
 
 def _where_it_fails(analysis: Analysis) -> Answer:
     question = "Where does it fail?"
-    found = [*_weak_settings(analysis), *_weak_groups(analysis)]
+    found = weak_spots(analysis)
     if not analysis.internal.measures["auc"].above(0.5):
         found.insert(0, "It shows no clear skill even where it was developed.")
     if len(found) > _MOST_WEAKNESSES:
@@ -103,10 +106,11 @@ def _where_it_fails(analysis: Analysis) -> Answer:
         return Answer(question, found[0], found[1:], warns=True)
     tested = sum(site.has_curves for site in [*analysis.left_out, *analysis.external])
     if not tested:
+        too_small = ["The other sites have too few cases or controls."] * bool(analysis.left_out or analysis.external)
         return Answer(
             question,
             "Unknown: it has not been tested at another hospital.",
-            ["No clear weak spot shows in the development data."],
+            [*too_small, "No clear weak spot shows in the development data."],
             True,
         )
     groups = sum(g.auc.value is not None for g in analysis.once(find_subgroups) if g.setting == analysis.internal.name)
@@ -114,59 +118,19 @@ def _where_it_fails(analysis: Analysis) -> Answer:
     return Answer(question, "No clear weak spot was found.", [f"That covers {looked}. Small groups can hide one."])
 
 
-def _weak_settings(analysis: Analysis) -> Iterator[str]:
-    places = [
-        *((f"At {site.name}", site) for site in analysis.external),
-        ("In the development data", analysis.internal),
-        *((f"At {site.name}, when left out of training", site) for site in analysis.left_out),
-    ]
-    fallen = [_clearly_lower(setting.measures["auc"], analysis) for _, setting in places]
-    for falls, (place, setting) in sorted(zip(fallen, places, strict=True), key=lambda found: not found[0]):
-        faults = [f"the AUC falls to {number(setting.measures['auc'].value or 0)}"] if falls else []
-        if off := listed(_miscalibration(analysis, setting)):
-            faults.append(f"risks are {off}")
-        if faults:
-            yield f"{place}, {', and '.join(faults)}."
-
-
-def _miscalibration(analysis: Analysis, setting: Setting) -> Iterator[str]:
-    intercept, slope = fair_intercept(analysis, setting).stricter(), setting.measures["calibration_slope"].stricter()
-    if (intercept.above(0) or intercept.below(0)) and abs(intercept.value or 0) > _LEVEL_OFF:
-        yield "too low" if intercept.above(0) else "too high"
-    if slope.below(1) and (slope.value or 0) < _SLOPES[0]:
-        yield "too extreme"
-    if slope.above(1) and (slope.value or 0) > _SLOPES[1]:
-        yield "too close to the average"
-
-
-def _weak_groups(analysis: Analysis) -> Iterator[str]:
-    for group in analysis.once(find_comparators):
-        if group.setting == analysis.internal.name and _clearly_lower(group.auc, analysis):
-            yield f"Against {group.level} the AUC is only {number(group.auc.value or 0)}."
-    overall = analysis.internal.measures["sensitivity"].value or 0
-    for group in (group for group in analysis.once(find_subgroups) if group.setting == analysis.internal.name):
-        if _clearly_lower(group.auc, analysis):
-            yield f"Where {group.variable} is {group.level}, the AUC is only {number(group.auc.value or 0)}."
-        elif group.sensitivity.stricter().below(overall) and (group.sensitivity.value or 0) < overall - 0.1:
-            yield f"Where {group.variable} is {group.level}, it finds only {_share(group.sensitivity)} of cases."
-
-
-def _clearly_lower(auc: Estimate, analysis: Analysis) -> bool:
-    expected = analysis.internal.measures["auc"].value or 0
-    return auc.stricter().below(expected) and (auc.value or 0) < expected - _AUC_DROP
-
-
 def _how_sure(analysis: Analysis) -> Answer:
     auc, size = analysis.internal.measures["auc"], analysis.once(needed_size)
     enough = size.patients >= size.minimum
     beside = "reach" if enough else "fall short of"
     details = [f"The {size.patients:,} development patients {beside} Riley's minimum of {size.minimum:,}."]
-    if (pooled := list(pools(analysis).values())) and pooled[-1].sites >= 3:
+    travels = True
+    if (pooled := list(analysis.pools.values())) and pooled[-1].sites >= 3:
         details.append(f"Judging by {pooled[-1].sites} sites, a new hospital can expect {limits(pooled[-1].new_site)}.")
+        travels = pooled[-1].new_site.above(0.5)
     if warnings := sum(note.level == "warning" for note in [*analysis.cohort.notes, *analysis.search.notes]):
         details.append(f"The notes under Cohort hold {counted(warnings, 'warning')}.")
     short = f"In similar patients, expect an AUC of {number(auc.low or 0)} to {number(auc.high or 0)}."
-    return Answer("How sure are we?", short, details, not enough)
+    return Answer("How sure are we?", short, details, not (enough and travels))
 
 
 def _share(estimate: Estimate) -> str:

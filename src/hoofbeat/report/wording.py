@@ -74,7 +74,7 @@ def p_value(value: float) -> str:
     return "<0.001" if value < 0.001 else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
 
 
-def listed(items: Iterable[str], most: int = 12) -> str:
+def listed(items: Iterable[str], most: int = 12, joint: str = "and") -> str:
     """
     >>> listed("abc"), listed("abcd", most=2)
     ('a, b and c', 'a, b and 2 more')
@@ -82,7 +82,7 @@ def listed(items: Iterable[str], most: int = 12) -> str:
     names = list(items)
     if len(names) > most + 1:
         names = [*names[:most], f"{len(names) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return f" {joint} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def settings_text(settings: Mapping[str, Any]) -> str:
@@ -106,3 +106,7 @@ def cell(value: Any, digits: int = 3) -> tuple[str, str]:
     if isinstance(value, Real):
         return number(float(value), 0 if isinstance(value, Integral) else digits), ""
     return str(value), ""
+
+
+def threshold_rule(sensitivity: float | None) -> str:
+    return f"reached a sensitivity of {percent(sensitivity)}" if sensitivity else "maximised Youden's index"

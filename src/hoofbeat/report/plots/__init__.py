@@ -1,0 +1,1 @@
+"""Figures from plain numbers. Nothing here knows of a study."""

@@ -21,7 +21,7 @@ WIDTH, FONT_SIZE, LINE = 4.9, 9.5, 0.23
 
 _FONTS = ("Arial", "Helvetica", "Liberation Sans", "DejaVu Sans")
 _TICKS = {"color": MUTED, "major.size": 0, "major.pad": 5}
-_WIDEST_LABEL = 1.9
+_WIDEST_LABEL = 2.05
 
 
 @cache
@@ -33,6 +33,7 @@ def _style() -> dict[Any, Any]:
         "font.size": FONT_SIZE,
         "text.parse_math": False,
         "text.usetex": False,
+        "text.hinting": "no_hinting",  # quicker, and print needs none
         "text.color": INK,
         "axes.labelcolor": MUTED,
         "axes.edgecolor": "#b4c0c7",

@@ -43,7 +43,11 @@ def forest(rows: Sequence[ForestRow], line: float = canvas.LINE) -> Figure:
     for at, row, estimate in known:
         text = "undefined" if estimate.value is None else stated(estimate)
         axes.text(1, at, text, va="center_baseline", transform=beside)
-        if estimate.value is not None and estimate.low is not None:
+        if estimate.value is None:
+            reason = (estimate.reason or "").removeprefix("there are ")
+            room = axes.get_position().width * canvas.WIDTH
+            axes.text(1, at, canvas.fitted(reason, room), ha="right", va="center_baseline", color=MUTED)
+        elif estimate.low is not None:
             points = np.array([max(estimate.low, ticks[-1]), estimate.value, estimate.high])
             axes.plot(
                 points, [at] * 3, f"-{row.marker}", color=row.colour, markersize=5.5, markevery=[1], clip_on=False

@@ -5,12 +5,12 @@ import pandas as pd
 from hoofbeat.cohort import SMALLEST_COUNT, FlowStep
 from hoofbeat.errors import counted
 from hoofbeat.evaluation.description import Contrast, columns_of, contrast
-from hoofbeat.evaluation.disclosure import about, masked_flow
+from hoofbeat.evaluation.disclosure import about, masked_flow, without_row_numbers
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Block, Heading, Section, Table, Text, table_of
-from hoofbeat.report.patients_shown import described_variables, one_row_each, site_groups
+from hoofbeat.report.results.patients_shown import described_variables, one_row_each, site_groups
+from hoofbeat.report.results.sizing import needed_size
 from hoofbeat.report.sections.distributions import distributions
-from hoofbeat.report.sizing import needed_size
 from hoofbeat.report.wording import number, p_value
 
 _MOST_LINES = 40
@@ -57,6 +57,7 @@ def _table_one(analysis: Analysis) -> list[Block]:
     caption += " A patient with several rows is described by the first." * (len(rows) < len(analysis.development))
     caption += " The tests ignore the matching." * bool(analysis.cohort.rows["matched_set"].notna().any())
     caption += " Counts under five are masked, as is whatever would give them away."
+    caption += " Shares include missing values, and tests leave them out."
     caption += " P-values are not corrected for multiple testing."
     return [Heading("Table 1"), Table("table_one", caption, table_of(lines), _MOST_LINES)] if lines else []
 
@@ -95,7 +96,7 @@ def _notes(analysis: Analysis) -> list[Block]:
     notes = sorted([*analysis.cohort.notes, *analysis.search.notes], key=lambda note: note.level != "warning")
     rows = [
         {
-            "Note": ("Warning: " if note.level == "warning" else "") + note.text,
+            "Note": ("Warning: " if note.level == "warning" else "") + without_row_numbers(note.text),
             "Site": "" if note.site is None else note.site if note.site in named else "another site",
             "Variable": note.variable or "",
             "Rows": "" if note.count is None else about(note.count),
@@ -104,5 +105,10 @@ def _notes(analysis: Analysis) -> list[Block]:
     ]
     frame = table_of(rows)
     filled = frame.loc[:, (frame != "").any()]
-    table = Table("notes", "What was changed, left out or doubted on the way. Counts are rounded.", filled, _MOST_LINES)
+    table = Table(
+        "notes",
+        "What was changed, left out or doubted on the way. Counts are rounded; “hoofbeat check” names the rows.",
+        filled,
+        _MOST_LINES,
+    )
     return [Heading("Notes on the data and the run"), table] if rows else []

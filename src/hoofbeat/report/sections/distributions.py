@@ -9,13 +9,13 @@ from hoofbeat.cohort import SMALLEST_COUNT
 from hoofbeat.evaluation.description import by_group, columns_of
 from hoofbeat.evaluation.disclosure import FEW_VALUES, quartiles, rounded_share
 from hoofbeat.report.analysis import Analysis
-from hoofbeat.report.blocks import Block, Heading, Plot, Table, table_of
-from hoofbeat.report.patients_shown import described_variables, one_row_each, site_groups
+from hoofbeat.report.blocks import Block, Heading, Plot, Table, by_variable, table_of
 from hoofbeat.report.plots.canvas import MUTED, TEAL
 from hoofbeat.report.plots.rows import heat_map, ranges
+from hoofbeat.report.results.patients_shown import described_variables, one_row_each, site_groups
 
-_MOST_DRAWN, _MOST_SITES_DRAWN, _MOST_CORRELATED, _MOST_LINES = 10, 6, 60, 40
-_MOST_ROWS_TO_CORRELATE, _FEWEST_PAIRS = 10_000, 20
+_MOST_DRAWN, _MOST_SITES_DRAWN, _MOST_CORRELATED, _MOST_LINES = 10, 6, 30, 40
+_MOST_ROWS_TO_CORRELATE, _FEWEST_PAIRS = 5_000, 20
 _DEVELOPMENT_COLOURS = (TEAL, "#6fb0bb", "#1c2b33", "#8d9ba3")
 
 
@@ -47,7 +47,7 @@ def distributions(analysis: Analysis) -> list[Block]:
 
 def _missingness(analysis: Analysis, values: pd.DataFrame, groups: dict[str, np.ndarray]) -> list[Block]:
     gaps = values.isna()
-    gaps = gaps.loc[:, gaps.any()].rename(columns=analysis.labels)
+    gaps = gaps.loc[:, gaps.any()]
     if gaps.empty:
         return []
     cells = pd.DataFrame(
@@ -58,8 +58,12 @@ def _missingness(analysis: Analysis, values: pd.DataFrame, groups: dict[str, np.
     top = (order[: _MOST_DRAWN + 5], shares.columns[:12])
     caption = "The share of patients with a missing value, for the variables with most gaps."
     return [
-        Plot("missingness", caption, lambda: heat_map(shares.loc[top], texts.loc[top], (0, 1))),
-        Table("missingness", "", texts.loc[order].reset_index(names="Variable", allow_duplicates=True), most_rows=0),
+        Plot(
+            "missingness",
+            caption,
+            lambda: heat_map(shares.loc[top].rename(index=analysis.short_labels), texts.loc[top], (0, 1)),
+        ),
+        by_variable("missingness", texts.loc[order], analysis.labels),
     ]
 
 
@@ -70,7 +74,7 @@ def _spread(analysis: Analysis, numbers: pd.DataFrame, groups: dict[str, np.ndar
         by_site = np.array([quartiles(numbers[name].to_numpy()[rows]) for rows in sites.values()])
         lower, median, upper = by_site[0]
         if upper > lower and numbers[name].nunique() > FEW_VALUES and len(scaled) < _MOST_DRAWN:
-            scaled[analysis.labels[name]] = (by_site - median) / (upper - lower)
+            scaled[analysis.short_labels[name]] = (by_site - median) / (upper - lower)
     if not scaled:
         return []
     stacked, own = np.stack(list(scaled.values()), axis=1), iter(_DEVELOPMENT_COLOURS)
@@ -78,12 +82,13 @@ def _spread(analysis: Analysis, numbers: pd.DataFrame, groups: dict[str, np.ndar
     series = {
         site: (external.get(site) or next(own, MUTED), values) for site, values in zip(sites, stacked, strict=True)
     }
-    caption = f"Medians and interquartile ranges of the most important numbers, on the scale of {next(iter(sites))}."
+    first = next(iter(sites))
+    caption = f"Medians and quartiles of the most important numbers, measured from the median at {first}."
     return [
         Plot(
             "distributions",
             caption,
-            lambda: ranges(list(scaled), series, "Interquartile ranges from that site's median"),
+            lambda: ranges(list(scaled), series, "In that site's interquartile ranges"),
         )
     ]
 
@@ -99,12 +104,14 @@ def _correlations(analysis: Analysis, names: list[str]) -> list[Block]:
     ]
     if numbers.shape[1] < 2 or len(numbers) < _FEWEST_PAIRS:
         return []
-    table = numbers.rank().corr(min_periods=_FEWEST_PAIRS).round(2).rename(index=analysis.labels)
+    table = numbers.corr("spearman", min_periods=_FEWEST_PAIRS).round(2)
     top = table.iloc[:_MOST_DRAWN, :_MOST_DRAWN]
-    lower = top.where(np.tri(len(top), k=-1, dtype=bool)).iloc[1:, :-1]
+    labels = [f"{at}  {analysis.short_labels[name]}" for at, name in enumerate(top.index, 1)]
+    top = top.set_axis(labels).set_axis(range(1, len(top) + 1), axis=1)
+    lower = top.where(np.tri(len(top), k=-1, dtype=bool)).iloc[:, :-1]
     texts = lower.map(lambda value: "" if pd.isna(value) else f"{value:z.2f}".replace("0.", ".").replace("-", "−"))
-    caption = "Rank correlations between the most important numbers, in the development patients."
+    caption = f"Spearman's correlations between the most important numbers, in {len(numbers):,} development patients."
     return [
         Plot("correlations", caption, lambda: heat_map(lower, texts, (-1, 1))),
-        Table("correlations", "", table.reset_index(names="Variable", allow_duplicates=True), most_rows=0),
+        by_variable("correlations", table, analysis.labels),
     ]

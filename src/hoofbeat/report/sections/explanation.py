@@ -8,9 +8,10 @@ from hoofbeat.errors import counted
 from hoofbeat.evaluation.columns import each_column
 from hoofbeat.evaluation.disclosure import bands
 from hoofbeat.report.analysis import Analysis
-from hoofbeat.report.blocks import Block, Plot, Section, Table, Text, table_of
+from hoofbeat.report.blocks import Block, Plot, Section, Table, Text, by_variable, table_of
 from hoofbeat.report.plots.effects import dependence
 from hoofbeat.report.plots.rows import bars, heat_map
+from hoofbeat.report.wording import learner_in_prose
 
 _MOST_SHOWN, _MOST_DEPENDENCES, _MOST_PAIRS, _BANDS = 15, 4, 10, 5
 _NO_EFFECT = 1e-9
@@ -37,13 +38,13 @@ def _importance(analysis: Analysis) -> list[Block]:
     lime = analysis.explanations.lime.reindex(shap.index)
     table = pd.DataFrame(
         {"Mean |SHAP|": shap, "SHAP rank": _rank(shap), "Mean |LIME weight|": lime, "LIME rank": _rank(lime)}
-    ).rename(index=analysis.labels)
-    top = table[table["Mean |SHAP|"] > _NO_EFFECT].head(_MOST_SHOWN).fillna(0)
+    )
+    top = table[table["Mean |SHAP|"] > _NO_EFFECT].head(_MOST_SHOWN).fillna(0).rename(index=analysis.short_labels)
     scaled = {"SHAP": top["Mean |SHAP|"] / shap.max(), "LIME": top["Mean |LIME weight|"] / (lime.max() or 1)}
     caption = "The most important variables by mean absolute SHAP value, with their mean absolute LIME weight."
     return [
-        Plot("importance", caption, lambda: bars(scaled, "Share of the top variable's importance", shares=True)),
-        Table("importance", "", table.reset_index(names="Variable"), most_rows=0),
+        Plot("importance", caption, lambda: bars(scaled, "Share of the highest", shares=True)),
+        by_variable("importance", table, analysis.labels),
     ]
 
 
@@ -55,18 +56,14 @@ def _by_learner(analysis: Analysis) -> list[Block]:
     raw = analysis.explanations.by_learner
     raw = raw[[name for name in analysis.study.learners if name in raw]]
     scaled = ((raw - raw.min()) / (raw.max() - raw.min())).fillna(raw.gt(0).astype(float))
-    scaled = (
-        scaled.assign(mean=scaled.mean(axis=1))
-        .sort_values("mean", ascending=False, kind="stable")
-        .rename(index=analysis.labels)
-    )
-    top = scaled[scaled["mean"] > _NO_EFFECT].head(_MOST_SHOWN)
+    scaled = scaled.assign(mean=scaled.mean(axis=1)).sort_values("mean", ascending=False, kind="stable")
+    top = scaled[scaled["mean"] > _NO_EFFECT].head(_MOST_SHOWN).rename(index=analysis.short_labels)
     texts = top.map(lambda value: f"{value:.2f}".replace("0.", ".").replace("1.00", "1"))
     caption = "Mean absolute SHAP value in each learner's best pair, scaled from 0 to 1 within the learner."
     return [
         *[Plot("importance_by_learner", caption, lambda: heat_map(top, texts, (0, 1)))]
         * (raw.shape[1] > 1 and not top.empty),
-        Table("importance_by_learner", "", scaled.reset_index(names="Variable"), most_rows=0),
+        by_variable("importance_by_learner", scaled, analysis.labels),
     ]
 
 
@@ -75,15 +72,14 @@ def _dependence(analysis: Analysis) -> list[Block]:
     rows, importance = shap.index.to_numpy(), analysis.explanations.importance
     names = importance.index[importance > _NO_EFFECT][:_MOST_SHOWN]
     columns = each_column(analysis.cohort.features.take(rows), names)
-    frames = {
-        analysis.with_unit(name): _banded(values, shap[name].to_numpy(), analysis.patients[rows])
-        for name, values in columns
-    }
+    frames = {name: _banded(values, shap[name].to_numpy(), analysis.patients[rows]) for name, values in columns}
     frames = {name: frame for name, frame in frames.items() if len(frame) > 1}
     if not frames:
         return []
-    drawn = dict(list(frames.items())[:_MOST_DEPENDENCES])
-    table = pd.concat(frames, names=["variable", None]).reset_index(level=0)
+    drawn = {analysis.with_unit(name, short=True): frames[name] for name in list(frames)[:_MOST_DEPENDENCES]}
+    table = pd.concat(
+        frames.values(), keys=list(map(analysis.with_unit, frames)), names=["variable", None]
+    ).reset_index(level=0)
     caption = "How each value moves risk: the mean SHAP value within bands, and the middle half of the band's values."
     return [Plot("dependence", caption, lambda: dependence(drawn)), Table("dependence", "", table, most_rows=0)]
 
@@ -99,7 +95,7 @@ def _banded(values: pd.Series, shap: np.ndarray, patients: np.ndarray) -> pd.Dat
 
 def _interactions(analysis: Analysis) -> list[Block]:
     pairs, learner = analysis.explanations.interactions, analysis.explanations.interaction_learner
-    if pairs.empty:
+    if learner is None:
         return []
     rows = [
         {"Variable": analysis.labels[first], "With": analysis.labels[second], "Mean |interaction|": value}
@@ -107,7 +103,9 @@ def _interactions(analysis: Analysis) -> list[Block]:
     ]
     top = pairs.head(_MOST_PAIRS)
     top = top.set_axis([" × ".join(pair) for pair in top.index])
-    caption = f"The pairs of variables that act together most in {learner}, by SHAP interaction values."
+    caption = (
+        f"The pairs of variables that act together most in {learner_in_prose(learner)}, by SHAP interaction values."
+    )
     return [
         Plot("interactions", caption, lambda: bars({"": top}, "Mean |interaction| (log-odds)")),
         Table("interactions", "", table_of(rows), most_rows=0),

@@ -7,8 +7,8 @@ import pandas as pd
 from hoofbeat.report import methods_text
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Block, Heading, Section, Table, Text
-from hoofbeat.report.sizing import needed_size
-from hoofbeat.report.subgroups import find_subgroups
+from hoofbeat.report.results.sizing import needed_size
+from hoofbeat.report.results.subgroups import find_subgroups
 from hoofbeat.report.wording import listed, stated
 
 
@@ -77,7 +77,7 @@ def _known(analysis: Analysis) -> dict[str, str]:
         "16": f"Drift was tested at {external}: see Other hospitals."
         if external
         else "There was no external evaluation.",
-        "18f": f"{methods_text.software()} The study file holds the whole design.",
+        "18f": f"{methods_text.software(analysis)} The study file holds the whole design.",
         "20a": "See the flow of rows, under Cohort.",
         "20b": "See Table 1 and the tables by site, under Cohort.",
         "20c": "See the tables by site, under Cohort." if external else "There was no external evaluation.",

@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from hoofbeat.evaluation.calibration import calibration_curve, calibration_groups, calibration_intercept
+from hoofbeat.evaluation.calibration import calibration_curve, calibration_groups
 from hoofbeat.evaluation.classification import confusion
 from hoofbeat.evaluation.discrimination import GRID, precision_curve, roc_curves
-from hoofbeat.evaluation.estimates import Estimate, undefined
 from hoofbeat.evaluation.measures import LABELS
-from hoofbeat.evaluation.population import net_benefit, predictive_values
-from hoofbeat.evaluation.scored import Scored
-from hoofbeat.report.analysis import TOO_FEW, Analysis, Setting
+from hoofbeat.evaluation.population import net_benefit
+from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Block, Heading, Plot, Section, Table, Text, table_of
 from hoofbeat.report.plots import curves
-from hoofbeat.report.wording import percent
+from hoofbeat.report.plots.canvas import SERIES
+from hoofbeat.report.setting import Setting
+from hoofbeat.report.wording import percent, threshold_rule
 
 _AT_THRESHOLD = ("sensitivity", "specificity", "ppv", "npv", "accuracy", "f1", "mcc")
 _MOST_FOLDS_DRAWN = 20
@@ -28,48 +28,24 @@ def performance(analysis: Analysis) -> Section:
     )
 
 
-def at_population(analysis: Analysis, setting: Setting) -> dict[str, Estimate]:
-    """The measures that depend on the share of cases, as they would be at the population's."""
-    if analysis.prevalence is None:
-        return {}
-    if setting.too_small:
-        return dict.fromkeys(("ppv", "npv"), undefined(TOO_FEW))
-    return predictive_values(setting.scored, analysis.prevalence)
-
-
-def fair_intercept(analysis: Analysis, setting: Setting) -> Estimate:
-    """The calibration intercept, less what a study's own `prevalence` puts between the risks and a sample."""
-    if not _moved(analysis, setting) or not setting.has_curves:
-        return setting.measures["calibration_intercept"]
-    return calibration_intercept(_to_judge_calibration(analysis, setting))
-
-
-def _to_judge_calibration(analysis: Analysis, setting: Setting) -> Scored:
-    return setting.assuming(float(setting.scored.outcome.mean())) if _moved(analysis, setting) else setting.scored
-
-
-def _moved(analysis: Analysis, setting: Setting) -> bool:
-    return setting.assumed_share == analysis.study.prevalence
-
-
 def _of_risks(analysis: Analysis) -> list[Block]:
     rows = _rows(analysis, [key for key in LABELS if key not in _AT_THRESHOLD])
     if analysis.study.prevalence and analysis.external:
-        fair = {setting.name: fair_intercept(analysis, setting) for setting in analysis.settings}
+        fair = {setting.name: setting.intercept_on_sample_scale for setting in analysis.settings}
         rows.insert(5, {"Measure": "Calibration intercept, with risks moved to the sample's share of cases"} | fair)
     drawn = analysis.drawn
     moved = " Risks are moved to each sample's own share of cases." if analysis.study.prevalence else ""
-    population = f" It assumes that {percent(analysis.prevalence)} are cases." if analysis.prevalence else ""
+    population = f" They assume that {percent(analysis.prevalence)} are cases." if analysis.prevalence else ""
     return [
         Text(_scales(analysis)),
-        Table("performance", "Discrimination and calibration, with 95% intervals.", table_of(rows)),
+        Table("performance", f"Discrimination and calibration, with 95% intervals. {_sizes(analysis)}", table_of(rows)),
         Plot("roc", "ROC curves. The further above the diagonal, the better.", partial(_roc, analysis)),
         Plot(
             "precision_recall",
             "Precision-recall curves. Dotted lines are each sample's share of cases, which chance would give.",
             lambda: curves.precision_recall(
                 {setting.name: precision_curve(setting.scored) for setting in drawn},
-                [setting.scored.outcome.mean() for setting in drawn],
+                [setting.case_share for setting in drawn],
             ),
         ),
         Plot(
@@ -87,11 +63,19 @@ def _of_risks(analysis: Analysis) -> list[Block]:
     ]
 
 
+def _sizes(analysis: Analysis) -> str:
+    shown = analysis.settings[: len(SERIES)]
+    rows = {setting.name: setting.rows[setting.scored.repeat == 0] for setting in shown}
+    return " ".join(f"{name}: {analysis.described(own)}." for name, own in rows.items())
+
+
 def _scales(analysis: Analysis) -> str:
     sample, assumed = percent(analysis.search.model.case_share), percent(analysis.assumed_share)
     text = f"{analysis.internal.name} uses risks that assume the development data's share of cases, {sample}."
     if analysis.held_out.folds > 1:
         text += " Its AUC is the mean of the folds' AUCs, and its other measures pool the folds."
+    elif analysis.internal.scored.repeats > 1:
+        text += " Its AUC is the mean over repeats, and its other measures pool them."
     if analysis.external:
         text += f" External sites are scored with the finished model, whose risks assume {assumed}."
     if analysis.external and analysis.study.prevalence:
@@ -106,7 +90,7 @@ def _rows(analysis: Analysis, keys: list[str]) -> list[dict]:
 def _at_threshold(analysis: Analysis) -> list[Block]:
     rows = _rows(analysis, list(_AT_THRESHOLD))
     if analysis.prevalence:
-        corrected = {setting.name: at_population(analysis, setting) for setting in analysis.settings}
+        corrected = {setting.name: setting.at_prevalence(analysis.prevalence) for setting in analysis.settings}
         for key in ("ppv", "npv"):
             label = f"{LABELS[key]} where {percent(analysis.prevalence)} are cases"
             rows.append({"Measure": label} | {name: values[key] for name, values in corrected.items()})
@@ -121,16 +105,11 @@ def _at_threshold(analysis: Analysis) -> list[Block]:
         Heading("At the threshold"),
         Text(
             f"The finished model flags a risk of {percent(analysis.threshold)} or more. That threshold "
-            f"{threshold_rule(analysis)} in training rows, and each split chose its own in the same way."
+            f"{threshold_rule(analysis.study.sensitivity)} in training rows, and each split chose its own likewise."
         ),
         Table("threshold", "Measures at the threshold, with 95% intervals.", table_of(rows)),
         Table("confusion", f"Confusion matrices.{repeated}", table_of(matrix)),
     ]
-
-
-def threshold_rule(analysis: Analysis) -> str:
-    wanted = analysis.study.sensitivity
-    return f"reached a sensitivity of {percent(wanted)}" if wanted else "maximised Youden's index"
 
 
 def _roc(analysis: Analysis) -> Figure:
@@ -140,7 +119,7 @@ def _roc(analysis: Analysis) -> Figure:
 
 
 def _calibration(analysis: Analysis) -> Figure:
-    scored = {setting.name: _to_judge_calibration(analysis, setting) for setting in analysis.drawn}
+    scored = {setting.name: setting.on_sample_scale for setting in analysis.drawn}
     smooth = {name: calibration_curve(rows) for name, rows in scored.items()}
     return curves.calibration(smooth, {name: calibration_groups(rows) for name, rows in scored.items()})
 
@@ -161,4 +140,12 @@ def _curve_data(analysis: Analysis) -> list[Block]:
     settings = [setting for setting in analysis.settings if setting.has_curves]
     roc = pd.DataFrame({"1 - specificity": GRID} | {s.name: roc_curves(s.scored).mean(axis=0) for s in settings})
     benefits = pd.concat({s.name: _benefits(analysis, s).set_index("threshold") for s in settings}, names=["setting"])
-    return [Table("roc", "", roc, most_rows=0), Table("decision_curve", "", benefits.reset_index(), most_rows=0)]
+    precision = pd.DataFrame({"recall": GRID} | {s.name: precision_curve(s.scored) for s in settings})
+    groups = pd.concat({s.name: calibration_groups(s.on_sample_scale) for s in settings}, names=["setting", None])
+    frames = {
+        "roc": roc,
+        "precision_recall": precision,
+        "calibration": groups.reset_index(level=0),
+        "decision_curve": benefits.reset_index(),
+    }
+    return [Table(name, "", frame, most_rows=0) for name, frame in frames.items()]

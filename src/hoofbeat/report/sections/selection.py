@@ -1,19 +1,15 @@
 """The finished model's parts and panel, and how steadily each variable was chosen."""
 
-from collections import Counter
-
 import pandas as pd
 
 from hoofbeat.errors import counted
-from hoofbeat.evaluation.collinearity import variance_inflation
-from hoofbeat.evaluation.estimates import Estimate
 from hoofbeat.report.analysis import Analysis
-from hoofbeat.report.blocks import Block, Percent, Plot, Section, Table, Text, table_of
+from hoofbeat.report.blocks import Block, Percent, Plot, Section, Table, Text, by_variable, table_of
 from hoofbeat.report.plots.rows import bars
+from hoofbeat.report.results.panel import panel_vifs, selection_frequency
 from hoofbeat.report.wording import settings_text
 from hoofbeat.search.results import MODEL
 
-_MOST_FOR_VIF, _MOST_ROWS_FOR_VIF = 150, 20_000
 _MOST_SHOWN = 20
 
 
@@ -37,22 +33,6 @@ def selection(analysis: Analysis) -> Section:
     return Section("model", "The model", [*blocks, *_panel(analysis), *_frequency(analysis)])
 
 
-def selection_frequency(analysis: Analysis, candidate: str = MODEL) -> pd.Series:
-    """The share of outer training sets in which the candidate used each variable, for those it ever used."""
-    splits = analysis.held_out.splits
-    counts = Counter(name for result in splits for name in result.features[candidate])
-    return (pd.Series(counts, dtype=float) / len(splits)).sort_values(ascending=False, kind="stable")
-
-
-def panel_vifs(analysis: Analysis) -> dict[str, Estimate]:
-    """Empty if the model has too many variables to be called a panel."""
-    inputs, rows = analysis.search.model.inputs, analysis.development
-    if not 0 < len(inputs) <= _MOST_FOR_VIF:
-        return {}
-    spread_out = rows[:: -(-len(rows) // _MOST_ROWS_FOR_VIF)]
-    return variance_inflation(analysis.cohort.features.take(spread_out).to_frame(inputs))
-
-
 def _panel(analysis: Analysis) -> list[Block]:
     frequency, vifs = selection_frequency(analysis), analysis.once(panel_vifs)
     variables = {variable.name: variable for variable in analysis.cohort.variables}
@@ -60,8 +40,8 @@ def _panel(analysis: Analysis) -> list[Block]:
         {
             "Variable": analysis.labels[name],
             "Unit": variables[name].unit or ("category" if variables[name].kind == "category" else ""),
-            "Splits that used it": Percent(frequency.get(name, 0.0)),
         }
+        | ({"Splits that used it": Percent(frequency.get(name, 0.0))} if (frequency < 1).any() else {})
         | ({"VIF": vifs[name]} if vifs else {})
         for name in analysis.by_importance(analysis.search.model.inputs)
     ]
@@ -69,7 +49,7 @@ def _panel(analysis: Analysis) -> list[Block]:
     if vifs:
         caption += " A variance inflation factor (VIF) above 10 means that the others nearly repeat it."
         caption += " A category's is the generalised VIF."
-    return [Table("panel", caption, table_of(rows), _MOST_SHOWN)] if rows else []
+    return [Table("panel", caption, table_of(rows), _MOST_SHOWN, digits=1)] if rows else []
 
 
 def _frequency(analysis: Analysis) -> list[Block]:
@@ -78,8 +58,8 @@ def _frequency(analysis: Analysis) -> list[Block]:
         for candidate in analysis.search.candidates
         if candidate.kind in ("model", "pair") and not candidate.failure
     }
-    table = pd.DataFrame(by_pair).fillna(0.0).rename(index=analysis.labels)
-    blocks: list[Block] = [Table("selection_frequency", "", table.reset_index(names="Variable"), most_rows=0)]
+    table = pd.DataFrame(by_pair).fillna(0.0)
+    blocks: list[Block] = [by_variable("selection_frequency", table, analysis.labels)]
     if analysis.study.selectors == ("all",) or len(analysis.held_out.splits) < 2 or table.empty:
         return blocks
     shares = pd.DataFrame({"The model": table[MODEL]})
@@ -87,5 +67,6 @@ def _frequency(analysis: Analysis) -> list[Block]:
     if len(chosen) > 1:
         shares["All pairs that select"] = table[chosen].mean(axis=1)
     top = shares.sort_values(list(shares), ascending=False, kind="stable").head(_MOST_SHOWN)
+    top = top.rename(index=analysis.short_labels)
     caption = f"The variables chosen most often in the {len(analysis.held_out.splits)} outer training sets."
     return [*blocks, Plot("selection", caption, lambda: bars(dict(top.items()), "Share of training sets", shares=True))]

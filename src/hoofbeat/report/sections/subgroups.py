@@ -8,7 +8,7 @@ from hoofbeat.evaluation.disclosure import HIDDEN
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Block, Heading, Plot, Section, Table, Text, table_of
 from hoofbeat.report.plots.rows import ForestRow, forest
-from hoofbeat.report.subgroups import Subgroup, find_comparators, find_subgroups
+from hoofbeat.report.results.subgroups import Subgroup, find_comparators, find_subgroups
 
 _MOST_DRAWN = 30
 
@@ -19,15 +19,13 @@ def subgroups(analysis: Analysis) -> Section:
         internal = [group for group in found if group.setting == analysis.internal.name]
         caption = "AUC within subgroups of all held-out development rows."
         blocks += [Plot("subgroups", caption, lambda: forest(_forest_rows(internal)))] * bool(internal)
-        blocks.append(
-            Table(
-                "subgroups", _caption("Performance within subgroups"), table_of([_row(g) for g in found]), 60, digits=2
-            )
-        )
+        described = _caption("Performance within subgroups")
+        if any(site.corrected for site in analysis.external):
+            described += " External risks are first moved from the study's prevalence to those rows' share of cases."
+        blocks.append(Table("subgroups", described, table_of([_row(group) for group in found]), 60, digits=2))
     else:
-        blocks.append(
-            Text("The study has no variable named sex or age. List others under “subgroups” in the study file.")
-        )
+        advice = "Sex and age are used if they are so named. List other columns under “subgroups” in the study file."
+        blocks.append(Text(f"There is no subgroup of {SMALLEST_COUNT} patients to show. {advice}"))
     if len(analysis.cohort.positions("comparator")):
         blocks += [Heading("Conditions that look alike"), _comparators(analysis.once(find_comparators))]
     return Section("subgroups", "Subgroups", blocks)
@@ -38,15 +36,18 @@ def _caption(subject: str) -> str:
 
 
 def _row(group: Subgroup) -> dict:
-    return {
-        "Subgroup": f"{group.variable}: {group.level}",
-        "Setting": group.setting,
-        "Cases / controls": _counts(group),
-        "AUC": group.auc,
+    """A group that is too small says so once."""
+    others = {
         "Sensitivity": group.sensitivity,
         "Specificity": group.specificity,
         "Observed ÷ expected": group.observed_over_expected,
     }
+    return {
+        "Setting": group.setting,
+        "Subgroup": f"{group.variable}: {group.level}",
+        "Cases / controls": _counts(group),
+        "AUC": group.auc,
+    } | {name: None if group.cases is None else estimate for name, estimate in others.items()}
 
 
 def _counts(group: Subgroup) -> str:

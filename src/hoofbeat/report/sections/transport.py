@@ -3,15 +3,18 @@
 from dataclasses import replace
 
 from hoofbeat.evaluation.calibration import brier, recalibrated, smoothed_errors
+from hoofbeat.evaluation.disclosure import HIDDEN, about
 from hoofbeat.evaluation.estimates import undefined
-from hoofbeat.evaluation.pooling import Pooled, pool_aucs
-from hoofbeat.report.analysis import Analysis, Setting
+from hoofbeat.evaluation.measures import LABELS
+from hoofbeat.evaluation.pooling import Pooled
+from hoofbeat.report.analysis import ALL_SITES, LEFT_OUT, Analysis
 from hoofbeat.report.blocks import Block, Heading, Plot, Section, Table, Text, table_of
+from hoofbeat.report.methods_text import left_out
 from hoofbeat.report.plots.canvas import INK, MUTED
 from hoofbeat.report.plots.rows import ForestRow, forest
+from hoofbeat.report.setting import Setting
 from hoofbeat.report.wording import limits, listed, stated
 
-LEFT_OUT, ALL_SITES = "Left-out sites", "All sites"
 _MOST_SITES_DRAWN = 30
 
 
@@ -25,26 +28,18 @@ def transport(analysis: Analysis) -> Section:
     return Section("transport", "Other hospitals", [*_sites(analysis), *_drift(analysis), *_recalibration(analysis)])
 
 
-def pools(analysis: Analysis) -> dict[str, Pooled]:
-    """The left-out development sites pooled, and with the external sites too, where there are at least two."""
-    groups = {
-        LEFT_OUT: analysis.left_out,
-        ALL_SITES: [*analysis.left_out, *analysis.external] if analysis.external else [],
-    }
-    pooled = {name: pool_aucs([site.measures["auc"] for site in sites]) for name, sites in groups.items()}
-    return {name: pool for name, pool in pooled.items() if pool.sites}
-
-
 def _sites(analysis: Analysis) -> list[Block]:
     kinds = [("Left out in turn", analysis.left_out), ("External", analysis.external)]
-    rows, drawn, pooled = [], [], pools(analysis)
+    rows, whole, drawn, pooled = [], [], [], analysis.pools
+    unlisted = sum(len(site.rows) for site in analysis.left_out) < len(analysis.development)
     for kind, sites in kinds:
         drawn += [ForestRow(kind)] * bool(sites)
         for site in sites[:_MOST_SITES_DRAWN]:
             drawn.append(
                 ForestRow(site.name, site.measures["auc"], analysis.colour(site) if kind == "External" else MUTED)
             )
-        rows += [_site_row(site, kind) for site in sites]
+        rows += [_site_row(site, rounded=unlisted and sites is analysis.left_out) for site in sites]
+        whole += [{"Site": s.name, "Role": kind.lower()} | {LABELS[k]: e for k, e in s.measures.items()} for s in sites]
     for name, pool in pooled.items():
         if pool.sites == 2 and name == LEFT_OUT and ALL_SITES in pooled:  # its intervals would span the whole axis
             continue
@@ -67,26 +62,39 @@ def _sites(analysis: Analysis) -> list[Block]:
         Text(_introduction(analysis, pooled)),
         Plot(
             "sites",
-            "AUC at each site that the model had not seen. "
-            "“A new hospital” is the 95% prediction interval. An arrow marks an interval that goes on.",
+            "AUC at each site that the model had not seen."
+            + " “A new hospital” is the 95% prediction interval." * bool(pooled),
             lambda: forest(drawn),
         ),
-        Table("sites", "Each site's performance, with 95% intervals.", table_of(rows)),
+        Table("sites", f"Each site's performance, with 95% intervals.{_moved(analysis)}", table_of(rows)),
+        Table("sites_in_full", "", table_of(whole), most_rows=0),
         *[Table("pooled_sites", "Random-effects pools of the sites' AUCs.", table_of(summary))] * bool(summary),
     ]
 
 
-def _site_row(site: Setting, kind: str) -> dict:
-    labels = {"auc": "AUC", "calibration_intercept": "Intercept", "calibration_slope": "Slope", "brier": "Brier score"}
-    return {"Site": site.name, "Role": kind.lower()} | {label: site.measures[key] for key, label in labels.items()}
+def _site_row(site: Setting, *, rounded: bool) -> dict:
+    """Counts are rounded where the total would give away those of a development site too small to be listed."""
+    rows, cases = (about(count) if rounded else f"{count:,}" for count in site.size)
+    return {
+        "Site": site.name,
+        "Cases / rows": HIDDEN if site.too_small else f"{cases} / {rows}",
+        "AUC": site.measures["auc"],
+        "Sensitivity": site.measures["sensitivity"],
+        "Specificity": site.measures["specificity"],
+        "Calibration intercept": site.intercept_on_sample_scale,
+        "Calibration slope": site.measures["calibration_slope"],
+    }
+
+
+def _moved(analysis: Analysis) -> str:
+    moved = any(site.corrected for site in analysis.external)
+    return " An external site's risks are first moved from the study's prevalence to its own share of cases." * moved
 
 
 def _introduction(analysis: Analysis, pooled: dict[str, Pooled]) -> str:
     sentences = []
     if analysis.left_out:
-        sentences.append(
-            "Each development site was left out in turn, and the whole search was run again on the others."
-        )
+        sentences.append(left_out(analysis))
     if analysis.external:
         sentences.append("External sites had no part in fitting, tuning or calibrating anything.")
     if pooled:
@@ -111,16 +119,17 @@ def _drift(analysis: Analysis) -> list[Block]:
 def _recalibration(analysis: Analysis) -> list[Block]:
     rows = []
     for site in (site for site in [*analysis.left_out, *analysis.external] if site.has_curves):
+        before = site.on_sample_scale
         ways = {
-            "none": site.scored,
-            "new intercept": recalibrated(site.scored, slope=False),
-            "new intercept and slope": recalibrated(site.scored, slope=True),
+            "none": before,
+            "new intercept": recalibrated(before, slope=False),
+            "new intercept and slope": recalibrated(before, slope=True),
         }
         for way, scored in ways.items():
             missing = undefined("too few cases or controls to refit")
             score, error = (brier(scored), smoothed_errors(scored)["ici"]) if scored else (missing, missing)
             gain = (
-                scored.mean((site.scored.risk - scored.outcome) ** 2 - (scored.risk - scored.outcome) ** 2)
+                scored.mean((before.risk - scored.outcome) ** 2 - (scored.risk - scored.outcome) ** 2)
                 if scored
                 else missing
             )
@@ -136,5 +145,6 @@ def _recalibration(analysis: Analysis) -> list[Block]:
     caption = (
         "What recalibrating at each site would gain. Each fifth of its patients is scored with a recalibration fitted "
         "on the other four fifths. Lower ICI and Brier score are better; the order of patients stays as it is."
+        + _moved(analysis)
     )
     return [Heading("Recalibration"), Table("recalibration", caption, table_of(rows), 30)] if rows else []

@@ -123,8 +123,10 @@ def _by_learner(
 def _interactions(
     cohort: Cohort, splits: Sequence[SplitResult], shuffled: Sequence[np.ndarray], seconds: float
 ) -> tuple[pd.Series, str | None]:
-    """From the best tree learner that can be afforded. They take two passes of SHAP for each variable."""
-    for learner, models in _models_by_learner(splits).items():
+    """From the first tree learner that can be afforded and has any. They take two passes of SHAP a variable."""
+    by_learner = _models_by_learner(splits)
+    for learner in sorted(by_learner, key=lambda name: (name != "xgboost", name != "catboost")):
+        models = by_learner[learner]  # those two come first, as the others need shap, which takes seconds to load
         passes = 2 * max(len(model.inputs) for model in models) + 1
         if _FEWEST_TO_AVERAGE * passes * models[0].explain_cost > _MOST_SECONDS:
             continue
@@ -136,5 +138,6 @@ def _interactions(
         else:
             mean = pd.concat(sums).groupby(level=[0, 1]).sum() / len(sums)
             pairs = 2 * mean[[first < second for first, second in mean.index]]  # each is split between two cells
-            return pairs[pairs > 1e-9].sort_values(ascending=False, kind="stable"), learner
+            if len(pairs := pairs[pairs > 1e-6]):
+                return pairs.sort_values(ascending=False, kind="stable"), learner
     return pd.Series(dtype=float), None

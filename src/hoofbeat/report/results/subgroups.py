@@ -1,6 +1,6 @@
 """The model's performance within subgroups, and against each comparator condition."""
 
-from collections.abc import Iterator
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,9 +14,11 @@ from hoofbeat.evaluation.discrimination import auc
 from hoofbeat.evaluation.estimates import Estimate, undefined
 from hoofbeat.evaluation.scored import Scored
 from hoofbeat.report.analysis import Analysis
+from hoofbeat.report.setting import Setting
 
-_ALWAYS = ("sex", "gender", "age")
+_ALWAYS = re.compile(r"sex|gender|age([\W_]+(in[\W_])?(y|yrs?|years?)\W?)?", re.IGNORECASE)
 _BANDS = 3
+ALL_EXTERNAL = "External sites"
 _TOO_FEW = undefined(f"under {SMALLEST_COUNT} cases or controls")
 
 
@@ -35,10 +37,10 @@ class Subgroup:
 
 
 def find_subgroups(analysis: Analysis) -> list[Subgroup]:
-    """Sex, age and the study's own `subgroups`, in the held-out rows and in all external sites together."""
+    """Sex, age and the study's own `subgroups`, in the held-out rows and then in all external sites together."""
     cohort, found = analysis.cohort, []
     known = [*cohort.extras.columns, *cohort.features.names]
-    usual = [name for name in known if name.casefold() in _ALWAYS]
+    usual = [name for name in known if _ALWAYS.fullmatch(name)]
     shown = np.flatnonzero(cohort.rows["role"].isin(["development", "external"]))
     for name in dict.fromkeys([*usual, *analysis.study.subgroups]):
         values = _values(analysis, name)
@@ -47,12 +49,13 @@ def find_subgroups(analysis: Analysis) -> list[Subgroup]:
         levels = bands(values.iloc[shown], analysis.patients[shown], _BANDS)
         codes = np.full(len(cohort), -1)
         codes[shown] = levels.codes
-        for label, rows, scored in _samples(analysis):
+        for sample in analysis.once(samples):
+            label, rows, scored = sample.name, sample.rows, sample.on_sample_scale
             for code, level in enumerate(levels.categories):
                 within = codes[rows] == code
                 if analysis.count_patients(rows[within]) >= SMALLEST_COUNT:
                     found.append(_subgroup(analysis, (label, name, level), rows[within], scored.take(within)))
-    return found
+    return sorted(found, key=lambda group: group.setting != analysis.internal.name)
 
 
 def find_comparators(analysis: Analysis) -> list[Subgroup]:
@@ -60,7 +63,8 @@ def find_comparators(analysis: Analysis) -> list[Subgroup]:
     cohort, rows = analysis.cohort, analysis.cohort.positions("comparator")
     at_external_site = cohort.rows["site"].iloc[rows].isin(analysis.study.external).to_numpy()
     found = []
-    for label, positions, scored in _samples(analysis):
+    for sample in analysis.once(samples):
+        label, positions, scored = sample.name, sample.rows, sample.scored
         internal = label == analysis.internal.name
         own = rows[at_external_site != internal]
         cases = scored.outcome & (scored.repeat == 0)
@@ -78,18 +82,17 @@ def _values(analysis: Analysis, name: str) -> pd.Series | None:
     return cohort.extras.get(name, cohort.rows["site"] if name == "site" else None)
 
 
-def _samples(analysis: Analysis) -> Iterator[tuple[str, np.ndarray, Scored]]:
-    """Folds are pooled, since a small subgroup leaves some of them without a case."""
-    yield analysis.internal.name, analysis.internal.rows, analysis.internal.scored.pooled()
+def samples(analysis: Analysis) -> list[Setting]:
+    """The held-out rows, with folds pooled since a small subgroup leaves some without a case, and all external rows."""
+    found = [replace(analysis.internal, scored=analysis.internal.scored.pooled())]
     if sites := analysis.external:
         rows = np.concatenate([site.rows for site in sites])
-        scored = Scored.of(
-            analysis.cohort.outcome[rows],
-            np.concatenate([site.scored.risk for site in sites]),
-            threshold=analysis.threshold,
-            cluster=analysis.clusters[rows],
-        )
-        yield sites[0].name if len(sites) == 1 else "External sites", rows, scored
+        risk = np.concatenate([site.scored.risk for site in sites])
+        outcome, clusters = analysis.cohort.outcome[rows], analysis.clusters[rows]
+        scored = Scored.of(outcome, risk, threshold=analysis.threshold, cluster=clusters)
+        name = sites[0].name if len(sites) == 1 else ALL_EXTERNAL
+        found.append(Setting(name, rows, scored, {}, analysis.assumed_share, corrected=sites[0].corrected))
+    return found
 
 
 def _against(

@@ -1,0 +1,1 @@
+"""Results that more than one part of the report needs. Nothing here lays out or draws."""
