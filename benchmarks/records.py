@@ -43,6 +43,7 @@ SOURCES = {
 def write_region(folder: Path, people: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     database = duckdb.connect(config={"memory_limit": "2GB", "preserve_insertion_order": False})
+    database.execute("SET enable_progress_bar = false")
     database.execute("CREATE MACRO draw(i, salt, size) AS (hash(i * 16 + salt) % size::UBIGINT)::INTEGER")
     database.execute("CREATE MACRO id(person) AS 'P' || (100000000 + person)")
 

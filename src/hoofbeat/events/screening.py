@@ -8,7 +8,7 @@ import numpy as np
 from hoofbeat.cohort import Features, Note
 from hoofbeat.errors import InputError
 from hoofbeat.events.checks import check_coverage
-from hoofbeat.events.designs import Tally, seconds
+from hoofbeat.events.designs import seconds
 from hoofbeat.events.features import PEOPLE_A_BATCH, FeatureTable
 from hoofbeat.events.records import open_records
 from hoofbeat.events.rules import EventRules
@@ -28,7 +28,7 @@ def population(
     notes, now = [] if notes is None else notes, seconds(as_of)
     with open_records(study, rules, before=now) as records:
         people = records.people
-        tally = Tally(people, np.ones(len(people), dtype=bool))
+        kept = np.ones(len(people), dtype=bool)
         conditions = [
             *people.conditions(np.arange(len(people)), now),
             ("free of the diagnosis", np.isnan(people.diagnosed)),
@@ -37,16 +37,17 @@ def population(
             entered = np.fmin.reduce(records.firsts(rules.index.first)) < now
             conditions.append(("with a record of the codes under `index.first`", entered))
         for condition, met in conditions:
-            tally.note(f"Only people {condition} on {as_of} are scored. The others were left out.", tally.kept & ~met)
-            tally.step(condition, met)
-        persons = np.flatnonzero(tally.kept)
+            if count := int((kept & ~met).sum()):
+                notes.append(Note(f"Only people {condition} on {as_of} are scored. Others were left out.", count=count))
+            kept &= met
+        persons = np.flatnonzero(kept)
         if not len(persons):
             raise InputError(
                 f"No one is {', '.join(condition for condition, _ in conditions)} on {as_of}. Check the date."
             )
 
         table = FeatureTable(records, rules, persons, np.full(len(persons), now))
-        notes += [*records.notes, *tally.notes, *table.notes, *check_coverage(records, now)]
+        notes += [*records.notes, *table.notes, *check_coverage(records, now)]
         offsets = np.array([*(stratum.offset for stratum in rules.strata), np.nan])  # the last is for those in none
         patients = records.patients(persons)
         for first in range(0, len(persons), PEOPLE_A_BATCH):

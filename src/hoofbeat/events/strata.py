@@ -14,6 +14,7 @@ from hoofbeat.events.database import DAY
 from hoofbeat.events.designs import index_dates
 from hoofbeat.events.people import OLDEST, Population
 from hoofbeat.events.rules import Stratum
+from hoofbeat.study.durations import read_duration
 from hoofbeat.study.schema import Study
 
 _BAND_YEARS = 5
@@ -91,7 +92,8 @@ def _strata(counts: dict[str | None, np.ndarray], period: timedelta, study: Stud
             ages += [start * _BAND_YEARS for start in starts] if len(starts) > 1 else [None]
             totals += list(np.add.reduceat(bands, starts))
     cases, at_risk, sampled_cases, sampled_controls = np.reshape(totals, (-1, 4)).T
-    risk_period = study.horizon or period
+    in_months = read_duration(f"{round(period.days / 365.25 * 12)}m")
+    risk_period = study.horizon or (in_months if period.days > 365 else period)
 
     def log_odds(cases: np.ndarray) -> np.ndarray:
         hazard = cases / np.maximum(at_risk, 1) * (risk_period / period)
