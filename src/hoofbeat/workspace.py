@@ -1,9 +1,10 @@
 """The places in the workspace, which is the working directory.
 
 expectations/STUDY.json     the study's Great Expectations suite
-mlruns/                     the default MLflow store, and the local Prefect server's state
+mlruns/                     the default MLflow store
 results/STUDY/              the latest report
 results/STUDY/patients/     all that holds a patient's row, ID or hash; only its owner can open it
+.prefect/                   the local Prefect server's database and login
 """
 
 from pathlib import Path
@@ -21,17 +22,29 @@ def results_folder(study_name: str) -> Path:
 
 def patients_folder(study_name: str) -> Path:
     """Made if it is absent."""
-    return make_private(results_folder(study_name) / PATIENTS)
+    return _kept_from_git(make_private(results_folder(study_name) / PATIENTS))
 
 
 def mlruns_folder() -> Path:
     return Path.cwd() / "mlruns"
 
 
+def prefect_folder() -> Path:
+    """Made if it is absent."""
+    return _kept_from_git(make_private(Path.cwd() / ".prefect"))
+
+
 def make_private(folder: Path) -> Path:
     """Makes a folder that only its owner can open, or closes one that is there."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.chmod(0o700)
+    return folder
+
+
+def _kept_from_git(folder: Path) -> Path:
+    """A workspace is often a repository, and `git add .` must not take this folder."""
+    if not (folder / ".gitignore").exists():
+        (folder / ".gitignore").write_text("*\n")
     return folder
 
 

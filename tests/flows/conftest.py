@@ -1,11 +1,12 @@
 import os
 from contextlib import chdir
+from importlib import import_module
 
 import pytest
 
 from hoofbeat.flows.server import Server
 
-for _name in ("MLFLOW_TRACKING_URI", "PREFECT_API_URL"):  # the tests must not write to a developer's real servers
+for _name in ("MLFLOW_TRACKING_URI", "PREFECT_API_URL", "PREFECT_HOME"):  # a developer's own are not for tests
     os.environ.pop(_name, None)
 
 
@@ -15,6 +16,8 @@ def shared_server(tmp_path_factory):
     with chdir(tmp_path_factory.mktemp("prefect")):
         server = Server()
     with server:
+        import_module("prefect")  # it takes its home from the environment, which other workspaces must not inherit
+        del os.environ["PREFECT_HOME"]
         yield {"PREFECT_API_URL": server.url, "PREFECT_API_AUTH_STRING": server.login}
 
 

@@ -44,7 +44,7 @@ def test_a_signal_leaves_no_process_no_version_and_no_run_that_seems_alive(works
     _, printed = stopped(workspace, stop, status, **LONG, repeats=20)
     assert "Traceback" not in printed
     assert len(all_versions("trial")) == before
-    with closing(sqlite3.connect(workspace / "mlruns" / "prefect" / "prefect.db")) as database:
+    with closing(sqlite3.connect(workspace / ".prefect" / "prefect.db")) as database:
         assert database.execute("SELECT state_type FROM flow_run ORDER BY created DESC").fetchone() == ("CRASHED",)
 
 

@@ -16,7 +16,7 @@ QUICK_POLLS = {"PREFECT_WORKER_QUERY_SECONDS": "1", "PREFECT_SERVER_SERVICES_SCH
 def ended_runs(workspace):
     query = """SELECT state.name, state.message FROM flow_run AS run JOIN flow_run_state AS state
         ON state.id = run.state_id WHERE state.type IN ('COMPLETED', 'FAILED', 'CRASHED') ORDER BY state.timestamp"""
-    file = workspace / "mlruns" / "prefect" / "prefect.db"
+    file = workspace / ".prefect" / "prefect.db"
     with suppress(sqlite3.OperationalError), closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as database:
         return database.execute(query).fetchall()
     return []

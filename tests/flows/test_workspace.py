@@ -45,7 +45,7 @@ def test_two_runs_at_once_both_finish(printed, workspace):
     assert {first["model"]["version"], second["model"]["version"]} == {1, 2}
     assert first["cv"] == second["cv"]
     assert not running_in(workspace)
-    with closing(sqlite3.connect(workspace / "mlruns" / "prefect" / "prefect.db")) as database:
+    with closing(sqlite3.connect(workspace / ".prefect" / "prefect.db")) as database:
         assert database.execute("SELECT state_type FROM flow_run").fetchall()[:2] == [("COMPLETED",)] * 2
         assert database.execute("SELECT count(*) FROM task_run WHERE name = 'search'").fetchone() == (2,)
 

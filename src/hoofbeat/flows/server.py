@@ -14,7 +14,7 @@ from typing import Literal
 from filelock import FileLock
 
 from hoofbeat.errors import InputError
-from hoofbeat.workspace import make_private, mlruns_folder
+from hoofbeat.workspace import make_private, prefect_folder
 
 Services = Literal["run", "pages", "all"]
 """What the workspace's server does: record one run, show its web pages, or those and schedule too."""
@@ -33,13 +33,13 @@ class Server:
 
     def __init__(self, services: Services = "run", port: int = 0) -> None:
         self.named_url = os.environ.get("PREFECT_API_URL") or None
-        self.home = mlruns_folder() / "prefect"
+        named_home = os.environ.get("PREFECT_HOME")
+        self.home = make_private(Path(named_home).expanduser().absolute()) if named_home else prefect_folder()
         self._services, self._port = services, port
         self._url: Future[str] = Future()
         self._exits = ExitStack()
 
     def __enter__(self) -> "Server":
-        make_private(self.home)
         # Prefect reads these when first imported. Failures reach the user through us, so its console stays quiet.
         defaults = {"PREFECT_HOME": str(self.home), "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}
         self._exits.enter_context(_environment_defaults(defaults))
