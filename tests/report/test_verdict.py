@@ -51,7 +51,7 @@ def test_a_site_without_cases_can_still_flag_too_many(analysis):
     assert weak_spots(changed)[0] == f"At east, it clears only {cleared:.0%} of controls."
 
 
-def test_a_prevalence_far_from_a_sites_share_is_said_and_moves_no_other_table(analysis):
+def test_a_prevalence_far_from_a_sites_share_is_said_and_allowed_for(analysis):
     risk = analysis.search.model.risk(analysis.cohort.features)
     cohort = at_east(analysis, np.random.default_rng(0).random(len(risk)) < risk).cohort
     rare, rarer = (findings_of(cohort, analysis.search, prevalence=share) for share in (0.02, 0.001))
@@ -62,9 +62,10 @@ def test_a_prevalence_far_from_a_sites_share_is_said_and_moves_no_other_table(an
     for name, column in [
         ("subgroups", "Observed ÷ expected"),
         ("sites", "Calibration intercept"),
-        ("recalibration", "Brier score"),
     ]:
         assert rare.tables[name][column].tolist() == pytest.approx(rarer.tables[name][column].tolist())
+    brier = rare.tables["recalibration"].set_index("Recalibration")["Brier score"]
+    assert brier["none"] == rare.summary()["external"]["east"]["brier"] > brier["moved to its share of cases"]
     assert rare.tables["subgroups"]["Observed ÷ expected"].between(0.6, 1.4).all()
 
 

@@ -87,7 +87,7 @@ def _against_baselines(analysis: Analysis) -> Answer:
     else:
         short = "Not clearly: a baseline may do as well."
     closest = sorted(leads, key=lambda name: leads[name].value or 0)[:2]
-    gaps = (f"{'+' * ((leads[name].value or 0) > 0)}{stated(leads[name], 3)} from {name}" for name in closest)
+    gaps = (f"{'+' * ((leads[name].value or 0) > 0.0005)}{stated(leads[name], 3)} from {name}" for name in closest)
     details = [f"Its held-out AUC differs by {listed(gaps)}."]
     return Answer("Does it beat simpler tools?", short, details, bool(better or lost) or not beaten)
 

@@ -1,12 +1,11 @@
 """How the model fares at sites that it has not seen."""
 
-from dataclasses import replace
-
 from hoofbeat.evaluation.calibration import brier, recalibrated, smoothed_errors
 from hoofbeat.evaluation.disclosure import HIDDEN, about
-from hoofbeat.evaluation.estimates import undefined
+from hoofbeat.evaluation.estimates import Estimate, undefined
 from hoofbeat.evaluation.measures import LABELS
 from hoofbeat.evaluation.pooling import Pooled
+from hoofbeat.evaluation.scored import Scored
 from hoofbeat.report.analysis import ALL_SITES, LEFT_OUT, Analysis
 from hoofbeat.report.blocks import Block, Heading, Plot, Section, Table, Text, table_of
 from hoofbeat.report.methods_text import left_out
@@ -119,32 +118,26 @@ def _drift(analysis: Analysis) -> list[Block]:
 def _recalibration(analysis: Analysis) -> list[Block]:
     rows = []
     for site in (site for site in [*analysis.left_out, *analysis.external] if site.has_curves):
-        before = site.on_sample_scale
         ways = {
-            "none": before,
-            "new intercept": recalibrated(before, slope=False),
-            "new intercept and slope": recalibrated(before, slope=True),
+            "none": site.scored,
+            **({"moved to its share of cases": site.on_sample_scale} if site.corrected else {}),
+            "new intercept": recalibrated(site.scored, slope=False),
+            "new intercept and slope": recalibrated(site.scored, slope=True),
         }
-        for way, scored in ways.items():
-            missing = undefined("too few cases or controls to refit")
-            score, error = (brier(scored), smoothed_errors(scored)["ici"]) if scored else (missing, missing)
-            gain = (
-                scored.mean((before.risk - scored.outcome) ** 2 - (scored.risk - scored.outcome) ** 2)
-                if scored
-                else missing
-            )
-            rows.append(
-                {
-                    "Site": site.name,
-                    "Recalibration": way,
-                    "ICI": replace(error, low=None, high=None),
-                    "Brier score": replace(score, low=None, high=None),
-                    "Gain in Brier score": None if way == "none" else gain,
-                }
-            )
+        rows += [{"Site": site.name, "Recalibration": way} | _gain(site.scored, after) for way, after in ways.items()]
     caption = (
         "What recalibrating at each site would gain. Each fifth of its patients is scored with a recalibration fitted "
         "on the other four fifths. Lower ICI and Brier score are better; the order of patients stays as it is."
-        + _moved(analysis)
     )
     return [Heading("Recalibration"), Table("recalibration", caption, table_of(rows), 30)] if rows else []
+
+
+def _gain(before: Scored, after: Scored | None) -> dict[str, Estimate | None]:
+    if after is None:
+        return {"ICI": undefined("too few cases or controls to refit")}
+    gain = after.mean((before.risk - before.outcome) ** 2 - (after.risk - after.outcome) ** 2)
+    return {
+        "ICI": Estimate(smoothed_errors(after)["ici"].value),
+        "Brier score": Estimate(brier(after).value),
+        "Gain in Brier score": None if after is before else gain,
+    }
