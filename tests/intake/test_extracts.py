@@ -217,6 +217,7 @@ def test_a_unit_that_merely_converts_settles_no_ambiguous_name(tmp_path, header)
     [
         ("Fallnummer", np.random.default_rng(0).integers(1e7, 1e8, 200)),
         ("encounter", np.random.default_rng(0).integers(1e7, 1e8, 200)),
+        ("wardid", np.arange(200) % 70),
         ("pair", np.arange(200) // 2),
         ("stay_id", np.arange(200) % 70),
         ("seen", ["Jan 2020", "Feb 2021"]),
@@ -256,3 +257,16 @@ def test_false_is_a_listed_0_and_not_available_is_no_control(tmp_path):
 def test_a_site_that_loses_every_row_is_a_warning(tmp_path):
     cohort = cohort_of(tmp_path, "include: {sex: F}", a=table(sex=["F"]), b=table(seed=1, sex=["female"]))
     assert [(note.site, note.count) for note in cohort.notes if note.level == "warning"] == [("b", 60)]
+
+
+def test_a_word_that_turns_numbers_into_categories_is_reported(tmp_path):
+    cohort = cohort_of(tmp_path, a=table(parity=["0", "1", "2", "nk"]))
+    assert [note.variable for note in cohort.notes if note.level == "warning"] == ["parity"]
+
+
+def test_only_an_extract_whose_header_the_study_lists_may_lack_the_patient(tmp_path):
+    sites = {"a": table(pid=[f"p{row}" for row in range(60)]), "b": table(seed=1)}
+    assert "b.csv has no column 'pid'" in refusal(tmp_path, "patient: pid", **sites)
+    cohort = cohort_of(tmp_path, "patient: pid", {"b": "header: [y, age]"}, **sites)
+    assert cohort.rows["patient"].nunique() == 120
+    assert [(note.site, note.variable) for note in cohort.notes if note.level == "warning"] == [("b", "pid")]

@@ -49,6 +49,7 @@ def draft_rules(study: Study, sources: list[Source]) -> Draft:
     aliases = aliases_of(groups)
     rules: dict[Group, VariableRule] = {}
     unfit: dict[Group, Kind] = {}
+    notes = []
     for group in groups:
         if group in ignored and group.name not in needed:
             continue
@@ -59,6 +60,10 @@ def draft_rules(study: Study, sources: list[Source]) -> Draft:
         if kind not in UNFIT or group.name in needed:
             is_predictor = kind not in UNFIT and group not in ignored
             rules[group] = _rule(group, kind, survey, aliases[group.name], is_predictor)
+        if kind == "category" and survey.words and len(survey.numbers) and not group.entry.type and group in rules:
+            fix = variable_line(group.name, "type: number")
+            text = f"It has words among its numbers, so all are categories. If it is a quantity, add {fix}."
+            notes.append(Note(text, "warning", variable=group.name))
     _drop_stale_units(rules, needed)
     left_out = [column.name for group in groups if group not in rules for column in group.columns.values()]
     drafted = Rules(
@@ -72,7 +77,7 @@ def draft_rules(study: Study, sources: list[Source]) -> Draft:
         ignored=tuple(dict.fromkeys([*left_out, *study.ignore])),
     )
     _check_uses(study, drafted, unfit)
-    return Draft(drafted, unfit, _notes(rules, unfit))
+    return Draft(drafted, unfit, notes + _notes(rules, unfit))
 
 
 def _with_calculated(study: Study, groups: list[Group], sources: list[Source]) -> list[Group]:

@@ -17,14 +17,14 @@ from hoofbeat.intake.names import words_of
 Kind = Literal["number", "grades", "category", "code", "empty", "date", "id", "text", "units"]
 
 _ID_WORDS = {"id", "ids", "mrn", "uid", "uuid", "pid", "nbr", "ssn", "nhs", "identifier", "accession", "phone"}
-_LAST_ID_WORDS = {"no", "nr", "num", "number", "key"}
+_LAST_ID_WORDS = {"no", "nr", "num", "number", "nummer", "key"}
 _ID_NAMES = {"row", "index", "idx", "unnamed", "patient", "subject", "record", "participant", "case", "sample", "name"}
 _ID_NAMES |= {"encounter", "visit", "admission", "episode", "chart", "account", "serial", "specimen", "barcode"}
-_ID_ENDINGS = tuple(
-    start + end for start in (*_ID_NAMES, "pat", "fall", "stay", "mr", "hadm") for end in ("no", "nr", "num", "number")
-)
 _MATCHED_SET = re.compile(r"(matched|matching|match)?(pair|set|stratum|strata|subclass)(id|no|nr|number)?|match(id)?")
 _PATIENT_WORDS = {"patient", "pat", "pt", "subject", "subj", "person", "participant", "member", "mrn", "pid"}
+_OWNERS = (*_ID_NAMES, *_PATIENT_WORDS, "stay", "hadm", "mr", "ward", "bed", "hospital", "site", "provider", "doctor")
+_RUN_TOGETHER = re.compile(rf"(.*(?:{'|'.join(sorted(_OWNERS))}))(id|no|nr|num|number)|(.+)(nummer)")
+"""As in wardid and Fallnummer, but not lipid."""
 _CODE_SYSTEMS = {"icd", "cpt", "drg", "snomed", "atc", "loinc"}
 _DIAGNOSIS_WORDS = {"dx", "diag", "diagnosis", *_CODE_SYSTEMS}
 _CODE_WORDS = {"code", "zip", "zipcode", "postcode"}
@@ -65,17 +65,15 @@ def is_patient_name(name: str) -> bool:
 
 
 def _letters(name: str) -> list[str]:
-    return [word for word in words_of(name) if not word.isdigit()] or [""]
+    *words, last = [word for word in words_of(name) if not word.isdigit()] or [""]
+    joined = _RUN_TOGETHER.fullmatch(last)
+    return [*words, *filter(None, joined.groups())] if joined else [*words, last]
 
 
 def _is_id_name(name: str) -> bool:
     words = _letters(name)
-    if words[-1].endswith((*_ID_ENDINGS, "nummer")):
+    if len(words) == 1 and words[0] in _ID_NAMES:
         return True
-    if len(words) == 1:
-        return words[0] in _ID_WORDS | _ID_NAMES | _LAST_ID_WORDS or any(
-            words[0].endswith(f"{one}id") for one in (*_ID_NAMES, *_PATIENT_WORDS, "stay")
-        )
     return words[-1] in _ID_WORDS | _LAST_ID_WORDS or words[0] == "id" or "".join(words) == "indexlevel"
 
 
@@ -120,7 +118,7 @@ def _unfit(name: str, survey: Survey, kind: Kind) -> Kind | None:
     distinct = len(np.unique(numbers)) + len(words)
     is_whole = not (numbers % 1).any()
     if is_whole and distinct > 2 and (is_patient_name(name) or _is_id_name(name)):
-        is_sure = bool(_ID_WORDS.intersection(words_of(name))) or is_patient_name(name)
+        is_sure = bool(_ID_WORDS.intersection(_letters(name))) or is_patient_name(name)
         # A kind of admission has few IDs for its rows, but a stay with several rows has many.
         most_kinds = 20 if is_patient_name(name) else np.clip(survey.filled / 20, 20, 500) if is_sure else np.inf
         if distinct > min(survey.filled * 0.5, most_kinds):

@@ -25,11 +25,17 @@ def check(study: Study, draft: Draft, parts: list[Part]) -> Iterator[Problem | N
                 for name, how in draft.rules.derived.items()
                 if how.part not in part.table.values
             }
-            for key, name in {"patient": study.patient, "date": study.date, "folds": folds, **sources}.items():
+            # A `header` is the study's own list of the file's columns, so an ID that it lacks is no oversight.
+            has_no_ids = part.source.extract.header and any(other.table.patient is not None for other in parts)
+            patient = None if has_no_ids else study.patient
+            for key, name in {"patient": patient, "date": study.date, "folds": folds, **sources}.items():
                 if name:
                     part.source.require(name, key)
         else:
             yield from _unused_columns(study, draft, part)
+        if study.patient and part.table.patient is None:
+            text = "There is no such column, so each row counts as a patient, and nothing shows who is also elsewhere."
+            yield Note(text, "warning", part.source.sites.texts[0], study.patient)
         yield from _idle_entries(draft, part)
         yield from _bad_dates(study, part)
     for group, kind in draft.unfit.items():
@@ -63,9 +69,6 @@ def _unused_columns(study: Study, draft: Draft, part: Part) -> Iterator[Note]:
             f"No development site has these columns, so they are not used: {listed(unused)}. `rename` can align them."
         )
         yield Note(text, "warning" if part.table.absent else "info", part.source.sites.texts[0])
-    if study.patient and part.table.patient is None:
-        text = "There is no such column, so nothing shows whether these patients are also in development."
-        yield Note(text, "warning", part.source.sites.texts[0], study.patient)
 
 
 def _bad_dates(study: Study, part: Part) -> Iterator[Problem | Note]:
