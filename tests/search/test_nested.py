@@ -109,9 +109,10 @@ def test_a_pair_that_fails_in_one_fold_is_marked_and_unranked(monkeypatch):
     assert "all + naive_bayes" not in set(result.predictions["candidate"])
 
 
-def test_the_search_fails_if_every_pair_does():
-    with pytest.raises(SearchFailed, match="kernel must be"):
-        search(simulate(), learners=["svm"], spaces={"learners": {"svm": {"kernel": "cubic"}}})
+def test_the_search_fails_if_every_pair_does(monkeypatch):
+    monkeypatch.setattr(NaiveBayes, "log_odds", lambda self, x: np.full(len(x), np.nan))
+    with pytest.raises(SearchFailed, match="scores are not finite"):
+        search(simulate(), learners=["naive_bayes"])
 
 
 def test_lab_names_do_not_break_the_boosters():

@@ -77,6 +77,11 @@ def test_the_same_settings_are_never_fitted_twice():
     assert sorted(fitted[:-1]) == [0.01] * 5 + [1.0] * 5 + [100.0] * 5
 
 
+def test_a_space_no_larger_than_the_trials_is_tried_whole():
+    tuned, fitted = count_fits(Range(choice=(0.01, 0.1, 1.0, 10.0)), trials=4, prune=False)
+    assert (tuned.trials, set(fitted)) == (4, {0.01, 0.1, 1.0, 10.0})
+
+
 def test_dropping_hopeless_trials_saves_fits_and_loses_nothing():
     (pruned, few), (full, many) = (count_fits(Range(log=(1e-4, 100)), 20, prune) for prune in (True, False))
     outcome = simulate(400).outcome

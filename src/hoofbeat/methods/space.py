@@ -6,6 +6,15 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Value = Annotated[int | float | bool | str, Field(union_mode="left_to_right")]
 
+# Methods annotate their settings with these, and a study's `spaces` are checked against them before any training.
+Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[float, Field(gt=0)]
+NotNegative = Annotated[float, Field(ge=0)]
+Fraction = Annotated[float, Field(gt=0, le=1)]
+Chance = Annotated[float, Field(ge=0, le=1)]
+Leaves = Annotated[int, Field(ge=2, le=131_072)]
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+
 
 class Range(BaseModel):
     """The values that one setting may take. Exactly one kind is given."""
@@ -13,7 +22,7 @@ class Range(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     uniform: tuple[float, float] | None = None
-    log: tuple[Annotated[float, Field(gt=0)], float] | None = None
+    log: tuple[Positive, float] | None = None
     integer: tuple[int, int] | None = None
     choice: Annotated[tuple[Value, ...], Field(min_length=1)] | None = None
     path: Annotated[tuple[Value, ...], Field(min_length=1)] | None = None
@@ -29,6 +38,12 @@ class Range(BaseModel):
         if bounds and bounds[0][0] >= bounds[0][1]:
             raise ValueError("give the lower bound first")
         return self
+
+    @property
+    def values(self) -> tuple[Value, ...]:
+        """Every value that is written in it: its bounds or its list, and its start."""
+        listed = self.uniform or self.log or self.integer or self.choice or self.path or ()
+        return listed if self.start is None else (*listed, self.start)
 
 
 Space = dict[str, Annotated[Range | Value, Field(union_mode="left_to_right")]]

@@ -1,11 +1,14 @@
 """A method as a recipe asks for it: its class, its fixed settings, and the ranges to tune."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from inspect import signature
+from itertools import product
 from math import prod
 from typing import Any
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from hoofbeat.errors import InputError, suggest
 from hoofbeat.methods.catalogue import LEARNERS, SELECTORS, method_class
@@ -49,14 +52,17 @@ def selector_choice(name: str, recipe: Recipe) -> Choice:
 
 def distinct_settings(ranges: Mapping[str, Range]) -> float:
     """How many different trials these ranges hold."""
-    return prod(
-        len(set(span.choice))
-        if span.choice
-        else span.integer[1] - span.integer[0] + 1
-        if span.integer
-        else float("inf")
-        for span in ranges.values()
-    )
+    return prod(len(_listed(span)) or float("inf") for span in ranges.values())
+
+
+def every_setting(ranges: Mapping[str, Range]) -> list[dict[str, Any]]:
+    """All those trials, for ranges that hold few."""
+    return [dict(zip(ranges, values, strict=True)) for values in product(*map(_listed, ranges.values()))]
+
+
+def _listed(span: Range) -> Sequence[Any]:
+    """A range's values, or none if it is continuous."""
+    return range(span.integer[0], span.integer[1] + 1) if span.integer else tuple(dict.fromkeys(span.choice or ()))
 
 
 def _choice(name: str, method: Any, space: Space) -> Choice:
@@ -65,6 +71,8 @@ def _choice(name: str, method: Any, space: Space) -> Choice:
         raise InputError(
             f"In `spaces`, {name} has no setting {unknown[0]!r}.{suggest(unknown[0], known)} It has {', '.join(known)}."
         )
+    for setting, span in space.items():
+        _check_values(name, method, setting, span)
     ranges = {setting: span for setting, span in space.items() if isinstance(span, Range)}
     paths = [(setting, span.path) for setting, span in ranges.items() if span.path]
     if len(paths) > 1:
@@ -72,6 +80,25 @@ def _choice(name: str, method: Any, space: Space) -> Choice:
     fixed = {setting: value for setting, value in space.items() if setting not in ranges}
     sampled = {setting: span for setting, span in ranges.items() if not span.path}
     return Choice(name, method, fixed, sampled, paths[0] if paths else None)
+
+
+def _check_values(name: str, method: Any, setting: str, span: Any) -> None:
+    for value in span.values if isinstance(span, Range) else [span]:
+        try:
+            _allowed(method, setting).validate_python(value)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            continuous = fault["type"] == "int_type" and isinstance(span, Range) and (span.uniform or span.log)
+            raise InputError(
+                f"In `spaces`, {name}'s `{setting}` {fault['msg'].removeprefix('Input ')}, not {value!r}."
+                + (" Give its range as `integer`." if continuous else "")
+            ) from None
+
+
+@cache
+def _allowed(method: Any, setting: str) -> TypeAdapter[Any]:
+    annotation = signature(method).parameters[setting].annotation
+    return TypeAdapter(annotation, config=ConfigDict(strict=True, allow_inf_nan=False))
 
 
 @cache

@@ -1,8 +1,8 @@
 """Prepares a training set once, for every pair and trial that will use it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,14 @@ import pandas as pd
 from hoofbeat.cohort import Cohort, Features
 from hoofbeat.methods.learners.base import Sample
 from hoofbeat.methods.preparation.pipeline import Preparation, Prepared
+from hoofbeat.methods.preparation.resampling import resample
 from hoofbeat.methods.selectors.base import Context
 from hoofbeat.search.choices import learner_choice, selector_choice
 from hoofbeat.search.failures import Failure, attempt
 from hoofbeat.search.feasibility import full_enough
 from hoofbeat.search.folds import assign_folds, class_clusters
 from hoofbeat.search.seeds import seed_for
-from hoofbeat.study.recipe import Recipe
+from hoofbeat.study.recipe import Recipe, Resampling
 
 _MOST_ROWS_FOR_IMPORTANCE = 3_000
 _SECONDS_FOR_IMPORTANCE = 0.1
@@ -69,14 +70,26 @@ class Part:
     test: Prepared
     rankings: dict[str, np.ndarray | Failure]
     seed: int
+    synthetic: dict[bytes, tuple[Any, str | None]] = field(default_factory=dict)
+    """`resampled` for each selector's first panel, which every learner asks for."""
 
     @property
     def typical(self) -> np.ndarray:
         return np.asarray(self.train.matrix().mean(axis=0)).ravel()
 
+    def resampled(self, columns: np.ndarray, asked: Resampling) -> tuple[Any, str | None]:
+        """Synthetic rows of the smaller class in these columns, and a note if the plan had to change."""
+        if known := self.synthetic.get(columns.tobytes()):
+            return known
+        method: Any = asked.method
+        rows, note = resample(
+            self.train.matrix(columns), self.outcome, method, asked.neighbours, asked.ratio, self.seed
+        )
+        return rows.astype(np.float32), note
+
 
 def new_preparation(recipe: Recipe, seed: int) -> Preparation:
-    keep_gaps = recipe.keep_gaps and recipe.resample.method in ("none", "class_weights")  # no line runs through a gap
+    keep_gaps = recipe.keep_gaps and not recipe.resample.adds_rows  # no line runs through a gap
     return Preparation(recipe.impute, recipe.scale, recipe.max_missing.column, keep_gaps, seed)
 
 
@@ -89,7 +102,13 @@ def prepare(rows: Rows, test: Features, recipe: Recipe, seed: int) -> Part:
     preparation = new_preparation(recipe, seed).fit(rows.features, rows.patients)
     train = preparation.transform(rows.features)
     rankings = _rank(train, rows, preparation.sources_, recipe, seed)
-    return Part(preparation, train, rows.outcome, rows.sets, preparation.transform(test), rankings, seed)
+    part = Part(preparation, train, rows.outcome, rows.sets, preparation.transform(test), rankings, seed)
+    for name, ranking in rankings.items():
+        if recipe.resample.adds_rows and not isinstance(ranking, Failure) and len(ranking):
+            choice = selector_choice(name, recipe)
+            columns = panel(ranking, choice.build(choice.start(), 0).k, preparation.sources_, recipe.max_features)
+            part.synthetic[columns.tobytes()] = part.resampled(columns, recipe.resample)
+    return part
 
 
 def panel(ranking: np.ndarray, k: int | None, sources: list[str], max_features: int | None) -> np.ndarray:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import brentq, minimize
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from hoofbeat.search.losses import log_losses
 
@@ -51,6 +51,7 @@ def blend(outcome: np.ndarray, log_odds: np.ndarray, pull_to_one: float = _PULL_
 def platt(outcome: np.ndarray, scores: np.ndarray) -> tuple[float, float]:
     """The intercept and slope that make log-odds of scores on any scale."""
     spread = float(scores.std())
-    spread = spread if spread > 1e-6 else 1.0
+    if spread < 1e-6:  # nothing shows that a difference in this score means anything
+        return float(logit(outcome.mean()) - _LEAST_SLOPE * scores.mean()), _LEAST_SLOPE
     fitted = blend(outcome, scores[:, None] / spread, _WEAK_PULL)
     return fitted.intercept, float(fitted.weights[0] / spread)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hoofbeat.methods.space import Range
-from hoofbeat.search.choices import Choice, distinct_settings
+from hoofbeat.search.choices import Choice, distinct_settings, every_setting
 from hoofbeat.search.failures import Failure
 from hoofbeat.search.losses import auc_losses, log_losses
 from hoofbeat.search.parts import Part, panel
@@ -55,6 +55,10 @@ def tune(folds: Folds, selector: Choice, learner: Choice, recipe: Recipe, trials
     return _Pair(folds, selector, learner, recipe, prune).tune(trials)
 
 
+def _better(best: _Trial, trial: _Trial) -> _Trial:
+    return trial if trial.loss < best.loss - 1e-12 else best
+
+
 class _Pair:
     def __init__(self, folds: Folds, selector: Choice, learner: Choice, recipe: Recipe, prune: bool) -> None:
         self.folds, self.selector, self.learner, self.recipe = folds, selector, learner, recipe
@@ -69,21 +73,25 @@ class _Pair:
         ranges: dict[str, Range] = self.selector.sampled | self.learner.sampled
         first = self.selector.start() | self.learner.start()
         best = self._run(first, None)
-        seen, trials = {tuple(first.values()): best.loss}, 1
-        if budget > 1 and ranges:
-            from hoofbeat.search.sampler import Sampler
+        if budget >= distinct_settings(ranges):  # TPE would spend some of the trials on repeats, and miss settings
+            others = [settings for settings in every_setting(ranges) if settings != first]
+            for settings in others:
+                best = _better(best, self._run(settings, best))
+            return self._refit(best, 1 + len(others))
+        return self._refit(self._sample(ranges, first, best, budget) if budget > 1 else best, budget)
 
-            sampler = Sampler(ranges, budget, self.seed)
-            sampler.tell(first, best.loss)
-            while trials < budget and len(seen) < distinct_settings(ranges):
-                settings = sampler.ask()
-                if (key := tuple(settings.values())) not in seen:
-                    trial = self._run(settings, best)
-                    seen[key] = trial.loss
-                    best = trial if trial.loss < best.loss - 1e-12 else best
-                sampler.tell(settings, seen[key])
-                trials += 1
-        return self._refit(best, trials)
+    def _sample(self, ranges: Mapping[str, Range], first: dict[str, Any], best: _Trial, budget: int) -> _Trial:
+        from hoofbeat.search.sampler import Sampler
+
+        sampler, seen = Sampler(ranges, budget, self.seed), {tuple(first.values()): best.loss}
+        sampler.tell(first, best.loss)
+        for _ in range(budget - 1):
+            settings = sampler.ask()
+            if (key := tuple(settings.values())) not in seen:
+                trial = self._run(settings, best)
+                seen[key], best = trial.loss, _better(best, trial)
+            sampler.tell(settings, seen[key])
+        return best
 
     def _run(self, settings: dict[str, Any], rival: _Trial | None) -> _Trial:
         """Scores a trial fold by fold. One that is dropped gets the loss that it was heading for."""

@@ -63,6 +63,8 @@ class Judge:
     def choose(self, tuned: Mapping[str, Tuned], entries: Mapping[str, Entry]) -> tuple[Entry, Entry | None]:
         """The model and the stack. A stack's members share a selector, so that it needs only one panel."""
         eligible = [name for name in tuned if tuned[name].member.selector in self.recipe.choose_from] or list(tuned)
+        # A selector can keep columns in every inner fold and none of all the rows. Its inner score is then no guide.
+        eligible = [name for name in eligible if len(tuned[name].member.columns)] or eligible
         ranked = sorted(eligible, key=lambda name: entries[name].losses.mean())
         best = self.on_own_panel(entries[ranked[0]])
 

@@ -40,6 +40,10 @@ class Resampling(Section):
     learners: Several[str] | None = None
     """The learners that it applies to, if not all."""
 
+    @property
+    def adds_rows(self) -> bool:
+        return self.method in ("smote", "adasyn")
+
     @model_validator(mode="before")
     @classmethod
     def _from_name(cls, value: Any) -> Any:

@@ -115,3 +115,12 @@ def test_permutation_values_equal_exact_shapley_values():
     x, typical = np.random.default_rng(0).normal(size=(5, 4)), np.full(4, 0.3)
     exact = shap.KernelExplainer(log_odds, typical[None]).shap_values(x, silent=True, l1_reg=0)
     np.testing.assert_allclose(permutation_values(log_odds, x, typical), exact, atol=1e-9)
+
+
+@pytest.mark.parametrize("p", [1, 2])
+def test_equally_near_rows_are_a_fair_sample_in_a_sorted_file_and_in_any_batch(p):
+    x, y = np.random.default_rng(0).integers(0, 2, (2000, 2)) * 0.3, np.arange(2000) < 500
+    learner = Neighbours(50, p=p).fit(x, y)
+    risks = learner.predict_proba(x)[:, 1]
+    np.testing.assert_allclose(risks, 0.25, atol=0.15)
+    np.testing.assert_array_equal([learner.predict_proba(row[None])[0, 1] for row in x[:8]], risks[:8])

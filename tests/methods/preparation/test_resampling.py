@@ -3,7 +3,7 @@ import pytest
 from imblearn.over_sampling import ADASYN, SMOTE
 from scipy import sparse
 
-from hoofbeat.methods.preparation.resampling import resample
+from hoofbeat.methods.preparation.resampling import interpolate, resample
 
 METHODS = pytest.mark.parametrize("method", ["smote", "adasyn"])
 
@@ -15,27 +15,40 @@ def table(controls, cases, distance=0.5):
 
 @pytest.mark.parametrize(("method", "sampler"), [("smote", SMOTE), ("adasyn", ADASYN)])
 @pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
-def test_adds_the_rows_that_imbalanced_learn_adds(method, sampler, kind):
+def test_interpolates_as_imbalanced_learn_does(method, sampler, kind):
     x, y = table(200, 20)
-    more_x, more_y, note = resample(kind(x), y, method, neighbours=5, ratio=0.5, seed=3)
-    expected_x, expected_y = sampler(sampling_strategy=0.5, random_state=3).fit_resample(x, y)
+    more_x, note = interpolate(kind(x), y, method, neighbours=5, ratio=0.5, seed=3)
+    expected_x, _ = sampler(sampling_strategy=0.5, random_state=3).fit_resample(x, y)
     assert type(more_x) is type(kind(x))
     np.testing.assert_allclose(sparse.csr_array(more_x).toarray(), expected_x)
-    np.testing.assert_array_equal(more_y, expected_y)
     assert note is None
 
 
 @METHODS
 def test_too_few_cases_reduce_k_and_say_so(method):
-    _, more_y, note = resample(*table(50, 4), method, neighbours=5, ratio=1, seed=0)
-    assert more_y.sum() == pytest.approx(50, abs=3)
+    new, note = resample(*table(50, 4), method, neighbours=5, ratio=1, seed=0)
+    assert len(new) == pytest.approx(46, abs=3)
     assert "k = 3 in place of 5" in note
 
 
 @METHODS
 def test_controls_are_added_where_they_are_the_fewer(method):
-    _, more_y, _ = resample(*table(20, 60), method, neighbours=5, ratio=1, seed=0)
-    assert np.bincount(more_y) == pytest.approx([60, 60], abs=5)
+    x, y = table(20, 60)
+    new, _ = resample(x, y, method, neighbours=5, ratio=1, seed=0)
+    assert len(new) == pytest.approx(40, abs=5)
+    assert np.isin(new, x[y == 0]).all()
+
+
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
+def test_new_rows_keep_their_order_and_take_the_real_cases_values(kind):
+    x, y = table(900, 100)
+    x = np.column_stack([x[:, 0].round(1) + 5, x[:, 1] > 1.5, np.maximum(x[:, 2], 0).round()])
+    between = sparse.csr_array(interpolate(kind(x), y, "smote", 5, 1, 0)[0]).toarray()[len(y) :]
+    new = sparse.csr_array(resample(kind(x), y, "smote", 5, 1, 0)[0]).toarray()
+    for made, interpolated, real in zip(new.T, between.T, x[y == 1].T, strict=True):
+        assert np.isin(made, real).all()
+        assert (np.diff(made[np.argsort(interpolated)]) >= 0).all()
+        assert (made.mean(), made.std()) == pytest.approx((real.mean(), real.std()), abs=0.05)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +64,6 @@ def test_controls_are_added_where_they_are_the_fewer(method):
 )
 def test_rows_that_cannot_be_resampled_go_on_unchanged_with_a_note(method, sizes, ratio, cause):
     x, y = table(*sizes)
-    same_x, same_y, note = resample(x, y, method, neighbours=5, ratio=ratio, seed=0)
-    assert same_x is x
-    assert same_y is y
+    new, note = resample(x, y, method, neighbours=5, ratio=ratio, seed=0)
+    assert new.shape == (0, 3)
     assert cause in note

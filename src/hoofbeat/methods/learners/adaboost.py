@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from hoofbeat.methods.learners.base import Learner, Sample, dense
-from hoofbeat.methods.space import Range, Space
+from hoofbeat.methods.space import Count, Positive, Range, Space
 
 MOST_CUTS = 64
 """A column with more distinct values than this is cut at quantiles."""
@@ -24,7 +24,7 @@ class AdaBoost(Learner):
     cost = 3.0
     gives_risks = False
 
-    def __init__(self, n_estimators: int = 50, learning_rate: float = 0.5) -> None:
+    def __init__(self, n_estimators: Count = 50, learning_rate: Positive = 0.5) -> None:
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
 

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import catboost
 import numpy as np
+from pydantic import Field
 from scipy import sparse
 
 from hoofbeat.methods.learners.base import Sample
 from hoofbeat.methods.learners.ensemble import FEWER_ROUNDS, TreeEnsemble, rate_for, threads_for
-from hoofbeat.methods.space import Range, Space
+from hoofbeat.methods.space import Count, Fraction, NotNegative, Positive, Range, Seed, Space
 
 
 @lru_cache(maxsize=64)
@@ -36,13 +37,13 @@ class CatBoost(TreeEnsemble):
 
     def __init__(
         self,
-        n_estimators: int = 200,
-        learning_rate: float | None = None,
-        depth: int = 4,
-        l2_leaf_reg: float = 3.0,
-        subsample: float = 0.8,
-        rsm: float = 0.3,
-        random_state: int = 0,
+        n_estimators: Count = 200,
+        learning_rate: Positive | None = None,
+        depth: Annotated[int, Field(ge=1, le=16)] = 4,
+        l2_leaf_reg: NotNegative = 3.0,
+        subsample: Fraction = 0.8,
+        rsm: Fraction = 0.3,
+        random_state: Seed = 0,
     ) -> None:
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate

@@ -31,8 +31,6 @@ class Design(BaseEstimator):
         self.sources_ = np.arange(width)
         if self.shape == "given":
             return self
-        if self.shape not in ("standard", "ranks"):
-            raise ValueError(f"inputs must be given, standard or ranks, not {self.shape!r}")
         self.measured_ = _measured_columns(x) if self.shape == "ranks" else np.arange(0)
         self.plain_ = np.setdiff1d(np.arange(width), self.measured_)
         measured = _dense(x[:, self.measured_])

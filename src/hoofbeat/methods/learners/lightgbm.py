@@ -12,7 +12,7 @@ from scipy import sparse
 from hoofbeat.methods.explainers import vote_log_odds, votes_to_log_odds
 from hoofbeat.methods.learners.base import Sample, dense
 from hoofbeat.methods.learners.ensemble import FEWER_ROUNDS, ROUNDS, TreeEnsemble, rate_for, threads_for
-from hoofbeat.methods.space import Range, Space
+from hoofbeat.methods.space import Count, Fraction, Leaves, NotNegative, Positive, Range, Seed, Space
 
 REPEATABLE = {"verbosity": -1, "num_threads": 1, "deterministic": True, "force_col_wise": True}
 
@@ -94,15 +94,15 @@ class LightGBM(_Grown):
 
     def __init__(
         self,
-        n_estimators: int = 200,
-        learning_rate: float | None = None,
-        num_leaves: int = 8,
-        max_depth: int = -1,
-        min_child_samples: int | None = None,
-        subsample: float = 0.8,
-        colsample_bytree: float = 0.5,
-        reg_lambda: float = 1.0,
-        random_state: int = 0,
+        n_estimators: Count = 200,
+        learning_rate: Positive | None = None,
+        num_leaves: Leaves = 8,
+        max_depth: Count | None = None,
+        min_child_samples: Count | None = None,
+        subsample: Fraction = 0.8,
+        colsample_bytree: Fraction = 0.5,
+        reg_lambda: NotNegative = 1.0,
+        random_state: Seed = 0,
     ) -> None:
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
@@ -119,7 +119,7 @@ class LightGBM(_Grown):
             "objective": "binary",
             "learning_rate": self.learning_rate or rate_for(sample, self.base_rate),
             "num_leaves": self.num_leaves,
-            "max_depth": self.max_depth,
+            "max_depth": self.max_depth or -1,
             "min_data_in_leaf": self.min_child_samples or int(np.clip(len(sample.y) // 60, 5, 60)),
             "bagging_fraction": self.subsample,
             "bagging_freq": 1,
@@ -163,12 +163,12 @@ class RandomForest(_Grown):
 
     def __init__(
         self,
-        n_estimators: int = 150,
-        max_depth: int = 10,
-        min_samples_leaf: int = 3,
-        max_features: float | None = None,
-        max_leaf_nodes: int = 255,
-        random_state: int = 0,
+        n_estimators: Count = 150,
+        max_depth: Count = 10,
+        min_samples_leaf: Count = 3,
+        max_features: Fraction | None = None,
+        max_leaf_nodes: Leaves = 255,
+        random_state: Seed = 0,
     ) -> None:
         self.n_estimators = n_estimators
         self.max_depth = max_depth

@@ -1,7 +1,7 @@
 """Learners whose score is a weighted sum of their design's columns."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 
 from hoofbeat.methods.learners.base import Learner, Sample, dense, fit_quietly
 from hoofbeat.methods.learners.design import Design, Shape
-from hoofbeat.methods.space import Range, Space
+from hoofbeat.methods.space import Positive, Range, Space
 
 _WIDEST_FOR_NEWTON = 120
 
@@ -87,7 +87,7 @@ class Logistic(_Linear):
 
     space: ClassVar[Space] = {"inputs": "ranks", "C": Range(path=(0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 10.0))}
 
-    def __init__(self, C: float = 1.0, inputs: Shape = "given") -> None:
+    def __init__(self, C: Positive = 1.0, inputs: Shape = "given") -> None:
         self.C = C
         self.inputs = inputs
 
@@ -104,7 +104,7 @@ class HingeLogistic(Logistic):
     cost = 2.0
     hinges = (-0.6, 0.6)
 
-    def __init__(self, C: float = 0.1, inputs: Shape = "ranks") -> None:
+    def __init__(self, C: Positive = 0.1, inputs: Shape = "ranks") -> None:
         super().__init__(C, inputs)
 
 
@@ -114,7 +114,7 @@ class LassoLogistic(_Linear):
     space: ClassVar[Space] = {"inputs": "ranks", "C": Range(path=(0.01, 0.03, 0.06, 0.1, 0.2, 0.4, 1.0))}
     cost = 2.0
 
-    def __init__(self, C: float = 1.0, inputs: Shape = "given") -> None:
+    def __init__(self, C: Positive = 1.0, inputs: Shape = "given") -> None:
         self.C = C
         self.inputs = inputs
 
@@ -132,7 +132,9 @@ class LinearSVM(_Linear):
     space: ClassVar[Space] = {"C": Range(path=(0.001, 0.01, 0.1, 1.0, 10.0))}
     gives_risks = False
 
-    def __init__(self, C: float = 1.0, loss: str = "squared_hinge", inputs: Shape = "given") -> None:
+    def __init__(
+        self, C: Positive = 1.0, loss: Literal["squared_hinge", "hinge"] = "squared_hinge", inputs: Shape = "given"
+    ) -> None:
         self.C = C
         self.loss = loss
         self.inputs = inputs

@@ -8,7 +8,7 @@ from scipy.special import expit
 from hoofbeat.methods.learners.base import Sample
 from hoofbeat.methods.learners.design import Shape
 from hoofbeat.methods.learners.linear import DesignLearner
-from hoofbeat.methods.space import Range, Space
+from hoofbeat.methods.space import Count, NotNegative, Positive, Range, Seed, Space
 
 _BATCH, _MOST_BATCHES = 200, 12
 _TOLERANCE, _PATIENCE = 1e-4, 10
@@ -30,13 +30,13 @@ class MLP(DesignLearner):
 
     def __init__(
         self,
-        hidden_layer_sizes: int = 32,
-        alpha: float | None = None,
-        prior_precision: float = 50.0,
-        learning_rate_init: float = 0.01,
-        max_iter: int = 300,
+        hidden_layer_sizes: Count = 32,
+        alpha: NotNegative | None = None,
+        prior_precision: NotNegative = 50.0,
+        learning_rate_init: Positive = 0.01,
+        max_iter: Count = 300,
         inputs: Shape = "given",
-        random_state: int = 0,
+        random_state: Seed = 0,
     ) -> None:
         self.hidden_layer_sizes = hidden_layer_sizes
         self.alpha = alpha

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from hoofbeat.methods.learners.base import Learner, Sample
-from hoofbeat.methods.space import Range, Space
+from hoofbeat.methods.space import Positive, Range, Space
 
 _SOFT_LIMIT = 8.0
 
@@ -22,7 +22,7 @@ class NaiveBayes(Learner):
     cost = 0.2
     gives_risks = False
 
-    def __init__(self, var_smoothing: float = 1e-9) -> None:
+    def __init__(self, var_smoothing: Positive = 1e-9) -> None:
         self.var_smoothing = var_smoothing
 
     def learn(self, sample: Sample) -> None:

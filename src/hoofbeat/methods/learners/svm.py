@@ -1,6 +1,6 @@
 """A kernel support vector machine."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from scipy import linalg, sparse
@@ -8,7 +8,7 @@ from sklearn.svm import SVC
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from hoofbeat.methods.learners.base import Learner, Sample, fit_quietly
-from hoofbeat.methods.space import Range, Space
+from hoofbeat.methods.space import Positive, Range, Seed, Space
 
 MOST_EXACT_ROWS = 2_000
 LANDMARKS = 300
@@ -29,11 +29,11 @@ class SVM(Learner):
 
     def __init__(
         self,
-        C: float = 1.0,
-        kernel: str = "rbf",
-        gamma: float | None = None,
-        gamma_factor: float = 0.3,
-        random_state: int = 0,
+        C: Positive = 1.0,
+        kernel: Literal["rbf", "linear"] = "rbf",
+        gamma: Positive | None = None,
+        gamma_factor: Positive = 0.3,
+        random_state: Seed = 0,
     ) -> None:
         """Without `gamma`, it is `gamma_factor` over the sum of the columns' variances."""
         self.C = C
@@ -68,8 +68,6 @@ class SVM(Learner):
     def _kernel(self, products: np.ndarray, left_norms: np.ndarray, right_norms: np.ndarray) -> np.ndarray:
         if self.kernel == "linear":
             return products
-        if self.kernel != "rbf":
-            raise ValueError(f"kernel must be rbf or linear, not {self.kernel!r}")
         exponent = 2 * self.gamma_ * products
         exponent -= self.gamma_ * left_norms[:, None]
         exponent -= self.gamma_ * right_norms

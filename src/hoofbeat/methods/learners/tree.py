@@ -1,6 +1,6 @@
 """One decision tree."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from scipy import sparse
@@ -8,7 +8,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from hoofbeat.methods.explainers import vote_log_odds, votes_to_log_odds
 from hoofbeat.methods.learners.base import Learner, Sample, dense, fit_quietly
-from hoofbeat.methods.space import Range, Space
+from hoofbeat.methods.space import Count, NotNegative, Range, Seed, Space
 
 
 class Tree(Learner):
@@ -23,11 +23,11 @@ class Tree(Learner):
 
     def __init__(
         self,
-        max_depth: int | None = None,
-        min_samples_leaf: int = 5,
-        criterion: str = "gini",
-        ccp_alpha: float = 0.0,
-        random_state: int = 0,
+        max_depth: Count | None = None,
+        min_samples_leaf: Count = 5,
+        criterion: Literal["gini", "entropy"] = "gini",
+        ccp_alpha: NotNegative = 0.0,
+        random_state: Seed = 0,
     ) -> None:
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf

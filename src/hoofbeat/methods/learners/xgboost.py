@@ -10,7 +10,7 @@ from scipy import sparse
 
 from hoofbeat.methods.learners.base import Sample, dense
 from hoofbeat.methods.learners.ensemble import ROUNDS, TreeEnsemble, rate_for, threads_for
-from hoofbeat.methods.space import Range, Space
+from hoofbeat.methods.space import Count, Fraction, NotNegative, Positive, Range, Seed, Space
 
 _BINS = 64
 
@@ -33,14 +33,14 @@ class XGBoost(TreeEnsemble):
 
     def __init__(
         self,
-        n_estimators: int = 200,
-        learning_rate: float | None = None,
-        max_depth: int = 2,
-        min_child_weight: float = 1.0,
-        subsample: float = 0.7,
-        colsample_bytree: float = 0.5,
-        reg_lambda: float = 1.0,
-        random_state: int = 0,
+        n_estimators: Count = 200,
+        learning_rate: Positive | None = None,
+        max_depth: Count = 2,
+        min_child_weight: NotNegative = 1.0,
+        subsample: Fraction = 0.7,
+        colsample_bytree: Fraction = 0.5,
+        reg_lambda: NotNegative = 1.0,
+        random_state: Seed = 0,
     ) -> None:
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate

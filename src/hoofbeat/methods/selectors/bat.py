@@ -4,6 +4,7 @@ import numpy as np
 
 from hoofbeat.methods.selectors.fitness import Fitness
 from hoofbeat.methods.selectors.wrapper import SubsetSearch, random_subsets
+from hoofbeat.methods.space import Chance, Count, Seed
 
 HIGHEST_FREQUENCY = 2.0
 
@@ -17,12 +18,12 @@ class Bat(SubsetSearch):
 
     def __init__(
         self,
-        k: int | None = None,
-        bats: int = 30,
-        iterations: int = 50,
-        loudness: float = 0.25,
-        pulse_rate: float = 0.1,
-        random_state: int | None = 0,
+        k: Count | None = None,
+        bats: Count = 30,
+        iterations: Count = 50,
+        loudness: Chance = 0.25,
+        pulse_rate: Chance = 0.1,
+        random_state: Seed | None = 0,
     ) -> None:
         self.k = k
         self.bats = bats

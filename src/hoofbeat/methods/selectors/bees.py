@@ -9,6 +9,7 @@ from hoofbeat.methods.selectors.base import Context
 from hoofbeat.methods.selectors.fitness import Fitness
 from hoofbeat.methods.selectors.linear import RidgeSelector
 from hoofbeat.methods.selectors.wrapper import WIDEST, SubsetSearch, random_subsets
+from hoofbeat.methods.space import Chance, Count, Fraction, Seed
 
 TIE = 1e-12
 """Scores closer than this differ by rounding alone."""
@@ -39,13 +40,13 @@ class BeeSwarm(SubsetSearch):
 
     def __init__(
         self,
-        k: int | None = None,
-        flip: int = 5,
-        bees: int = 10,
-        iterations: int = 10,
-        local_iterations: int = 2,
-        chances: int = 3,
-        random_state: int | None = 0,
+        k: Count | None = None,
+        flip: Count = 5,
+        bees: Count = 10,
+        iterations: Count = 10,
+        local_iterations: Count = 2,
+        chances: Count = 3,
+        random_state: Seed | None = 0,
     ) -> None:
         self.k = k
         self.flip = flip
@@ -93,14 +94,14 @@ class RQBSO(SubsetSearch):
 
     def __init__(
         self,
-        k: int | None = None,
-        keep: float = 0.5,
-        flip: int = 5,
-        bees: int = 10,
-        iterations: int = 10,
-        local_iterations: int = 10,
-        discount: float = 0.1,
-        random_state: int | None = 0,
+        k: Count | None = None,
+        keep: Fraction = 0.5,
+        flip: Count = 5,
+        bees: Count = 10,
+        iterations: Count = 10,
+        local_iterations: Count = 10,
+        discount: Chance = 0.1,
+        random_state: Seed | None = 0,
     ) -> None:
         self.k = k
         self.keep = keep

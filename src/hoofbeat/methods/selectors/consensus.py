@@ -10,6 +10,7 @@ from hoofbeat.methods.selectors.base import Context, Selector
 from hoofbeat.methods.selectors.columns import best_first, correlations, deviations
 from hoofbeat.methods.selectors.linear import LassoSelector, RecursiveElimination, RidgeSelector
 from hoofbeat.methods.selectors.univariate import MutualInformation
+from hoofbeat.methods.space import Count, Fraction
 
 LONGEST_PANEL = 100
 """The ranking ends here, or at `k` if that is more."""
@@ -25,7 +26,7 @@ class Consensus(Selector):
     cost = 10.0  # nearly all of it for the learners' SHAP values
     needs_others = True
 
-    def __init__(self, k: int | None = 16, max_correlation: float = 0.9) -> None:
+    def __init__(self, k: Count | None = 16, max_correlation: Fraction = 0.9) -> None:
         self.k = k
         self.max_correlation = max_correlation
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from hoofbeat.methods.selectors.fitness import Fitness
 from hoofbeat.methods.selectors.wrapper import SubsetSearch, random_subsets
+from hoofbeat.methods.space import Chance, Count, Seed
 
 
 class Genetic(SubsetSearch):
@@ -15,11 +16,11 @@ class Genetic(SubsetSearch):
 
     def __init__(
         self,
-        k: int | None = None,
-        population: int = 30,
-        generations: int = 50,
-        crossover: float = 0.9,
-        random_state: int | None = 0,
+        k: Count | None = None,
+        population: Count = 30,
+        generations: Count = 50,
+        crossover: Chance = 0.9,
+        random_state: Seed | None = 0,
     ) -> None:
         self.k = k
         self.population = population

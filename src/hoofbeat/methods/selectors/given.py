@@ -6,12 +6,13 @@ import numpy as np
 
 from hoofbeat.methods.selectors.base import Context, Selector
 from hoofbeat.methods.selectors.columns import strongest_first
+from hoofbeat.methods.space import Count
 
 
 class All(Selector):
     """Every column."""
 
-    def __init__(self, k: int | None = None) -> None:
+    def __init__(self, k: Count | None = None) -> None:
         self.k = k
 
     def rank(self, x: Any, y: np.ndarray, context: Context) -> np.ndarray:

@@ -12,6 +12,7 @@ from hoofbeat.methods.selectors.base import Context, Selector
 from hoofbeat.methods.selectors.columns import best_first, comparable, deviations, varying
 from hoofbeat.methods.selectors.folds import deal_folds
 from hoofbeat.methods.selectors.ranking import Ranking
+from hoofbeat.methods.space import Count, Positive
 
 RIDGE_PENALTIES = np.logspace(-1, 4, 11)
 ONE_AT_A_TIME = 200
@@ -23,7 +24,7 @@ class LassoSelector(Selector):
 
     cost = 2.0
 
-    def __init__(self, k: int | None = None) -> None:
+    def __init__(self, k: Count | None = None) -> None:
         self.k = k
 
     def rank(self, x: Any, y: np.ndarray, context: Context) -> np.ndarray:
@@ -47,7 +48,7 @@ class LassoSelector(Selector):
 class LogisticSelector(Ranking):
     """The size of each coefficient of a ridge logistic regression: `SelectFromModel(LogisticRegression())`."""
 
-    def __init__(self, k: int | None = 20, C: float = 1.0) -> None:
+    def __init__(self, k: Count | None = 20, C: Positive = 1.0) -> None:
         self.k = k
         self.C = C
 
@@ -75,7 +76,7 @@ class RidgeSelector(Ranking):
 class RecursiveElimination(Ranking):
     """Drops the weakest column of a least-squares SVM, refits, and repeats: `RFE(RidgeClassifier())`."""
 
-    def __init__(self, k: int | None = 20, alpha: float = 10.0) -> None:
+    def __init__(self, k: Count | None = 20, alpha: Positive = 10.0) -> None:
         self.k = k
         self.alpha = alpha
 

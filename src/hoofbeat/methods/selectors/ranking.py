@@ -6,7 +6,7 @@ import numpy as np
 
 from hoofbeat.methods.selectors.base import Context, Selector
 from hoofbeat.methods.selectors.columns import best_first, varying
-from hoofbeat.methods.space import Range, Space
+from hoofbeat.methods.space import Count, Range, Space
 
 
 class Ranking(Selector):
@@ -14,7 +14,7 @@ class Ranking(Selector):
 
     space: ClassVar[Space] = {"k": Range(choice=(10, 20, 40, 80))}
 
-    def __init__(self, k: int | None = 20) -> None:
+    def __init__(self, k: Count | None = 20) -> None:
         self.k = k
 
     def scores(self, x: Any, y: np.ndarray, context: Context) -> np.ndarray:

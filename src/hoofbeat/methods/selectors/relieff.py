@@ -9,6 +9,7 @@ from hoofbeat.methods.learners.base import dense
 from hoofbeat.methods.selectors.base import Context
 from hoofbeat.methods.selectors.columns import shortlist
 from hoofbeat.methods.selectors.ranking import Ranking
+from hoofbeat.methods.space import Count, Seed
 
 # The work is the product of these three, so larger tables are sampled.
 MOST_COLUMNS = 2000
@@ -25,7 +26,7 @@ class ReliefF(Ranking):
 
     cost = 0.5
 
-    def __init__(self, k: int | None = 20, neighbours: int = 10, random_state: int | None = 0) -> None:
+    def __init__(self, k: Count | None = 20, neighbours: Count = 10, random_state: Seed | None = 0) -> None:
         self.k = k
         self.neighbours = neighbours
         self.random_state = random_state

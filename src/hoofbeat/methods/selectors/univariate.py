@@ -9,6 +9,7 @@ from scipy.special import chdtrc, xlogy
 from hoofbeat.methods.selectors.base import Context, Selector
 from hoofbeat.methods.selectors.columns import best_first, bounds, correlations, count_equal, is_flag
 from hoofbeat.methods.selectors.ranking import Ranking
+from hoofbeat.methods.space import Count, Fraction
 
 MOST_LEVELS = 10
 """A column with more distinct values than this is cut at its quantiles."""
@@ -20,7 +21,7 @@ class ChiSquared(Selector):
     That test has next to no power on a scaled measurement, so other columns get the chi-squared test for trend.
     """
 
-    def __init__(self, k: int | None = None, alpha: float = 0.05) -> None:
+    def __init__(self, k: Count | None = None, alpha: Fraction = 0.05) -> None:
         self.k = k
         self.alpha = alpha
 
