@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,6 +30,15 @@ def test_a_frame_with_categories_gaps_and_named_classes():
     pd.testing.assert_frame_equal(x, original)
     assert (search.features_, search.cv_auc_) == (["grade"], 1)
     assert list(search.predict(x.head(2).assign(grade=[3.0, 1.0]))) == ["sick", "healthy"]
+
+
+@pytest.mark.parametrize(("kind", "gap"), [(int, pd.NA), (float, pd.NA), (Decimal, None)])
+def test_numbers_held_as_objects_are_numbers(kind, gap):
+    cohort = simulate()
+    plain = cohort.features.dense.mul(100).round().mask(np.eye(200, 6, dtype=bool))
+    held = pd.DataFrame([[gap if np.isnan(v) else kind(v) for v in row] for row in plain.to_numpy()], dtype=object)
+    expected = QUICK.fit(plain, cohort.outcome).predict_proba(plain)
+    np.testing.assert_array_equal(QUICK.fit(held, cohort.outcome).predict_proba(held), expected)
 
 
 def test_dates_are_refused():

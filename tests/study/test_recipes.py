@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from pydantic import ValidationError
 
 from hoofbeat.methods.catalogue import LEARNERS, SELECTORS, method_class
 from hoofbeat.search.choices import learner_choice
@@ -116,3 +117,13 @@ def test_every_learner_accepts_both_ends_of_its_space(name):
             settings |= {choice.path[0]: sorted(choice.path[1])[0]} if choice.path else {}
             fitted = choice.build(settings, seed=0).fit(cohort.features.dense.to_numpy(), cohort.outcome)
             assert np.isfinite(fitted.decision_function(np.zeros((1, 6)))).all()
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [([2, 3], "say what the list is"), ({"log": [0, 1]}, "greater than 0"), ({"choice": [[16, 8]]}, "single values")],
+)
+def test_a_badly_written_range_gets_one_message(given, message):
+    with pytest.raises(ValidationError, match=message) as refusal:
+        recipe_of(spaces={"learners": {"tree": {"max_depth": given}}})
+    assert refusal.value.error_count() == 1

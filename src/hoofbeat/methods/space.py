@@ -1,10 +1,18 @@
 """Search spaces, in the form that both the methods and a recipe's `spaces` write them."""
 
-from typing import Annotated, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-Value = Annotated[int | float | bool | str, Field(union_mode="left_to_right")]
+
+def _single(given: Any) -> Any:
+    if isinstance(given, list | tuple | Mapping):
+        raise ValueError("should hold single values, such as [16, 32]")
+    return given
+
+
+Value = Annotated[int | float | bool | str, Field(union_mode="left_to_right"), BeforeValidator(_single)]
 
 # Methods annotate their settings with these, and a study's `spaces` are checked against them before any training.
 Count = Annotated[int, Field(ge=1)]
@@ -24,8 +32,8 @@ class Range(BaseModel):
     uniform: tuple[float, float] | None = None
     log: tuple[Positive, float] | None = None
     integer: tuple[int, int] | None = None
-    choice: Annotated[tuple[Value, ...], Field(min_length=1)] | None = None
-    path: Annotated[tuple[Value, ...], Field(min_length=1)] | None = None
+    choice: tuple[Value, ...] | None = None
+    path: tuple[Value, ...] | None = None
     """Values that every trial scores, from one fit where the learner can. They are not sampled."""
     start: Value | None = None
     """The first trial's value. Without it, the first trial takes the method's default."""
@@ -46,5 +54,12 @@ class Range(BaseModel):
         return listed if self.start is None else (*listed, self.start)
 
 
-Space = dict[str, Annotated[Range | Value, Field(union_mode="left_to_right")]]
+def _range_or_value(given: Any) -> Any:
+    """Tells the two apart first, so that a mistake gets one message and not one for each type."""
+    if isinstance(given, list | tuple):
+        raise ValueError("say what the list is, as in {choice: [2, 4, 8]} or {integer: [2, 8]}")
+    return Range.model_validate(given) if isinstance(given, Mapping) else given
+
+
+Space = dict[str, Annotated[Range | Value, Field(union_mode="left_to_right"), BeforeValidator(_range_or_value)]]
 """Each setting's range, or its one fixed value."""

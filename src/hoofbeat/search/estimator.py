@@ -20,6 +20,8 @@ from hoofbeat.search.results import MODEL, SearchResult
 from hoofbeat.search.splits import most_folds, plan_splits
 from hoofbeat.study.recipe import Effort, Recipe
 
+_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
+
 
 class NestedSearch(ClassifierMixin, BaseEstimator):
     """Tunes, stacks and calibrates a recipe's learners, and cross-validates that whole procedure. It needs no server.
@@ -102,6 +104,7 @@ class NestedSearch(ClassifierMixin, BaseEstimator):
         return recipe
 
     def _features(self, X: Any, reset: bool) -> Features:
+        X = _with_number_types(X) if isinstance(X, pd.DataFrame) else X
         if reset:
             self.sparse_ = sparse.issparse(X)
             self.categories_ = _category_positions(X)
@@ -127,6 +130,15 @@ class NestedSearch(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_class = False
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+def _with_number_types(table: pd.DataFrame) -> pd.DataFrame:
+    """Numbers held as objects, such as a database's decimals, would otherwise pass for categories."""
+    table = table.copy(deep=False)
+    for at in np.flatnonzero(table.dtypes == object):  # noqa: E721
+        if pd.api.types.infer_dtype(column := table.iloc[:, at]) in _NUMBERS:
+            table.isetitem(int(at), pd.to_numeric(column))
+    return table
 
 
 def _category_positions(X: Any) -> list[int]:
