@@ -4,7 +4,6 @@ import numpy as np
 
 from hoofbeat.cohort import Cohort, Features
 from hoofbeat.errors import InputError, suggest
-from hoofbeat.methods.catalogue import IMPUTERS, method_class
 from hoofbeat.search.choices import learner_choice, selector_choice
 from hoofbeat.study.recipe import Recipe
 
@@ -22,12 +21,6 @@ def check_feasible(development: Cohort, recipe: Recipe) -> None:
         if learner_choice(name, recipe).method.needs_sets and development.rows["matched_set"].isna().all():
             raise InputError(f"The learner {name} needs matched sets, and this study has none. List other `learners`.")
 
-    limit = method_class(IMPUTERS[recipe.impute]).max_rows
-    if limit and len(development) > limit:
-        raise InputError(
-            f"`impute: {recipe.impute}` takes at most {limit:,} rows, and there are {len(development):,}. "
-            "Use `impute: median`."
-        )
     kept = development.outcome[full_enough(development.features, recipe.max_missing.row)]
     if len(np.unique(kept)) < 2:
         raise InputError(

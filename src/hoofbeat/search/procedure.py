@@ -21,6 +21,7 @@ from hoofbeat.search.workers import Task, Workers
 from hoofbeat.study.recipe import Recipe
 
 _DONE, _BASELINES = "done", "baselines"
+_USUAL_PANEL = 40
 
 
 @dataclass(frozen=True)
@@ -95,13 +96,23 @@ def task_seconds(recipe: Recipe, trials: int, rows: Rows) -> dict[str, float]:
     cells = rows.features.dense.size + (0 if rows.features.codes is None else 3 * rows.features.codes.nnz)
     folds = rows.inner_fold_count(recipe)
     methods = [method_class(IMPUTERS[recipe.impute]), *(selector_choice(s, recipe).method for s in recipe.selectors)]
-    preparing = fit_seconds(0.5 + sum(getattr(method, "cost", 0) for method in methods), cells)
+    preparing = fit_seconds(0.5 + sum(method.cost for method in methods), cells)
     return {
         **dict.fromkeys(["whole", *(f"fold {k}" for k in range(folds))], preparing),
-        **{name: tuning_seconds(*pair, trials, folds, cells) for name, pair in pairs(recipe).items()},
+        **{
+            name: tuning_seconds(selector, learner, trials, folds, cells * _share_kept(selector, recipe, rows))
+            for name, (selector, learner) in pairs(recipe).items()
+        },
         _BASELINES: fit_seconds(1.5 * folds, cells),
         _DONE: fit_seconds(0.5, cells),
     }
+
+
+def _share_kept(selector: Choice, recipe: Recipe, rows: Rows) -> float:
+    """Roughly how much of the table a selector passes on to its learners."""
+    width = max(1, len(rows.features.names))
+    usual = width if selector.name == "all" else _USUAL_PANEL
+    return min(width, selector.build(selector.start(), 0).k or usual, recipe.max_features or width) / width
 
 
 def _conclude(judge: Judge, results: Mapping[str, Tuned | Failure], baselines: dict[str, Entry]) -> Outcome:

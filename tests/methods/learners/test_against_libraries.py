@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import shap
+from scipy import sparse
 from scipy.special import expit
 from sklearn.datasets import make_classification
 from sklearn.ensemble import AdaBoostClassifier, ExtraTreesClassifier, RandomForestClassifier
@@ -16,6 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from hoofbeat.methods.explainers import permutation_values
 from hoofbeat.methods.learners.adaboost import AdaBoost
+from hoofbeat.methods.learners.base import Sample
 from hoofbeat.methods.learners.lightgbm import ExtraTrees, RandomForest
 from hoofbeat.methods.learners.linear import Logistic
 from hoofbeat.methods.learners.mlp import MLP
@@ -124,3 +126,15 @@ def test_equally_near_rows_are_a_fair_sample_in_a_sorted_file_and_in_any_batch(p
     risks = learner.predict_proba(x)[:, 1]
     np.testing.assert_allclose(risks, 0.25, atol=0.15)
     np.testing.assert_array_equal([learner.predict_proba(row[None])[0, 1] for row in x[:8]], risks[:8])
+
+
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
+def test_xgboost_keeps_no_extreme_value_and_never_takes_a_wild_one_for_missing(kind):
+    rng = np.random.default_rng(0)
+    x, missing = rng.uniform(0.2, 0.8, (400, 1)), rng.random(400) < 0.3
+    y, x[missing] = rng.random(400) < np.where(missing, 0.8, 0.2), np.nan
+    learner = XGBoost(30).fit(kind(x), y)
+    highest, wild = learner.decision_function(kind(np.array([[np.nanmax(x)], [50]])))
+    assert wild == highest
+    grown = learner.grow(Sample(kind(x), y.astype(int)), 30)
+    np.testing.assert_array_equal(learner.decision_function(kind(x)), learner.staged(grown, kind(x), [30])[0])

@@ -45,7 +45,8 @@ class AdaBoost(Learner):
             if error == 0:
                 break
             weight[wrong] *= np.exp(say)
-        columns, self.cuts_, self.below_, self.above_, self.share_above_ = np.array(stumps).reshape(-1, 5).T
+        table: list[np.ndarray] = list(np.array(stumps).reshape(-1, 5).T)
+        columns, self.cuts_, self.below_, self.above_, self.share_above_ = table
         self.columns_ = columns.astype(int)
 
     def log_odds(self, x: Any) -> np.ndarray:

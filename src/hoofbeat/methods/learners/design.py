@@ -99,5 +99,5 @@ def _columns_to_flag(gaps: np.ndarray) -> np.ndarray:
     """Columns missing often enough to learn from. Tests ordered together share one flag."""
     first_with_pattern: dict[bytes, int] = {}
     for column in np.flatnonzero(gaps.sum(axis=0) >= SMALLEST_COUNT):
-        first_with_pattern.setdefault(gaps[:, column].tobytes(), column)
+        first_with_pattern.setdefault(gaps[:, column].tobytes(), int(column))
     return np.array(list(first_with_pattern.values()), dtype=int)

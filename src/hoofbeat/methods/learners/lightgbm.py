@@ -76,7 +76,7 @@ class _Grown(TreeEnsemble):
         return explainer.shap_interaction_values(dense(x))
 
     def _shap(self, x: Any) -> np.ndarray:
-        return parsed_booster(self.model_).predict(dense(x), pred_contrib=True, num_threads=1)
+        return np.asarray(parsed_booster(self.model_).predict(dense(x), pred_contrib=True, num_threads=1))
 
 
 class LightGBM(_Grown):

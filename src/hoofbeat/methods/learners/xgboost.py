@@ -1,5 +1,6 @@
 """Gradient boosting by XGBoost."""
 
+import json
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, ClassVar
@@ -13,13 +14,30 @@ from hoofbeat.methods.learners.ensemble import ROUNDS, TreeEnsemble, rate_for, t
 from hoofbeat.methods.space import Count, Fraction, NotNegative, Positive, Range, Seed, Space
 
 _BINS = 64
+_BEYOND_ALL = 1e38
 
 
 @lru_cache(maxsize=64)
 def _parsed(model: bytes, threads: int = 1) -> xgboost.Booster:
     booster = xgboost.Booster(model_file=bytearray(model))
-    booster.set_param("nthread", threads)
+    booster.set_param({"nthread": threads})
     return booster
+
+
+def _without_extremes(booster: xgboost.Booster, x: Any) -> xgboost.Booster:
+    """XGBoost parts missing from present values by a cut at twice the column's extreme. That gives away one patient's
+    value, and sends a still more extreme one with the missing. Such cuts are moved beyond all values.
+    """
+    if sparse.issparse(x):
+        low, high = dense(x.nanmin(axis=0)).ravel(), dense(x.nanmax(axis=0)).ravel()
+    else:
+        low, high = np.fmin.reduce(x), np.fmax.reduce(x)
+    model = json.loads(booster.save_raw("json"))
+    for tree in model["learner"]["gradient_booster"]["model"]["trees"]:
+        cuts, columns = np.array(tree["split_conditions"]), tree["split_indices"]
+        moved = np.select([cuts > high[columns] + 5e-6, cuts < low[columns] - 5e-6], [_BEYOND_ALL, -_BEYOND_ALL], cuts)
+        tree["split_conditions"] = np.where(np.array(tree["left_children"]) < 0, cuts, moved).tolist()
+    return xgboost.Booster({"nthread": 1}, model_file=bytearray(json.dumps(model).encode()))
 
 
 class XGBoost(TreeEnsemble):
@@ -73,7 +91,10 @@ class XGBoost(TreeEnsemble):
         return np.array(scores, dtype=float)
 
     def learn(self, sample: Sample) -> None:
-        self.model_ = bytes(self.grow(sample, self.n_estimators).save_raw("ubj"))
+        booster = self.grow(sample, self.n_estimators)
+        if self.sparse_ or np.isnan(sample.x).any():
+            booster = _without_extremes(booster, sample.x)
+        self.model_ = bytes(booster.save_raw("ubj"))
 
     def log_odds(self, x: Any) -> np.ndarray:
         return self.staged(_parsed(self.model_, threads_for(x)), x, [self.n_estimators])[0]

@@ -39,7 +39,6 @@ class ForestImputer(BaseEstimator):
 
     cost: ClassVar[float] = 4.0
     holds_rows: ClassVar[bool] = False
-    max_rows: ClassVar[int | None] = None
 
     def __init__(self, categories: Sequence[bool] | None = None, random_state: int = 0, trees: int = 12) -> None:
         self.categories = categories

@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator
 class MedianImputer(BaseEstimator):
     """Fills a number with its column's median, and a category with its commonest level."""
 
+    cost: ClassVar[float] = 0.0
     holds_rows: ClassVar[bool] = False
-    max_rows: ClassVar[int | None] = None
 
     def __init__(self, categories: Sequence[bool] | None = None, random_state: int = 0) -> None:
         self.categories = categories

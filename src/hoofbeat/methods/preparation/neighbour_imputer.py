@@ -28,7 +28,6 @@ class NeighbourImputer(BaseEstimator):
 
     cost: ClassVar[float] = 4.0
     holds_rows: ClassVar[bool] = True
-    max_rows: ClassVar[int | None] = None
 
     def __init__(self, categories: Sequence[bool] | None = None, random_state: int = 0, neighbours: int = 5) -> None:
         self.categories = categories
