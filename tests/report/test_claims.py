@@ -39,6 +39,8 @@ def test_planted_risk_factors_are_found(analyse):
     assert set(alone.index[:3]) == PLANTED
     assert ((alone["Ratio low"] < 6) & (alone["Ratio high"] > 5))[:3].all()
     assert set(tables["meta_score"].nlargest(3, "Coefficient")["Predictor"]) == PLANTED
+    adjusted = tables["meta_score_odds_ratios"].set_index("Predictor").loc[list(PLANTED)]
+    assert ((adjusted["Odds ratio low"] < 6) & (adjusted["Odds ratio high"] > 6)).all()
     assert tables["meta_score_auc"]["AUC"].min() > 0.72
     assert tables["balance"]["Standardised difference"].abs().max() < 0.02
 

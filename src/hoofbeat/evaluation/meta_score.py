@@ -30,7 +30,11 @@ class MetaScore:
     intercept: float
 
     def risk(self, features: Features) -> np.ndarray:
-        return expit(_flags(features, list(self.chosen_by)) @ self.coefficients + self.intercept)
+        return expit(self.flags(features) @ self.coefficients + self.intercept)
+
+    def flags(self, features: Features) -> np.ndarray:
+        """Rows by predictors: 1 where a person has one."""
+        return _flags(features, list(self.chosen_by))
 
 
 def fit_meta_score(

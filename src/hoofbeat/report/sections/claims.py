@@ -5,11 +5,12 @@ import pandas as pd
 
 from hoofbeat.cohort import SMALLEST_COUNT, Cohort
 from hoofbeat.errors import counted
+from hoofbeat.evaluation.adjusted import conditional_logistic
 from hoofbeat.evaluation.balance import balance_table, controls_found
 from hoofbeat.evaluation.disclosure import HIDDEN, masked_parts
 from hoofbeat.evaluation.discrimination import auc
-from hoofbeat.evaluation.estimates import Estimate, undefined
-from hoofbeat.evaluation.meta_score import COUNT_SUFFIX, MOST_CHOSEN, fit_meta_score
+from hoofbeat.evaluation.estimates import Estimate, undefined, wald
+from hoofbeat.evaluation.meta_score import COUNT_SUFFIX, MOST_CHOSEN, MetaScore, fit_meta_score
 from hoofbeat.evaluation.reference_standard import correct_accuracy, population_table
 from hoofbeat.evaluation.scored import Scored
 from hoofbeat.evaluation.univariable import univariable_table
@@ -145,7 +146,26 @@ def _meta_score(analysis: Analysis) -> list[Block]:
         Text(text),
         Table("meta_score", caption, table_of(lines), _MOST_SHOWN),
         Table("meta_score_auc", "", summary, most_rows=0),
+        *(_adjusted(analysis, score, cohort.take(test)) if analysis.study.controls else []),
     ]
+
+
+def _adjusted(analysis: Analysis, score: MetaScore, held_out: Cohort) -> list[Block]:
+    """In the rows that chose the codes, the ratios would be too strong and their intervals too narrow."""
+    flags, outcome = score.flags(held_out.features), held_out.outcome
+    log_ratios, errors = conditional_logistic(flags, outcome, held_out.rows["matched_set"].to_numpy())
+    fewest = np.min([(flags[outcome == group] == has).sum(axis=0) for group in (0, 1) for has in (0, 1)], axis=0)
+    lines = [
+        {"Predictor": analysis.labels.get(name, name), "Odds ratio": wald(log_ratio, error**2).mapped(np.exp)}
+        for name, log_ratio, error, count in zip(score.chosen_by, log_ratios, errors, fewest, strict=True)
+        if count >= SMALLEST_COUNT and not np.isnan(error)
+    ]
+    caption = (
+        "The score's codes in the held-out matched sets, each adjusted for the others by conditional logistic "
+        f"regression. Not listed: codes that under {SMALLEST_COUNT} of those cases or controls have or lack, and "
+        "codes that the same people have."
+    )
+    return [Table("meta_score_odds_ratios", caption, table_of(lines), _MOST_SHOWN)] if lines else []
 
 
 def _fallible_definition(analysis: Analysis) -> list[Block]:
