@@ -12,10 +12,10 @@ PEOPLE_TEXT = "id,born,sex \n 007,1970-03-13,F \n 7,1971-03-04,F \n 8,1980-01-20
 RECORDS = "id,day,code \n 007,2018-03-04,0117 \n 7,2018-04-03,117 \n 8,2018-03-30,250.00 \n 8,2019-02-25,253.0"
 
 
-def build(records=RECORDS, people=PEOPLE_TEXT, name="dx.csv", keys=None, files=None, **design):
+def build(records=RECORDS, people=PEOPLE_TEXT, name="dx.csv", keys=None, files=None, people_keys=None, **design):
     events = {"dx": source(name, system="icd9cm", levels="code", features="count") | (keys or {})}
     design = {
-        "people": PEOPLE,
+        "people": PEOPLE | (people_keys or {}),
         "events": events,
         "cases": {"of": {"dx": "253.0"}},
         "index": "2019-01-01",
@@ -93,6 +93,14 @@ def test_bad_rows_are_counted_and_shown_by_number_and_too_many_stop_the_run():
         ({"people": "id,born,sex \n 8,25/03/70,F"}, "two digits"),
         ({"people": PEOPLE_TEXT + "\n 8,1990-01-01,M"}, "disagree about one person.*rows 4, 5"),
         ({"records": "PAR1 SECRET", "name": "dx.parquet"}, "Cannot read .*dx.parquet. It is damaged"),
+        ({"records": pd.DataFrame({"id": [7], "day": ["2019-02-01"], "code": "253.0"}), "name": "dx.parquet"}, "zeros"),
+        ({"keys": {"join": {"path": "*.csv", "on": "id"}}}, "is 2 files"),
+        ({"keys": {"system": None}, "cases": {"of": {"dx": "2530"}}}, "no cases.*only by a dot"),
+        (
+            {"people_keys": {"death": "died"}, "people": "id,born,sex,died \n 8,1980-01-20,M,1900-01-01"},
+            "impossible date",
+        ),
+        ({"records": RECORDS + "\n 7,2019-02-02,401.9;253.0"}, "several codes"),
         ({"horizon": "2"}, "no length of time"),
         ({"controls": {}}, "either `controls`"),
         ({"keys": {"levels": 2}}, "no level '2'"),
@@ -130,9 +138,54 @@ def test_names_and_codes_that_look_like_sql_stay_text():
 def test_parquet_keeps_the_local_day_and_warns_of_codes_stored_as_numbers():
     days = pd.to_datetime(["2019-01-01 00:30", "2018-12-31 23:30", "2019-02-01 00:00"]).tz_localize("Europe/Rome")
     records = pd.DataFrame({"id": [7.0, 7.0, 8.0], "day": days, "code": [4019, 4280, 2530]})
-    cohort = build(records, name="dx.parquet")
+    cohort = build(records, PEOPLE_TEXT.replace("007", "9"), name="dx.parquet")
     assert held(cohort)["7"] == {"dx:4280:count": 1}
     assert any("stores the codes in 'code' as numbers" in note.text for note in cohort.notes)
+
+
+def test_a_workbook_warns_of_codes_stored_as_numbers_and_says_what_was_skipped():
+    records = pd.DataFrame(
+        [["Discharges"], [], ["id", "day", "code"], ["7", "2018-01-01", 42], ["8", "2019-02-01", 2530]]
+    )
+    records.to_excel("dx.xlsx", index=False, header=False)
+    texts = [note.text for note in build(None, name="dx.xlsx").notes]
+    assert any("stores the codes in 'code' as numbers" in text for text in texts)
+    assert any(text.startswith("dx.xlsx: ") for text in texts)
+
+
+@pytest.mark.parametrize(
+    ("system", "listed", "written"),
+    [
+        ("icd9proc", "87.03", "8703"),
+        ("icd9proc", "870*", "87.03"),
+        ("icd10", "E22.0", "e220†"),
+        ("icd10", "E22", "E22.-"),
+    ],
+)
+def test_a_listed_code_is_found_however_its_system_allows_it_to_be_written(system, listed, written):
+    cohort = build(f"id,day,code \n 8,2019-02-01,{written}", keys={"system": system}, cases={"of": {"dx": listed}})
+    assert cohort.outcome.tolist() == [0, 1, 0]
+
+
+def test_the_horizons_last_day_counts_whole():
+    later = "\n 7,2020-01-01 10:00,253.0 \n 007,2020-01-02 00:00,253.0"
+    assert build(RECORDS + later).outcome.tolist() == [1, 1, 0]
+
+
+def test_case_defining_codes_go_from_a_file_listed_twice_and_are_reported_in_a_source_of_unknown_system():
+    files = {"drugs.csv": "id,day,code \n 8,2019-03-01,H01CB02", "other.csv": "id,day,code \n 007,2018-01-01,2530"}
+    events = {name: source(f"{name}.csv", features="count") for name in ("dx", "drugs", "other")}
+    cohort = build(
+        RECORDS + "\n 7,2018-01-01,253.0",
+        files=files,
+        events=events | {"again": source("dx.csv", features="count", levels="all", codes=["253*", "999"])},
+        cases={"at_least": 2, "of": {"dx": "253.0", "drugs": "H01CB*"}},
+        horizon="60d",
+    )
+    assert held(cohort)["7"] == {"dx:117:count": 1}
+    absent, shared = (note.text for note in cohort.notes)
+    assert "999, listed in `events.again.codes`" in absent
+    assert shared.startswith("other has codes like those that define a case in dx")
 
 
 def test_a_source_can_be_several_files_with_several_code_columns_and_borrow_its_dates():
@@ -199,6 +252,12 @@ def test_lab_results_are_harmonised_before_they_are_summarised():
     assert held(cohort)["8"] == {}
     assert {variable.unit for variable in cohort.variables if variable.name.endswith("last")} == {"mg/L"}
     assert sum(note.count for note in cohort.notes if "left missing" in note.text) == 3
+
+
+def test_a_unit_in_the_heading_of_the_results_serves_those_with_none():
+    labs = "id,day,code,Result (mg/dL),unit \n 7,2018-01-01,CRP,4, \n 8,2018-01-01,CRP,4,mg/L"
+    cohort = with_labs(labs, keys={"value": "Result (mg/dL)", "features": "last"}, variables={"CRP": {"unit": "mg/L"}})
+    assert held(cohort) == {"7": {"labs:CRP:last": pytest.approx(40)}, "8": {"labs:CRP:last": 4}, "007": {}}
 
 
 def test_a_test_whose_results_are_mostly_unusable_is_left_out_or_if_asked_for_stops_the_run():

@@ -23,7 +23,7 @@ def check(study_file: StudyArgument, out: OutOption = None) -> None:
     from hoofbeat.study.loading import load_study
 
     study = load_study(study_file)
-    if out and out.resolve() in {path.resolve() for path in (study_file, *_files_read(study))}:
+    if out and out.exists() and any(path.exists() and out.samefile(path) for path in (study_file, *_files_read(study))):
         raise InputError(f"--out would overwrite {out}, which the study reads. Choose another name.")
     suite = expectations_file(study.name)
     had_suite = suite.exists()

@@ -1,13 +1,17 @@
 """Checks on whole sources: that code lists find something, and that the records reach far enough."""
 
+import re
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Note
 from hoofbeat.errors import InputError, counted
+from hoofbeat.events.codes import listed, resembling, standard
 from hoofbeat.events.database import DAY, one_row
 from hoofbeat.events.records import Records
-from hoofbeat.intake.problems import listed
+from hoofbeat.intake import problems
 
 _STALE = 31 * DAY
 
@@ -16,20 +20,24 @@ def check_code_lists(records: Records) -> list[Note]:
     """A code that no record has is often a slip, such as 584 for 584*."""
     study, rules = records.study, records.rules
     assert study.cases is not None
+    _refuse_packed_codes(records)
     written = {"cases.of": (study.cases.of, rules.cases.of)}
     written |= {f"groups.{name}": (lists, rules.groups[name]) for name, lists in study.groups.items()}
     if study.index and study.index.first and rules.index and rules.index.first:
         written["index.first"] = (study.index.first, rules.index.first)
+    for name, source in study.events.items():
+        if source.codes:
+            written[f"events.{name}.codes"] = ({name: source.codes}, {name: rules.sources[name].codes or ()})
     doubts = [
         doubt
         for key, (lists, complete) in written.items()
         for name, entries in lists.items()
-        if (doubt := _doubt(records, key, name, entries, complete[name]))
+        if (doubt := _near_miss(records, key, name, entries) or _absent(records, key, name, entries, complete[name]))
     ]
     if np.isnan(records.people.diagnosed).all():
         sources = counted(study.cases.at_least, "source")
         raise InputError(" ".join([f"No one has a code of `cases.of` in {sources}, so there are no cases.", *doubts]))
-    return [Note(doubt, "warning") for doubt in doubts]
+    return [Note(doubt, "warning") for doubt in (*doubts, *_case_codes_elsewhere(records))]
 
 
 def check_coverage(records: Records, as_of: float) -> list[Note]:
@@ -61,7 +69,45 @@ def _last_time(records: Records, name: str) -> float:
     return np.nan if last is None else last
 
 
-def _doubt(records: Records, key: str, name: str, entries: tuple[str, ...], complete: tuple[str, ...]) -> str | None:
+def _refuse_packed_codes(records: Records) -> None:
+    """A case-defining code inside a cell such as 401.9;253.0 would make no case, and would stay among the features."""
+    for name, entries in records.rules.cases.of.items():
+        if system := records.rules.sources[name].system:
+            cells = records.sources[name].codes["code"][~records.listed(name, entries)]
+            split = (re.findall(r"[\w.]+", cell) for cell in cells)
+            inside = [standard(code, system) for codes in split if len(codes) > 1 for code in codes]
+            if any(listed(inside, entries, system)):
+                raise InputError(
+                    f"{name} has cells that hold several codes, among them one of `cases.of`. Give each code its own "
+                    "row, or its own column and list the columns under `code`."
+                )
+
+
+def _near_miss(records: Records, key: str, name: str, entries: tuple[str, ...]) -> str | None:
+    missed = records.sources[name].codes["standard"][~records.listed(name, entries)].tolist()
+    if not any(resembling(missed, entries)):
+        return None
+    return (
+        f"Some codes of {name} differ from those in `{key}` only by a dot or letter case, and do not count. If they "
+        "should, give the source its `system`. That of ICD-9-CM procedures, such as 87.03, is icd9proc."
+    )
+
+
+def _case_codes_elsewhere(records: Records) -> Iterator[str]:
+    """Where a `system` is not stated, a code that two sources share may or may not mean the same in both."""
+    rules = records.rules
+    for name, lookback in rules.sources.items():
+        kept = records.sources[name].codes["standard"][~records.case_defining(name, rules)].tolist()
+        for source, entries in rules.cases.of.items():
+            unsure = source != name and lookback.features and not (lookback.system and rules.sources[source].system)
+            if unsure and any(resembling(kept, set(entries) - {"*"})):
+                yield (
+                    f"{name} has codes like those that define a case in {source}, and they become features. If they "
+                    "mean the same, that gives the diagnosis away: give both sources their `system`."
+                )
+
+
+def _absent(records: Records, key: str, name: str, entries: tuple[str, ...], complete: tuple[str, ...]) -> str | None:
     system = records.rules.sources[name].system
     if len(complete) > len(set(entries)) and records.listed(name, complete).any():
         return None  # a concept can be found through its descendants alone
@@ -69,4 +115,4 @@ def _doubt(records: Records, key: str, name: str, entries: tuple[str, ...], comp
         return None
     stems = [entry for entry in absent if system != "omop" and records.listed(name, [f"{entry}*"]).any()]
     hint = f" Longer codes begin with {stems[0]}: to include them, write {stems[0]}*." if stems else ""
-    return f"No record of {name} has {listed(absent)}, listed in `{key}`.{hint}"
+    return f"No record of {name} has {problems.listed(absent)}, listed in `{key}`.{hint}"

@@ -6,12 +6,11 @@ from hoofbeat.study.sources import Lookback
 
 ALL = "all"
 _ATC_LENGTHS = {"1": 1, "2": 3, "3": 4, "4": 5, "5": 7}
-_ICD = ("icd9cm", "icd10")
-_USUAL_LEVELS: dict[str | None, tuple[str, ...]] = {
-    "atc": ("2", "5"),
-    "icd9cm": ("category", "code"),
-    "icd10": ("category", "code"),
-}
+_ICD: dict[str | None, int] = {"icd9cm": 3, "icd9proc": 2, "icd10": 3}
+"""How many characters come before the dot."""
+_ICD_MARKS = ".-†+*!"
+"""What may follow a code and is no part of it, as in E22.0† and E11.-."""
+_USUAL_LEVELS: dict[str | None, tuple[str, ...]] = {"atc": ("2", "5")} | dict.fromkeys(_ICD, ("category", "code"))
 
 
 def standard(code: str, system: str | None) -> str:
@@ -23,10 +22,12 @@ def standard(code: str, system: str | None) -> str:
     if system is None:
         return code
     code = "".join(code.upper().split())
-    if system in _ICD and "." not in code:
-        length = 4 if system == "icd9cm" and code.startswith("E") else 3
+    if system not in _ICD:
+        return code
+    if "." not in code:
+        length = _ICD[system] + (system == "icd9cm" and code.startswith("E"))
         code = f"{code[:length]}.{code[length:]}"
-    return code.rstrip(".")
+    return code.rstrip(_ICD_MARKS)
 
 
 def roll_up(code: str, lookback: Lookback) -> set[str]:
@@ -52,6 +53,16 @@ def listed(codes: Sequence[str], entries: Iterable[str], system: str | None) -> 
     whole = {standard(entry, system) for entry in entries if not entry.endswith("*")}
     beginnings = tuple(standard(entry[:-1], system) for entry in entries if entry.endswith("*"))
     return [code in whole or code.startswith(beginnings) for code in codes]
+
+
+def resembling(codes: Sequence[str], entries: Iterable[str]) -> list[bool]:
+    """Whether each code would be in a list if dots and letter case did not count.
+
+    >>> resembling(["2530", "h01cb02", "02530"], ["253.0", "H01CB*"])
+    [True, True, False]
+    """
+    bare_codes, bare_entries = ([text.upper().replace(".", "") for text in texts] for texts in (codes, entries))
+    return listed(bare_codes, bare_entries, None)
 
 
 def spelling(key: str, written: Iterable[str], system: str | None) -> str:

@@ -57,7 +57,9 @@ def follow_everyone(study: Study, index: Index, anchors: np.ndarray, tally: Tall
     tally.step("Not yet diagnosed", ~(people.diagnosed < times))
 
     until = times + study.horizon.total_seconds()
-    outcome = people.diagnosed <= until
+    # Counted in whole days, the horizon takes in all of its last day, whether or not records have a time of day.
+    in_days = (times % DAY == 0) & (until % DAY == 0)
+    outcome = np.where(in_days, index_dates(people, study), people.diagnosed) <= until
     tally.note(
         "People whose observation ended, while alive, before the horizon count as not diagnosed. If some were "
         "diagnosed elsewhere, risks are too low.",

@@ -27,7 +27,8 @@ _MOSTLY = 0.95
 _FORMS = {
     "atc": r"(?i)^[a-z](?:\d\d(?:[a-z](?:[a-z](?:\d\d)?)?)?)?$",
     "icd9cm": r"(?i)^(?:\d{3}|v\d\d|e\d{3})\.?\d{0,2}$",
-    "icd10": r"(?i)^[a-z]\d[a-z\d]\.?[a-z\d]{0,4}$",
+    "icd9proc": r"^\d\d\.?\d{0,2}$",
+    "icd10": r"(?i)^[a-z]\d[a-z\d]\.?[a-z\d]{0,4}[-†+*!]?$",
     "loinc": r"^\d{1,7}-\d$",
 } | dict.fromkeys(("snomed", "rxnorm", "omop"), r"^\d+$")
 _ABOUT = (

@@ -20,7 +20,7 @@ RESOURCES = {
     "Encounter": ("type[0]", "period.start"),
 }
 """Where each resource has its code, and its date in order of preference."""
-_SYSTEMS = {"icd9cm": "icd-9", "icd10": "icd-10"}
+_SYSTEMS = {"icd9cm": "icd-9", "icd9proc": "icd-9", "icd10": "icd-10"}
 _WITHDRAWN = "('entered-in-error', 'cancelled', 'not-done', 'refuted', 'declined')"
 
 

@@ -8,12 +8,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import duckdb
 import pyarrow as pa
 from pyarrow import parquet
 
+from hoofbeat.cohort import Note
 from hoofbeat.errors import InputError, counted, suggest
 from hoofbeat.events.database import Database, identifier, literal, new_name, one_row, register
 from hoofbeat.intake.labs.values import BLANKS
@@ -38,10 +39,7 @@ class Column:
     sql: str
     type: str = "VARCHAR"
     name: str = ""
-
-    @property
-    def is_number(self) -> bool:
-        return "INT" in self.type or self.type.startswith(_FRACTIONAL)
+    stored_as_numbers: bool = False
 
     @property
     def text(self) -> str:
@@ -74,6 +72,8 @@ class Sheet:
     relation: str
     row: str
     columns: dict[str, Column]
+    notes: tuple[Note, ...] = ()
+    """What was skipped in reading it, such as title rows."""
 
     def get(self, name: str | None) -> Column:
         alike = (column for other, column in self.columns.items() if name and name_key(other) == name_key(name))
@@ -120,7 +120,7 @@ def open_table(database: Database, table: Table) -> Iterator[tuple[int, Sheet]]:
 def open_file(database: Database, path: Path, table: Table | None = None, is_vocabulary: bool = False) -> Sheet:
     options = table.model_dump(include={"sheet", "encoding", "decimal", "dates"}) if table else {}
     with reading([path]):
-        query = _query(database, Extract(path=path, **options), is_vocabulary)
+        query, about = _query(database, Extract(path=path, **options), is_vocabulary)
         described = database.execute(f"DESCRIBE {query}").fetchall()
         schema = parquet.read_schema(path) if path.suffix.lower() in _PARQUET else []
     zones = {field.name: getattr(field.type, "tz", None) for field in schema}
@@ -133,17 +133,19 @@ def open_file(database: Database, path: Path, table: Table | None = None, is_voc
             padded = f"starts_with({sql}, ' ') OR ends_with({sql}, ' ')"
             sql = f"CASE WHEN {padded} THEN nullif(trim({sql}), '') WHEN {sql} != '' THEN {sql} END"
         selected.append(f"{sql} AS {identifier(name)}")
-        columns[name] = Column(f"{alias}.{identifier(name)}", kind, name)
+        is_numeric = "INT" in kind or kind.startswith(_FRACTIONAL) or name in about.get("numeric", ())
+        columns[name] = Column(f"{alias}.{identifier(name)}", kind, name, is_numeric)
     row = columns.pop("_row").sql
-    return Sheet(path, f"(SELECT {', '.join(selected)} FROM ({query})) AS {alias}", row, columns)
+    notes = tuple(replace(note, text=f"{path.name}: {note.text}") for note in about.get("notes", ()))
+    return Sheet(path, f"(SELECT {', '.join(selected)} FROM ({query})) AS {alias}", row, columns, notes)
 
 
-def _query(database: Database, extract: Extract, is_vocabulary: bool) -> str:
-    """The file's columns, and `_row`. In a text file the header is row 1, as a spreadsheet shows it."""
+def _query(database: Database, extract: Extract, is_vocabulary: bool) -> tuple[str, dict[Any, Any]]:
+    """A query for the file's columns and `_row`, and what intake noticed. A text file's header is its row 1."""
     path, suffix = extract.path, extract.path.suffix.lower()
     if suffix in _PARQUET:
         scan = f"read_parquet({exact(path)}, file_row_number = true, hive_partitioning = false)"
-        return f"SELECT * EXCLUDE (file_row_number), file_row_number + 1 AS _row FROM {scan}"
+        return f"SELECT * EXCLUDE (file_row_number), file_row_number + 1 AS _row FROM {scan}", {}
     if suffix in _TEXT and path.stat().st_size * (_PACKING if suffix == ".gz" else 1) > LARGEST_READ_WHOLE:
         encoding = codecs.lookup(extract.encoding or "utf-8").name
         with (gzip.open if suffix == ".gz" else open)(path, "rb") as file:
@@ -153,11 +155,11 @@ def _query(database: Database, extract: Extract, is_vocabulary: bool) -> str:
             f"all_varchar = true, header = true, encoding = {literal(_ENCODINGS.get(encoding, encoding))}, "
             f"quote = {quote}, escape = {quote}, comment = '', nullstr = [{', '.join(map(literal, _BLANKS))}]"
         )
-        return f"SELECT *, row_number() OVER () + 1 AS _row FROM read_csv({exact(path)}, {settings})"
+        return f"SELECT *, row_number() OVER () + 1 AS _row FROM read_csv({exact(path)}, {settings})", {}
     frame = read_table(path, extract)
-    frame.attrs = {}
+    about, frame.attrs = frame.attrs, {}
     cells = pa.Table.from_pandas(frame.assign(_row=row_numbers(frame)), preserve_index=False)
-    return f"FROM {register(database, cells)}"
+    return f"FROM {register(database, cells)}", about
 
 
 def exact(path: Path) -> str:
@@ -192,7 +194,10 @@ def _local(sql: str, zone: str) -> str:
 
 def _lookup(database: Database, path: Path, keys: Sequence[str], table: Table) -> Sheet:
     """A table to join. A repeated key would multiply the records, so it is refused."""
-    sheet = open_file(database, files_at(path)[0], table.model_copy(update={"sheet": None}))
+    file, *others = files_at(path)
+    if others:
+        raise InputError(f"{path} is {len(others) + 1} files, and a table under `join` must be one. Combine them.")
+    sheet = open_file(database, file, table.model_copy(update={"sheet": None}))
     texts = [sheet.column(key).id for key in keys]
     known = " AND ".join(f"{text} IS NOT NULL" for text in texts)
     with reading([path]):

@@ -38,6 +38,7 @@ class Feed:
     lookback: Lookback = field(default_factory=Lookback)
     names: str | None = None
     """A relation that gives each code a label and an analyte."""
+    code_columns: frozenset[tuple[Path, str]] = frozenset()
 
     @property
     def paths(self) -> list[Path]:
@@ -60,19 +61,21 @@ def settled(lookback: Lookback, features: tuple[Summary, ...], system: str | Non
     return Lookback(**given | {key: value for key, value in defaults.items() if given[key] is None})
 
 
-def plain_people(database: Database, people: People) -> Feed:
+def plain_people(database: Database, people: People) -> tuple[Feed, list[Note]]:
     parts = []
     for entry, sheet in open_table(database, people):
         keys = ("patient", "birth", "age", "sex", "death", "start", "end", "site")
         fields = {key: sheet.column(getattr(people, key)) for key in keys if getattr(people, key)}
         parts.append(Part(sheet, fields | ({"site": Column(literal(people.sites[entry]))} if people.sites else {})))
-    return Feed(parts, people.dates)
+    return Feed(parts, people.dates), [note for part in parts for note in part.sheet.notes]
 
 
 def plain_source(database: Database, source: Source) -> tuple[Feed, list[Note]]:
     parts, notes = [], []
     for _, sheet in open_table(database, source):
         others = {key: sheet.column(name).text for key in ("label", "value", "unit") if (name := getattr(source, key))}
+        if source.value and (unit := split_unit(sheet.column(source.value).name)[1]):
+            others["unit"] = f"coalesce({others.get('unit', 'NULL')}, {literal(unit)})"
         entries = [{"code": sheet.column(name).text} | others for name in source.code]
         for name in source.values:
             code, unit = split_unit(name)
@@ -81,9 +84,11 @@ def plain_source(database: Database, source: Source) -> tuple[Feed, list[Note]]:
             )
         fields = {"patient": sheet.column(source.patient), "date": sheet.column(source.date)}
         parts.append(Part(sheet, fields, tuple(entries) or ({"code": literal(ANY)},)))
-        notes += [_zeros_lost(sheet, name) for name in source.code if sheet.column(name).is_number]
+        notes += sheet.notes
+        notes += [_zeros_lost(sheet, name) for name in source.code if sheet.column(name).stored_as_numbers]
     lookback = settled(source, LAB_SUMMARIES if source.value or source.values else CODE_SUMMARIES)
-    return Feed(parts, source.dates, source.decimal, lookback), notes
+    columns = {(part.sheet.path.resolve(), part.sheet.column(name).name) for part in parts for name in source.code}
+    return Feed(parts, source.dates, source.decimal, lookback, code_columns=frozenset(columns)), notes
 
 
 def _zeros_lost(sheet: Sheet, column: str) -> Note:

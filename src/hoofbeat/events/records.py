@@ -40,17 +40,16 @@ class Records:
         return np.array(listed(source.codes["standard"].tolist(), entries, source.feed.lookback.system), dtype=bool)
 
     def case_defining(self, name: str, rules: EventRules) -> np.ndarray:
-        """Which of a source's codes define a case, there or in any other source of the same coding system."""
-        system = self.sources[name].feed.lookback.system
-        entries = [
-            entry
-            for known in (rules, self.rules)
-            for source, codes in known.cases.of.items()
-            if source == name or (system and known.sources[source].system == system)
-            for entry in codes
-            if source == name or entry != "*"
-        ]
-        return self.listed(name, entries)
+        """Which of a source's codes define a case, there or in a source with the same column or coding system."""
+        own = self.sources[name]
+        found = np.zeros(len(own.codes), dtype=bool)
+        for source, entries in {*rules.cases.of.items(), *self.rules.cases.of.items()}:
+            other = self.sources[source]
+            if source == name or own.feed.code_columns & other.feed.code_columns:
+                found |= own.codes["code"].isin(other.codes["code"][self.listed(source, entries)]).to_numpy()
+            elif own.feed.lookback.system and own.feed.lookback.system == other.feed.lookback.system:
+                found |= self.listed(name, set(entries) - {"*"})
+        return found
 
     def first_times(self, name: str, chosen: np.ndarray) -> np.ndarray:
         """For each person, the time of their first record in a source with one of the chosen codes, or NaN."""
@@ -92,7 +91,8 @@ def open_records(study: Study, rules: EventRules | None = None, before: float = 
 
 def read_layout(database: Database, study: Study) -> Layout:
     if study.people:
-        layout = Layout(plain_people(database, study.people), {})
+        people, notes = plain_people(database, study.people)
+        layout = Layout(people, {}, notes=tuple(notes))
     elif study.omop:
         layout = omop_layout(database, study.omop)
     else:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from hoofbeat.cohort import Note
 from hoofbeat.errors import InputError, counted
-from hoofbeat.events.database import DAY, Database, one_row, register
+from hoofbeat.events.database import DAY, YEAR, Database, one_row, register
 from hoofbeat.events.faults import Fault, report_faults, where_found
 from hoofbeat.events.files import NOTHING, reading
 from hoofbeat.events.layouts import Feed, Part
@@ -42,7 +42,8 @@ def stage_people(
     database.execute(f"""
         CREATE VIEW people_read AS
         SELECT people_rows.* REPLACE (sexes.number AS sex, sites.number AS site, ages.number AS age),
-            coalesce(birth_text, death_text, start_text, end_text) IS NOT NULL AS misdated
+            coalesce(birth_text, death_text, start_text, end_text) IS NOT NULL
+                OR coalesce(death < birth - {YEAR:.0f}, false) AS misdated
         FROM people_rows
         LEFT JOIN {sex_table} AS sexes ON sex = sexes.text LEFT JOIN {site_table} AS sites ON site = sites.text
         LEFT JOIN {register(database, years.astype({"text": "string", "number": float}))} AS ages ON age = ages.text""")
@@ -129,7 +130,7 @@ def _check(database: Database, feed: Feed, has_sites: bool, limit: float) -> lis
         )
     faults = [
         Fault("with no ID", "patient IS NULL", "Check the `patient` column."),
-        Fault("of people with an unreadable date", of_persons("misdated"), "Correct or empty the date."),
+        Fault("of people with an unreadable or impossible date", of_persons("misdated"), "Correct or empty the date."),
         Fault("that disagree about one person's sex or birth", of_persons("torn"), "Check the `patient` column."),
     ]
     if has_sites:

@@ -7,7 +7,7 @@ import pandas as pd
 from hoofbeat.cohort import Note
 from hoofbeat.errors import InputError
 from hoofbeat.events.codes import standard
-from hoofbeat.events.database import YEAR, Database, new_name
+from hoofbeat.events.database import YEAR, Database, new_name, one_row
 from hoofbeat.events.faults import Fault, report_faults
 from hoofbeat.events.files import reading
 from hoofbeat.events.layouts import Feed, Part
@@ -17,6 +17,7 @@ from hoofbeat.study.schema import Study
 MOST_CODES = 500_000
 _ROLES = ("code", "label", "value", "unit")
 _CENTURIES = (-170 * YEAR, 330 * YEAR)  # 1800 to 2300: de-identified data sets shift their dates far ahead
+_SAME_IDS = "IDs are compared as text, so 007 is not 7: export them alike in every file."
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Staged:
 
 
 def stage_source(database: Database, name: str, feed: Feed, study: Study) -> tuple[Staged, list[Note]]:
+    _refuse_ids_without_zeros(database, feed)
     table, view = new_name("source"), new_name("records")
     rows = " UNION ALL ".join(_select(number, part, study) for number, part in enumerate(feed.parts))
     with reading(feed.paths):
@@ -66,7 +68,15 @@ def stage_source(database: Database, name: str, feed: Feed, study: Study) -> tup
     return Staged(feed, table, view, codes), notes
 
 
-_SAME_IDS = "IDs are compared as text, so 007 is not 7: export them alike in every file."
+def _refuse_ids_without_zeros(database: Database, feed: Feed) -> None:
+    """If the people include both 007 and 7, a file of numbers would give the records of one to the other."""
+    paths = [part.sheet.path for part in feed.parts if part.fields["patient"].stored_as_numbers]
+    padded = "SELECT ltrim(patient, '0') AS patient FROM people WHERE starts_with(patient, '0')"
+    if paths and one_row(database, f"SELECT count(*) FROM people SEMI JOIN ({padded}) USING (patient)")[0]:
+        raise InputError(
+            f"{paths[0]} stores its IDs as numbers, and some people's IDs differ only by leading zeros, like 007 "
+            "and 7. Their records cannot be told apart. Export the column as text."
+        )
 
 
 def _select(number: int, part: Part, study: Study) -> str:

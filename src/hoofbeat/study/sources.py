@@ -16,7 +16,7 @@ def _plain_system(name: Any) -> Any:
 
 
 System = Annotated[
-    Literal["atc", "icd9cm", "icd10", "snomed", "loinc", "rxnorm", "omop"], BeforeValidator(_plain_system)
+    Literal["atc", "icd9cm", "icd9proc", "icd10", "snomed", "loinc", "rxnorm", "omop"], BeforeValidator(_plain_system)
 ]
 Summary = Literal["presence", "count", "last", "lowest", "highest", "change"]
 SourceName = Annotated[str, Field(pattern=r"^\w[\w -]*$")]
@@ -27,6 +27,7 @@ LAB_SUMMARIES: tuple[Summary, ...] = ("last", "lowest", "highest", "change")
 _LEVELS: dict[str | None, tuple[str, ...]] = {
     "atc": ("1", "2", "3", "4", "5"),
     "icd9cm": ("category",),
+    "icd9proc": ("category",),
     "icd10": ("category",),
 }
 
