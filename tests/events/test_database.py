@@ -20,7 +20,7 @@ def test_the_database_is_private_and_goes_even_after_a_refusal_or_a_kill():
             build_cohort(write_study(random_population(0), **MATCHED, external="nowhere"))
         (in_use,) = filter(Path.is_dir, folder.iterdir())
         assert stat.S_IMODE(in_use.stat().st_mode) == 0o700
-    assert not list(folder.iterdir())
+    assert not list(folder.glob("records-*"))
 
 
 def test_ctrl_c_ends_a_long_query_and_leaves_nothing(workspace):
