@@ -10,7 +10,7 @@ _ICD: dict[str | None, int] = {"icd9cm": 3, "icd9proc": 2, "icd10": 3}
 """How many characters come before the dot."""
 _ICD_MARKS = ".-†+*!"
 """What may follow a code and is no part of it, as in E22.0† and E11.-."""
-_USUAL_LEVELS: dict[str | None, tuple[str, ...]] = {"atc": ("2", "5")} | dict.fromkeys(_ICD, ("category", "code"))
+_USUAL_LEVELS: dict[str | None, tuple[str, ...]] = {"atc": ("2", "5"), **dict.fromkeys(_ICD, ("category", "code"))}
 
 
 def standard(code: str, system: str | None) -> str:

@@ -71,7 +71,8 @@ def plain_people(database: Database, people: People) -> tuple[Feed, list[Note]]:
 
 
 def plain_source(database: Database, source: Source) -> tuple[Feed, list[Note]]:
-    parts, notes = [], []
+    parts = []
+    notes: list[Note] = []
     for _, sheet in open_table(database, source):
         others = {key: sheet.column(name).text for key in ("label", "value", "unit") if (name := getattr(source, key))}
         if source.value and (unit := split_unit(sheet.column(source.value).name)[1]):
