@@ -59,3 +59,14 @@ def test_a_pair_left_with_no_column_does_not_become_the_model():
     entries = {name: judge.combine([pair]) for name, pair in tuned.items()}
     assert entries["chi2"].losses.mean() < entries["all"].losses.mean()
     assert judge.choose(tuned, entries)[0].features == ("x2",)
+
+
+def test_a_panels_own_imputer_leaves_the_mean_risk_at_the_rate():
+    rng = np.random.default_rng(0)
+    marker = rng.normal(size=2000)
+    outcome = rng.random(2000) < expit(2 * marker - 3.5)
+    x = np.column_stack([np.where(rng.random(2000) < 0.6, np.nan, marker), marker + rng.normal(0, 0.1, 2000)])
+    cohort = cohort_of(x, outcome)
+    model = final_model(cohort, selectors=["expert"], expert=["x0"], impute="knn", keep_gaps=False)
+    assert model.inputs == ["x0"]
+    assert model.risk(cohort.features).mean() == pytest.approx(outcome.mean(), rel=0.1)

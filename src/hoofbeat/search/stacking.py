@@ -43,9 +43,12 @@ def blend(outcome: np.ndarray, log_odds: np.ndarray, pull_to_one: float = _PULL_
     bounds = [(None, None), *[(_LEAST_SLOPE if members == 1 else 0, None)] * members]
     start = np.concatenate([[centre.mean()], np.full(members, 1 / members)])
     weights = minimize(penalised, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-12}).x[1:]
-    blended = log_odds @ weights
-    reach = np.abs(blended).max() + 40
-    return Blend(brentq(lambda shift: expit(blended + shift).mean() - outcome.mean(), -reach, reach), weights)
+    return Blend(shift_to_mean_risk(log_odds @ weights, outcome.mean()), weights)
+
+
+def shift_to_mean_risk(log_odds: np.ndarray, mean_risk: float) -> float:
+    reach = np.abs(log_odds).max() + 40
+    return brentq(lambda shift: expit(log_odds + shift).mean() - mean_risk, -reach, reach)
 
 
 def platt(outcome: np.ndarray, scores: np.ndarray) -> tuple[float, float]:

@@ -14,9 +14,11 @@ from hoofbeat.methods.preparation.pipeline import Preparation
 from hoofbeat.search.losses import auc_losses, clearly_worse, log_losses
 from hoofbeat.search.parts import Rows, new_preparation
 from hoofbeat.search.risk_model import RiskModel
-from hoofbeat.search.stacking import blend
+from hoofbeat.search.stacking import blend, shift_to_mean_risk
 from hoofbeat.search.tuning import Tuned
 from hoofbeat.study.recipe import Recipe
+
+_MOST_ROWS_TO_RECENTRE = 2_000
 
 
 @dataclass(frozen=True)
@@ -89,4 +91,11 @@ class Judge:
         kept = np.flatnonzero(np.isin(self.preparation.sources_, entry.features))
         members = tuple(replace(member, columns=kept.searchsorted(member.columns)) for member in entry.model.members)
         model = replace(entry.model, preparation=preparation, members=members, typical=self.typical[kept])
+        if self.recipe.impute != "median":
+            # The calibration saw gaps filled from all variables. Filled from the panel alone, they shift the risks.
+            some = self.rows.features.take(
+                np.random.default_rng(0).permutation(len(self.rows))[:_MOST_ROWS_TO_RECENTRE]
+            )
+            shift = shift_to_mean_risk(model.log_odds(some), entry.model.risk(some).mean())
+            model = replace(model, intercept=model.intercept + shift)
         return replace(entry, model=model, outer_risk=model.risk(self.test))
