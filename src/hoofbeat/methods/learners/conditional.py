@@ -11,7 +11,7 @@ from scipy.special import expit
 from hoofbeat.methods.learners.base import Sample
 from hoofbeat.methods.learners.design import Shape
 from hoofbeat.methods.learners.linear import LassoLogistic
-from hoofbeat.methods.space import Range, Space
+from hoofbeat.methods.space import Positive, Range, Space
 
 _NEWCOMERS = 50
 
@@ -26,7 +26,7 @@ class ConditionalLogistic(LassoLogistic):
     space: ClassVar[Space] = {"inputs": "ranks", "C": Range(path=(0.01, 0.03, 0.06, 0.1, 0.2, 0.4))}
     needs_sets = True
 
-    def __init__(self, C: float = 1.0, inputs: Shape = "given") -> None:
+    def __init__(self, C: Positive = 1.0, inputs: Shape = "given") -> None:
         super().__init__(C, inputs)
 
     def _solve(self, sample: Sample, strengths: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
