@@ -1,10 +1,12 @@
 """How the search reports a method that broke."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
 T = TypeVar("T")
+_NUMBER = re.compile(r"(?<![A-Za-z\d_])[-+]?\.?\d[\d.]*(?:[eE][-+]?\d+)?")
 
 
 class SearchFailed(RuntimeError):
@@ -21,4 +23,14 @@ def attempt(work: Callable[[], T]) -> T | Failure:
     try:
         return work()
     except Exception as error:  # noqa: BLE001
-        return Failure(f"{type(error).__name__}: {str(error).partition(chr(10))[0][:200]}")
+        return Failure(_without_values(error))
+
+
+def _without_values(error: Exception) -> str:
+    """The reason reaches MLflow and the report. Methods get patients as numbers, so no number is kept.
+
+    >>> _without_values(ValueError("float32 cannot hold array([ 1.5e+40, -61., .25]) in row 7\\nand so on"))
+    'ValueError: float32 cannot hold array([ #, #, #]) in row #'
+    """
+    first_line = str(error).partition("\n")[0]
+    return f"{type(error).__name__}: {_NUMBER.sub('#', first_line)[:200]}"
