@@ -60,6 +60,18 @@ def test_a_site_added_after_training_describes_its_file(model, new, capsys):
     assert pd.read_csv("risks.csv")["risk"].to_numpy() == pytest.approx(model.predict(new)["risk"], rel=1e-4)
 
 
+def test_a_file_in_one_sites_units_is_refused_without_that_site_even_if_its_values_are_possible(model, new, capsys):
+    write_study(extracts=[*STUDY["extracts"], {"path": "east.csv", "units": {"creatinine": "mg/L"}}])
+    theirs = new.assign(creatinine=new["creatinine"] * 10 / CREATININE_FACTOR)
+    status, printed = predict(capsys, theirs)
+    assert (status, Path("risks.csv").read_text()) == (2, "earlier")
+    assert "pass --site east" in printed
+    assert "pass --site east" in predict(capsys, theirs.head(1))[1]
+    for table, options in [(new, []), (theirs, ["--site", "east"])]:
+        assert predict(capsys, table, *options)[0] == 0
+        assert pd.read_csv("risks.csv")["risk"].to_numpy() == pytest.approx(model.predict(new)["risk"], rel=1e-4)
+
+
 def test_an_absent_input_is_refused_unless_it_is_allowed(new, capsys):
     status, printed = predict(capsys, new.drop(columns="albumin"))
     assert (status, Path("risks.csv").read_text()) == (2, "earlier")
@@ -97,6 +109,7 @@ def test_a_whole_column_in_an_undeclared_unit_is_refused(new, capsys):
         (["--as-of", "2020-01-01", "--out", "risks.csv"], "uses extracts"),
         (["north.csv", "--out", "north.csv"], "overwritten"),
         (["nowhere.csv", "--out", "north.csv"], "overwritten"),
+        (["north.csv", "--out", "risks.xlsx"], "written as CSV"),
         (["nowhere.csv", "--out", "risks.csv"], "nowhere.csv"),
         (["north.csv", "--out", "risks.csv", "--model", "challenger"], "no challenger"),
     ],

@@ -43,6 +43,8 @@ def predict(
         raise InputError("Give either a FILE to score or, for a study of dated records, --as-of DATE.")
     study = load_study(study_file)
     _keep_inputs(out, [study_file, file], study)
+    if out.suffix.lower() in (".xlsx", ".xls", ".parquet"):
+        raise InputError(f"The risks are written as CSV. Give --out {out.with_suffix('.csv')}.")
     loaded, version = load_model(study.name, chosen_model(model))
     if file:
         risks, notes = score_file(loaded, study, file, site, expectations_file(study.name), allow_absent)

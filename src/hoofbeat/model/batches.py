@@ -32,10 +32,10 @@ class Batch:
 
 
 def batch_from_file(model: Model, study: Study, path: Path, site: str | None, suite_path: Path) -> Batch:
-    harmonised, extract = read_file(model, study, path, site)
+    harmonised, extract, notes = read_file(model, study, path, site)
     if harmonised.absent and len(harmonised.absent) == len(model.require_extracts().inputs):
         raise InputError(f"{path.name} has none of the model's inputs: {listed(harmonised.absent)}. Check --site.")
-    features, notes = harmonised.features, list(harmonised.notes)
+    features = harmonised.features
     try:
         notes += apply_expectations(features, suite_path, model.contract.rules, extract.site)
     except InputError as broken:  # what would stop a prediction is just what monitoring is there to report

@@ -14,21 +14,24 @@ from hoofbeat.intake.harmonising.findings import UNUSABLE, listed_rows
 from hoofbeat.intake.problems import listed
 from hoofbeat.intake.reading import read_table
 from hoofbeat.model.finished import Model
+from hoofbeat.model.forgotten_site import check_site
 from hoofbeat.study.extracts import Extract
 from hoofbeat.study.schema import Study
 
 
-def read_file(model: Model, study: Study, path: Path, site: str | None) -> tuple[Harmonised, Extract]:
+def read_file(model: Model, study: Study, path: Path, site: str | None) -> tuple[Harmonised, Extract, list[Note]]:
     model.require_extracts()
     extract = describe_file(study, path, site)
-    return model.harmonise(read_table(path, extract), extract), extract
+    raw = read_table(path, extract)
+    harmonised = model.harmonise(raw, extract)
+    return harmonised, extract, [*harmonised.notes, *check_site(model, study, raw, extract)]
 
 
 def score_file(
     model: Model, study: Study, path: Path, site: str | None, suite_path: Path, allow_absent: bool = False
 ) -> tuple[pd.DataFrame, list[Note]]:
     """One row for each row of the file, in order, with its number there and its patient."""
-    harmonised, extract = read_file(model, study, path, site)
+    harmonised, extract, notes = read_file(model, study, path, site)
     # The study's own files were accepted as they are, and a hospital may simply not run a test.
     is_own = any(own.path.resolve() == path.resolve() for own in study.extracts)
     if harmonised.absent and not (allow_absent or is_own):
@@ -36,11 +39,8 @@ def score_file(
             f"{path.name} has no column for {listed(harmonised.absent)}. If it has other names for them, give its"
             " extract a `rename` in the study file and pass --site. If they were not measured, pass --allow-absent."
         )
-    _refuse_misread_columns(harmonised, path, study.max_unusable)
-    notes = [
-        *harmonised.notes,
-        *apply_expectations(harmonised.features, suite_path, model.contract.rules, extract.site),
-    ]
+    refuse_misread_columns(harmonised, path, study.max_unusable)
+    notes += apply_expectations(harmonised.features, suite_path, model.contract.rules, extract.site)
     risks = model.score(harmonised, harmonised.absent)
     if harmonised.patient is not None:
         risks.insert(0, "patient", harmonised.patient)
@@ -48,7 +48,7 @@ def score_file(
     return risks, notes
 
 
-def _refuse_misread_columns(harmonised: Harmonised, path: Path, limit: float) -> None:
+def refuse_misread_columns(harmonised: Harmonised, path: Path, limit: float) -> None:
     """A few unusable values are slips, and get a note. Many mean that the rest of the column is misread too."""
     for name, column in harmonised.numbers.items():
         findings = [finding for finding in column.findings if finding.kind in UNUSABLE]
