@@ -138,3 +138,13 @@ def test_the_form_asks_for_the_sources_of_what_the_model_uses_and_nothing_else(t
     assert set(model.contract.columns) == {"creatinine", "albumin", "ward"}
     answer = client.post("/api/risk", json={"values": {"creatinine": 120.5, "albumin": 36, "initial": "r"}}).json()
     assert answer["risk"] == pytest.approx(model.predict(pd.DataFrame([PATIENT]))["risk"][0])
+
+
+def test_an_input_that_is_named_with_its_unit_takes_another_and_its_label_names_neither(tmp_path):
+    name = "Creatinine (umol/L)"
+    with workspace(tmp_path):
+        model = fit(write_study(simulate(500, seed=0).rename(columns={"creatinine": name}), variables={}))[0]
+    client, row = client_of(model), pd.DataFrame([{name: 120.5}])
+    assert {one["name"]: one["label"] for one in client.get("/api/model").json()["inputs"]}[name] == "Creatinine"
+    answer = client.post("/api/risk", json={"values": {name: 120.5 / CREATININE_FACTOR}, "units": {name: "mg/dL"}})
+    assert answer.json()["risk"] == pytest.approx(model.predict(row)["risk"][0], rel=1e-5)

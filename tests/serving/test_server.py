@@ -164,12 +164,12 @@ def test_the_last_good_model_stays_while_the_registry_fails(models, monkeypatch)
     monkeypatch.setattr("hoofbeat.serving.following.SECONDS_BETWEEN_LOOKS", 0.05)
     follower, client = Follower("kidney", "challenger"), open_client()
     with follower.following():
-        client.delete_registered_model_alias("kidney", "challenger")
-        wait_until(lambda: not follower.in_step)
-        assert follower.calculator.version == 2
+        with monkeypatch.context() as patch:
+            patch.setattr("hoofbeat.registry.store.exists", lambda: False)
+            wait_until(lambda: not follower.in_step)
+            assert follower.calculator.version == 2
         client.set_registered_model_alias("kidney", "challenger", "1")
-        wait_until(lambda: follower.in_step)
-    assert follower.calculator.version == 1
+        wait_until(lambda: follower.in_step and follower.calculator.version == 1)
 
 
 @pytest.mark.parametrize(("host", "token"), [("0.0.0.0", None), ("::", None), ("", None), ("127.0.0.1", "short")])

@@ -8,11 +8,12 @@ from typing import Any
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from hoofbeat.serving.access import allowed_hosts, token_check
-from hoofbeat.serving.following import Follower
+from hoofbeat.serving.following import Follower, Withdrawn
 from hoofbeat.serving.intake import MOST_PROBLEMS, Refused
 from hoofbeat.serving.messages import Batch, Description, Health, OneRisk, Patient, Problem, Problems, Risks
 
@@ -32,7 +33,7 @@ def create_app(follower: Follower, host: str = "127.0.0.1", token: str | None = 
         openapi_url=None,  # FastAPI's own is open to all, and brings pages that load scripts from other hosts
         max_body_size=MOST_BYTES,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},  # it sees the values
-        exception_handlers={RequestValidationError: _malformed, Refused: _refused},
+        exception_handlers={RequestValidationError: _malformed, Refused: _refused, Withdrawn: _withdrawn},
     )
     guarded = APIRouter(dependencies=[Depends(token_check(token))] if token else [])
 
@@ -60,6 +61,7 @@ def _api(follower: Follower) -> APIRouter:
     refusals: dict[int | str, dict[str, Any]] = {
         413: {"description": f"The request is over {MOST_BYTES:,} bytes"},
         422: {"model": Problems},
+        503: {"description": "The model has been withdrawn"},
     }
 
     @api.get("/model")
@@ -108,6 +110,10 @@ async def _malformed(request: Request, error: RequestValidationError) -> Respons
         place = () if found["type"] == "json_invalid" else found["loc"][1:]
         problems.append(Problem(field=".".join(map(str, place)) or "body", message=found["msg"]))
     return await _refused(request, Refused(problems))
+
+
+async def _withdrawn(request: Request, error: Withdrawn) -> Response:
+    return JSONResponse({"detail": str(error)}, 503)
 
 
 async def _refused(request: Request, error: Refused) -> Response:

@@ -1,7 +1,8 @@
 """One version of a model, answering requests."""
 
-from hoofbeat.cohort import Features
+from hoofbeat.cohort import Features, Variable
 from hoofbeat.intake.harmonising import Harmonised
+from hoofbeat.intake.harmonising.columns import split_unit
 from hoofbeat.intake.labs.units import conversion
 from hoofbeat.intake.rules import VariableRule
 from hoofbeat.model.finished import Model
@@ -29,7 +30,7 @@ class Calculator:
     def __init__(self, model: Model, version: int, alias: str | None = None) -> None:
         contract, rules = model.contract, model.require_extracts()
         self.model, self.version, self._intake = model, version, Intake(rules)
-        self._labels = {variable.name: variable.label or variable.name for variable in contract.inputs}
+        self._labels = {variable.name: _label(variable) for variable in contract.inputs}
         self._about = About(
             study=contract.study,
             version=version,
@@ -87,13 +88,19 @@ class Calculator:
         return Input(
             name=rule.name,
             kind=rule.kind,
-            label=rule.label or rule.name,
+            label=_label(rule),
             units=usual_units(rule),
             choices=["0", "1"] if is_flag else list(contract.levels.get(rule.name, ())),
             ranges=[]
             if is_flag or rule.name not in contract.ranges
             else _in_each_unit(rule, *contract.ranges[rule.name]),
         )
+
+
+def _label(variable: Variable | VariableRule) -> str:
+    """Without a unit of its own, which would contradict the one that is chosen beside it."""
+    label = variable.label or variable.name
+    return split_unit(label)[0] if variable.unit else label
 
 
 def _in_each_unit(rule: VariableRule, low: float, high: float) -> list[tuple[float, float]]:

@@ -7,9 +7,12 @@ let model = null;
 let token = "";
 let edits = 0;
 
+class Withdrawn extends Error {}
+
 async function ask(path, body) {
   const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
   const response = await fetch(`api/${path}`, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body) });
+  if (response.status === 503) throw new Withdrawn((await response.json()).detail);
   if (![200, 401, 422].includes(response.status)) throw new Error(response.statusText);
   return { status: response.status, answer: await response.json() };
 }
@@ -68,7 +71,10 @@ function edited() {
 
 const attempt = (work) => (event) => {
   event?.preventDefault();
-  work().catch(() => say("The calculator's server did not answer. Try again, or tell whoever runs it."));
+  work().catch((error) => {
+    say(`${error instanceof Withdrawn ? error.message : "The calculator's server did not answer."} Try again, or tell whoever runs it.`);
+    if (!model) byId("study").textContent = "Not available";
+  });
 };
 
 byId("patient").addEventListener("submit", attempt(calculate));
