@@ -22,7 +22,12 @@ def results_folder(study_name: str) -> Path:
 
 def patients_folder(study_name: str) -> Path:
     """Made if it is absent."""
-    return _kept_from_git(make_private(results_folder(study_name) / PATIENTS))
+    return patients_folder_in(results_folder(study_name))
+
+
+def patients_folder_in(results: Path) -> Path:
+    """Made if it is absent."""
+    return _kept_from_git(make_private(results / PATIENTS))
 
 
 def mlruns_folder() -> Path:

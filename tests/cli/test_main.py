@@ -25,13 +25,20 @@ def test_help_loads_no_heavy_library():
 )
 def test_refused_input_is_one_message_and_status_2(tmp_path, arguments, keys, message):
     write_study(tmp_path, {"north": hospital("N", 50, 1)}, **keys)
-    printed = finish(start(tmp_path, *arguments, MLFLOW_TRACKING_URI=""), 2)
+    printed = finish(start(tmp_path, *arguments), 2)
     assert message in printed.partition("Error: ")[2]
     assert "Traceback" not in printed
     assert {entry.name for entry in tmp_path.iterdir()} == {"north.csv", "study.yaml"}
 
 
+def test_a_workspace_that_cannot_be_written_to_is_one_message_and_status_1(tmp_path):
+    write_study(tmp_path, {"north": hospital("N", 50, 1)})
+    (tmp_path / ".prefect").touch()
+    printed = finish(start(tmp_path, "train", "study.yaml"), 1)
+    assert ".prefect" in printed.partition("Error: ")[2]
+    assert "Traceback" not in printed
+
+
 def test_models_before_any_training(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     assert "No model named 'trial'" in run_here("models", write_study(tmp_path, {"north": hospital("N", 50, 1)}))

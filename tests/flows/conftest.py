@@ -1,23 +1,12 @@
-import os
-from contextlib import chdir
-from importlib import import_module
-
 import pytest
 
 from hoofbeat.flows.server import Server
 
-for _name in ("MLFLOW_TRACKING_URI", "PREFECT_API_URL", "PREFECT_HOME"):  # a developer's own are not for tests
-    os.environ.pop(_name, None)
-
 
 @pytest.fixture(scope="session")
-def shared_server(tmp_path_factory):
+def shared_server():
     """The environment that names one real Prefect server, for the tests whose point is not the server itself."""
-    with chdir(tmp_path_factory.mktemp("prefect")):
-        server = Server()
-    with server:
-        import_module("prefect")  # it takes its home from the environment, which other workspaces must not inherit
-        del os.environ["PREFECT_HOME"]
+    with Server() as server:
         yield {"PREFECT_API_URL": server.url, "PREFECT_API_AUTH_STRING": server.login}
 
 

@@ -55,11 +55,11 @@ def files_in(folder):
 
 
 def start(folder, *arguments, **environment):
-    """The command in a process group of its own, as a terminal would run it."""
+    """The command in a process group of its own, as a terminal would run it, with Prefect's home in the folder."""
     return subprocess.Popen(
         [*COMMAND, *map(str, arguments)],
         cwd=folder,
-        env=os.environ | environment,
+        env={name: value for name, value in os.environ.items() if name != "PREFECT_HOME"} | environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

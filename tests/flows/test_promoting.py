@@ -61,6 +61,11 @@ def test_a_better_version_is_promoted_served_and_rolled_back_and_a_worse_one_ref
         assert aliases("trial") == {"champion": 2, "challenger": 3}
         run_here("rollback", study, "--reason", "the assay changed")
         assert served(1)
+        run_here("rollback", study)
+        wait_for(lambda: client.post("/api/risk", json={"values": {"age": 50}}).status_code == 503, "no model")
+        run_here("promote", study, "--model", 1)
+        wait_for(lambda: client.get("/api/health").status_code == 200, "a model again")
+        assert served(1)
 
     east = SITES["east"]
     second, third = (roc_auc_score(east["ill"], load_model("trial", n)[0].predict(east)["risk"]) for n in (2, 3))
@@ -117,6 +122,34 @@ def test_a_champion_whose_input_was_renamed_is_not_beaten_by_default(study, work
     write_study(workspace, {n: t.rename(columns={"weak": "faint"}) for n, t in SITES.items()}, external=["east"])
     assert "version 2 needs weak, which no extract has" in run_here("promote", study, status=3)
     suite.unlink()
+
+
+def test_a_champion_that_misreads_todays_files_is_not_beaten_by_default(study, workspace):
+    run_here("promote", study, "--model", 2)
+    garbled = {name: table.assign(weak="see notes") for name, table in SITES.items()}
+    write_study(workspace, garbled, external=["east"], **FAIR)
+    assert "weak: 400 of 400 values cannot be used" in run_here("promote", study, status=3)
+
+
+@pytest.mark.parametrize("call", ["set_registered_model_tag", "set_registered_model_alias"])
+def test_an_interrupted_promotion_or_rollback_loses_no_earlier_champion(study, monkeypatch, call):
+    def interrupted(*command):
+        def fail(*arguments):
+            raise ConnectionError
+
+        with monkeypatch.context() as patch:
+            patch.setattr(type(store.open_client()), call, fail)
+            with pytest.raises(ConnectionError):
+                run_here(*command)
+
+    run_here("promote", study, "--model", 1)
+    run_here("promote", study, "--model", 2)
+    interrupted("promote", study, "--model", 3, "--override", "to see")
+    interrupted("rollback", study)
+    if aliases("trial")["champion"] == 2:
+        run_here("rollback", study)
+    assert aliases("trial")["champion"] == 1
+    assert "no champion now" in run_here("rollback", study)
 
 
 def test_without_the_record_of_whom_a_version_saw_the_gate_refuses(study, workspace):

@@ -8,7 +8,7 @@ import pytest
 
 from hoofbeat.errors import InputError
 from hoofbeat.registry.versions import aliases, all_versions
-from tests.flows.studies import files_in, finish, hospital, running_in, start, wait_for, write_study
+from tests.flows.studies import files_in, finish, hospital, run_here, running_in, start, wait_for, write_study
 
 QUICK_POLLS = {"PREFECT_WORKER_QUERY_SECONDS": "1", "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "2"}
 
@@ -24,7 +24,7 @@ def ended_runs(workspace):
 
 @contextmanager
 def scheduled(workspace):
-    process = start(workspace, "schedule", "study.yaml", "--cron", "* * * * * */20", **QUICK_POLLS)
+    process = start(workspace, "schedule", "study.yaml", "--cron", "* * * * * */20", PREFECT_API_URL="", **QUICK_POLLS)
     try:
         yield process
     finally:
@@ -53,6 +53,16 @@ def test_a_schedule_trains_skips_survives_a_restart_and_fails_on_a_corrupt_extra
     assert "north.csv" in message
     assert (aliases("trial"), len(all_versions("trial"))) == ({"champion": 1, "challenger": 1}, 1)
     assert files_in(tmp_path / "results") == before
+
+
+def test_each_site_has_its_own_monitoring_and_remove_takes_only_the_studys(workspace):
+    for name, sites in (("trial 2", ["north"]), ("trial", ["north", "east"])):
+        study = write_study(workspace, {"north": hospital("N", 50, 1)}, name=name)
+        for site in sites:
+            run_here("schedule", study, "--cron", "0 6 * * *", "--monitor", "new.csv", "--site", site, "--no-worker")
+    removed = run_here("schedule", study, "--remove").removeprefix("Removed ").removesuffix(".")
+    assert sorted(removed.split(", ")) == ["monitor/trial@east", "monitor/trial@north"]
+    assert "Nothing is scheduled" in run_here("schedule", study, "--remove")
 
 
 @pytest.mark.parametrize(("cron", "zone", "message"), [("weekly", "UTC", "cron"), ("0 2 * * 1", "Mars", "time zone")])

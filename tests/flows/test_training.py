@@ -1,5 +1,6 @@
 """`hoofbeat.train` in one workspace, whose first run every test can look at."""
 
+import asyncio
 import json
 import socket
 import subprocess
@@ -79,13 +80,13 @@ import json, mlflow, pandas
 mlflow.set_tracking_uri({store.tracking_uri()!r})
 model = mlflow.pyfunc.load_model("models:/trial/1")
 rows = pandas.read_csv("rows.csv")
-variants = [rows, rows.astype({{"grade": str}}), rows.astype({{"age": "Int64"}}).astype({{"age": float}})]
+variants = [rows, rows.astype({{"grade": str}}), rows.astype({{"age": "Int64", "weak": int, "strong": str}})]
 print(json.dumps([model.metadata.get_input_schema().to_dict(), [model.predict(v)["risk"].tolist() for v in variants]]))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=PATIENCE)
     assert done.returncode == 0, done.stderr
     schema, risks = json.loads(done.stdout.splitlines()[-1])
-    assert {column["name"]: column["type"] for column in schema}["age"] == "double"
+    assert {column["name"] for column in schema} == set(first.model.contract.columns)
     expected = first.model.predict(rows)["risk"].tolist()
     assert risks == [expected] * 3
     assert 0 < expected[1] < expected[0] < 1
@@ -119,6 +120,33 @@ def test_a_failure_after_the_search_leaves_them_too(first, workspace, monkeypatc
     with pytest.raises(OSError, match="No space"):
         hoofbeat.train(study(workspace))
     assert (summary_in(workspace / "results" / "trial"), aliases("trial"), len(all_versions("trial"))) == before
+
+
+def test_a_run_that_is_stopped_as_it_ends_keeps_the_version_that_its_results_name(first, workspace, monkeypatch):
+    from hoofbeat.registry.tracking import Run
+
+    def stopped_after(run, make_challenger=Run.make_challenger):
+        make_challenger(run)
+        raise ConnectionError
+
+    monkeypatch.setattr(Run, "make_challenger", stopped_after)
+    with pytest.raises(ConnectionError):
+        hoofbeat.train(study(workspace, extracts=[{"path": "north.csv"}], external=[]), out="stopped")
+    assert aliases("trial")["challenger"] == summary_in(workspace / "stopped")["model"]["version"]
+    assert (workspace / "stopped" / "patients" / ".gitignore").read_text() == "*\n"
+
+
+def test_refused_data_leaves_no_expectations_for_the_right_data_to_break(workspace):
+    with pytest.raises(hoofbeat.InputError, match="folds"):
+        hoofbeat.train(study(workspace, name="fresh", folds=150))
+    assert not (workspace / "expectations" / "fresh.json").exists()
+
+
+def test_a_notebook_can_train_beside_its_event_loop(first, workspace):
+    async def cell():
+        return hoofbeat.train(study(workspace, extracts=[{"path": "north.csv"}], external=[]), out="notebook")
+
+    assert asyncio.run(cell()).summary["cv"] == first.summary["cv"]
 
 
 def test_an_external_site_cannot_change_the_model_or_the_cross_validation(first, workspace):

@@ -54,6 +54,7 @@ def test_no_planted_mark_is_found_outside_the_patients_folder(printed, workspace
     run_here("promote", "study.yaml", "--override", "to see what is recorded")
     run_here("monitor", "study.yaml", "north.csv")
     monkeypatch.delenv("PREFECT_API_URL")
+    monkeypatch.delenv("PREFECT_HOME")
     with Server() as server, server.connected(), pytest.raises(ValueError, match=ID):
         run_flow("train", "trial", lambda: run_task("stage", float, f"{ID}N1"))
 

@@ -80,7 +80,6 @@ def make_champion():
 def workspace(folder):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
         yield folder
 
 

@@ -68,11 +68,24 @@ def test_a_version_knows_its_patients_without_storing_their_ids(tmp_path, monkey
     assert b"222222" not in record.read_bytes()
 
 
-def test_without_ids_a_row_is_known_after_the_file_is_sorted(tmp_path, monkeypatch):
+def test_a_new_patient_whose_values_match_by_chance_is_new(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    record_training_patients(study(patient="id"), cohort(range(100), np.arange(100.0)), "run")
+    assert not was_trained_on(study(patient="id"), cohort(range(100, 200), np.arange(98.0, 198)), "run").any()
+
+
+def test_an_id_is_known_in_either_case(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    record_training_patients(study(patient="id"), cohort(["a", "b"]), "run")
+    assert was_trained_on(study(patient="id"), cohort(["A", "C"]), "run").tolist() == [True, False]
+
+
+@pytest.mark.parametrize("keys", [{}, {"patient": "id"}])
+def test_a_row_is_known_after_the_file_is_sorted_or_gets_new_pseudonyms(tmp_path, monkeypatch, keys):
     monkeypatch.chdir(tmp_path)
     values = np.random.default_rng(0).normal(size=200)
-    record_training_patients(study(), cohort(range(100), values[:100]), "run")
-    seen = was_trained_on(study(), cohort(range(100, 300), values[::-1]), "run")
+    record_training_patients(study(**keys), cohort(range(100), values[:100]), "run")
+    seen = was_trained_on(study(**keys), cohort(range(100, 300), values[::-1]), "run")
     assert seen.tolist() == [False] * 100 + [True] * 100
 
 

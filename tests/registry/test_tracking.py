@@ -8,7 +8,6 @@ from hoofbeat.study.schema import Study
 
 def test_long_lists_are_stored_whole_and_settings_keep_their_values(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     names = [f"Hb [g/dL] at visit {number}" for number in range(800)]
     keys = {"name": "wide", "extracts": [{"path": "a.csv"}], "outcome": {"column": "y"}, "expert": names}
     pair = Candidate("expert + tree", "pair", "expert", "tree", {"depth": 3}, 1, tuple(names))

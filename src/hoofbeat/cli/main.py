@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from hoofbeat.cli.output import REFUSED, console, print_error
+from hoofbeat.cli.output import FAILED, REFUSED, console, print_error
 from hoofbeat.errors import InputError
 
 # Each command is the function of that name in the module of that name.
@@ -58,5 +58,8 @@ def main() -> None:
     except InputError as error:
         print_error(str(error))
         sys.exit(REFUSED)
+    except OSError as error:  # a full disk, or a folder that is not the user's
+        print_error(str(error))
+        sys.exit(FAILED)
     finally:
         gc.freeze()  # or Python searches them all for garbage on its way out

@@ -30,6 +30,8 @@ def schedule(
         return _remove(name)
     if cron is None:
         raise InputError('Say when with --cron, such as --cron "0 2 * * 1" for 02:00 on Mondays.')
+    if site and not monitor:
+        raise InputError("--site describes the file of --monitor. Retraining reads every site in the study.")
     if monitor:
         flow, parameters = "monitor", {"file": shown(monitor.absolute()), "site": site}
     else:
@@ -40,8 +42,8 @@ def schedule(
 
         when = scheduling.timetable(cron, timezone)
         with server.connected():
-            scheduling.deploy(flow, name, when, {"study": shown(study.absolute())} | parameters)
-            console.print(f'{flow}/{name} is scheduled for "{cron}" ({timezone}).', style="bold")
+            deployed = scheduling.deploy(flow, name, when, {"study": shown(study.absolute())} | parameters)
+            console.print(f'{deployed} is scheduled for "{cron}" ({timezone}).', style="bold")
             if worker:
                 console.print("Its runs happen while this command does. Ctrl-C stops it; `hoofbeat ui` shows them.")
                 scheduling.work()
@@ -55,5 +57,5 @@ def _remove(name: str) -> None:
         from hoofbeat.flows.scheduling import withdraw
 
         with server.connected():
-            removed = [f"{flow}/{name}" for flow in ("retrain", "monitor") if withdraw(flow, name)]
-    console.print(f"Removed {' and '.join(removed)}." if removed else f"Nothing is scheduled for {name}.")
+            removed = withdraw(name)
+    console.print(f"Removed {', '.join(removed)}." if removed else f"Nothing is scheduled for {name}.")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from hoofbeat.cohort import Cohort
+from hoofbeat.errors import InputError
 from hoofbeat.model.sources import load_cohort
 from hoofbeat.registry.holdout import set_gate_aside
 from hoofbeat.registry.tracking import check_destination
@@ -31,5 +32,12 @@ def read_cohort(study: Study) -> "tuple[Cohort, Rules | EventRules]":
 
 def read_inputs(study: Study) -> Inputs:
     check_destination(study)
-    cohort, rules = read_cohort(study)
-    return Inputs(study, cohort, rules, plan_splits(cohort, study))
+    suite = expectations_file(study.name)
+    had_suite = suite.exists()
+    try:
+        cohort, rules = read_cohort(study)
+        return Inputs(study, cohort, rules, plan_splits(cohort, study))
+    except InputError:
+        if not had_suite:  # the corrected data must not be held to what was drafted from this
+            suite.unlink(missing_ok=True)
+        raise

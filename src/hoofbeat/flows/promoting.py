@@ -22,6 +22,8 @@ def promote(study: Study, cohort: Cohort, which: Which = "challenger", override:
 def _mark_reports(name: str, version: int, sites: list[str]) -> None:
     """Both copies: the one in MLflow, and the one in the results folder unless a later run has replaced it."""
     client, run_id = store.open_client(), run_of(name, version)
+    if not {REPORT, SUMMARY} <= {file.path for file in client.list_artifacts(run_id)}:  # its run was killed
+        return
     with TemporaryDirectory() as scratch:
         for file in (REPORT, SUMMARY):
             client.download_artifacts(run_id, file, scratch)

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from hoofbeat.errors import InputError
-from hoofbeat.workspace import PATIENTS, make_private
+from hoofbeat.workspace import PATIENTS, make_private, patients_folder_in
 
 SUMMARY = "summary.json"
 REPORT = "report.html"
@@ -23,7 +23,7 @@ _ABANDONED_AFTER_SECONDS = 7 * 24 * 3600
 def draft_folder(out: Path) -> Iterator[Path]:
     """An empty stand-in for `out`. It lies in the patients folder, where what a killed run leaves does no harm."""
     try:
-        patients = make_private(out / PATIENTS)
+        patients = patients_folder_in(out)
         draft = TemporaryDirectory(prefix=_DRAFT, dir=patients)
     except OSError as error:
         raise InputError(f"Cannot write results to {out}: {error.strerror}. Give another folder with --out.") from None

@@ -10,13 +10,15 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from prefect import get_client
 from prefect.client.schemas.actions import DeploymentScheduleCreate, WorkPoolCreate
+from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterName, FlowFilter, FlowFilterName
 from prefect.client.schemas.schedules import CronSchedule
-from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
+from prefect.exceptions import ObjectAlreadyExists
 from prefect.workers.process import ProcessWorker
 from pydantic import ValidationError
 
 from hoofbeat.errors import InputError
 from hoofbeat.flows import scheduled
+from hoofbeat.registry.keys import safe_key
 from hoofbeat.telemetry import SILENT
 
 POOL = "hoofbeat"
@@ -33,16 +35,20 @@ def timetable(cron: str, timezone: str) -> CronSchedule:
         raise InputError(f"{timezone!r} is no time zone. Give one such as Europe/Rome or UTC.") from None
 
 
-def deploy(flow_name: str, study_name: str, when: CronSchedule, parameters: dict[str, Any]) -> None:
-    """Makes the deployment FLOW/STUDY, or replaces it. It names the installed package, so it needs no checkout."""
-    flow = getattr(scheduled, flow_name)
+def deploy(flow_name: str, study_name: str, when: CronSchedule, parameters: dict[str, Any]) -> str:
+    """Makes or replaces the deployment FLOW/STUDY, or FLOW/STUDY@SITE, and returns that name.
+
+    It names the installed package, so it needs no checkout.
+    """
+    flow, site = getattr(scheduled, flow_name), parameters.get("site")
+    name = f"{study_name}@{safe_key(site)}" if site else study_name
     with get_client(sync_client=True) as client:
         with suppress(ObjectAlreadyExists):
             template = ProcessWorker.get_default_base_job_template()
             client.create_work_pool(WorkPoolCreate(name=POOL, type="process", base_job_template=template))
         client.create_deployment(
             client.create_flow(flow),
-            study_name,
+            name,
             description=flow.description,
             entrypoint=f"{scheduled.__name__}.{flow_name}",
             parameters=parameters,
@@ -55,16 +61,20 @@ def deploy(flow_name: str, study_name: str, when: CronSchedule, parameters: dict
                 "env": SILENT,  # Prefect is imported before Hoofbeat there
             },
         )
+    return f"{flow_name}/{name}"
 
 
-def withdraw(flow_name: str, study_name: str) -> bool:
-    """Deletes the deployment, and says whether there was one."""
+def withdraw(study_name: str) -> list[str]:
+    """Deletes the study's deployments, and returns their names."""
+    removed, alike = [], DeploymentFilter(name=DeploymentFilterName(like_=study_name))
     with get_client(sync_client=True) as client:
-        try:
-            client.delete_deployment(client.read_deployment_by_name(f"{flow_name}/{study_name}").id)
-        except ObjectNotFound:
-            return False
-    return True
+        for flow_name in ("retrain", "monitor"):
+            of_flow = FlowFilter(name=FlowFilterName(any_=[flow_name]))
+            for found in client.read_deployments(flow_filter=of_flow, deployment_filter=alike):
+                if found.name.partition("@")[0] == study_name:
+                    client.delete_deployment(found.id)
+                    removed.append(f"{flow_name}/{found.name}")
+    return removed
 
 
 def work() -> None:

@@ -137,5 +137,6 @@ def _publish(run: Run, summary: dict[str, Any], draft: Path, out: Path) -> None:
     run.log_summary(summary)
     run.log_files(draft)
     with store.workspace_lock():  # so that, of two runs at once, one leaves both the results and the challenger
+        run.is_kept = True
         publish(draft, out)
         run.make_challenger()

@@ -46,7 +46,9 @@ def weigh(study: Study, cohort: Cohort, challenger: int, champion: int | None) -
     try:
         risks = [_risks(study, cohort, rows, version) for version in versions]
     except InputError as error:
-        return Evidence(basis, [Check("Inputs", False, str(error), "today's data to hold both versions' inputs")])
+        return Evidence(
+            basis, [Check("Inputs", False, str(error), "today's data to hold both versions' inputs, as they read them")]
+        )
     first, *second = (Scored.of(cohort.outcome[rows], risk, cluster=clusters[unseen]) for risk in risks)
     checks = judge(study.gate, first, second[0] if second else None)
     return Evidence(basis, checks, () if has_gate or len(checks) == 1 else tuple(sites))
@@ -79,14 +81,17 @@ def _risks(study: Study, cohort: Cohort, rows: np.ndarray, version: int) -> np.n
 
 
 def _from_extracts(study: Study, cohort: Cohort, model: Model, version: int) -> np.ndarray:
-    """An input that no file has any more would cripple the champion, and so let a worse challenger through."""
+    """An input that is gone or misread would cripple the champion, and so let a worse challenger through."""
     from hoofbeat.intake.reading import read_table
+    from hoofbeat.model.scoring import refuse_misread_columns
 
     risk, nowhere = np.empty(len(cohort)), set(model.contract.columns)
     for number, extract in enumerate(study.extracts):
         rows = np.flatnonzero(cohort.rows["extract"] == number)
         if len(rows) or nowhere:
             harmonised = model.harmonise(read_table(extract.path, extract), extract)
+            if len(rows):
+                refuse_misread_columns(harmonised, extract.path, study.max_unusable)
             risk[rows] = model.risk(harmonised.features.take(cohort.rows["line"].to_numpy()[rows]))
             nowhere &= set(harmonised.absent)
     if nowhere:

@@ -38,20 +38,23 @@ def promote(study: "Study", cohort: "Cohort", which: Which = "challenger", overr
         )
         record(study.name, decision)
         if decision.action != "refused":
-            _crown(study.name, version, _earlier_champions(study.name) + ([champion] if champion else []))
+            _list_earlier(study.name, _earlier_champions(study.name, champion) + ([champion] if champion else []))
+            _crown(study.name, version)
     return decision
 
 
 def roll_back(name: str, reason: str = "") -> tuple[int, int | None]:
     """Undoes the latest promotion. Returns the version that was the champion, and the one that now is, if any."""
-    champion = resolve_version(name, "champion")
+    resolve_version(name, "champion")  # refuses before the lock makes a store
     with store.workspace_lock():
-        earlier = _earlier_champions(name)
+        champion = resolve_version(name, "champion")
+        earlier = _earlier_champions(name, champion)
         restored = earlier.pop() if earlier else None
         record(name, Decision("rolled back", champion, champion, reason))
         if restored:
             record(name, Decision("restored", restored, champion, reason))
-        _crown(name, restored, earlier)
+        _crown(name, restored)
+        _list_earlier(name, earlier)
     return champion, restored
 
 
@@ -63,16 +66,26 @@ def checked_reason(reason: str) -> str:
     return reason.strip()
 
 
-def _earlier_champions(name: str) -> list[int]:
-    """Oldest first, without those that have been deleted."""
+def _earlier_champions(name: str, champion: int | None) -> list[int]:
+    """Oldest first, without those that have been deleted.
+
+    The list grows before the alias moves and shrinks after it, so a command that is stopped between the two leaves
+    the champion itself at its end, and loses none.
+    """
     listed = json.loads(store.open_client().get_registered_model(name).tags.get(_EARLIER, "[]"))
     present = {int(version.version) for version in all_versions(name)}
-    return [number for number in listed if number in present]
+    earlier = [number for number in listed if number in present]
+    while earlier and earlier[-1] == champion:
+        earlier.pop()
+    return earlier
 
 
-def _crown(name: str, version: int | None, earlier: list[int]) -> None:
+def _list_earlier(name: str, earlier: list[int]) -> None:
+    store.open_client().set_registered_model_tag(name, _EARLIER, json.dumps(earlier[-500:]))  # a tag's size is limited
+
+
+def _crown(name: str, version: int | None) -> None:
     client = store.open_client()
-    client.set_registered_model_tag(name, _EARLIER, json.dumps(earlier[-500:]))  # a tag holds 5,000 characters
     if version is None:
         client.delete_registered_model_alias(name, "champion")
     else:

@@ -51,16 +51,22 @@ def save_pyfunc(model: Model, folder: Path) -> None:
 
 
 def _signature(model: Model) -> Any:
-    """Numbers are doubles, since an integer column cannot hold a gap. A category may come as text or as a code."""
+    """Intake reads a raw column of any type. For a `double`, MLflow would refuse integers and print the rows."""
     from mlflow.models import ModelSignature
     from mlflow.types.schema import AnyType, ColSpec, Schema
 
     def schema(columns: dict[str, str]) -> Schema | None:
-        kinds: dict[str, Any] = {"number": "double", "category": AnyType(), "flag": "boolean", "text": "string"}
+        kinds: dict[str, Any] = {
+            "number": "double",
+            "category": AnyType(),
+            "raw": AnyType(),
+            "flag": "boolean",
+            "text": "string",
+        }
         return Schema([ColSpec(kinds[kind], name) for name, kind in columns.items()]) if columns else None
 
     contract, outputs = model.contract, {"risk": "number"}
     if contract.rules is None:
         return ModelSignature(schema({one.name: one.kind for one in contract.inputs}), schema(outputs))
     outputs |= {"above_threshold": "flag", "assumed_prevalence": "number", "note": "text"}
-    return ModelSignature(schema(contract.columns), schema(outputs))
+    return ModelSignature(schema(dict.fromkeys(contract.columns, "raw")), schema(outputs))

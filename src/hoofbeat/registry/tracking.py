@@ -45,6 +45,8 @@ class Run:
         self.client, self.name, self.tags = client, name, dict(tags)
         self.info = client.create_run(store.experiment_id(client, name), tags=self.tags, run_name=name).info
         self.version: int | None = None
+        self.is_kept = False
+        """Set once results or an alias may name the version, which must then outlast an interruption."""
 
     def log_candidates(self, candidates: "tuple[Candidate, ...]", figures: list[dict[str, Any]]) -> None:
         figures_of = {row["name"]: row for row in figures}
@@ -113,7 +115,7 @@ class Run:
 
 @contextmanager
 def tracked(name: str, tags: Mapping[str, str]) -> Iterator[Run]:
-    """A run that ends as finished, or else as failed and without its version."""
+    """A run that ends as finished, or else as failed and without its version, unless that is kept."""
     from mlflow.exceptions import MlflowException
 
     run = Run(store.open_client(), name, tags)
@@ -121,9 +123,9 @@ def tracked(name: str, tags: Mapping[str, str]) -> Iterator[Run]:
         yield run
     except BaseException:
         with suppress(MlflowException):  # the store may be what failed
-            if run.version:
+            if run.version and not run.is_kept:
                 run.client.delete_model_version(name, str(run.version))
-            run.client.set_terminated(run.info.run_id, "FAILED")
+            run.client.set_terminated(run.info.run_id, "FINISHED" if run.is_kept else "FAILED")
         raise
     run.client.set_terminated(run.info.run_id)
 

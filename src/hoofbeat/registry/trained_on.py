@@ -13,16 +13,17 @@ from hoofbeat.workspace import make_private, patients_folder
 
 FORMAT = 1
 _DISTINCT_ENOUGH = 0.98
+_BEYOND_CHANCE = 0.1
 
 
 def record_training_patients(study: Study, cohort: Cohort, run_id: str) -> None:
-    """Without IDs a patient is a row number, which sorting changes. So such rows are known by their values too."""
+    """Rows are known by their values too: sorting changes row numbers, and a new export may bring new pseudonyms."""
     development = cohort.take(cohort.positions("development"))
-    key, names = secrets.token_bytes(32), [] if study.patient or study.has_records else development.features.names
+    key, names = secrets.token_bytes(32), [] if study.has_records else development.features.names
     rows = np.unique(_row_hashes(development, names, key))
     if len(rows) < _DISTINCT_ENOUGH * len(development):  # many patients share their values
         names, rows = [], rows[:0]
-    patients = np.unique(keyed_hashes(development.rows["patient"], key))
+    patients = np.unique(_patient_hashes(development, key))
     stored = {"format": FORMAT, "key": np.frombuffer(key, np.uint8), "names": np.array(names, dtype=str)}
     np.savez(_file(study, run_id), patients=patients, rows=rows, **stored)  # type: ignore[arg-type]
 
@@ -33,10 +34,17 @@ def was_trained_on(study: Study, cohort: Cohort, run_id: str) -> np.ndarray | No
         return None
     with np.load(_file(study, run_id)) as record:
         key, names = record["key"].tobytes(), record["names"].tolist()
-        seen = np.isin(keyed_hashes(cohort.rows["patient"], key), record["patients"])
+        seen = np.isin(_patient_hashes(cohort, key), record["patients"])
         if names and set(names) <= set(cohort.features.names):
-            seen |= np.isin(_row_hashes(cohort, names, key), record["rows"])
+            twins = np.isin(_row_hashes(cohort, names, key), record["rows"]) & ~seen
+            # Under other IDs, a few twins are other patients. Many mean that the IDs have changed.
+            if not study.patient or twins.sum() > _BEYOND_CHANCE * (~seen).sum():
+                seen |= twins
     return seen
+
+
+def _patient_hashes(cohort: Cohort, key: bytes) -> np.ndarray:
+    return keyed_hashes(cohort.rows["patient"].str.lower(), key)  # intake takes ab1 and AB1 for one patient
 
 
 def _row_hashes(cohort: Cohort, names: list[str], key: bytes) -> np.ndarray:
