@@ -33,7 +33,7 @@ def test_the_table(tmp_path, capsys):
 
 
 def test_it_never_writes_over_an_extract(tmp_path):
-    with pytest.raises(InputError, match="overwrite"):
+    with pytest.raises(InputError, match="overwritten"):
         check(write_study(tmp_path, north=table()), Path("north.csv"))
 
 

@@ -1,8 +1,10 @@
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 
 from hoofbeat.cli.check import check
+from hoofbeat.cli.predict import predict
 from hoofbeat.errors import InputError
 from tests.events.studies import PEOPLE, source, write_study
 
@@ -19,8 +21,10 @@ FILES = ("people.csv", "dx/2018.csv", "stays.csv", "drugs1.csv", "cdm/person.csv
         ({"fhir": "bulk"}, "bulk/../bulk/Patient.ndjson"),
     ],
 )
-def test_check_never_writes_over_a_file_that_the_study_reads(keys, out):
+def test_no_command_writes_over_a_file_that_the_study_reads(keys, out):
     write_study(dict.fromkeys(FILES, "precious"), **DESIGN, **keys)
-    with pytest.raises(InputError, match="overwrite"):
+    with pytest.raises(InputError, match="overwritten"):
         check(Path("study.yaml"), Path(out))
+    with pytest.raises(InputError, match="overwritten"):
+        predict(Path("study.yaml"), Path(out), as_of=datetime(2020, 1, 1))
     assert Path(out).read_text() == "precious\n"

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hoofbeat.cli.output import StudyArgument, console, print_notes, print_table, shown
-from hoofbeat.errors import InputError, counted
-from hoofbeat.workspace import expectations_file
+from hoofbeat.cli.out_file import check_out_file
+from hoofbeat.cli.output import StudyArgument, console, print_notes, print_table
+from hoofbeat.errors import counted
+from hoofbeat.workspace import expectations_file, relative
 
 if TYPE_CHECKING:
     from hoofbeat.cohort import Cohort
-    from hoofbeat.study.schema import Study
 
 OutOption = Annotated[Path | None, typer.Option(metavar="TABLE.csv", help="Write the harmonised table here.")]
 
@@ -23,8 +23,8 @@ def check(study_file: StudyArgument, out: OutOption = None) -> None:
     from hoofbeat.study.loading import load_study
 
     study = load_study(study_file)
-    if out and out.exists() and any(path.exists() and out.samefile(path) for path in (study_file, *_files_read(study))):
-        raise InputError(f"--out would overwrite {out}, which the study reads. Choose another name.")
+    if out:
+        check_out_file(out, study, study_file)
     suite = expectations_file(study.name)
     had_suite = suite.exists()
     cohort, _ = load_cohort(study, suite)
@@ -37,18 +37,10 @@ def check(study_file: StudyArgument, out: OutOption = None) -> None:
         style="green",
     )
     if suite.exists() and not had_suite:
-        console.print(f"Expectations were drafted in {shown(suite)}. They are yours to edit.")
+        console.print(f"Expectations were drafted in {relative(suite)}. They are yours to edit.")
     if out:
         write_checked_table(cohort, out, study.has_records)
         console.print(f"The harmonised table is in {out}. It holds patients' rows.")
-
-
-def _files_read(study: "Study") -> list[Path]:
-    if not study.has_records:
-        return [extract.path for extract in study.extracts]
-    from hoofbeat.events.inputs import record_files
-
-    return record_files(study)
 
 
 def _print_sites(cohort: "Cohort") -> None:

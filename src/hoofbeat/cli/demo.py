@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from hoofbeat.cli.output import JobsOption, console, print_places, shown
+from hoofbeat.cli.output import JobsOption, console, print_places
 from hoofbeat.cli.train import train_and_show
+from hoofbeat.workspace import relative
 
 _FOLDER = Path("hoofbeat-demo")
 
@@ -17,7 +18,7 @@ def demo(jobs: JobsOption = None) -> None:
     trained = train_and_show(study, effort="quick", jobs=jobs)
     print_places(
         {
-            "Report": shown(trained.report),
+            "Report": relative(trained.report),
             "Study": str(study),
             "Next": f"hoofbeat promote {study}",
             "then": f"hoofbeat serve {study}",

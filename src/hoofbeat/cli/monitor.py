@@ -14,8 +14,8 @@ from hoofbeat.cli.output import (
     chosen_model,
     console,
     print_notes,
-    shown,
 )
+from hoofbeat.workspace import relative
 
 if TYPE_CHECKING:
     from hoofbeat.evaluation.drift import Drift
@@ -44,7 +44,7 @@ def monitor(
     _print_drift(found.drift)
     console.print(f"Mean risk: {found.summary['mean_risk']:.1%}. {found.summary['assumption']}")
     _print_performance(found.performance)
-    console.print(f"Charts: {shown(found.page)}")
+    console.print(f"Charts: {relative(found.page)}")
     if found.drifted:
         raise typer.Exit(SAID_NO)
 

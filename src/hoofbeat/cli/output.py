@@ -9,7 +9,6 @@ from rich.console import Console
 from rich.text import Text
 
 from hoofbeat.errors import InputError, counted
-from hoofbeat.workspace import relative
 
 if TYPE_CHECKING:
     from hoofbeat.cohort import Note
@@ -40,8 +39,6 @@ SchedulerOption = Annotated[
 ModelOption = Annotated[
     str, typer.Option("--model", metavar="champion|challenger|N", help="Which registered version to use.")
 ]
-
-shown = relative
 
 
 def chosen_model(text: str) -> Literal["champion", "challenger"] | int:

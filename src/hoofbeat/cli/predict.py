@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hoofbeat.cli.output import ModelOption, SiteOption, StudyArgument, chosen_model, console, print_notes, shown
+from hoofbeat.cli.out_file import check_out_file
+from hoofbeat.cli.output import ModelOption, SiteOption, StudyArgument, chosen_model, console, print_notes
 from hoofbeat.errors import InputError, counted
+from hoofbeat.workspace import relative
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from hoofbeat.study.schema import Study
 
 _TIERS = (100, 1_000, 10_000, 100_000)
 
@@ -42,9 +43,7 @@ def predict(
     if (file is None) == (as_of is None):
         raise InputError("Give either a FILE to score or, for a study of dated records, --as-of DATE.")
     study = load_study(study_file)
-    _keep_inputs(out, [study_file, file], study)
-    if out.suffix.lower() in (".xlsx", ".xls", ".parquet"):
-        raise InputError(f"The risks are written as CSV. Give --out {out.with_suffix('.csv')}.")
+    check_out_file(out, study, study_file, file)
     loaded, version = load_model(study.name, chosen_model(model))
     if file:
         risks, notes = score_file(loaded, study, file, site, expectations_file(study.name), allow_absent)
@@ -55,24 +54,12 @@ def predict(
     write_csv(risks.assign(model_version=version), out, private=True)
 
     print_notes(notes)
-    console.print(f"{study.name} version {version} scored {counted(len(risks), 'row')}: {shown(out)}", style="bold")
+    console.print(f"{study.name} version {version} scored {counted(len(risks), 'row')}: {relative(out)}", style="bold")
     console.print(assumption)
     above, doubtful = int(risks["above_threshold"].sum()), int((risks["note"] != "").sum())
     console.print(f"At or above the threshold: {above:,}. With a reason for doubt in `note`: {doubtful:,}.")
     if as_of:
         _print_tiers(risks)
-
-
-def _keep_inputs(out: Path, given: list[Path | None], study: "Study") -> None:
-    """A slip in --out must not replace the data with its risks."""
-
-    def paths(value: object) -> list[Path]:
-        if isinstance(value, dict | list | tuple):
-            return [path for part in (value.values() if isinstance(value, dict) else value) for path in paths(part)]
-        return [value] if isinstance(value, Path) else []
-
-    if out.exists() and any(path.exists() and out.samefile(path) for path in paths([given, study.model_dump()])):
-        raise InputError(f"--out {out} is one of the inputs, and would be overwritten. Name another file.")
 
 
 def _print_tiers(ranking: "pd.DataFrame") -> None:

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from hoofbeat.cli.output import EffortOption, JobsOption, SchedulerOption, SiteOption, StudyArgument, console, shown
+from hoofbeat.cli.output import EffortOption, JobsOption, SchedulerOption, SiteOption, StudyArgument, console
 from hoofbeat.errors import InputError
+from hoofbeat.workspace import relative
 
 
 def schedule(
@@ -33,7 +34,7 @@ def schedule(
     if site and not monitor:
         raise InputError("--site describes the file of --monitor. Retraining reads every site in the study.")
     if monitor:
-        flow, parameters = "monitor", {"file": shown(monitor.absolute()), "site": site}
+        flow, parameters = "monitor", {"file": relative(monitor.absolute()), "site": site}
     else:
         flow, parameters = "retrain", {"effort": effort, "jobs": jobs, "scheduler": scheduler}  # type: ignore[dict-item]
 
@@ -42,7 +43,7 @@ def schedule(
 
         when = scheduling.timetable(cron, timezone)
         with server.connected():
-            deployed = scheduling.deploy(flow, name, when, {"study": shown(study.absolute())} | parameters)
+            deployed = scheduling.deploy(flow, name, when, {"study": relative(study.absolute())} | parameters)
             console.print(f'{deployed} is scheduled for "{cron}" ({timezone}).', style="bold")
             if worker:
                 console.print("Its runs happen while this command does. Ctrl-C stops it; `hoofbeat ui` shows them.")

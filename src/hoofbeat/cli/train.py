@@ -17,9 +17,9 @@ from hoofbeat.cli.output import (
     print_error,
     print_places,
     print_table,
-    shown,
 )
 from hoofbeat.errors import counted
+from hoofbeat.workspace import relative
 
 if TYPE_CHECKING:
     from hoofbeat.flows.stages import Trained
@@ -34,7 +34,7 @@ def train(
 ) -> None:
     """Train, evaluate and register a model, and write its report."""
     trained = train_and_show(study, effort=effort, out=out, jobs=jobs, scheduler=scheduler)
-    print_places({"Report": shown(trained.report), "Next": f"hoofbeat promote {shlex.quote(str(study))}"})
+    print_places({"Report": relative(trained.report), "Next": f"hoofbeat promote {shlex.quote(str(study))}"})
 
 
 def train_and_show(study: Path, **options: Any) -> "Trained":
