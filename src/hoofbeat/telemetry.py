@@ -17,6 +17,6 @@ def switch_off_telemetry() -> None:
     """Sets the environment of this process and of every server that it starts."""
     os.environ.update(SILENT)
     # Prefect's client sends even loopback calls through a proxy.
-    listed = f"{os.environ.get('NO_PROXY', '')},{os.environ.get('no_proxy', '')}".split(",")  # noqa: SIM112
+    listed = f"{os.environ.get('NO_PROXY', '')},{os.environ.get('no_proxy', '')}".split(",")
     for spelling in ("NO_PROXY", "no_proxy"):
         os.environ[spelling] = ",".join(dict.fromkeys(host for host in (*listed, *LOOPBACK) if host))
