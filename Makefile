@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 RUN := $(UV) run --locked
 
-.PHONY: demo test lint install benchmarks
+.PHONY: demo test lint install
 
 demo: install
 	$(RUN) hoofbeat demo

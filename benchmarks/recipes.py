@@ -3,25 +3,23 @@
     python benchmarks/recipes.py ms [--effort standard] [--data FOLDER]
     python benchmarks/recipes.py selectors [--draws 10]
     python benchmarks/recipes.py noise [--draws 10]
-    python benchmarks/recipes.py times [--only mps nec smfif nec-447 smfif-35000] [--data FOLDER]
+    python benchmarks/recipes.py times [--only mps nec smfif] [--data FOLDER]
 
 FOLDER is laid out like examples/data, which is the default. `ms` reads benchmark/cis.csv.gz from it: the CIS table's
 16 predictors, the outcome `y`, and the paper's `fold`. `times` runs the whole `hoofbeat train` command.
 """
 
 import argparse
-import json
-import resource
 import runpy
-import subprocess
-import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import yaml
 from sklearn.metrics import roc_auc_score
+from timing import EXAMPLES, train
 
 from hoofbeat.cohort import Cohort, Features, describe_rows
 from hoofbeat.intake.extracts import read_extracts
@@ -32,7 +30,6 @@ from hoofbeat.search.splits import plan_splits
 from hoofbeat.study.recipe import Recipe
 from hoofbeat.study.schema import Study
 
-EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 # Luu and others (2024), Table 2.
 MS_PAPER = {
     "catboost": 0.9312,
@@ -42,7 +39,6 @@ MS_PAPER = {
     "svm": 0.8985,
     "logistic": 0.8922,
 }
-SIMULATED_RUNS = {"nec-447": ("nec", 447, 119), "smfif-35000": ("smfif", 35_000, 70)}
 simulate_mps = runpy.run_path(str(EXAMPLES / "simulate_mps.py"))["simulate"]
 
 
@@ -53,6 +49,14 @@ def simulate_labs(rows, columns, seed=0):
     signal = np.arange(0, 50, 5)
     outcome = z[:, signal] @ rng.choice([-0.8, 0.8], 10) + rng.logistic(size=rows) > 0.5
     return np.exp(0.4 * z), outcome.astype(int), signal
+
+
+def write_labs(path, rows, columns):
+    """That table as an extract, with up to 30% of each column missing."""
+    x, y, _ = simulate_labs(rows, columns)
+    rng = np.random.default_rng(1)
+    x[rng.random(x.shape) < rng.uniform(0, 0.3, columns)] = np.nan
+    pd.DataFrame(x).round(3).add_prefix("lab").assign(y=y).to_csv(path, index=False)
 
 
 def aucs(cohort, recipe, effort, jobs):
@@ -106,43 +110,24 @@ def noise(args):
     print(pd.DataFrame(means).agg(["mean", "min", "max"]).T.round(3).to_string())
 
 
-def write_study(name, folder, data):
-    """The study file for one timed run, and its effort."""
-    study = folder / "study.yaml"
-    if name in SIMULATED_RUNS:
-        recipe, rows, columns = SIMULATED_RUNS[name]
-        x, y, _ = simulate_labs(rows, columns)
-        rng = np.random.default_rng(1)
-        x[rng.random(x.shape) < rng.uniform(0, 0.3, columns)] = np.nan
-        pd.DataFrame(x).round(3).add_prefix("lab").assign(y=y).to_csv(folder / "labs.csv", index=False)
-        study.write_text(f"name: {name}\nextracts: labs.csv\noutcome: y\nrecipe: {recipe}\n")
-        return study, "standard"
-    study.write_text((EXAMPLES / f"{name}.yaml").read_text())
-    if name == "mps":
-        (folder / "data").mkdir()
-        simulate_mps().to_csv(folder / "data" / "mps.csv", index=False)
-    else:
-        (folder / "data").symlink_to(data.resolve())
-    return study, "quick"
-
-
 def times(args):
     for name in args.only:
-        with TemporaryDirectory() as workspace:
-            study, effort = write_study(name, Path(workspace), args.data)
-            command = [Path(sys.executable).with_name("hoofbeat"), "train", study, "--effort", effort, "--out", "out"]
-            started, before = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-            jobs = ["--jobs", str(args.jobs)] if args.jobs else []
-            subprocess.run([*command, *jobs], cwd=workspace, check=True, stdout=subprocess.DEVNULL)
-            wall, cpu = time.perf_counter() - started, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-            summary = json.loads(Path(workspace, "out", "summary.json").read_text())
+        study = yaml.safe_load((EXAMPLES / f"{name}.yaml").read_text())
+        with TemporaryDirectory() as folder:
+            simulate_mps().to_csv(Path(folder) / "mps.csv", index=False)
+            for extract in study["extracts"]:
+                extract["path"] = Path(folder if name == "mps" else args.data).resolve() / extract["path"].removeprefix(
+                    "data/"
+                )
+            cost, summary = train(study, "--effort", "quick")
         external = "".join(f", at {site} {figures['auc']:.3f}" for site, figures in summary["external"].items())
-        print(f"{name} ({effort}): {wall:.0f} s, {cpu:.0f} CPU s; AUC {summary['cv']['auc']:.3f}{external}", flush=True)
+        spent = f"{cost['seconds']:.0f} s, {cost['peak_mb']:,.0f} MB"
+        print(f"{name}: {spent}; AUC {summary['cv']['auc']:.3f}{external}", flush=True)
 
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (ms, selectors, noise, times)}
-    runs = ["mps", "nec", "smfif", *SIMULATED_RUNS]
+    runs = ["mps", "nec", "smfif"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--data", type=Path, default=EXAMPLES / "data")
