@@ -115,10 +115,9 @@ def times(args):
         study = yaml.safe_load((EXAMPLES / f"{name}.yaml").read_text())
         with TemporaryDirectory() as folder:
             simulate_mps().to_csv(Path(folder) / "mps.csv", index=False)
+            data = Path(folder if name == "mps" else args.data).resolve()
             for extract in study["extracts"]:
-                extract["path"] = Path(folder if name == "mps" else args.data).resolve() / extract["path"].removeprefix(
-                    "data/"
-                )
+                extract["path"] = data / extract["path"].removeprefix("data/")
             cost, summary = train(study, "--effort", "quick")
         external = "".join(f", at {site} {figures['auc']:.3f}" for site, figures in summary["external"].items())
         spent = f"{cost['seconds']:.0f} s, {cost['peak_mb']:,.0f} MB"
