@@ -133,11 +133,11 @@ def test_the_whole_job_against_mlflow_and_prefect_on_postgresql(stack):
 
     east.assign(strong=east["strong"] + 1).to_csv("latest.csv", index=False)
     run_here("schedule", study, "--cron", "0 0 29 2 *", "--no-worker", "--monitor", "latest.csv", "--site", "east")
-    assert run_now("monitor/trial") == "Drifted"
+    assert run_now("monitor/trial@east") == "Drifted"
 
     assert "no champion now" in run_here("rollback", study)
     assert "version 1 rolled back" in run_here("models", study)
-    assert "Removed retrain/trial and monitor/trial" in run_here("schedule", study, "--remove")
+    assert "Removed retrain/trial and monitor/trial@east" in run_here("schedule", study, "--remove")
     assert not (stack / "mlruns" / "mlflow.db").exists()
 
     shutil.copy(ROOT / "flows" / "prefect.yaml", stack)
