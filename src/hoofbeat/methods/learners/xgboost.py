@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
@@ -86,8 +87,9 @@ class XGBoost(TreeEnsemble):
         return booster
 
     def staged(self, grown: xgboost.Booster, x: Any, sizes: Sequence[int]) -> np.ndarray:
-        x = self._as_learned(x)
-        scores = [grown.inplace_predict(x, iteration_range=(0, size), predict_type="margin") for size in sizes]
+        x, scores = self._as_learned(x), list[np.ndarray]()
+        for trees in pairwise([0, *sizes]):
+            scores.append(grown.inplace_predict(x, trees, "margin", base_margin=scores[-1] if scores else None))
         return np.array(scores, dtype=float)
 
     def learn(self, sample: Sample) -> None:
