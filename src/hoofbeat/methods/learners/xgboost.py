@@ -89,7 +89,8 @@ class XGBoost(TreeEnsemble):
     def staged(self, grown: xgboost.Booster, x: Any, sizes: Sequence[int]) -> np.ndarray:
         x, scores = self._as_learned(x), list[np.ndarray]()
         for trees in pairwise([0, *sizes]):
-            scores.append(grown.inplace_predict(x, trees, "margin", base_margin=scores[-1] if scores else None))
+            so_far = scores[-1] if scores else None
+            scores.append(grown.inplace_predict(x, iteration_range=trees, predict_type="margin", base_margin=so_far))
         return np.array(scores, dtype=float)
 
     def learn(self, sample: Sample) -> None:
