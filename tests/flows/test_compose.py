@@ -137,7 +137,7 @@ def test_the_whole_job_against_mlflow_and_prefect_on_postgresql(stack):
 
     assert "no champion now" in run_here("rollback", study)
     assert "version 1 rolled back" in run_here("models", study)
-    assert "Removed retrain/trial and monitor/trial@east" in run_here("schedule", study, "--remove")
+    assert "Removed retrain/trial, monitor/trial@east" in run_here("schedule", study, "--remove")
     assert not (stack / "mlruns" / "mlflow.db").exists()
 
     shutil.copy(ROOT / "flows" / "prefect.yaml", stack)
