@@ -18,6 +18,7 @@ from hoofbeat.search.stacking import blend, shift_to_mean_risk
 from hoofbeat.search.tuning import Tuned
 from hoofbeat.study.recipe import Recipe
 
+STANDARD_ERRORS_TO_BEAT_THE_STACK = 2
 _MOST_ROWS_TO_RECENTRE = 2_000
 
 
@@ -79,7 +80,7 @@ class Judge:
             return best, None
         stack = self.on_own_panel(min(stacks, key=lambda entry: entry.losses.mean()))
         # The best of many pairs is partly lucky, so it has to beat the stack clearly.
-        return best if clearly_worse(stack.losses, best.losses, standard_errors=2) else stack, stack
+        return best if clearly_worse(stack.losses, best.losses, STANDARD_ERRORS_TO_BEAT_THE_STACK) else stack, stack
 
     def on_own_panel(self, entry: Entry) -> Entry:
         """The entry with a preparation that knows only its variables, so that it needs no other test to impute."""
