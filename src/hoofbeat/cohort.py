@@ -78,6 +78,8 @@ class Note:
     variable: str | None = None
     count: int | None = None
     """How many rows it concerns. It stays out of `text`, so that a shared report can mask a small count."""
+    where: str | None = None
+    """Such as "rows 3, 34 of north.csv". A row's number points to a patient, so a shared report leaves this out."""
 
 
 @dataclass(frozen=True)

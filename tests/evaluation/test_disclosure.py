@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,7 +11,6 @@ from hoofbeat.evaluation.disclosure import (
     masked_parts,
     quartiles,
     rounded_share,
-    without_row_numbers,
 )
 
 COUNTS = st.integers(0, 8) | st.integers(0, 300)
@@ -64,20 +62,3 @@ def test_bands_are_open_at_both_ends():
     assert banded.categories.tolist() == ["≤41", ">41 to 61", ">61"]
     assert pd.isna(banded[-1])
     assert bands(ages.head(9), np.arange(9), most=3).categories.tolist() == ["any value"]
-
-
-@pytest.mark.parametrize(
-    ("note", "shared"),
-    [
-        ("A copy. See rows 2, 3, 4, 5, 6 and others of va.1.csv.", "A copy."),
-        ("Unreadable (labs (2).csv, rows 2, 3).", "Unreadable (labs (2).csv)."),
-        (
-            "labs: rows with no date were left out (a.csv, first at row 7).",
-            "labs: rows with no date were left out (a.csv).",
-        ),
-        ("Totals were skipped, from row 305 on.", "Totals were skipped."),
-        ("Rows with over 20% missing, and arrow 3", "Rows with over 20% missing, and arrow 3"),
-    ],
-)
-def test_a_shared_note_names_no_row(note, shared):
-    assert without_row_numbers(note) == shared

@@ -67,15 +67,15 @@ def test_ids_and_codes_stay_text_and_dates_are_read_however_they_are_written(rec
 def test_bad_rows_are_counted_and_shown_by_number_and_too_many_stop_the_run():
     records = RECORDS + "\n 8,31/11/2018,401.9 \n 8,,401.9 \n 8,1900-01-01,401.9 \n SECRET,2018-01-01,401.9"
     with pytest.raises(
-        InputError, match=r"(?s)50.0% of the rows of dx.*at row 9.*rows 6, 7, 8.*max_bad_records"
+        InputError, match=r"(?s)50.0% of the rows of dx.*row 9 of dx.csv.*rows 6, 7, 8.*max_bad_records"
     ) as error:
         build(records)
     assert "SECRET" not in str(error.value)
     cohort = build(records, max_bad_records=0.5)
     assert held(cohort) == CLEAN
-    assert [(note.count, note.text.split("(")[-1]) for note in cohort.notes[:2]] == [
-        (1, "dx.csv, first at row 9)."),
-        (3, "dx.csv, first at rows 6, 7, 8)."),
+    assert [(note.count, note.where) for note in cohort.notes[:2]] == [
+        (1, "row 9 of dx.csv"),
+        (3, "rows 6, 7, 8 of dx.csv"),
     ]
 
 

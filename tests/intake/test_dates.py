@@ -33,5 +33,5 @@ def test_serials_ambiguous_and_impossible_dates_in_a_study(tmp_path):
     cohort = cohort_of(tmp_path, "date: seen", {"a": "dates: day_first"}, a=rows)
     assert cohort.rows["date"][:3].dt.strftime("%F").tolist() == ["2018-07-20", "2018-07-21", "2018-04-03"]
     assert pd.isna(cohort.rows["date"][3])
-    assert any("rows 5, 9" in note.text for note in cohort.notes)
+    assert any(note.where == "rows 5, 9" for note in cohort.notes)
     assert cohort.features.names == ["age"]

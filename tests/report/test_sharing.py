@@ -32,7 +32,7 @@ def folder(tmp_path_factory):
             FlowStep("Known outcome", "north", 150),
         ),
         notes=(
-            Note("Impossible, so left missing. See rows 4, 77.", "warning", "north", "age", 2),
+            Note("Impossible, so left missing.", "warning", "north", "age", 2, "rows 4, 77"),
             Note("Converted", count=148),
         ),
     )

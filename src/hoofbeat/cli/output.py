@@ -61,7 +61,8 @@ def print_notes(notes: "Iterable[Note]") -> None:
         where = ", ".join(part for part in (note.site, note.variable) if part)
         label = ("warning  ", "yellow") if note.level == "warning" else ("note     ", "dim")
         count = "" if note.count is None else f" ({counted(note.count, 'row')})"
-        console.print(Text.assemble(label, (f"{where}: " if where else "", "bold"), note.text, count))
+        see = f" See {note.where}." if note.where else ""
+        console.print(Text.assemble(label, (f"{where}: " if where else "", "bold"), note.text, see, count))
 
 
 def print_error(message: str) -> None:

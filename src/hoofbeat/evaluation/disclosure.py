@@ -1,6 +1,5 @@
 """What a shared report may say about a few patients: no count under five, nor one that subtraction gives away."""
 
-import re
 from collections.abc import Sequence
 from itertools import pairwise
 from math import floor, log10
@@ -16,9 +15,6 @@ RARER = "(rarer values)"
 MOST_LEVELS = 10
 FEW_VALUES = 4
 """A number with no more values than this is described as a category."""
-_ROW_NUMBERS = re.compile(
-    r" See rows? \d.*?\.(?= |$)|, from row \d+ on|,? \b(first at )?rows? \d+(, \d+)*( and others)?"
-)
 
 
 def masked(count: int) -> str:
@@ -96,15 +92,6 @@ def rounded_share(count: int, total: int) -> tuple[str, float]:
         return f"≥{100 - bound}%", 1.0
     share = rounded_count(count) / total
     return f"{share:.0%}" if 0.01 <= share <= 0.99 else "≤1%" if share < 0.5 else "≥99%", round(share, 2)
-
-
-def without_row_numbers(note: str) -> str:
-    """A row number points to a patient, and a list of them gives a masked count away.
-
-    >>> without_row_numbers("Impossible, so left missing. See rows 3, 34."), without_row_numbers("Odd (a.csv, row 7).")
-    ('Impossible, so left missing.', 'Odd (a.csv).')
-    """
-    return _ROW_NUMBERS.sub("", note)
 
 
 def rounded_value(value: float, digits: int = 3) -> float:

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from hoofbeat.cohort import Note
 from hoofbeat.errors import InputError, counted
 from hoofbeat.events.database import Database, one_row
 from hoofbeat.events.layouts import Feed
-
-_SHOWN = 5
+from hoofbeat.intake.harmonising.findings import ROWS_LISTED, listed_rows
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,15 @@ def report_faults(
             )
         )
     return [
-        Note(f"{name}: rows {fault.description} were left out ({where}).", "warning" if fault.fix else "info", count=n)
+        Note(
+            f"{name}: rows {fault.description} were left out.", "warning" if fault.fix else "info", count=n, where=where
+        )
         for fault, n, where in found
     ]
 
 
 def where_found(database: Database, table: str, feed: Feed, condition: str) -> str:
     """The first few rows that meet a condition, in the first file that has any."""
-    query = f'SELECT file, "row" FROM {table} WHERE {condition} ORDER BY ALL LIMIT {_SHOWN}'
-    places = database.execute(query).fetchall()
-    rows = dict.fromkeys(str(row) for file, row in places if file == places[0][0])
-    return f"{feed.paths[places[0][0]].name}, first at row{'s' * (len(rows) > 1)} {', '.join(rows)}"
+    query = f'SELECT DISTINCT file, "row" FROM {table} WHERE {condition} ORDER BY ALL LIMIT {ROWS_LISTED + 1}'
+    files, rows = np.array(database.execute(query).fetchall()).T
+    return listed_rows(rows[files == files[0]], feed.paths[files[0]])

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -81,15 +82,13 @@ class LabFindings:
     def notes(self) -> list[Note]:
         notes = []
         for (name, text), count in self.counts.items():
-            where = f" ({self.examples[name, text]})" if (name, text) in self.examples else ""
-            is_doubt = where or text == _POOLED["unsure"]
+            where = self.examples.get((name, text))
+            level: Literal["info", "warning"] = "warning" if where or text == _POOLED["unsure"] else "info"
             about = f"{self.source}:{name}" if name else self.source
-            notes.append(
-                Note(f"{text[0].upper()}{text[1:]}{where}.", "warning" if is_doubt else "info", None, about, count)
-            )
+            notes.append(Note(f"{text[0].upper()}{text[1:]}.", level, None, about, count, where))
         return notes
 
     def _where(self, results: pd.DataFrame, finding: Finding) -> str:
         files, rows = (results[column].to_numpy()[finding.positions] for column in ("file", "row"))
         path = self.records.sources[self.source].feed.paths[files.min()]
-        return f"{path.name}, {listed_rows(np.sort(rows[files == files.min()]))}"
+        return listed_rows(np.sort(rows[files == files.min()]), path)

@@ -138,8 +138,8 @@ def _column_notes(part: Part, rules: Rules) -> Iterator[Note]:
     if not rules.patient or not (column := table.columns.find(rules.patient)) or table.patient is None:
         return
     for name, rows in part.by_site(np.flatnonzero(table.patient.isna())):
-        text = f"The ID is blank, so each row counts as a patient. See {listed_rows(table.row_numbers[rows])}."
-        yield Note(text, "warning", name, rules.patient, len(rows))
+        text = "The ID is blank, so each row counts as a patient."
+        yield Note(text, "warning", name, rules.patient, len(rows), listed_rows(table.row_numbers[rows]))
     if column.is_stored_as_numbers:
         text = "The IDs are stored as numbers, so leading zeros may be lost. Export them as text if there were any."
         yield Note(text, "warning", site, column.header)

@@ -83,4 +83,4 @@ def _bad_dates(study: Study, part: Part) -> Iterator[Problem | Note]:
             fix = "Write dates as 2018-07-21, or give its extract `dates: day_first` or `dates: month_first`."
             yield Problem(f"{len(rows):,} of {totals[site]:,} values are no dates ({where}).", fix, site, column.header)
         else:
-            yield Note(f"No possible date, so left missing. See {where}.", "warning", site, column.header, len(rows))
+            yield Note("No possible date, so left missing.", "warning", site, column.header, len(rows), where)

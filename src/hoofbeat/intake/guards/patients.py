@@ -28,7 +28,7 @@ def check(study: Study, draft: Draft, parts: list[Part], cohort: Cohort) -> Iter
 def _where(parts: list[Part], rows: pd.DataFrame) -> str:
     first = rows[rows["extract"] == rows["extract"].iloc[0]]
     part = parts[first["extract"].iloc[0]]
-    return f"{listed_rows(part.table.row_numbers[first['line']])} of {part.source.extract.path.name}"
+    return listed_rows(part.table.row_numbers[first["line"]], part.source.extract.path)
 
 
 def _shared_ids(study: Study, parts: list[Part], cohort: Cohort) -> Iterator[Problem | Note]:
@@ -78,13 +78,13 @@ def _copied_rows(study: Study, parts: list[Part], cohort: Cohort) -> Iterator[Pr
     is_copy[development.index] = development.duplicated("print") & ~development.duplicated()
     sizes = rows["site"].value_counts()
     for site, found in rows[is_copy & is_telling].groupby("site", sort=False):
-        where = f"See {_where(parts, found)}."
+        where = _where(parts, found)
         if len(found) > max(sizes[site] * 0.1, 4) and not (study.patient or study.allow_copies):
-            cause = f"{len(found):,} of its {sizes[site]:,} rows repeat a development row in every value. {where}"
+            cause = f"{len(found):,} of its {sizes[site]:,} rows repeat a development row in every value. See {where}."
             fix = "Remove the copies, or add `patient: COLUMN`. If they are different people, add `allow_copies: true`."
             yield Problem(cause, fix, site)
         else:
-            yield Note(f"The same in every value as another row. {where}", "warning", site, count=len(found))
+            yield Note("The same in every value as another row.", "warning", site, count=len(found), where=where)
 
 
 def _fingerprints(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

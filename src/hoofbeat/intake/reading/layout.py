@@ -191,8 +191,8 @@ def _drop_footer(grid: Grid, layout: Layout, name: str) -> None:
         count += 1
     if count:
         layout.is_data[places[-count:]] = False
-        text = f"Totals or remarks below the table of {name} were skipped, from row {grid.rows[places[-count]]} on."
-        layout.notes.append(Note(text, count=count))
+        text = f"Totals or remarks below the table of {name} were skipped."
+        layout.notes.append(Note(text, count=count, where=f"row {grid.rows[places[-count]]}"))
 
 
 def _is_total(row: Row, grid: Grid) -> bool:

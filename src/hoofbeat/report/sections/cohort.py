@@ -5,7 +5,7 @@ import pandas as pd
 from hoofbeat.cohort import SMALLEST_COUNT, FlowStep
 from hoofbeat.errors import counted
 from hoofbeat.evaluation.description import Contrast, columns_of, contrast
-from hoofbeat.evaluation.disclosure import about, masked_flow, without_row_numbers
+from hoofbeat.evaluation.disclosure import about, masked_flow
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Block, Heading, Section, Table, Text, table_of
 from hoofbeat.report.results.patients_shown import described_variables, one_row_each, site_groups
@@ -96,7 +96,7 @@ def _notes(analysis: Analysis) -> list[Block]:
     notes = sorted([*analysis.cohort.notes, *analysis.search.notes], key=lambda note: note.level != "warning")
     rows = [
         {
-            "Note": ("Warning: " if note.level == "warning" else "") + without_row_numbers(note.text),
+            "Note": ("Warning: " if note.level == "warning" else "") + note.text,
             "Site": "" if note.site is None else note.site if note.site in named else "another site",
             "Variable": note.variable or "",
             "Rows": "" if note.count is None else about(note.count),
