@@ -11,6 +11,7 @@ from hoofbeat.evaluation.disclosure import HIDDEN, masked_parts
 from hoofbeat.evaluation.discrimination import auc
 from hoofbeat.evaluation.estimates import Estimate, undefined, wald
 from hoofbeat.evaluation.meta_score import COUNT_SUFFIX, MOST_CHOSEN, MetaScore, fit_meta_score
+from hoofbeat.evaluation.nested_codes import telltale_codes
 from hoofbeat.evaluation.reference_standard import correct_accuracy, population_table
 from hoofbeat.evaluation.scored import Scored
 from hoofbeat.evaluation.univariable import univariable_table
@@ -78,8 +79,10 @@ def _univariable(analysis: Analysis) -> list[Block]:
     table = univariable_table(codes, is_count, cohort.outcome, cohort.rows["matched_set"].to_numpy())
     tests, totals = int(table["p"].count()), (int(cohort.outcome.sum()), int((cohort.outcome == 0).sum()))
     counts = table[["cases", "controls"]]
-    is_small = (np.minimum(counts, totals - counts) < SMALLEST_COUNT).any(axis=1)
-    order = table["p"].mask(is_small, np.where(table["p_bonferroni"] < 0.05, 0.05 / max(tests, 1), 1))  # as it is shown
+    table["telltale"] = pd.Index(names).isin(telltale_codes(cohort.features, cohort.outcome == 1))
+    is_masked = table["telltale"] | (np.minimum(counts, totals - counts) < SMALLEST_COUNT).any(axis=1)
+    # By the p-value as it is shown.
+    order = table["p"].mask(is_masked, np.where(table["p_bonferroni"] < 0.05, 0.05 / max(tests, 1), 1))
     common = table.loc[order[counts.sum(axis=1) >= SMALLEST_COUNT].sort_values(kind="stable").index]
     lines = [
         {"Predictor": analysis.labels[names[at]], "Measure": "mean ratio" if is_count[at] else "odds ratio"}
@@ -89,16 +92,17 @@ def _univariable(analysis: Analysis) -> list[Block]:
     caption = (
         "The odds ratio of having a code is from conditional logistic regression. The ratio of mean counts, among "
         f"those who have the code, is from quasi-Poisson regression. P is corrected for {counted(tests, 'test')} "
-        f"(Bonferroni). Codes that under {SMALLEST_COUNT} people have are tested but not listed. The table describes "
-        "the development rows, and chose nothing for the model."
+        f"(Bonferroni). Codes that under {SMALLEST_COUNT} people have are tested but not listed. A code's counts are "
+        "hidden where taking them from its category's or group's would leave so few. The table describes the "
+        "development rows, and chose nothing for the model."
     )
     return [Heading("Each code alone"), Table("univariable", caption, table_of(lines), _MOST_SHOWN)] if lines else []
 
 
 def _effect(line: pd.Series, totals: tuple[int, int]) -> dict[str, object]:
-    """Beside a small count, an exact ratio or p-value would give it away."""
+    """Beside a masked count, an exact ratio or p-value would give it away."""
     counts = [
-        masked_parts([int(line[key]), total - int(line[key])])[0]
+        HIDDEN if line["telltale"] else masked_parts([int(line[key]), total - int(line[key])])[0]
         for key, total in zip(("cases", "controls"), totals, strict=True)
     ]
     cells: dict[str, object] = dict(zip(("Cases", "Controls"), counts, strict=True))
