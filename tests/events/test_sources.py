@@ -101,6 +101,7 @@ def test_bad_rows_are_counted_and_shown_by_number_and_too_many_stop_the_run():
             "impossible date",
         ),
         ({"records": RECORDS + "\n 7,2019-02-02,401.9;253.0"}, "several codes"),
+        ({"keys": {"encoding": "ansi-ish"}}, "no known encoding"),
         ({"horizon": "2"}, "no length of time"),
         ({"controls": {}}, "either `controls`"),
         ({"keys": {"levels": 2}}, "no level '2'"),
@@ -252,6 +253,20 @@ def test_lab_results_are_harmonised_before_they_are_summarised():
     assert held(cohort)["8"] == {}
     assert {variable.unit for variable in cohort.variables if variable.name.endswith("last")} == {"mg/L"}
     assert sum(note.count for note in cohort.notes if "left missing" in note.text) == 3
+
+
+@pytest.mark.usefixtures("either_reader")
+def test_na_as_the_code_of_a_lab_result_is_sodium():
+    labs = "id,day,code,value,unit \n 7,2018-01-01,NA,141,mmol/L \n 8,2018-01-01,NA,NA,NA \n 8,2018-01-01,NULL,4,NA"
+    cohort = with_labs(labs, keys={"features": "last"})
+    assert held(cohort) == {"7": {"labs:NA:last": 141}, "8": {}, "007": {}}
+    assert cohort.variables[-1].label == "sodium"
+
+
+@pytest.mark.usefixtures("either_reader")
+@pytest.mark.parametrize("blank", ["NA", "NULL", "\\N", "#N/A", "?"])
+def test_a_blank_code_is_no_code_whatever_the_size_of_the_file(blank):
+    assert held(build(f"{RECORDS} \n 7,2018-01-01,{blank}")) == CLEAN
 
 
 def test_a_unit_in_the_heading_of_the_results_serves_those_with_none():

@@ -3,7 +3,6 @@
 An expectation's column is SOURCE.date, .code, .value or .unit, people.sex, .site, .birth or .death, or a feature.
 """
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,9 +15,16 @@ from hoofbeat.events.database import one_row
 from hoofbeat.events.records import Records
 from hoofbeat.intake.expectations.engine import validate
 from hoofbeat.intake.expectations.judging import judge
-from hoofbeat.intake.expectations.suite import NOT_NULL, Expectation, parse_suite, read_suite, seal
+from hoofbeat.intake.expectations.suite import (
+    NOT_NULL,
+    Expectation,
+    new_suite,
+    parse_suite,
+    read_suite,
+    save_draft,
+    seal,
+)
 from hoofbeat.intake.problems import refuse
-from hoofbeat.intake.writing import replacing
 from hoofbeat.workspace import relative
 
 SAMPLE = 100_000
@@ -39,11 +45,7 @@ _ABOUT = (
 
 def check_against_suite(records: Records, cohort: Cohort, path: Path) -> list[Note]:
     """If there is no suite, one is drafted, and saved once the data has passed."""
-    draft = (
-        None
-        if path.exists()
-        else {"name": path.stem, "notes": _ABOUT, "meta": {"hoofbeat_format": 1}, "expectations": list(_draft(records))}
-    )
+    draft = None if path.exists() else new_suite(path.stem, _ABOUT, list(_draft(records)))
     by_table = defaultdict(list)
     for one in read_suite(path) if draft is None else parse_suite(draft, path):
         name = one.columns[0].rpartition(".")[0] if one.columns else ""
@@ -63,9 +65,8 @@ def check_against_suite(records: Records, cohort: Cohort, path: Path) -> list[No
         verdicts = validate(table, drafted, relative(path)) if drafted and len(table) else []
         failed = [one for one, verdict in zip(drafted, verdicts, strict=False) if not verdict.success]
         notes += found + [Note(str(one.meta.get("otherwise")), "warning", variable=one.columns[0]) for one in failed]
-    if draft and not path.exists():
-        with replacing(path) as file:
-            file.write(json.dumps(draft, indent=2, ensure_ascii=False).encode() + b"\n")
+    if draft:
+        save_draft(draft, path)
     return notes
 
 

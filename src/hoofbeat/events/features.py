@@ -22,8 +22,10 @@ MOST_LAB_CELLS = 250_000_000
 
 
 class FeatureTable:
-    def __init__(self, records: Records, rules: EventRules, persons: np.ndarray, times: np.ndarray, teachers: int = 0):
-        """If `rules` has no features yet, the first `teachers` people alone decide which there are, and their units."""
+    def __init__(
+        self, records: Records, rules: EventRules, persons: np.ndarray, times: np.ndarray, development: int = 0
+    ):
+        """If `rules` has no features yet, the first `development` people decide which there are, and their units."""
         self.people, self.persons, self.times = records.people, persons, times
         places = pd.DataFrame({"place": np.arange(len(persons), dtype="i4"), "person": persons.astype("i4")})
         frame = register(records.database, places.assign(index_time=times.astype("i8")))
@@ -32,9 +34,11 @@ class FeatureTable:
 
         self.counts = [CodeCounts(moments, name, rules) for name in rules.sources]
         has_labs = [name for name, source in rules.sources.items() if set(source.features or ()) & set(LAB_SUMMARIES)]
-        self.labs = [LabResults(moments, name, rules, teachers) for name in has_labs]
+        self.labs = [LabResults(moments, name, rules, development) for name in has_labs]
         self.notes: list[Note] = [note for labs in self.labs for note in labs.notes]
-        self.rules = rules if rules.features is not None else self._with_features(rules, teachers, records.study.ignore)
+        self.rules = (
+            rules if rules.features is not None else self._with_features(rules, development, records.study.ignore)
+        )
 
     def rows(self, first: int, last: int) -> Features:
         features = self.rules.features or ()
@@ -65,16 +69,16 @@ class FeatureTable:
         codes.data[np.array([feature.summary != "count" for feature in coded])[codes.indices]] = 1
         return codes
 
-    def _with_features(self, rules: EventRules, teachers: int, ignored: Sequence[str]) -> EventRules:
-        persons, times = self.persons[:teachers], self.times[:teachers]
+    def _with_features(self, rules: EventRules, development: int, ignored: Sequence[str]) -> EventRules:
+        persons, times = self.persons[:development], self.times[:development]
         found = []
         if not np.isnan(self.people.age(persons, times)).all():
             found.append(Feature(name=AGE, summary="person", unit="years"))
         if (self.people.sex.codes[persons] >= 0).any():
             found.append(Feature(name=SEX, summary="person"))
-        found += [feature for labs in self.labs for feature in labs.find_features(teachers)]
+        found += [feature for labs in self.labs for feature in labs.find_features(development)]
         found += [Feature(name=name, summary="group") for name in rules.groups]
-        found += [feature for counts in self.counts for feature in counts.find_features(teachers)]
+        found += [feature for counts in self.counts for feature in counts.find_features(development)]
         labs = {name: rule for results in self.labs for name, rule in results.rules.items()}
         complete = rules.model_copy(update={"features": tuple(found), "labs": labs})
         names = [feature.name for feature in found]

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from hoofbeat.errors import InputError, suggest
 from hoofbeat.events.database import literal, new_name
-from hoofbeat.events.files import Column, Sheet, exact
+from hoofbeat.events.files import exact
 from hoofbeat.events.layouts import Feed, Layout, Part, settled
+from hoofbeat.events.sheets import Column, Sheet
 from hoofbeat.study.sources import CODE_SUMMARIES, LAB_SUMMARIES, Fhir, Lookback
 
 RESOURCES = {

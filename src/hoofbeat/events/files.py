@@ -1,95 +1,39 @@
 """Files as relations in SQL. Small ones go through intake, so they are read just as an extract is."""
 
-import codecs
 import glob
 import gzip
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import duckdb
 import pyarrow as pa
 from pyarrow import parquet
 
-from hoofbeat.cohort import Note
-from hoofbeat.errors import InputError, counted, suggest
+from hoofbeat.errors import InputError, counted
 from hoofbeat.events.database import Database, identifier, literal, new_name, one_row, register
+from hoofbeat.events.sheets import FRACTIONAL, Column, Sheet
 from hoofbeat.intake.labs.values import BLANKS
 from hoofbeat.intake.names import name_key
 from hoofbeat.intake.reading import read_table, row_numbers
 from hoofbeat.study.extracts import Extract
-from hoofbeat.study.sources import Table
+from hoofbeat.study.sources import Source, Table
 
 LARGEST_READ_WHOLE = 20_000_000
 """Bytes. A larger text file is streamed."""
 _PACKING = 5
 _TEXT = (".csv", ".tsv", ".txt", ".psv", ".gz")
 _PARQUET = (".parquet", ".pq")
-_ENCODINGS = {"utf-8-sig": "utf-8", "iso8859-1": "latin-1"}
-_BLANKS = ["", "?", "NaN", *(case(word) for word in sorted(BLANKS) if "n" in word for case in (str.lower, str.upper))]
+_BLANKS = [
+    "?",
+    "NaN",
+    *(case(word) for word in sorted(BLANKS - {"na"}) if "n" in word for case in (str.lower, str.upper)),
+]
+"""NA is blank too, except as the code of a lab result, where it is sodium."""
 _UNREADABLE = (duckdb.InvalidInputException, duckdb.IOException, duckdb.ConversionException, pa.ArrowInvalid, OSError)
-_FRACTIONAL = ("DOUBLE", "FLOAT", "DECIMAL")
-
-
-@dataclass(frozen=True)
-class Column:
-    sql: str
-    type: str = "VARCHAR"
-    name: str = ""
-    stored_as_numbers: bool = False
-
-    @property
-    def text(self) -> str:
-        """SQL for it as text, null where blank. A whole number has no ".0", which any column with a gap gets."""
-        if self.type == "VARCHAR":
-            return self.sql
-        if self.type.startswith(_FRACTIONAL):
-            return rf"nullif(regexp_replace({self.sql}::VARCHAR, '\.0+$', ''), 'nan')"
-        return f"{self.sql}::{'INTEGER::' * (self.type == 'BOOLEAN')}VARCHAR"
-
-    @property
-    def id(self) -> str:
-        """As `text`, but even text loses a ".0". A code must keep it."""
-        text = self.text
-        return (
-            f"CASE WHEN ends_with({text}, '.0') THEN left({text}, -2) ELSE {text} END"
-            if self.type == "VARCHAR"
-            else text
-        )
-
-
-NOTHING = Column("NULL::VARCHAR")
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """One file, and any tables joined to it. `relation` follows FROM, and `row` numbers the file's rows."""
-
-    path: Path
-    relation: str
-    row: str
-    columns: dict[str, Column]
-    notes: tuple[Note, ...] = ()
-    """What was skipped in reading it, such as title rows."""
-
-    def get(self, name: str | None) -> Column:
-        alike = (column for other, column in self.columns.items() if name and name_key(other) == name_key(name))
-        return next(alike, NOTHING) if name not in self.columns else self.columns[str(name)]
-
-    def column(self, name: str | None) -> Column:
-        """Whatever its letter case. It must be there, unless no name is given."""
-        if name and self.get(name) is NOTHING:
-            hint = suggest(name, self.columns)
-            raise InputError(f"{self.path} has no column {name!r}.{hint or ' Check the name in the study file.'}")
-        return self.get(name)
-
-    def joined(self, other: Self, condition: str) -> Self:
-        relation = f"{self.relation} LEFT JOIN {other.relation} ON {condition}"
-        borrowed = {name: column for name, column in other.columns.items() if self.get(name) is NOTHING}
-        return replace(self, relation=relation, columns=self.columns | borrowed)
 
 
 def files_at(path: Path, suffixes: Sequence[str] = (*_TEXT, *_PARQUET, ".xlsx")) -> list[Path]:
@@ -119,21 +63,22 @@ def open_table(database: Database, table: Table) -> Iterator[tuple[int, Sheet]]:
 
 def open_file(database: Database, path: Path, table: Table | None = None, is_vocabulary: bool = False) -> Sheet:
     options = table.model_dump(include={"sheet", "encoding", "decimal", "dates"}) if table else {}
+    lab_codes = table.code if isinstance(table, Source) and table.value else ()
+    is_parquet = path.suffix.lower() in _PARQUET
     with reading([path]):
         query, about = _query(database, Extract(path=path, **options), is_vocabulary)
         described = database.execute(f"DESCRIBE {query}").fetchall()
-        schema = parquet.read_schema(path) if path.suffix.lower() in _PARQUET else []
+        schema = parquet.read_schema(path) if is_parquet else []
     zones = {field.name: getattr(field.type, "tz", None) for field in schema}
     alias, selected, columns = new_name("file"), [], {}
     for name, kind, *_ in described:
         sql = identifier(name)
         if zone := zones.get(name):  # the day of a record is the one on the wall where it was made
             sql, kind = _local(sql, zone), "TIMESTAMP"
-        elif kind == "VARCHAR":  # trimming every value would be slow
-            padded = f"starts_with({sql}, ' ') OR ends_with({sql}, ' ')"
-            sql = f"CASE WHEN {padded} THEN nullif(trim({sql}), '') WHEN {sql} != '' THEN {sql} END"
+        elif kind == "VARCHAR":
+            sql = _trimmed(sql, na_is_blank=not is_parquet and name_key(name) not in map(name_key, lab_codes))
         selected.append(f"{sql} AS {identifier(name)}")
-        is_numeric = "INT" in kind or kind.startswith(_FRACTIONAL) or name in about.get("numeric", ())
+        is_numeric = "INT" in kind or kind.startswith(FRACTIONAL) or name in about.get("numeric", ())
         columns[name] = Column(f"{alias}.{identifier(name)}", kind, name, is_numeric)
     row = columns.pop("_row").sql
     notes = tuple(replace(note, text=f"{path.name}: {note.text}") for note in about.get("notes", ()))
@@ -147,16 +92,15 @@ def _query(database: Database, extract: Extract, is_vocabulary: bool) -> tuple[s
         scan = f"read_parquet({exact(path)}, file_row_number = true, hive_partitioning = false)"
         return f"SELECT * EXCLUDE (file_row_number), file_row_number + 1 AS _row FROM {scan}", {}
     if suffix in _TEXT and path.stat().st_size * (_PACKING if suffix == ".gz" else 1) > LARGEST_READ_WHOLE:
-        encoding = codecs.lookup(extract.encoding or "utf-8").name
         with (gzip.open if suffix == ".gz" else open)(path, "rb") as file:
             # OHDSI's vocabulary downloads have tabs, and their quotation marks are part of the names.
             quote = literal("" if is_vocabulary and b"\t" in file.read(100) else '"')
         settings = (
-            f"all_varchar = true, header = true, encoding = {literal(_ENCODINGS.get(encoding, encoding))}, "
-            f"quote = {quote}, escape = {quote}, comment = '', nullstr = [{', '.join(map(literal, _BLANKS))}]"
+            f"all_varchar = true, header = true, encoding = {literal(extract.encoding or 'utf-8')}, "
+            f"quote = {quote}, escape = {quote}, comment = '', nullstr = ['', {', '.join(map(literal, _BLANKS))}]"
         )
         return f"SELECT *, row_number() OVER () + 1 AS _row FROM read_csv({exact(path)}, {settings})", {}
-    frame = read_table(path, extract)
+    frame = read_table(path, extract, _BLANKS)
     about, frame.attrs = frame.attrs, {}
     cells = pa.Table.from_pandas(frame.assign(_row=row_numbers(frame)), preserve_index=False)
     return f"FROM {register(database, cells)}", about
@@ -184,6 +128,12 @@ def reading(paths: Iterable[Path]) -> Iterator[None]:
         if re.search("unicode|encod", message.split("Possible")[0].partition("file = ")[0], re.IGNORECASE):
             cause = "It is not UTF-8. Save it so, or give `encoding: latin-1` or `encoding: utf-16` beside its path."
         raise InputError(f"Cannot read {path}{f', line {line[1]}' if line else ''}. {cause}") from None
+
+
+def _trimmed(sql: str, na_is_blank: bool) -> str:
+    padded = f"starts_with({sql}, ' ') OR ends_with({sql}, ' ')"  # trimming every value would be slow
+    filled = f"{sql} NOT IN ('', 'NA', 'na')" if na_is_blank else f"{sql} != ''"
+    return f"CASE WHEN {padded} THEN nullif(trim({sql}), '') WHEN {filled} THEN {sql} END"
 
 
 def _local(sql: str, zone: str) -> str:

@@ -19,7 +19,7 @@ from hoofbeat.intake.harmonising.number_column import NumberColumn
 from hoofbeat.intake.names import name_key
 from hoofbeat.intake.problems import refuse
 from hoofbeat.intake.reading.decimals import with_decimal_points
-from hoofbeat.intake.reading.grids import Grid
+from hoofbeat.intake.reading.grid import Grid
 from hoofbeat.study.extracts import Extract
 from hoofbeat.study.schema import Study
 from hoofbeat.study.sources import LAB_SUMMARIES
@@ -29,8 +29,8 @@ _MOST_TEXTS = 500
 
 
 class LabResults:
-    def __init__(self, moments: Moments, name: str, rules: EventRules, teachers: int) -> None:
-        """With no features in `rules` yet, the results of the first `teachers` places decide the tests and units."""
+    def __init__(self, moments: Moments, name: str, rules: EventRules, development: int) -> None:
+        """With no features in `rules` yet, the results of the first `development` places decide the tests and units."""
         records, self.name, self.lookback = moments.records, name, rules.sources[name]
         self.database, self.feed = records.database, records.sources[name].feed
         codes = records.sources[name].codes
@@ -40,7 +40,7 @@ class LabResults:
         wanted = records.listed(name, self.lookback.codes or "*") & ~records.case_defining(name, rules)
 
         if rules.features is None:
-            self.seen = self._seen(moments, wanted, teachers)
+            self.seen = self._seen(moments, wanted, development)
             self.rules = draft_lab_rules(name, self.seen, self.feed.lookback, records.study)
         else:
             self.rules = {key: rule for key, rule in rules.labs.items() if key == lab_name(name, rule.name)}
@@ -112,12 +112,12 @@ class LabResults:
         chosen = self.codes[wanted].filter(["code", "declared", "test"])
         return f"{moments.window(self.name, self.lookback, chosen)} AND value IS NOT NULL"
 
-    def _seen(self, moments: Moments, wanted: np.ndarray, teachers: int) -> pd.DataFrame:
-        """How many of the teachers' results have each code, unit and text. Of free text, the commonest is enough."""
+    def _seen(self, moments: Moments, wanted: np.ndarray, development: int) -> pd.DataFrame:
+        """How many of the development results have each code, unit and text. Of free text, the commonest is enough."""
         counted = self.database.execute(
             "FROM (SELECT code, coalesce(unit, declared) AS unit, count(*) AS results, "
             "CASE WHEN TRY_CAST(replace(value, ',', '.') AS DOUBLE) IS NULL THEN value END AS text "
-            f"FROM {self._window(moments, wanted)} AND place < {teachers} GROUP BY ALL) "
+            f"FROM {self._window(moments, wanted)} AND place < {development} GROUP BY ALL) "
             f"QUALIFY row_number() OVER (PARTITION BY code ORDER BY results DESC, unit, text) <= {_MOST_TEXTS}"
         ).df()
         return counted.astype({"code": object}).merge(self.codes[["code", "analyte"]], on="code")

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from hoofbeat.cohort import Note
 from hoofbeat.events.database import Database, literal
-from hoofbeat.events.files import Column, Sheet, open_table
+from hoofbeat.events.files import open_table
+from hoofbeat.events.sheets import Column, Sheet
 from hoofbeat.intake.harmonising.columns import split_unit
 from hoofbeat.study.extracts import DateOrder
 from hoofbeat.study.sources import CODE_SUMMARIES, LAB_SUMMARIES, Lookback, People, Source, Summary

@@ -8,8 +8,9 @@ from pathlib import Path
 from hoofbeat.cohort import Note
 from hoofbeat.errors import InputError, suggest
 from hoofbeat.events.database import Database, new_name, one_row
-from hoofbeat.events.files import NOTHING, Column, Sheet, files_at, open_file, reading
+from hoofbeat.events.files import files_at, open_file, reading
 from hoofbeat.events.layouts import Feed, Layout, Part, settled
+from hoofbeat.events.sheets import NOTHING, Column, Sheet
 from hoofbeat.study.sources import CODE_SUMMARIES, LAB_SUMMARIES, Lookback, Omop
 
 TABLES = {

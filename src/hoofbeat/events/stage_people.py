@@ -10,10 +10,11 @@ from hoofbeat.cohort import Note
 from hoofbeat.errors import InputError, counted
 from hoofbeat.events.database import DAY, YEAR, Database, one_row, register
 from hoofbeat.events.faults import Fault, report_faults, where_found
-from hoofbeat.events.files import NOTHING, reading
+from hoofbeat.events.files import reading
 from hoofbeat.events.layouts import Feed, Part
 from hoofbeat.events.people import Population, sex_label
 from hoofbeat.events.rules import Eligibility
+from hoofbeat.events.sheets import NOTHING
 from hoofbeat.events.times import read_other_dates, select_with_times
 from hoofbeat.intake.labs.values import is_blank, parse_value
 from hoofbeat.intake.names import tidy

@@ -5,8 +5,8 @@ import pandas as pd
 
 from hoofbeat.errors import InputError
 from hoofbeat.events.database import DAY, Database, register
-from hoofbeat.events.files import Column
 from hoofbeat.events.layouts import Feed
+from hoofbeat.events.sheets import Column
 from hoofbeat.intake.dates import parse_dates
 from hoofbeat.intake.labs.values import BLANKS
 from hoofbeat.study.sources import Elapsed

@@ -6,7 +6,7 @@ from pathlib import Path
 from hoofbeat.cohort import Cohort, Note
 from hoofbeat.errors import InputError, suggest
 from hoofbeat.intake.assembling import assemble, choose_rows
-from hoofbeat.intake.drafting import Draft, draft_rules
+from hoofbeat.intake.drafting.draft import Draft, draft_rules
 from hoofbeat.intake.guards import categories, entries, leaks, outcomes, patients, units, unusable
 from hoofbeat.intake.problems import Problem, listed, refuse
 from hoofbeat.intake.rules import Rules

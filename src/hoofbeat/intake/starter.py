@@ -13,8 +13,7 @@ from pydantic import ValidationError
 
 from hoofbeat.errors import InputError
 from hoofbeat.intake.cells import filled_texts
-from hoofbeat.intake.drafting import UNFIT
-from hoofbeat.intake.drafting.kinds import is_patient_name
+from hoofbeat.intake.drafting.kinds import UNFIT, is_patient_name
 from hoofbeat.intake.extracts import Inspection, inspect_extracts
 from hoofbeat.intake.guards.outcomes import common_labels
 from hoofbeat.intake.harmonising.columns import Columns, split_unit

@@ -3,11 +3,21 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt, field_validator, model_validator
+from pydantic import AfterValidator, Field, PositiveInt, model_validator
 
 from hoofbeat.study.section import Section, Several, StudyPath
 from hoofbeat.study.variables import Criterion, Derivation, Unit, VariableEntry
 
+
+def _known_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError(f"{name!r} is no known encoding. Examples are windows-1251, gb18030, shift_jis") from None
+    return name
+
+
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
 DateOrder = Literal["day_first", "month_first"]
 
 
@@ -25,7 +35,7 @@ class Extract(Section):
     header: tuple[str, ...] | None = None
     header_row: PositiveInt | None = None
     sheet: str | None = None
-    encoding: str | None = None
+    encoding: Encoding | None = None
     decimal: Literal["point", "comma"] | None = None
     dates: DateOrder | None = None
 
@@ -33,15 +43,6 @@ class Extract(Section):
     @classmethod
     def _from_path(cls, given: Any) -> Any:
         return {"path": given} if isinstance(given, str | Path) else given
-
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, name: str | None) -> str | None:
-        try:
-            "".encode(name or "utf-8")
-        except LookupError:
-            raise ValueError(f"{name!r} is no known encoding. Examples are windows-1251, gb18030, shift_jis") from None
-        return name
 
     @model_validator(mode="after")
     def _one_site(self) -> Self:

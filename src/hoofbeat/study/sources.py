@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from hoofbeat.study.durations import Duration
-from hoofbeat.study.extracts import DateOrder
+from hoofbeat.study.extracts import DateOrder, Encoding
 from hoofbeat.study.section import Section, Several, StudyPath
 
 
@@ -84,7 +84,7 @@ class Table(Section):
 
     # As for an extract, these are only asked for where the files are ambiguous.
     sheet: str | None = None
-    encoding: str | None = None
+    encoding: Encoding | None = None
     decimal: Literal["point", "comma"] | None = None
     dates: DateOrder | None = None
 

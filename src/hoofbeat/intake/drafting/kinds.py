@@ -16,6 +16,15 @@ from hoofbeat.intake.names import words_of
 
 Kind = Literal["number", "grades", "category", "code", "empty", "date", "id", "text", "units"]
 
+UNFIT: dict[Kind, str] = {
+    "empty": "is empty at the development sites",
+    "date": "holds dates or times",
+    "id": "looks like an ID or a row number",
+    "text": "holds free text",
+    "units": "holds units",
+}
+"""The kinds that are no predictors, and why."""
+
 _ID_WORDS = {"id", "ids", "mrn", "uid", "uuid", "pid", "nbr", "ssn", "nhs", "identifier", "accession", "phone"}
 _LAST_ID_WORDS = {"no", "nr", "num", "number", "nummer", "key"}
 _ID_NAMES = {"row", "index", "idx", "unnamed", "patient", "subject", "record", "participant", "case", "sample", "name"}

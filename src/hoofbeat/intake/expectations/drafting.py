@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import SMALLEST_COUNT, Cohort
-from hoofbeat.intake.expectations.suite import BETWEEN, EXISTS, IN_SET, NOT_NULL, seal, summary
+from hoofbeat.intake.expectations.suite import BETWEEN, EXISTS, IN_SET, NOT_NULL, new_suite, seal, summary
 from hoofbeat.intake.rules import Rules, VariableRule
 
 _ABOUT = (
@@ -35,7 +35,7 @@ def draft_suite(cohort: Cohort, rules: Rules, name: str) -> dict[str, Any]:
             meta |= {"assumes": summary(rule)} if kind in (BETWEEN, IN_SET) else {}
             meta |= {"derived": True} if rule.name in rules.derived else {}
             entries.append({"type": kind, "kwargs": kwargs, "severity": severity, "meta": meta})
-    return {"name": name, "notes": _ABOUT, "meta": {"hoofbeat_format": 1}, "expectations": entries}
+    return new_suite(name, _ABOUT, entries)
 
 
 def _expect(

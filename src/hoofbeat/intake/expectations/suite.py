@@ -10,6 +10,7 @@ from hoofbeat.cohort import Note
 from hoofbeat.errors import InputError
 from hoofbeat.intake.names import name_key
 from hoofbeat.intake.rules import Rules, VariableRule
+from hoofbeat.intake.writing import replacing
 
 EXISTS = "expect_column_to_exist"
 BETWEEN = "expect_column_values_to_be_between"
@@ -41,6 +42,16 @@ def seal(kind: str, kwargs: dict[str, Any]) -> str:
 def summary(rule: VariableRule) -> str:
     """What a drafted expectation takes for granted about its variable."""
     return seal(rule.kind, rule.model_dump(include={"unit", "limits", "bare_limits", "is_code", "scale"}))
+
+
+def new_suite(name: str, about: str, entries: list[dict[str, Any]]) -> dict[str, Any]:
+    return {"name": name, "notes": about, "meta": {"hoofbeat_format": 1}, "expectations": entries}
+
+
+def save_draft(suite: dict[str, Any], path: Path) -> None:
+    if not path.exists():  # another run may have saved one meanwhile
+        with replacing(path) as file:
+            file.write(json.dumps(suite, indent=2, ensure_ascii=False).encode() + b"\n")
 
 
 def read_suite(path: Path) -> list[Expectation]:

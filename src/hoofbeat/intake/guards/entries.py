@@ -8,8 +8,8 @@ from hoofbeat.cohort import Note
 from hoofbeat.errors import suggest
 from hoofbeat.intake.assembling import Part
 from hoofbeat.intake.cells import filled_texts
-from hoofbeat.intake.drafting import Draft
 from hoofbeat.intake.drafting.aligning import reserved_columns
+from hoofbeat.intake.drafting.draft import Draft
 from hoofbeat.intake.harmonising.findings import listed_rows
 from hoofbeat.intake.harmonising.sourcing import key_for
 from hoofbeat.intake.problems import Problem, ignore_line, listed, yaml_text

@@ -12,7 +12,7 @@ import pandas as pd
 
 from hoofbeat.cohort import Cohort, Note
 from hoofbeat.intake.assembling import Part
-from hoofbeat.intake.drafting import Draft
+from hoofbeat.intake.drafting.draft import Draft
 from hoofbeat.intake.problems import Problem, ignore_line, keep_line, listed
 from hoofbeat.study.schema import Study
 

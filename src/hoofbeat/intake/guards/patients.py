@@ -9,7 +9,7 @@ from hoofbeat.cohort import Cohort, Note
 from hoofbeat.errors import counted
 from hoofbeat.intake.assembling import Part
 from hoofbeat.intake.cells import filled_texts
-from hoofbeat.intake.drafting import Draft
+from hoofbeat.intake.drafting.draft import Draft
 from hoofbeat.intake.drafting.kinds import is_patient_name
 from hoofbeat.intake.harmonising.findings import listed_rows
 from hoofbeat.intake.problems import Problem, ignore_line, yaml_text

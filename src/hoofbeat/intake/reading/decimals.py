@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hoofbeat.intake.problems import NeedsSetting
-from hoofbeat.intake.reading.grids import Grid, holds
+from hoofbeat.intake.reading.grid import Grid, holds
 from hoofbeat.study.extracts import Extract
 
 _BEFORE = r"^[<>≤≥= ]*[+−-]?"

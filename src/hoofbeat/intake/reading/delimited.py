@@ -1,46 +1,26 @@
-"""Reads CSV files and workbooks into plain grids of text, before anyone knows which row is the header."""
+"""Reads a CSV file, whatever its separator, into a grid."""
 
 import csv
 import gzip
 import io
 import re
-import zipfile
 import zlib
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from hoofbeat.cohort import Note
-from hoofbeat.errors import InputError, suggest
-from hoofbeat.intake.cells import cell_text
-from hoofbeat.intake.names import name_key
-from hoofbeat.intake.problems import NeedsSetting
+from hoofbeat.errors import InputError
 from hoofbeat.intake.reading import limits
+from hoofbeat.intake.reading.grid import Grid, trimmed
 from hoofbeat.study.extracts import Extract
 
 _SEPARATORS = "\t;|,"  # in a tie the first wins, since commas also turn up in numbers and names
 _SAMPLE = 1_000_000
-
-
-@dataclass(frozen=True)
-class Grid:
-    cells: pa.Table
-    """Text without spaces round it, and null where there is none."""
-    rows: np.ndarray
-    """Each row's number as a spreadsheet would show it."""
-    separator: str | None = None
-    """None for a workbook."""
-    notes: tuple[Note, ...] = ()
-    ragged: tuple[tuple[int, list[str]], ...] = ()
-    """The rows with another number of cells than the table: titles, footnotes or damage."""
-    numeric: frozenset[int] = frozenset()
-    """The places of the columns in which a workbook stores numbers."""
 
 
 def read_delimited(extract: Extract, packed: bool) -> Grid:
@@ -76,53 +56,6 @@ def read_delimited(extract: Extract, packed: bool) -> Grid:
     if data.count(b'"') % 2 and _last_cell_runs_on(cells):
         raise InputError(f"{name}, row {rows[-1]}: a quotation mark is never closed.")
     return Grid(trimmed(cells), rows, separator, notes, tuple(ragged))
-
-
-def read_workbook(extract: Extract) -> Grid:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    name = extract.path.name
-    with suppress(zipfile.BadZipFile), zipfile.ZipFile(extract.path) as archive:
-        limits.check_size(name, size=sum(part.file_size for part in archive.infolist()))
-    try:
-        with extract.path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
-        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names}
-    except CalamineError:
-        raise InputError(
-            f"{name} is damaged, has a password or is no workbook. Save it again as .xlsx or CSV."
-        ) from None
-    title, notes = _choose_sheet({title: sheet.height * sheet.width for title, sheet in sheets.items()}, extract)
-    sheet = sheets[title]
-    limits.check_size(name, rows=sheet.height, columns=sheet.width)
-    columns = list(zip(*sheet.to_python(), strict=True))
-    numeric = frozenset(place for place, cells in enumerate(columns) if float in map(type, cells[1:]))
-    cells = pa.table(
-        {str(i): pa.array(map(_workbook_text, cells), pa.large_string()) for i, cells in enumerate(columns)}
-    )
-    return Grid(trimmed(cells), np.arange(len(cells)) + 1 + (sheet.start or (0, 0))[0], notes=notes, numeric=numeric)
-
-
-def _workbook_text(value: object) -> str:
-    """A stored 1.234 gets another zero, so that it cannot be taken for typed text with a thousands point."""
-    text = cell_text(value)
-    return text + "0" if isinstance(value, float) and text[-4:-3] == "." and "e" not in text else text
-
-
-def holds(column: pa.ChunkedArray, characters: bytes) -> bool:
-    """Whether any cell may hold one of these bytes. A look at the raw buffers is far quicker than at each cell."""
-    buffers = (chunk.buffers()[2] for chunk in column.chunks)
-    return any(byte in data for data in (buffer.to_pybytes() for buffer in buffers if buffer) for byte in characters)
-
-
-def trimmed(cells: pa.Table) -> pa.Table:
-    columns = []
-    for column in cells.columns:
-        if holds(column, b" \t\r\n\0\xa0"):
-            column = pc.utf8_trim(column, " \t\r\n\0\xa0")
-        empty = pc.equal(pc.binary_length(column), 0)
-        columns.append(pc.if_else(empty, None, column) if pc.any(empty).as_py() else column)
-    return pa.table(columns, names=cells.column_names)
 
 
 def _read_bytes(extract: Extract, packed: bool) -> bytes:
@@ -178,21 +111,3 @@ def _choose_separator(sample: str, name: str) -> tuple[str, int]:
 
 def _last_cell_runs_on(cells: pa.Table) -> bool:
     return len(cells) > 0 and (cells.columns[-1][-1].as_py() or "").endswith(("\n", "\r"))
-
-
-def _choose_sheet(sizes: dict[str, int], extract: Extract) -> tuple[str, tuple[Note, ...]]:
-    name = extract.path.name
-    listed = ", ".join(map(repr, sizes))
-    if extract.sheet:
-        for title in sorted(sizes, key=lambda title: title != extract.sheet):
-            if name_key(title) == name_key(extract.sheet):
-                return title, ()
-        raise InputError(f"{name} has no sheet {extract.sheet!r}.{suggest(extract.sheet, sizes)} It has {listed}.")
-    largest, *others = sorted(sizes, key=lambda title: -sizes[title])
-    if not sizes[largest]:
-        raise InputError(f"{name} is empty. Export it again.")
-    if others and sizes[others[0]] > sizes[largest] / 4:
-        raise NeedsSetting(f"{name} has several sheets: {listed}. Name one in its extract, as in `sheet: {largest}`.")
-    if others and sizes[others[0]]:
-        return largest, (Note(f"Only {largest!r}, the largest sheet of {name}, was read. `sheet` names another."),)
-    return largest, ()
