@@ -191,3 +191,10 @@ def test_a_title_with_commas_is_no_header_and_a_patient_without_results_is_none(
     rows = "".join(f"P{row},{row}.5,2{row}\n" for row in range(1, 9))
     table = read(tmp_path, f"Export,lab,north,wing\nBy:,lab,today\n\nid,crp,alt\nP0,haemolysed,haemolysed\n{rows}")
     assert (list(table.columns), len(table)) == (["id", "crp", "alt"], 9)
+
+
+@pytest.mark.parametrize("line", ["P{0},2018-01-1{0},T{0},{1}", "P{0},ward {0},CRP,{1}"])
+def test_a_word_as_the_first_result_of_a_long_table_makes_no_header(tmp_path, line):
+    lines = [line.format(row, result) for row, result in enumerate(["see comment", 4.5, 12, 7.25, 30])]
+    table = read(tmp_path, "\n".join(["id,taken,test,value", *lines]))
+    assert (list(table.columns), len(table)) == (["id", "taken", "test", "value"], 5)

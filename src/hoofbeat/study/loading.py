@@ -52,8 +52,8 @@ def _parse(path: Path) -> yaml.MappingNode:
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark if error.context and "flow" in error.context else error.problem_mark
         raise InputError(
-            f"{path}, line {mark.line + 1 if mark else 1}: this is not valid YAML ({error.problem}). Indent with "
-            "spaces, close every bracket, and put quotes round a value that holds any of : , # % * > [ ]"
+            f"{path}, line {mark.line + 1 if mark else 1}: this is not valid YAML ({error.problem}). Use plain "
+            "spaces, not tabs or no-break ones, close every bracket, and quote a value that holds : , # % * > [ ]"
         ) from None
     except (yaml.YAMLError, RecursionError):
         raise InputError(f"{path} is not YAML text. Save it as UTF-8.") from None

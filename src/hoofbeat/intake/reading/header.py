@@ -1,6 +1,7 @@
 """Tells the header from the titles above it, the units below it and the data."""
 
 from hoofbeat.errors import InputError
+from hoofbeat.intake.dates import looks_like_date
 from hoofbeat.intake.labs.units import is_unit
 from hoofbeat.intake.labs.values import is_blank
 from hoofbeat.intake.names import name_key
@@ -83,6 +84,14 @@ def _given_names(extract: Extract, rows: list[Row]) -> Row:
 
 
 def _heads(row: Row, below: list[Row]) -> bool:
-    """Whether a row has words, and next to no numbers, over columns of numbers."""
+    """Whether a row has words, and next to no numbers, over columns of numbers, and is otherwise unlike the data."""
     cells = [row[place] for place in numeric_places(below)]
-    return sum(map(is_label, cells)) > sum(map(is_number, cells))
+    return sum(map(is_label, cells)) > sum(map(is_number, cells)) and not _is_like_data(row, below)
+
+
+def _is_like_data(row: Row, below: list[Row]) -> bool:
+    """It has a date above a date, or a word that comes again in its column."""
+    pairs = (pair for other in below if other != row for pair in zip(row, other, strict=False))
+    return any(
+        is_word(own) and (own == cell or (looks_like_date(own) and looks_like_date(cell))) for own, cell in pairs
+    )
