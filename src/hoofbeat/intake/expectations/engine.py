@@ -18,8 +18,13 @@ class Verdict(NamedTuple):
     """False if it could not be evaluated, as a range cannot on text."""
 
 
-def validate(table: pd.DataFrame, expectations: Sequence[Expectation], source: str) -> list[Verdict]:
-    """A verdict for each, in order. `source` names the suite in the message about a malformed one."""
+def validate(
+    table: pd.DataFrame, expectations: Sequence[Expectation], source: str, counting: bool = True
+) -> list[Verdict]:
+    """A verdict for each, in order. `source` names the suite in the message about a malformed one.
+
+    It is quicker without `counting` the rows that fail.
+    """
     if not expectations:
         return []
     import great_expectations as gx
@@ -28,7 +33,8 @@ def validate(table: pd.DataFrame, expectations: Sequence[Expectation], source: s
     suite = gx.ExpectationSuite("hoofbeat", [_build(one, index, source) for index, one in enumerate(expectations)])
     texts = {name: object for name, dtype in table.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)}
     batch = batches.get_batch({"dataframe": table.astype(texts).reset_index(drop=True)})
-    found = batch.validate(suite, result_format={"result_format": "BASIC", "partial_unexpected_count": 0})
+    detail = "BASIC" if counting else "BOOLEAN_ONLY"
+    found = batch.validate(suite, result_format={"result_format": detail, "partial_unexpected_count": 0})
     verdicts = {
         result.expectation_config.meta["index"]: Verdict(
             bool(result.success), result.result.get("unexpected_count"), not _raised(result.exception_info)

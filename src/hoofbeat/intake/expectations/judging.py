@@ -1,7 +1,6 @@
 """Applies expectations to tables, and words what fails."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -17,6 +16,8 @@ from hoofbeat.workspace import relative
 
 Tables = Mapping[str | None, pd.DataFrame]
 
+_STAND_IN_ROWS = 200
+
 
 def judge(expectations: list[Expectation], tables: Tables, path: Path) -> tuple[list[Problem], list[Note]]:
     """Great Expectations gives every verdict. The tables, one for each site, have the same columns.
@@ -28,18 +29,18 @@ def judge(expectations: list[Expectation], tables: Tables, path: Path) -> tuple[
     # A column that is gone fails each of its expectations, and one message is enough.
     drafted = [one for one in expectations if one.is_drafted and (one.type == EXISTS or one.columns[0] in columns)]
     written = [one for one in expectations if not one.is_drafted]
-    failed = [
-        one
-        for table, tried in _hardest_cases(drafted, tables)
-        for one, verdict in zip(tried, validate(table, tried, source), strict=True)
-        # A few chosen values cannot show whether `mostly` is met, so there none may fail.
-        if not verdict.success or (verdict.unexpected and one.type != NOT_NULL)
-    ]
+    passed = {
+        id(one)
+        for table, tried in _hardest_cases(drafted, list(tables.values()))
+        for one, verdict in zip(tried, validate(table, tried, source, counting=False), strict=True)
+        if verdict.success
+    }
+    doubted = [one for one in drafted if id(one) not in passed]
     problems: dict[int, Problem] = {}
     notes = []
     for site, table in tables.items():
-        verdicts = validate(table[_named(failed, columns)], failed, source) + validate(table, written, source)
-        for index, (one, verdict) in enumerate(zip(failed + written, verdicts, strict=True)):
+        verdicts = validate(table[_named(doubted, columns)], doubted, source) + validate(table, written, source)
+        for index, (one, verdict) in enumerate(zip(doubted + written, verdicts, strict=True)):
             if not verdict.success and one.stops:
                 problems.setdefault(index, _problem(one, verdict, site, path, columns))
             elif not verdict.success:
@@ -47,18 +48,20 @@ def judge(expectations: list[Expectation], tables: Tables, path: Path) -> tuple[
     return list(problems.values()), notes
 
 
-def _hardest_cases(drafted: list[Expectation], tables: Tables) -> Iterator[tuple[pd.DataFrame, list[Expectation]]]:
-    """For completeness, the site with most gaps. For the rest, each site's extremes and categories."""
-    columns = next(iter(tables.values())).columns
-    shares = pd.DataFrame([table.count() / max(len(table), 1) for table in tables.values()])
-    by_site = defaultdict(list)
-    for one in drafted:
-        by_site[shares[one.columns[0]].argmin() if one.type == NOT_NULL else None].append(one)
-    others = by_site.pop(None, [])
-    for place, table in enumerate(tables.values()):
-        yield table[_named(by_site[place], columns)], by_site[place]
-    ends = {name: _ends([table[name] for table in tables.values()]) for name in _named(others, columns)}
-    yield pd.DataFrame(ends), others
+def _hardest_cases(
+    drafted: list[Expectation], tables: list[pd.DataFrame]
+) -> Iterator[tuple[pd.DataFrame, list[Expectation]]]:
+    """Small tables that pass only if every site does: the largest share of gaps, and all extremes and categories."""
+    columns = tables[0].columns
+    on_gaps = [one for one in drafted if one.type == NOT_NULL]
+    names = _named(on_gaps, columns)
+    least = np.min([table.count()[names] * _STAND_IN_ROWS // max(len(table), 1) for table in tables], axis=0)
+    yield pd.DataFrame(np.where(np.arange(_STAND_IN_ROWS)[:, None] < least, 1.0, np.nan), columns=names), on_gaps
+
+    # A few chosen values cannot show whether a share is met.
+    on_values = [one for one in drafted if one.type != NOT_NULL and "mostly" not in one.kwargs]
+    ends = {name: _ends([table[name] for table in tables]) for name in _named(on_values, columns)}
+    yield pd.DataFrame(ends), on_values
 
 
 def _ends(pieces: list[pd.Series]) -> pd.Series:
