@@ -14,8 +14,8 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from hoofbeat.serving.access import allowed_hosts, token_check
 from hoofbeat.serving.following import Follower, Withdrawn
-from hoofbeat.serving.intake import MOST_PROBLEMS, Refused
 from hoofbeat.serving.messages import Batch, Description, Health, OneRisk, Patient, Problem, Problems, Risks
+from hoofbeat.serving.patients import MOST_PROBLEMS, Refused
 
 MOST_BYTES = 5_000_000
 _HEADERS = {

@@ -6,7 +6,6 @@ from hoofbeat.intake.harmonising.columns import split_unit
 from hoofbeat.intake.labs.units import conversion
 from hoofbeat.intake.rules import VariableRule
 from hoofbeat.model.finished import Model
-from hoofbeat.serving.intake import Intake, Refused, usual_units
 from hoofbeat.serving.messages import (
     About,
     Batch,
@@ -20,6 +19,7 @@ from hoofbeat.serving.messages import (
     Risk,
     Risks,
 )
+from hoofbeat.serving.patients import PatientReader, Refused, usual_units
 
 _MOST_CELLS = 2_000_000
 _MOST_EXPLAINED_CELLS = 100_000
@@ -29,7 +29,7 @@ _MOST_EXPLAINING_SECONDS = 10
 class Calculator:
     def __init__(self, model: Model, version: int, alias: str | None = None) -> None:
         contract, rules = model.contract, model.require_extracts()
-        self.model, self.version, self._intake = model, version, Intake(rules)
+        self.model, self.version, self._reader = model, version, PatientReader(rules)
         self._labels = {variable.name: _label(variable) for variable in contract.inputs}
         self._about = About(
             study=contract.study,
@@ -40,27 +40,27 @@ class Calculator:
         )
         patients = [f"{name} {criterion}" for name, criterion in rules.include.items()]
         patients += [f"{name} not {criterion}" for name, criterion in rules.exclude.items()]
-        inputs = [self._input(rule) for rule in self._intake.fields.values()]
+        inputs = [self._input(rule) for rule in self._reader.fields.values()]
         self.description = Description(**dict(self._about), alias=alias, patients=patients, inputs=inputs)
         # Libraries load and units are parsed on first use, which should not be a clinician's.
         units = {one.name: one.units[-1] for one in inputs if one.units}
-        self._risks(self._intake.read([Patient(values={}, units=units)]), explain=True)
+        self._risks(self._reader.read([Patient(values={}, units=units)]), explain=True)
 
     def one(self, patient: Patient) -> OneRisk:
-        harmonised = self._intake.read([patient])
+        harmonised = self._reader.read([patient])
         if self._labels and harmonised.features.dense.isna().all(axis=None):
             raise Refused([Problem(field="values", message="needs a value for at least one input")])
         return OneRisk(**dict(self._risks(harmonised, explain=True)[0]), model=self._about)
 
     def many(self, batch: Batch) -> Risks:
-        width = max(1, len(self._intake.fields))
+        width = max(1, len(self._reader.fields))
         most = _MOST_CELLS // width
         if batch.explain:
             most = min(_MOST_EXPLAINED_CELLS // width, int(_MOST_EXPLAINING_SECONDS / self.model.fitted.explain_cost))
         if len(batch.patients) > (most := max(1, most)):
             message = f"can be at most {most:,} for this model{' with explanations' * batch.explain}"
             raise Refused([Problem(field="patients", message=message)])
-        harmonised = self._intake.read(batch.patients, prefix="patients.{}.")
+        harmonised = self._reader.read(batch.patients, prefix="patients.{}.")
         return Risks(model=self._about, risks=self._risks(harmonised, batch.explain))
 
     def _risks(self, harmonised: Harmonised, explain: bool) -> list[Risk]:

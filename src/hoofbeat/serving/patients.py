@@ -25,7 +25,7 @@ class Refused(Exception):
         self.problems = list(problems[:MOST_PROBLEMS])
 
 
-class Intake:
+class PatientReader:
     def __init__(self, rules: Rules) -> None:
         # A file holds a whole text that a part is cut from. A person can be asked for the part itself.
         calculated = {name: how for name, how in rules.derived.items() if how.part is None}
