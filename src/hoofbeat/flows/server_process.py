@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from filelock import FileLock
+from hoofbeat.flows.prefect_database import prepare_database
 
 if TYPE_CHECKING:
     from uvicorn import Server
@@ -30,23 +30,8 @@ def _stop_with_parent(running: "list[Server]") -> None:
     os._exit(0)
 
 
-async def _migrate(home: Path) -> None:
-    """Makes the tables, under a lock. A new database that a kill left half made is made again."""
-    from prefect.server.database import provide_database_interface
-
-    with FileLock(home / "migration.lock"):
-        unfinished = home / "migration.unfinished"
-        if unfinished.exists():
-            for part in home.glob("prefect.db*"):
-                part.unlink()
-        if not (home / "prefect.db").exists():
-            unfinished.touch()
-        await provide_database_interface().create_db()
-        unfinished.unlink(missing_ok=True)
-
-
 async def _serve(server: "Server", listener: socket.socket, running: "list[Server]") -> None:
-    await _migrate(Path(os.environ["PREFECT_HOME"]))
+    await prepare_database(Path(os.environ["PREFECT_HOME"]))
     gc.freeze()
     gc.enable()
     serving = asyncio.create_task(server.serve([listener]))

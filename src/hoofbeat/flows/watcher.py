@@ -1,8 +1,10 @@
 """What a training tells whoever is waiting for it."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from hoofbeat.cohort import Note
+if TYPE_CHECKING:  # it loads pandas, for which the Prefect server's start must not wait
+    from hoofbeat.cohort import Note
 
 
 class Watcher:
@@ -11,7 +13,7 @@ class Watcher:
     def begin(self, stage: str) -> None:
         """A stage has begun, and the one before it is done."""
 
-    def notes(self, notes: Iterable[Note]) -> None:
+    def notes(self, notes: "Iterable[Note]") -> None:
         """What the user should know about the data or the search."""
 
     def expect(self, seconds: float) -> None:
