@@ -38,7 +38,7 @@ def page(tmp_path_factory):
     new[MARKUP] += 15
     for side in (old, new):
         side["ward"] = side["ward"].cat.add_categories("zebra")
-        side.loc[0, ["target", "ward"]] = 98765.4321, "zebra"
+        side.loc[0, ["target", "ward"]] = 73519.4621, "zebra"
     path = tmp_path_factory.mktemp("drift") / "drift.html"
     write_drift_page(drift_between(old, new), path, title=MARKUP)
     return path
@@ -54,12 +54,12 @@ def test_evidently_flags_an_absent_lab_and_new_gaps_but_not_a_constant(page):
 def test_the_page_holds_no_value_rare_category_or_small_count(page):
     text = page.read_text(encoding="utf-8")
     data = text[: text.index("</head>")]
-    assert "98765" not in data
+    assert "73519" not in data
     assert "zebra" not in data
     for row in evidently_rows(text).values():
         for side, patients in (("reference_distribution", 400), ("current_distribution", 60)):
-            assert sum(row[side]["y"]) == patients
-            assert not any(0 < count < 5 for count in row[side]["y"])
+            assert abs(sum(row[side]["y"]) - patients) <= 2 * len(row[side]["y"])
+            assert not any(count % 5 for count in row[side]["y"])
 
 
 def test_the_page_draws_offline_and_markup_stays_text(page, browser):

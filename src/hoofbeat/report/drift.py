@@ -12,6 +12,7 @@ import pandas as pd
 from jinja2 import Environment
 
 from hoofbeat.cohort import SMALLEST_COUNT
+from hoofbeat.evaluation.disclosure import rounded_count
 from hoofbeat.evaluation.drift import FALSE_ALARMS, Comparison, Drift
 from hoofbeat.evaluation.drift_bins import Distribution, hide_small
 
@@ -37,7 +38,7 @@ def write_drift_page(drift: Drift, path: Path, title: str = "New data") -> None:
 
 
 @cache
-def load_evidently() -> Any:
+def _registered_test() -> Any:
     """Imports Evidently, which takes seconds, and registers our test with it."""
     from evidently.legacy.calculations.stattests.registry import StatTest, register_stattest
     from evidently.legacy.core import ColumnType
@@ -56,7 +57,7 @@ def _homogeneity_with_holm(reference: pd.Series, current: pd.Series, kind: Any, 
 
 def _evidently_page(comparisons: tuple[Comparison, ...]) -> tuple[str, str]:
     """What Evidently puts in a page's head, and in its body."""
-    test = load_evidently()
+    test = _registered_test()
     from evidently.legacy.metrics import DataDriftTable
     from evidently.legacy.options import ColorOptions
     from evidently.legacy.pipeline.column_mapping import ColumnMapping
@@ -68,7 +69,7 @@ def _evidently_page(comparisons: tuple[Comparison, ...]) -> tuple[str, str]:
         name = (name if unit in name else f"{name} ({unit})").translate(_LOOK_ALIKES)
         while name in p_values:
             name += " "
-        reference[name], current[name] = _rebuilt(comparison)
+        reference[name], current[name] = map(pd.Series, _rebuilt(comparison))  # rounding leaves their lengths unequal
         p_values[name] = comparison.p_value
     _p_values.set(p_values)
 
@@ -87,7 +88,8 @@ def _evidently_page(comparisons: tuple[Comparison, ...]) -> tuple[str, str]:
 def _rebuilt(comparison: Comparison) -> tuple[pd.Categorical, pd.Categorical]:
     """Each side as a column of bin labels. Missing values are a bin too, or Evidently would drop them."""
     bins, current = _coarse_enough(comparison.reference, comparison.current)
-    counts = np.array([bins.counts, hide_small(current)])
+    # Exact counts of a category and of a code within it would give their difference away.
+    counts = np.vectorize(rounded_count)([bins.counts, hide_small(current)])
     used = np.flatnonzero(counts.any(axis=0))
     labels = [label.translate(_LOOK_ALIKES) for label in bins.labels()]
     # Evidently sorts labels as text, so each starts with its place.

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import SMALLEST_COUNT
+from hoofbeat.evaluation.nested_codes import telltale_codes
 from hoofbeat.report.analysis import Analysis
 
 OTHER_SITES = "other sites"
@@ -31,10 +32,16 @@ def site_groups(analysis: Analysis) -> dict[str, list[str]]:
 
 
 def described_variables(analysis: Analysis) -> list[str]:
-    """The most important first. A code that under five patients have is not named, and of thousands only the first."""
+    """The most important first, and of thousands of codes only the first.
+
+    A code that under five patients have is not named, nor one whose count would give a small one away.
+    """
     features = analysis.cohort.features
     codes: list[str] = []
     if features.codes is not None:
-        counts = (features.codes[one_row_each(analysis, analysis.development)] != 0).sum(axis=0)
-        codes = [features.code_names[at] for at in np.argsort(-counts, kind="stable") if counts[at] >= SMALLEST_COUNT]
+        rows = one_row_each(analysis, analysis.development)
+        counts = (features.codes[rows] != 0).sum(axis=0)
+        hidden = telltale_codes(features.take(rows), analysis.cohort.outcome[rows] == 1)
+        common = (features.code_names[at] for at in np.argsort(-counts, kind="stable") if counts[at] >= SMALLEST_COUNT)
+        codes = [name for name in common if name not in hidden]
     return analysis.by_importance([*features.dense.columns, *analysis.by_importance(codes)[:_MOST_CODES]])
