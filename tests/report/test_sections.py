@@ -14,7 +14,7 @@ from tests.report.simulated import cohort_of, findings_of, flags, hospitals, wit
 
 
 def test_the_first_screen_says_what_was_planted(three_hospitals):
-    good, baselines, fails, sure = three_hospitals.headline
+    good, baselines, fails, sure = (answer.short for answer in three_hospitals.answers)
     held_out = three_hospitals.summary()["cv"]
     assert f"{held_out['auc']:.0%} of the time" in good
     assert "age alone" in baselines.split("but not clearly")[0]
@@ -114,7 +114,7 @@ def test_the_smallest_study_gets_a_report(values):
     assert json.dumps(findings.summary(), allow_nan=False)
     assert "roc" in findings.figures
     assert "table_one" not in findings.tables
-    assert ("not clearly better than chance" in findings.headline[0]) == (len(set(values)) < 12)
+    assert ("not clearly better than chance" in findings.answers[0].short) == (len(set(values)) < 12)
 
 
 def test_a_sparse_table_stays_sparse_and_its_rare_codes_unnamed(monkeypatch):

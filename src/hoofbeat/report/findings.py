@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from threadpoolctl import threadpool_limits
 
 from hoofbeat.cohort import Cohort, Features
 from hoofbeat.evaluation.drift import Drift
@@ -34,10 +35,6 @@ class Findings:
         """summary.json, less `model` and `seconds`."""
         return summarise(self.analysis)
 
-    @property
-    def headline(self) -> list[str]:
-        return [answer.short for answer in self.answers]
-
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
         return {block.name: block.plain() for block in self._blocks if isinstance(block, Table)}
@@ -61,5 +58,6 @@ def gather(
 ) -> Findings:
     """`risk_of` is the finished model, and `drift` has each external site's comparison with the development data."""
     analysis = Analysis(study, cohort, search_result, risk_of, drift)
-    sections = [section for build in SECTIONS if (section := build(analysis))]
-    return Findings(analysis, answers(analysis), overview(analysis), sections)
+    with threadpool_limits(1, "blas"):  # its matrices are so thin that threads only wait for each other
+        sections = [section for build in SECTIONS if (section := build(analysis))]
+        return Findings(analysis, answers(analysis), overview(analysis), sections)

@@ -14,6 +14,7 @@ from hoofbeat.report.records_text import records_design
 from hoofbeat.report.results.sizing import needed_size
 from hoofbeat.report.wording import learner_in_prose, listed, percent, threshold_rule
 from hoofbeat.search.choices import learner_choice
+from hoofbeat.search.verdict import STANDARD_ERRORS_TO_BEAT_THE_STACK
 from hoofbeat.study.recipe import Recipe
 
 MEASURES = (
@@ -128,7 +129,8 @@ def search(analysis: Analysis) -> str:
     if any(candidate.kind == "stack" for candidate in analysis.search.candidates):
         text += (
             " The best were stacked by a penalised logistic regression on their inner out-of-fold predictions, and the "
-            "stack was kept unless the best single learner beat it by two standard errors."
+            "stack was kept unless the best single learner beat it by "
+            f"{STANDARD_ERRORS_TO_BEAT_THE_STACK:g} standard errors."
         )
     return f"{text} Calibration was fitted on the inner out-of-fold predictions."
 

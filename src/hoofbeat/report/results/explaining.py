@@ -1,13 +1,15 @@
 """SHAP and LIME on held-out rows, each explained by a model that was not trained on it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 
-from hoofbeat.cohort import Cohort
+from hoofbeat.cohort import Cohort, Features
 from hoofbeat.evaluation.lime import lime_weights
 from hoofbeat.report.held_out import HeldOut
 from hoofbeat.search.parts import Rows
@@ -16,12 +18,17 @@ from hoofbeat.search.results import SearchResult, SplitResult
 from hoofbeat.search.risk_model import RiskModel
 from hoofbeat.study.recipe import Recipe
 
+T = TypeVar("T")
+Work = Sequence[tuple[RiskModel, np.ndarray]]
+"""Models, each with the rows that it is to explain."""
+
 _SHARE_OF_SEARCH, _MOST_SECONDS = 0.05, 6.0
 """For the values by learner, again for the interactions, and twice over for the model's own. Times come from sizes."""
 _MOST_SPLITS = 10
 _MOST_ROWS, _MOST_CELLS = 2000, 2_000_000
 _FEWEST_ROWS, _FEWEST_TO_AVERAGE = 100, 20
-_MOST_LIME_ROWS = 200
+_MOST_ROWS_BY_LEARNER, _MOST_INTERACTION_ROWS, _MOST_LIME_ROWS = 500, 200, 200
+"""Only their means are shown, and 500 rows give a mean absolute value to about 5%."""
 
 
 @dataclass(frozen=True)
@@ -45,31 +52,31 @@ class Explanations:
 def explain(cohort: Cohort, search: SearchResult, held_out: HeldOut, recipe: Recipe) -> Explanations:
     splits, rng = held_out.first_repeat[:_MOST_SPLITS], np.random.default_rng(recipe.seed)
     seconds = _seconds_to_spend(cohort, search, recipe)
-    widest = max(len(result.model.inputs) for result in splits)
-    count = _rows_for(2 * seconds, [result.model for result in splits], _FEWEST_ROWS, _MOST_CELLS // (widest + 1))
+    models = [result.model for result in splits]
+    count = _rows_for(2 * seconds, models, _FEWEST_ROWS)
     shuffled = [rng.permutation(result.split.test) for result in splits]
-    shap, base = shap_values(
-        cohort, [(result.model, rows[:count]) for result, rows in zip(splits, shuffled, strict=True)]
-    )
     return Explanations(
-        shap,
-        base,
+        *shap_values(cohort, _first(count, models, shuffled)),
         _lime(cohort, splits, shuffled, rng),
         _by_learner(cohort, splits, shuffled, seconds),
         *_interactions(cohort, splits, shuffled, seconds),
     )
 
 
-def shap_values(cohort: Cohort, work: Sequence[tuple[RiskModel, np.ndarray]]) -> tuple[pd.DataFrame, pd.Series]:
+def shap_values(cohort: Cohort, work: Work) -> tuple[pd.DataFrame, pd.Series]:
     """Each model's values for its rows, with 0 for a variable that it does not use, and each row's base value."""
     tables, bases = [], []
-    for model, rows in work:
-        values, base = model.explain(cohort.features.take(rows))
+    for (values, base), (_, rows) in zip(_each(RiskModel.explain, cohort, work), work, strict=True):
         tables.append(values.set_axis(rows))
         bases.append(pd.Series(base, rows))
     names = pd.Index(list(dict.fromkeys(name for table in tables for name in table.columns)))
     aligned = [table.reindex(columns=names, fill_value=0.0) for table in tables]
     return pd.concat(aligned), pd.concat(bases)
+
+
+def _each(ask: Callable[[RiskModel, Features], T], cohort: Cohort, work: Work) -> list[T]:
+    """On as many threads as `joblib.parallel_config` allows. The boosters explain without Python's lock."""
+    return Parallel(require="sharedmem")(delayed(ask)(model, cohort.features.take(rows)) for model, rows in work)
 
 
 def _seconds_to_spend(cohort: Cohort, search: SearchResult, recipe: Recipe) -> float:
@@ -81,7 +88,12 @@ def _seconds_to_spend(cohort: Cohort, search: SearchResult, recipe: Recipe) -> f
 def _rows_for(seconds: float, models: Sequence[RiskModel], fewest: int, most: int = _MOST_ROWS) -> int:
     """How many rows each of the models gets. `fewest` and `most` are for all of them together."""
     affordable = seconds / np.mean([model.explain_cost for model in models])
-    return -(-int(max(fewest, min(affordable, most, _MOST_ROWS))) // len(models))
+    fitting = _MOST_CELLS // (max(len(model.inputs) for model in models) + 1)
+    return -(-int(max(fewest, min(affordable, fitting, most))) // len(models))
+
+
+def _first(count: int, models: Sequence[RiskModel], shuffled: Sequence[np.ndarray]) -> Work:
+    return [(model, rows[:count]) for model, rows in zip(models, shuffled, strict=True)]
 
 
 def _lime(
@@ -113,9 +125,8 @@ def _by_learner(
 ) -> pd.DataFrame:
     learners, columns = _models_by_learner(splits), {}
     for learner, models in learners.items():
-        most = _MOST_CELLS // (max(len(model.inputs) for model in models) + 1)
-        count = _rows_for(seconds / len(learners), models, _FEWEST_TO_AVERAGE, most)
-        values, _ = shap_values(cohort, [(model, rows[:count]) for model, rows in zip(models, shuffled, strict=True)])
+        count = _rows_for(seconds / len(learners), models, _FEWEST_TO_AVERAGE, _MOST_ROWS_BY_LEARNER)
+        values, _ = shap_values(cohort, _first(count, models, shuffled))
         columns[learner] = values.abs().mean()
     return pd.DataFrame(columns).fillna(0.0)
 
@@ -130,14 +141,17 @@ def _interactions(
         passes = 2 * max(len(model.inputs) for model in models) + 1
         if _FEWEST_TO_AVERAGE * passes * models[0].explain_cost > _MOST_SECONDS:
             continue
-        count, sums = _rows_for(seconds / passes, models, _FEWEST_TO_AVERAGE, _MOST_ROWS // 10), []
-        for model, rows in zip(models, shuffled, strict=True):
-            if (values := model.interactions(cohort.features.take(rows[:count]))) is None:
-                break
-            sums.append(pd.DataFrame(np.abs(values).mean(axis=0), model.inputs, model.inputs).stack())
-        else:
-            mean = pd.concat(sums).groupby(level=[0, 1]).sum() / len(sums)
-            pairs = 2 * mean[[first < second for first, second in mean.index]]  # each is split between two cells
-            if len(pairs := pairs[pairs > 1e-6]):
-                return pairs.sort_values(ascending=False, kind="stable"), learner
+        count = _rows_for(seconds / passes, models, _FEWEST_TO_AVERAGE, _MOST_INTERACTION_ROWS)
+        means = _each(_mean_interactions, cohort, _first(count, models, shuffled))
+        if any(mean is None for mean in means):
+            continue
+        mean = pd.concat(means).groupby(level=[0, 1]).sum() / len(means)
+        pairs = 2 * mean[[first < second for first, second in mean.index]]  # each is split between two cells
+        if len(pairs := pairs[pairs > 1e-6]):
+            return pairs.sort_values(ascending=False, kind="stable"), learner
     return pd.Series(dtype=float), None
+
+
+def _mean_interactions(model: RiskModel, features: Features) -> pd.Series | None:
+    values = model.interactions(features)
+    return None if values is None else pd.DataFrame(np.abs(values).mean(axis=0), model.inputs, model.inputs).stack()
