@@ -1,8 +1,11 @@
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
+from hoofbeat.registry import store
 from tests.flows.studies import finish, hospital, run_here, start, write_study
 
 
@@ -36,6 +39,17 @@ def test_a_workspace_that_cannot_be_written_to_is_one_message_and_status_1(tmp_p
     (tmp_path / ".prefect").touch()
     printed = finish(start(tmp_path, "train", "study.yaml"), 1)
     assert ".prefect" in printed.partition("Error: ")[2]
+    assert "Traceback" not in printed
+
+
+def test_a_store_that_fails_is_one_message_and_status_1(tmp_path, monkeypatch):
+    write_study(tmp_path, {"north": hospital("N", 50, 1)})
+    monkeypatch.chdir(tmp_path)
+    store.open_client()
+    with closing(sqlite3.connect("mlruns/mlflow.db")) as database, database:
+        database.execute("UPDATE alembic_version SET version_num = 'of an older MLflow'")
+    printed = finish(start(tmp_path, "models", "study.yaml"), 1)
+    assert "mlflow db upgrade" in printed.partition("Error: The MLflow store in mlruns/")[2]
     assert "Traceback" not in printed
 
 

@@ -5,7 +5,6 @@ import re
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -19,7 +18,7 @@ import yaml
 from hoofbeat.registry.versions import aliases
 from hoofbeat.telemetry import SILENT
 from tests.conftest import ROOT, require
-from tests.flows.studies import PATIENCE, hospital, run_here, wait_for, write_study
+from tests.flows.studies import PATIENCE, free_port, hospital, run_here, running, wait_for, write_study
 
 COMPOSE = (ROOT / "docker" / "compose.yaml").read_text()
 PROGRAMS = Path(sys.executable).parent
@@ -37,24 +36,6 @@ def test_the_image_is_built_from_files_that_exist_and_from_no_others():
     allowed = re.findall(r"^!(.*)", (ROOT / "docker" / "Dockerfile.dockerignore").read_text(), re.MULTILINE)
     assert sorted(" ".join(copied).split()) == allowed
     assert all((ROOT / name).exists() for name in allowed)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-@contextmanager
-def running(command, stop=signal.SIGTERM, **options):
-    with subprocess.Popen(command, start_new_session=True, **options) as process:
-        try:
-            yield process
-        finally:
-            os.killpg(process.pid, stop)
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(30)
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
 
 
 @contextmanager

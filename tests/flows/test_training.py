@@ -2,6 +2,9 @@
 
 import asyncio
 import json
+import os
+import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -11,10 +14,23 @@ import pandas as pd
 import pytest
 
 import hoofbeat
+from hoofbeat.flows.watcher import Watcher
 from hoofbeat.registry import store
+from hoofbeat.registry.failures import StoreFailed
 from hoofbeat.registry.keys import safe_key
 from hoofbeat.registry.versions import aliases, all_versions, run_of
-from tests.flows.studies import PATIENCE, files_in, hospital, run_here, summary_in, without_run, write_study
+from tests.flows.studies import (
+    PATIENCE,
+    files_in,
+    free_port,
+    hospital,
+    run_here,
+    running,
+    summary_in,
+    wait_for,
+    without_run,
+    write_study,
+)
 
 ODD_SITE = "St Mary's (North), ICU"
 STUDY = {
@@ -187,6 +203,40 @@ def test_a_server_that_is_down_is_refused_before_any_training(workspace, monkeyp
         monkeypatch.setenv(variable, f"http://127.0.0.1:{taken.getsockname()[1]}")
         with pytest.raises(hoofbeat.InputError, match=variable):
             hoofbeat.train(study(workspace))
+
+
+@pytest.fixture
+def mlflow_server(workspace, tmp_path, monkeypatch):
+    port = free_port()
+    command = [sys.executable, "-m", "mlflow", "server", "--workers=1", f"--port={port}"]
+    with running(command, cwd=tmp_path, env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}) as server:
+        wait_for(lambda: server.poll() is not None or answers(port), "MLflow's server")
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://user:secret@127.0.0.1:{port}")
+        monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+        yield server
+
+
+def answers(port):
+    with socket.socket() as caller:
+        return caller.connect_ex(("127.0.0.1", port)) == 0
+
+
+def test_if_mlflow_dies_there_is_one_message_and_the_results_are_kept(first, workspace, mlflow_server):
+    class Killer(Watcher):
+        def begin(self, stage):
+            if stage == "Saving the results":
+                os.killpg(mlflow_server.pid, signal.SIGKILL)
+
+    alone = study(workspace, extracts=[{"path": "north.csv"}], external=[])
+    for watcher in (Killer(), None):  # as the results are logged, and then before anything is registered
+        shutil.rmtree(workspace / "kept", ignore_errors=True)
+        with pytest.raises(StoreFailed, match=r"MLFLOW_TRACKING_URI.*The results are in kept") as raised:
+            hoofbeat.train(alone, out="kept", watcher=watcher)
+        assert "secret" not in str(raised.value)
+        kept = summary_in(workspace / "kept")
+        assert (kept["model"]["version"], kept["cv"]["auc"]) == (None, first.summary["cv"]["auc"])
+        assert "Model version" not in (workspace / "kept" / "report.html").read_text()
+    shutil.rmtree(workspace / "results" / "trial" / "patients" / "resume")
 
 
 def break_learner(monkeypatch, name):

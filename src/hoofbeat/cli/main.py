@@ -11,6 +11,8 @@ import typer
 
 from hoofbeat.cli.output import FAILED, REFUSED, console, print_error
 from hoofbeat.errors import InputError
+from hoofbeat.garbage import rare_collections
+from hoofbeat.registry.failures import store_failures
 
 # Each command is the function of that name in the module of that name.
 _COMMANDS = "demo init check train predict serve monitor models promote rollback schedule ui"
@@ -52,14 +54,14 @@ def _unwind(number: int, frame: FrameType | None) -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, _unwind)
-    gc.set_threshold(100_000)  # loading the libraries makes millions of objects, and hardly any garbage
     try:
-        app()
+        with rare_collections(), store_failures():
+            app()
     except InputError as error:
         print_error(str(error))
         sys.exit(REFUSED)
-    except OSError as error:  # a full disk, or a folder that is not the user's
+    except OSError as error:  # a full disk, a folder that is not the user's, or a store that failed
         print_error(str(error))
         sys.exit(FAILED)
     finally:
-        gc.freeze()  # or Python searches them all for garbage on its way out
+        gc.freeze()  # or Python searches every object for garbage on its way out

@@ -16,6 +16,7 @@ from hoofbeat.flows.publishing import write_summary
 from hoofbeat.intake.writing import write_csv
 from hoofbeat.model.batches import Batch, batch_from_file, batch_from_records
 from hoofbeat.model.finished import Model
+from hoofbeat.registry.failures import StoreFailed, store_failures
 from hoofbeat.registry.keys import safe_key
 from hoofbeat.registry.monitoring import log_report
 from hoofbeat.registry.trained_on import was_trained_on
@@ -23,7 +24,7 @@ from hoofbeat.registry.versions import Which, load_model, run_of
 from hoofbeat.report.drift import write_drift_page
 from hoofbeat.study.loading import load_study
 from hoofbeat.study.schema import Study
-from hoofbeat.workspace import expectations_file, results_folder
+from hoofbeat.workspace import expectations_file, relative, results_folder
 
 FEWEST_PATIENTS = 2 * SMALLEST_COUNT
 _PAGE = "drift.html"
@@ -69,7 +70,11 @@ def monitor(
     write_drift_page(drift, folder / _PAGE, f"{batch.site}, against {study.name} version {version}")
     write_csv(drift.table, folder / "drift.csv")
     write_summary(summary | figures, folder)
-    log_report(study.name, version, batch.site, figures | _trends(model, drift), folder)
+    try:
+        with store_failures():
+            log_report(study.name, version, batch.site, figures | _trends(model, drift), folder)
+    except StoreFailed as failure:
+        raise StoreFailed(f"{failure} The comparison is in {relative(folder)}.") from None
     return Monitored(version, drift, performance, summary | figures, notes, folder / _PAGE)
 
 

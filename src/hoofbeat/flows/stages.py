@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
+from joblib import parallel_config
 
 from hoofbeat.flows.inputs import Inputs
 from hoofbeat.flows.options import Options
-from hoofbeat.flows.publishing import REPORT, draft_folder, mark_used, publish
+from hoofbeat.flows.publishing import REPORT, draft_folder, mark_used, publish, write_summary
 from hoofbeat.flows.tasks import run_task
 from hoofbeat.flows.watcher import Watcher
 from hoofbeat.model.finished import Model
 from hoofbeat.registry import decisions, store
+from hoofbeat.registry.failures import StoreFailed, store_failures
 from hoofbeat.registry.fingerprints import data_fingerprint, settings_fingerprint
 from hoofbeat.registry.keys import safe_key
 from hoofbeat.registry.tracking import Run, tracked
@@ -44,7 +46,10 @@ class Trained:
 
 
 def run_stages(inputs: Inputs, options: Options, watcher: Watcher, started: float) -> Trained:
-    """Until the last stage, the earlier results and the aliases stay as they were."""
+    """Until the last stage, the earlier results and the aliases stay as they were.
+
+    If MLflow fails after the search, the results are written all the same, without a version.
+    """
 
     def stage(title: str, work: Callable[..., T], *arguments: Any) -> T:
         watcher.begin(title)
@@ -55,7 +60,7 @@ def run_stages(inputs: Inputs, options: Options, watcher: Watcher, started: floa
         result = stage("Searching", _search, inputs, options, watcher)
         model = Model.build(inputs.study, inputs.cohort, inputs.rules, result)
         drift = stage("Comparing the external sites", _compare_sites, inputs, model, draft)
-        findings = stage("Evaluating and explaining", _evaluate, inputs, result, model, drift)
+        findings = stage("Evaluating and explaining", _evaluate, inputs, options, result, model, drift)
         if inputs.study.windows:
             from hoofbeat.flows.windows import compare_windows
 
@@ -63,12 +68,25 @@ def run_stages(inputs: Inputs, options: Options, watcher: Watcher, started: floa
                 "Comparing the windows", compare_windows, findings, inputs, options, _resume_folder(inputs), watcher
             )
         summary = findings.summary()
-        with tracked(name, run_tags(inputs, options) | {"results": relative(out)}) as run:
-            version = stage("Registering the model", _register, run, inputs, options, result, model, summary)
+
+        def report(version: int | None) -> None:
             stage("Writing the report", _report, findings, draft, version)
             summary["model"] = {"name": name, "version": version}
             summary["seconds"] = {"search": result.seconds, "total": time.perf_counter() - started}
-            stage("Saving the results", _publish, run, summary, draft, out)
+
+        run = None
+        try:
+            with store_failures(), tracked(name, run_tags(inputs, options) | {"results": relative(out)}) as run:
+                version = stage("Registering the model", _register, run, inputs, options, result, model, summary)
+                report(version)
+                stage("Saving the results", _publish, run, summary, draft, out)
+        except StoreFailed as failure:
+            if not (run and run.is_kept):
+                report(None)
+                write_summary(summary, draft)
+                publish(draft, out)
+            kept = f"The results are in {relative(out)}, and the next run will reuse the search."
+            raise StoreFailed(f"{failure} {kept}") from None
     shutil.rmtree(_resume_folder(inputs), ignore_errors=True)
     return Trained(summary, findings.tables, findings.figures, model, version, out / REPORT)
 
@@ -111,10 +129,13 @@ def _compare_sites(inputs: Inputs, model: Model, draft: Path) -> "dict[str, Drif
     return drift
 
 
-def _evaluate(inputs: Inputs, result: SearchResult, model: Model, drift: "dict[str, Drift]") -> "Findings":
+def _evaluate(
+    inputs: Inputs, options: Options, result: SearchResult, model: Model, drift: "dict[str, Drift]"
+) -> "Findings":
     from hoofbeat.report.findings import gather
 
-    return gather(inputs.study, inputs.cohort, result, model.risk, drift)
+    with parallel_config(n_jobs=options.jobs or -1):
+        return gather(inputs.study, inputs.cohort, result, model.risk, drift)
 
 
 def _register(
@@ -126,7 +147,7 @@ def _register(
     return run.register(model)
 
 
-def _report(findings: "Findings", draft: Path, version: int) -> None:
+def _report(findings: "Findings", draft: Path, version: int | None) -> None:
     from hoofbeat.report.writing import write_report
 
     write_report(findings, draft, version, draft / PATIENTS)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from hoofbeat.errors import InputError
+from hoofbeat.registry.failures import StoreFailed, store_failures
 
 T = TypeVar("T")
 
@@ -25,8 +26,9 @@ class StageFailed(RuntimeError):
 def scrubbed(work: Callable[[], T]) -> T:
     """The result of `work`. What it raises is safe to store."""
     try:
-        return work()
-    except StageFailed as error:
+        with store_failures():
+            return work()
+    except (StageFailed, StoreFailed) as error:
         safe: Exception = error
     except InputError as error:
         safe = InputError(*error.args)  # without the library's error that it may have been raised from

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from hoofbeat.flows.server import Server
 from hoofbeat.flows.tasks import run_flow
 from hoofbeat.flows.watcher import Watcher
+from hoofbeat.garbage import rare_collections
 
 if TYPE_CHECKING:
     from hoofbeat.flows.stages import Trained
@@ -17,6 +18,7 @@ _NEEDED_LATER = ("prefect.flows", "hoofbeat.search.nested", "mlflow.pyfunc", "ho
 _NEEDED_FOR_SITES = ("evidently.legacy.report", "evidently.legacy.metrics")
 
 
+@rare_collections()
 def train(
     study: str | Path,
     effort: "Effort" = "standard",

@@ -13,8 +13,7 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 
-def log_report(name: str, version: int, site: str, figures: Mapping[str, Any], folder: Path) -> int:
-    """Returns the report's place in the series of this version and site, from 1."""
+def log_report(name: str, version: int, site: str, figures: Mapping[str, Any], folder: Path) -> None:
     from mlflow.entities import Metric
 
     client = store.open_client()
@@ -32,7 +31,6 @@ def log_report(name: str, version: int, site: str, figures: Mapping[str, Any], f
     client.log_batch(report, metrics)
     client.log_artifacts(report, str(folder))
     client.set_terminated(report)
-    return step
 
 
 def _series(client: "MlflowClient", experiment: str, key: str, tags: dict[str, str]) -> Any:

@@ -43,10 +43,6 @@ def is_remote() -> bool:
     return urlsplit(tracking_uri()).scheme not in ("sqlite", "file", "")
 
 
-def is_set(variable: str) -> bool:
-    return os.environ.get(variable, "").lower() in ("1", "true", "yes")
-
-
 def exists() -> bool:
     """False before a workspace's first run, so that commands which only read need not make a store."""
     return bool(named_uri()) or _database().exists()

@@ -1,6 +1,7 @@
 """Logs a training to MLflow: a parent run, a child run for each candidate, and a version of the model."""
 
 import json
+import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -11,7 +12,9 @@ from typing import TYPE_CHECKING, Any
 from hoofbeat.errors import InputError
 from hoofbeat.methods.catalogue import IMPUTERS, LEARNERS, method_class
 from hoofbeat.registry import store
+from hoofbeat.registry.failures import StoreFailed, store_failures
 from hoofbeat.registry.keys import safe_key
+from hoofbeat.study.recipe import Recipe
 from hoofbeat.study.schema import Study
 from hoofbeat.workspace import PATIENTS
 
@@ -27,7 +30,7 @@ SEND_ROWS = "HOOFBEAT_SEND_PATIENT_ROWS"
 
 def check_destination(study: Study) -> None:
     """Refuses to train a model that could not be registered."""
-    if not store.is_remote() or store.is_set(SEND_ROWS):
+    if not store.is_remote() or os.environ.get(SEND_ROWS, "").lower() in ("1", "true", "yes"):
         return
     methods = {f"the learner {name}": LEARNERS[name] for name in study.learners}
     methods[f"`impute: {study.impute}`"] = IMPUTERS[study.impute]
@@ -86,8 +89,6 @@ class Run:
 
     def log_settings(self, study: Study, effort: str) -> None:
         """The recipe alone: other keys of a study file can name patients, as `exclude` can."""
-        from hoofbeat.study.recipe import Recipe
-
         recipe = study.model_dump(mode="json", include=set(Recipe.model_fields) - {"spaces"})
         self._log(self.info.run_id, {"effort": effort, "prevalence": study.prevalence} | _flat(recipe), {})
 
@@ -116,13 +117,11 @@ class Run:
 @contextmanager
 def tracked(name: str, tags: Mapping[str, str]) -> Iterator[Run]:
     """A run that ends as finished, or else as failed and without its version, unless that is kept."""
-    from mlflow.exceptions import MlflowException
-
     run = Run(store.open_client(), name, tags)
     try:
         yield run
     except BaseException:
-        with suppress(MlflowException):  # the store may be what failed
+        with suppress(StoreFailed), store_failures():  # the store may be what failed
             if run.version and not run.is_kept:
                 run.client.delete_model_version(name, str(run.version))
             run.client.set_terminated(run.info.run_id, "FINISHED" if run.is_kept else "FAILED")
