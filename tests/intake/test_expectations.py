@@ -56,6 +56,13 @@ def test_trying_the_hardest_values_first_misses_nothing(tmp_path, suite):
     assert {(note.site, note.variable, note.count) for note in check_expectations(cohort, rules, suite)} == expected
 
 
+@pytest.mark.parametrize(("gaps", "is_reported"), [(150, False), (151, True)])
+def test_completeness_is_judged_to_the_row(tmp_path, suite, gaps, is_reported):
+    away = table(1000, creatinine=[None] * gaps + [90] * (1000 - gaps), sex=["m", "f"], ward=["a"], age=[50])
+    notes = check_expectations(*read(tmp_path, "external: away", home=HOME, away=away), suite)
+    assert [(note.variable, note.count) for note in notes] == [("creatinine", gaps)] * is_reported
+
+
 def test_a_wide_table_gets_ranges_only_for_what_has_limits(tmp_path):
     wide = table(12, creatinine=[80.5, 91], **{f"peak_{place}": [1.5, 2, 7] for place in range(WIDE)})
     entries = draft_suite(*read(tmp_path, home=wide), "wide")["expectations"]

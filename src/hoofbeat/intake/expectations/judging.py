@@ -16,6 +16,7 @@ from hoofbeat.workspace import relative
 
 Tables = Mapping[str | None, pd.DataFrame]
 
+_ALL_EXIST = "expect_table_columns_to_match_set"
 _STAND_IN_ROWS = 200
 
 
@@ -29,13 +30,7 @@ def judge(expectations: list[Expectation], tables: Tables, path: Path) -> tuple[
     # A column that is gone fails each of its expectations, and one message is enough.
     drafted = [one for one in expectations if one.is_drafted and (one.type == EXISTS or one.columns[0] in columns)]
     written = [one for one in expectations if not one.is_drafted]
-    passed = {
-        id(one)
-        for table, tried in _hardest_cases(drafted, list(tables.values()))
-        for one, verdict in zip(tried, validate(table, tried, source, counting=False), strict=True)
-        if verdict.success
-    }
-    doubted = [one for one in drafted if id(one) not in passed]
+    doubted = _doubted(drafted, list(tables.values()), source)
     problems: dict[int, Problem] = {}
     notes = []
     for site, table in tables.items():
@@ -46,6 +41,21 @@ def judge(expectations: list[Expectation], tables: Tables, path: Path) -> tuple[
             elif not verdict.success:
                 notes.append(_note(one, verdict, site, len(table)))
     return list(problems.values()), notes
+
+
+def _doubted(drafted: list[Expectation], tables: list[pd.DataFrame], source: str) -> list[Expectation]:
+    """Those that are not shown to hold at every site."""
+    passed = {
+        id(one)
+        for table, tried in _hardest_cases(drafted, tables)
+        for one, verdict in zip(tried, validate(table, tried, source, counting=False), strict=True)
+        if verdict.success
+    }
+    if present := [one for one in drafted if one.type == EXISTS]:
+        at_once = Expectation(_ALL_EXIST, {"column_set": [one.columns[0] for one in present], "exact_match": False})
+        if validate(tables[0].head(0), [at_once], source, counting=False)[0].success:
+            passed.update(map(id, present))
+    return [one for one in drafted if id(one) not in passed]
 
 
 def _hardest_cases(
@@ -59,7 +69,7 @@ def _hardest_cases(
     yield pd.DataFrame(np.where(np.arange(_STAND_IN_ROWS)[:, None] < least, 1.0, np.nan), columns=names), on_gaps
 
     # A few chosen values cannot show whether a share is met.
-    on_values = [one for one in drafted if one.type != NOT_NULL and "mostly" not in one.kwargs]
+    on_values = [one for one in drafted if one.type not in (EXISTS, NOT_NULL) and "mostly" not in one.kwargs]
     ends = {name: _ends([table[name] for table in tables]) for name in _named(on_values, columns)}
     yield pd.DataFrame(ends), on_values
 
