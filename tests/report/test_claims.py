@@ -2,15 +2,17 @@
 
 import re
 
+import pandas as pd
 import pytest
 
 from hoofbeat.events.cohort import build_cohort
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Table
 from hoofbeat.report.sections.claims import claims
+from hoofbeat.report.sections.cohort import cohort as cohort_section
 from hoofbeat.search.nested import run_search
 from hoofbeat.search.splits import plan_splits
-from tests.events.studies import RISK_FACTORS, simulated_claims
+from tests.events.studies import RISK_FACTORS, simulated_claims, source
 
 PLANTED = {f"pharmacy:{code[:3]}" for code in RISK_FACTORS}
 
@@ -19,8 +21,10 @@ PLANTED = {f"pharmacy:{code[:3]}" for code in RISK_FACTORS}
 def analyse(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    def run(size, effect, **keys):
+    def run(size, effect, edit=None, **keys):
         study, _ = simulated_claims(size, rate=0.04, effect=effect, recipe="claims", trials={"quick": 1}, **keys)
+        if edit:
+            edit(build_cohort(study)[0])
         cohort, _ = build_cohort(study)
         result = run_search(cohort, plan_splits(cohort, study), study, "quick", jobs=1)
         assert not any(candidate.failure for candidate in result.candidates)
@@ -58,3 +62,20 @@ def test_without_them_it_scores_as_chance_and_shows_no_small_count(analyse):
     assert set(masked["Ratio"]) == {"hidden"}
     assert not any(re.fullmatch("[0-4]", str(count)) for count in [*alone["Cases"], *alone["Controls"]])
     assert not any(p == "<0.05" or (isinstance(p, float) and p < 0.05) for p in alone["P"])
+
+
+def test_no_table_gives_a_code_whose_category_has_two_more_cases(analyse):
+    def switch_two_cases(cohort):
+        takers = cohort.rows["patient"][(cohort.features.to_frame()["pharmacy:H03"] == 1) & (cohort.outcome == 1)]
+        pharmacy = pd.read_parquet("pharmacy.parquet")
+        pharmacy.loc[pharmacy["id"].isin(takers[:2]) & (pharmacy["code"] == "H03AA01"), "code"] = "H03BB02"
+        pharmacy.to_parquet("pharmacy.parquet")
+
+    events = {"pharmacy": source("pharmacy.parquet", system="atc"), "discharges": source("discharges.parquet")}
+    analysis, tables = analyse(2000, 3, switch_two_cases, events=events, learners=["lasso_logistic"], resample=None)
+    alone = tables["univariable"].set_index("Predictor")
+    assert alone["Cases"]["pharmacy:H03"] >= 7
+    for name in ("pharmacy:H03AA01", "pharmacy:H03AA01:count"):
+        assert set(alone.loc[name, ["Cases", "Controls", "Ratio"]]) == {"hidden"}
+    (table_one,) = (block for block in cohort_section(analysis).blocks if getattr(block, "name", "") == "table_one")
+    assert {name for name in table_one.frame["Variable"] if "H03" in name} == {"pharmacy:H03", "pharmacy:H03:count"}
