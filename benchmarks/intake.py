@@ -1,20 +1,20 @@
-"""Times `hoofbeat check` beside `pandas.read_csv` on simulated extracts, each in a process of its own.
+"""Times `hoofbeat check` beside `pandas.read_csv` on simulated extracts.
 
-Start-up is what each takes on 200 rows. Run it as `python benchmarks/intake.py [ROWS]`.
+    python benchmarks/intake.py [ROWS]
+
+Start-up is what each takes on 200 rows.
 """
 
-import os
-import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from timing import HOOFBEAT, measure
 
 LABS = {"creatinine (mg/dL)": 1.0, "glucose": 100, "sodium": 140, "CRP": 8, "haemoglobin": 13, "platelets": 250}
-CHECK = [str(Path(sys.executable).with_name("hoofbeat")), "check", "study.yaml"]
+CHECK = [*HOOFBEAT, "check", "study.yaml"]
 READ = [sys.executable, "-W", "ignore", "-c", "import pandas; pandas.read_csv('extract.csv')"]
 STUDY = "name: speed\nextracts: [{path: extract.csv, site_column: site}]\noutcome: y\npatient: id\n"
 
@@ -37,35 +37,21 @@ def simulate(rows: int, columns: int) -> pd.DataFrame:
     return pd.DataFrame(table)
 
 
-def measure(command: list[str], folder: Path) -> tuple[float, float, float]:
-    """Wall seconds, CPU seconds and peak megabytes."""
-    start = time.perf_counter()
-    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command} failed")
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
-def main(rows: int) -> None:
-    print(f"{'table':>16} {'check: wall':>12} {'CPU':>6} {'MB':>6} {'read_csv: wall':>15} {'CPU':>6}  less start-up")
-    start_up = None
-    for shape in [(200, 123), (rows // 10, 123), (rows, 123), (200, 1186)]:
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            # In a process of its own, since a child's peak memory starts from its parent's.
-            subprocess.run([sys.executable, __file__, *map(str, shape), folder / "extract.csv"], check=True)
-            (folder / "study.yaml").write_text(STUDY)
-            check, read = measure(CHECK, folder), measure(READ, folder)
-        start_up = start_up or (check[1], read[1])
-        own, theirs = check[1] - start_up[0], read[1] - start_up[1]
-        ratio = f"{own:.1f} / {theirs:.1f} = {own / theirs:.1f} x the CPU" if shape[0] == rows else f"{own:.1f} s"
-        size = f"{shape[0]:,} x {shape[1]:,}"
-        print(f"{size:>16} {check[0]:12.1f} {check[1]:6.1f} {check[2]:6.0f} {read[0]:15.1f} {read[1]:6.1f}  {ratio}")
+def costs(rows: int, columns: int) -> tuple[dict, dict]:
+    with TemporaryDirectory() as folder:
+        simulate(rows, columns).to_csv(Path(folder) / "extract.csv", index=False)
+        (Path(folder) / "study.yaml").write_text(STUDY)
+        return measure(CHECK, folder), measure(READ, folder)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) == 4:
-        simulate(int(sys.argv[1]), int(sys.argv[2])).to_csv(sys.argv[3], index=False)
-    else:
-        main(int(sys.argv[1]) if sys.argv[1:] else 200_000)
+    most = int(sys.argv[1]) if sys.argv[1:] else 200_000
+    cpu = {}
+    print("| Table | check: s | CPU s | MB | read_csv: s | CPU s | MB |\n|---|--:|--:|--:|--:|--:|--:|")
+    for rows, columns in [(200, 123), (most // 10, 123), (most, 123), (200, 1186)]:
+        both = costs(rows, columns)
+        cpu[rows, columns] = np.array([cost["cpu_seconds"] for cost in both])
+        cells = ("{seconds:.1f} | {cpu_seconds:.1f} | {peak_mb:,.0f}".format(**cost) for cost in both)
+        print(f"| {rows:,} x {columns:,} | {' | '.join(cells)} |", flush=True)
+    check, read = cpu[most, 123] - cpu[200, 123]
+    print(f"Less start-up, {most:,} rows take {check / read:.1f} times the CPU of read_csv.")
