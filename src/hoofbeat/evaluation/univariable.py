@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, stats
 
-_Z = stats.norm.ppf(0.975)
+from hoofbeat.evaluation.estimates import Z
 
 
 def univariable_table(
@@ -73,5 +73,5 @@ def mean_ratios(counts: sparse.csr_array, outcome: np.ndarray) -> pd.DataFrame:
 
 
 def _ratios(log_ratio: np.ndarray, error: np.ndarray, p: np.ndarray) -> pd.DataFrame:
-    low, high = np.exp(log_ratio - _Z * error), np.exp(log_ratio + _Z * error)
+    low, high = np.exp(log_ratio - Z * error), np.exp(log_ratio + Z * error)
     return pd.DataFrame({"ratio": np.exp(log_ratio), "low": low, "high": high, "p": p})

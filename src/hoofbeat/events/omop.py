@@ -46,16 +46,6 @@ def omop_layout(database: Database, omop: Omop) -> Layout:
     return Layout(people, sources, ancestors if omop.descendants else None, notes)
 
 
-def _table_files(folder: Path, table: str) -> list[Path]:
-    """A table is a file, or a folder of files, with its name in any letter case."""
-    if not folder.is_dir():
-        raise InputError(f"There is no folder {folder}. `omop` names the folder that holds the tables.")
-    found = sorted(path for path in folder.iterdir() if path.name.lower().partition(".")[0] == table)
-    if len({tuple(path.suffixes[-1:]) for path in found}) > 1:
-        raise InputError(f"{folder} holds {table} in two formats, {found[0].name} and {found[-1].name}. Keep one.")
-    return [file for path in found for file in files_at(path) if not _is_bare_header(file)]
-
-
 def _is_bare_header(path: Path) -> bool:
     """A full export has a file for every table, also those with no rows."""
     if path.suffix.lower() in (".parquet", ".xlsx") or path.stat().st_size > _LONGEST_HEADER:
@@ -70,7 +60,15 @@ class _Folder:
         self.sheets = cache(self._sheets)
 
     def files(self, table: str) -> list[Path]:
-        return _table_files(self.path, table)
+        """A table is a file, or a folder of files, with its name in any letter case."""
+        if not self.path.is_dir():
+            raise InputError(f"There is no folder {self.path}. `omop` names the folder that holds the tables.")
+        found = sorted(path for path in self.path.iterdir() if path.name.lower().partition(".")[0] == table)
+        if len({tuple(path.suffixes[-1:]) for path in found}) > 1:
+            raise InputError(
+                f"{self.path} holds {table} in two formats, {found[0].name} and {found[-1].name}. Keep one."
+            )
+        return [file for path in found for file in files_at(path) if not _is_bare_header(file)]
 
     def select(self, table: str, **columns: str) -> str | None:
         """Some columns of an optional table, as text."""
@@ -78,7 +76,9 @@ class _Folder:
             return None
         name, queries = new_name(table), []
         for sheet in self.sheets(table):
-            texts = [(_id if key.endswith("_id") else _text)(sheet.column(key)) for key in columns.values()]
+            texts = [
+                _id(sheet.column(key)) if key.endswith("_id") else sheet.column(key).text for key in columns.values()
+            ]
             selected = ", ".join(f'{text} AS "{alias}"' for alias, text in zip(columns, texts, strict=True))
             queries.append(f"SELECT {selected} FROM {sheet.relation}")
         with reading(self.files(table)):
@@ -89,10 +89,6 @@ class _Folder:
         if not self.files(table):
             raise InputError(f"{self.path} has no {table} table, such as {table}.csv or {table}.parquet.")
         return [open_file(self.database, file, is_vocabulary=table.startswith("concept")) for file in self.files(table)]
-
-
-def _text(column: Column) -> str:
-    return column.text
 
 
 def _id(column: Column) -> str:
