@@ -270,3 +270,9 @@ def test_only_an_extract_whose_header_the_study_lists_may_lack_the_patient(tmp_p
     cohort = cohort_of(tmp_path, "patient: pid", {"b": "header: [y, age]"}, **sites)
     assert cohort.rows["patient"].nunique() == 120
     assert [(note.site, note.variable) for note in cohort.notes if note.level == "warning"] == [("b", "pid")]
+
+
+@pytest.mark.parametrize(("keys", "warnings"), [("", 1), ("ignore: stage\nexclude: {stage: 2a}", 0)])
+def test_words_among_numbers_matter_only_in_a_predictor(tmp_path, keys, warnings):
+    notes = cohort_of(tmp_path, keys, a=table(stage=["1", "2", "2a", "3"])).notes
+    assert sum("words among its numbers" in note.text for note in notes) == warnings

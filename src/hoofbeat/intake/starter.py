@@ -17,6 +17,7 @@ from hoofbeat.intake.drafting.kinds import UNFIT, is_patient_name
 from hoofbeat.intake.extracts import Inspection, inspect_extracts
 from hoofbeat.intake.guards.outcomes import common_labels
 from hoofbeat.intake.harmonising.columns import Columns, split_unit
+from hoofbeat.intake.harmonising.outcomes import classify
 from hoofbeat.intake.labs.dictionary import analytes, meanings
 from hoofbeat.intake.names import category_label, name_key
 from hoofbeat.intake.problems import NeedsSetting, yaml_list, yaml_text
@@ -127,7 +128,7 @@ def _write_design(starter: Starter, study: Study, folder: Path, labels: Counter[
     values = f" The column has {common_labels(labels)}." if labels else ""
     if study.outcome.positive:
         lines.append(f"  positive: {yaml_list(study.outcome.positive)}")
-    else:
+    elif {classify(label, study.outcome) for label in labels} != {0, 1}:
         starter.comment(f"CHECK: list the values that mean a case, unless they are 1, yes or true.{values}", "  ")
         lines.append("  positive:")
     lines.append("")

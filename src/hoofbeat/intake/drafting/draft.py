@@ -56,10 +56,10 @@ def draft_rules(study: Study, sources: list[Source]) -> Draft:
         kind = kind_of(group, survey) if group.columns else "number"
         if kind in UNFIT and group not in ignored:
             unfit[group] = kind
+        is_predictor = kind not in UNFIT and group not in ignored
         if kind not in UNFIT or group.name in needed:
-            is_predictor = kind not in UNFIT and group not in ignored
             rules[group] = _rule(group, kind, survey, aliases[group.name], is_predictor)
-        if kind == "category" and survey.words and len(survey.numbers) and not group.entry.type and group in rules:
+        if kind == "category" and survey.words and len(survey.numbers) and not group.entry.type and is_predictor:
             fix = variable_line(group.name, "type: number")
             text = f"It has words among its numbers, so all are categories. If it is a quantity, add {fix}."
             notes.append(Note(text, "warning", variable=group.name))
