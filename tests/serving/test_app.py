@@ -140,6 +140,15 @@ def test_the_form_asks_for_the_sources_of_what_the_model_uses_and_nothing_else(t
     assert answer["risk"] == pytest.approx(model.predict(pd.DataFrame([PATIENT]))["risk"][0])
 
 
+def test_a_terse_name_is_shown_with_its_analyte(tmp_path):
+    variables = {"KR": {"analyte": "creatinine", "unit": "umol/L"}, "ALB": {"unit": "g/L", "label": "Serum albumin"}}
+    with workspace(tmp_path):
+        table = simulate(500, seed=0).rename(columns={"creatinine": "KR", "albumin": "ALB"})
+        model = fit(write_study(table, variables=variables))[0]
+    labels = {one["name"]: one["label"] for one in client_of(model).get("/api/model").json()["inputs"]}
+    assert (labels["KR"], labels["ALB"], labels["age"]) == ("KR (creatinine)", "Serum albumin", "age")
+
+
 def test_an_input_that_is_named_with_its_unit_takes_another_and_its_label_names_neither(tmp_path):
     name = "Creatinine (umol/L)"
     with workspace(tmp_path):

@@ -4,6 +4,7 @@ from hoofbeat.cohort import Features, Variable
 from hoofbeat.intake.harmonising import Harmonised
 from hoofbeat.intake.harmonising.columns import split_unit
 from hoofbeat.intake.labs.units import conversion
+from hoofbeat.intake.names import name_key
 from hoofbeat.intake.rules import VariableRule
 from hoofbeat.model.finished import Model
 from hoofbeat.serving.messages import (
@@ -30,7 +31,8 @@ class Calculator:
     def __init__(self, model: Model, version: int, alias: str | None = None) -> None:
         contract, rules = model.contract, model.require_extracts()
         self.model, self.version, self._reader = model, version, PatientReader(rules)
-        self._labels = {variable.name: _label(variable) for variable in contract.inputs}
+        analytes = {rule.name: rule.analyte for rule in rules.inputs}
+        self._labels = {one.name: _label(one, analytes.get(one.name)) for one in contract.inputs}
         self._about = About(
             study=contract.study,
             version=version,
@@ -88,7 +90,7 @@ class Calculator:
         return Input(
             name=rule.name,
             kind=rule.kind,
-            label=_label(rule),
+            label=_label(rule, rule.analyte),
             units=usual_units(rule),
             choices=["0", "1"] if is_flag else list(contract.levels.get(rule.name, ())),
             ranges=[]
@@ -97,10 +99,12 @@ class Calculator:
         )
 
 
-def _label(variable: Variable | VariableRule) -> str:
-    """Without a unit of its own, which would contradict the one that is chosen beside it."""
+def _label(variable: Variable | VariableRule, analyte: str | None) -> str:
+    """Without a unit, which would contradict the one chosen beside it. A column's terse name gets its analyte."""
     label = variable.label or variable.name
-    return split_unit(label)[0] if variable.unit else label
+    label = split_unit(label)[0] if variable.unit else label
+    is_plain = variable.label or not analyte or name_key(analyte) in name_key(label)
+    return label if is_plain else f"{label} ({analyte})"
 
 
 def _in_each_unit(rule: VariableRule, low: float, high: float) -> list[tuple[float, float]]:

@@ -7,3 +7,6 @@ export function make(tag, properties = {}, ...children) {
   element.append(...children);
   return element;
 }
+
+// "4.1 × 10^9/L", since two numbers side by side would read as one.
+export const withUnit = (number, unit) => [number, /^\d/.test(unit) && "×", unit].filter(Boolean).join("\u00a0");

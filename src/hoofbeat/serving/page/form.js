@@ -1,5 +1,5 @@
 // The patient's form: one field for each of the model's inputs.
-import { byId, make } from "./elements.js";
+import { byId, make, withUnit } from "./elements.js";
 
 const LONG_FORM = 24;
 let fields = new Map();
@@ -29,10 +29,10 @@ export function clearForm() {
 
 export function readForm() {
   const given = [...fields].filter(([, { value }]) => value.value.trim());
-  const withUnit = given.filter(([, { input }]) => input.units.length);
+  const measured = given.filter(([, { input }]) => input.units.length);
   return {
     values: Object.fromEntries(given.map(([name, { value }]) => [name, value.value.trim()])),
-    units: Object.fromEntries(withUnit.map(([name, { unit, input }]) => [name, unit?.value ?? input.units[0]])),
+    units: Object.fromEntries(measured.map(([name, { unit, input }]) => [name, unit?.value ?? input.units[0]])),
   };
 }
 
@@ -77,7 +77,7 @@ function makeField(input, id) {
   const hint = make("p", { className: "hint", id: `${id}-hint` });
   const showRange = () => {
     const place = unit?.selectedIndex ?? 0;
-    if (input.ranges[place]) hint.textContent = `Developed on ${input.ranges[place].join(" to ")} ${input.units[place] ?? ""}`;
+    if (input.ranges[place]) hint.textContent = `Developed on ${withUnit(input.ranges[place].join(" to "), input.units[place])}`;
   };
   unit?.addEventListener("change", showRange);
   const problem = make("p", { className: "problem", id: `${id}-problem` });

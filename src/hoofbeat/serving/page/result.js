@@ -1,5 +1,5 @@
 // The risk, and why.
-import { byId, make } from "./elements.js";
+import { byId, make, withUnit } from "./elements.js";
 
 const MOST_REASONS = 8;
 
@@ -48,7 +48,7 @@ function reasons(contributions, patient) {
 
 function asEntered({ values, units }, name) {
   if (!Object.hasOwn(values, name)) return "";
-  return units[name] && /^[^a-z%]*\d$/i.test(values[name]) ? `${values[name]}\u00a0${units[name]}` : values[name];
+  return /^[^a-z%]*\d$/i.test(values[name]) ? withUnit(values[name], units[name]) : values[name];
 }
 
 function percent(share) {
