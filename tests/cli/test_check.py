@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,8 @@ import pytest
 
 from hoofbeat.cli.check import check
 from hoofbeat.errors import InputError
+from tests.conftest import ROOT
+from tests.flows.studies import run_here
 from tests.intake.studies import table, write_study
 
 
@@ -57,3 +60,10 @@ def test_an_edited_expectation_stops_train(tmp_path):
     assert done.returncode == 2
     assert "expect_column_values_to_be_between" in done.stderr
     assert not (tmp_path / "results" / "test" / "summary.json").exists()
+
+
+def test_the_covid_example_takes_the_san_raffaele_rows(public_data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / "examples" / "covid.yaml", tmp_path)
+    (tmp_path / "data").symlink_to(public_data)
+    assert "san_raffaele development 1,624 1,624 786" in run_here("check", "covid.yaml")
