@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -35,7 +36,7 @@ def named_uri() -> str | None:
 
 
 def tracking_uri() -> str:
-    return named_uri() or f"sqlite:///{_database().as_posix()}"
+    return named_uri() or _uri_of(_database())
 
 
 def is_remote() -> bool:
@@ -55,7 +56,9 @@ def open_client() -> "MlflowClient":
     if uri := named_uri():
         return _named_client(uri)
     mlruns_folder().mkdir(exist_ok=True)
-    with FileLock(mlruns_folder() / "store.lock"):  # two processes that create the tables at once both fail
+    with FileLock(mlruns_folder() / "store.lock"):
+        if not _database().exists():
+            _create_database()
         client = MlflowClient(tracking_uri(), tracking_uri())
         _follow_move()
     return client
@@ -99,6 +102,20 @@ def _named_client(uri: str) -> "MlflowClient":
             " running server, or a database whose driver is installed. Unset it to use mlruns/ in this workspace."
         ) from None
     return client
+
+
+def _create_database() -> None:
+    """It is made aside, since MLflow cannot open a database whose making was interrupted."""
+    from mlflow import MlflowClient
+
+    with TemporaryDirectory(dir=mlruns_folder()) as scratch:
+        draft = Path(scratch) / _database().name
+        MlflowClient(_uri_of(draft), _uri_of(draft))
+        draft.replace(_database())
+
+
+def _uri_of(database: Path) -> str:
+    return f"sqlite:///{database.as_posix()}"
 
 
 def _database() -> Path:
