@@ -4,13 +4,13 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 @contextmanager
 def rare_collections() -> Iterator[None]:
     before = gc.get_threshold()
-    gc.set_threshold(max(before[0], _OBJECTS_BETWEEN_COLLECTIONS))
+    gc.set_threshold(max(before[0], OBJECTS_BETWEEN_COLLECTIONS))
     try:
         yield
     finally:

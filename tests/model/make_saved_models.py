@@ -2,11 +2,11 @@
 
     python -m tests.model.make_saved_models
 
-Run it when the format's number goes up. A format that has been released is never written again.
+Run it when the format's number goes up, or with a new folder for a new method. It never writes a model again.
 """
 
-import shutil
 from dataclasses import replace
+from functools import partial
 from inspect import signature
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -57,13 +57,20 @@ def of_records(folder):
 
 
 def main():
-    folder = SAVED / f"format-{FORMAT}"
-    shutil.rmtree(folder, ignore_errors=True)
+    apart = ("conditional_logistic", "logistic_boost")
+    makers = {
+        "learners": partial(of_extracts, rows=200, learners=[name for name in LEARNERS if name not in apart]),
+        "logistic-boost": partial(of_extracts, rows=200, learners=["logistic_boost"]),
+        "records": of_records,
+    }
+    for imputer in IMPUTERS.keys() - {"median"}:
+        makers[f"{imputer}-imputer"] = partial(
+            of_extracts, rows=60, learners=["logistic"], impute=imputer, scale="z_score"
+        )
     with TemporaryDirectory() as scratch, workspace(scratch):
-        of_extracts(folder / "learners", 200, [name for name in LEARNERS if name != "conditional_logistic"])
-        for imputer in IMPUTERS.keys() - {"median"}:
-            of_extracts(folder / f"{imputer}-imputer", 60, ["logistic"], impute=imputer, scale="z_score")
-        of_records(folder / "records")
+        for name, make in makers.items():
+            if not (folder := SAVED / f"format-{FORMAT}" / name).exists():
+                make(folder)
 
 
 if __name__ == "__main__":

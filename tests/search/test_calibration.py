@@ -8,9 +8,10 @@ from scipy.special import expit
 
 from hoofbeat.search.choices import learner_choice, selector_choice
 from hoofbeat.search.nested import run_search
+from hoofbeat.search.pair import Folds
 from hoofbeat.search.parts import Rows, prepare, prepare_inner
 from hoofbeat.search.stacking import platt
-from hoofbeat.search.tuning import Folds, tune
+from hoofbeat.search.tuning import tune
 from hoofbeat.search.verdict import Judge
 from tests.search.cohorts import cohort_of, recipe_of, simulate
 

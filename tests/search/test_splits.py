@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hoofbeat.errors import InputError
-from hoofbeat.search.folds import assign_folds, class_clusters
+from hoofbeat.methods.folds import assign_folds, class_clusters
 from hoofbeat.search.splits import plan_splits
 from tests.search.cohorts import cohort_of, recipe_of, simulate
 

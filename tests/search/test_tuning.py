@@ -1,9 +1,11 @@
 """The engine's shortcuts against the same estimators in a plain scikit-learn pipeline."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.feature_selection import SelectKBest, chi2
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -12,14 +14,16 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_pre
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
+from hoofbeat.methods.learners.adaboost import AdaBoost
 from hoofbeat.methods.learners.linear import Logistic
 from hoofbeat.methods.learners.tree import Tree
 from hoofbeat.methods.space import Range
 from hoofbeat.search.choices import Choice, learner_choice, selector_choice
 from hoofbeat.search.losses import auc_losses, column_aucs, log_losses
+from hoofbeat.search.pair import Folds
 from hoofbeat.search.parts import Rows, prepare, prepare_inner
 from hoofbeat.search.sampler import Sampler
-from hoofbeat.search.tuning import Folds, tune
+from hoofbeat.search.tuning import tune
 from tests.search.cohorts import cohort_of, recipe_of, simulate
 
 
@@ -90,6 +94,49 @@ def test_dropping_hopeless_trials_saves_fits_and_loses_nothing():
     assert log_losses(outcome, pruned.inner).mean() == pytest.approx(log_losses(outcome, full.inner).mean(), abs=1e-3)
 
 
+class CountingRounds(AdaBoost):
+    rounds = 0
+
+    def _stumps(self, sample):
+        for stump in super()._stumps(sample):
+            CountingRounds.rounds += 1
+            yield stump
+
+
+def count_rounds(learner, trials, prune):
+    CountingRounds.rounds, recipe = 0, recipe_of(inner_folds=5)
+    folds = folds_of(simulate(400), recipe)
+    tuned = tune(folds, selector_choice("all", recipe), learner, recipe, trials, prune)
+    return roc_auc_score(folds.outcome, tuned.inner), CountingRounds.rounds
+
+
+def test_a_trial_that_starts_badly_stops_before_its_first_fold_is_done():
+    learner = Choice("adaboost", CountingRounds, {"n_estimators": 40}, {"learning_rate": Range(log=(0.001, 1))})
+    (pruned, few), (full, many) = (count_rounds(learner, 40, prune) for prune in (True, False))
+    assert many == 40 * 5 * 40 + 40
+    assert few < 0.35 * many
+    assert pruned > full - 0.01
+
+
+def test_a_path_ends_where_it_overfits_and_finds_the_same_best():
+    class Watched(Logistic):
+        def _solve(self, sample, strengths):
+            for strength, solution in zip(strengths, super()._solve(sample, strengths), strict=True):
+                solved.append(strength)
+                yield solution
+
+    recipe = recipe_of(
+        spaces={"learners": {"logistic": {"inputs": "standard", "C": {"path": [100, 0.01, 10, 0.1, 1]}}}}
+    )
+    folds, results = folds_of(simulate(300, 80), recipe), {}
+    for prune in (True, False):
+        solved, learner = [], replace(learner_choice("logistic", recipe), method=Watched)
+        results[prune] = tune(folds, selector_choice("all", recipe), learner, recipe, 1, prune), set(solved)
+    assert results[False][1] - results[True][1] >= {100}
+    assert results[True][0].member.settings == results[False][0].member.settings
+    np.testing.assert_allclose(results[True][0].inner, results[False][0].inner)
+
+
 def test_a_choice_is_logged_and_refitted_as_its_value():
     rng = np.random.default_rng(0)
     x = rng.integers(0, 2, (400, 12)).astype(float)
@@ -119,4 +166,7 @@ def test_losses_equal_scikit_learns(seed):
     aucs = [roc_auc_score(outcome, row) for row in scores]
     np.testing.assert_allclose(1 - auc_losses(outcome, scores).mean(axis=1), aucs)
     np.testing.assert_allclose(column_aucs(outcome, scores.T), aucs)
+    mostly_zero = scores.T * (rng.random((50, 3)) < [0, 0.2, 0.6])
+    expected = [roc_auc_score(outcome, column) for column in mostly_zero.T]
+    np.testing.assert_allclose(column_aucs(outcome, sparse.csr_array(mostly_zero)), expected)
     assert log_losses(outcome, scores[0]).mean() == pytest.approx(log_loss(outcome, 1 / (1 + np.exp(-scores[0]))))

@@ -18,6 +18,7 @@ LEARNERS = {
     "lightgbm": "learners.lightgbm.LightGBM",
     "lightgbm_extra": "learners.lightgbm.LightGBMExtra",
     "lightgbm_deep": "learners.lightgbm.LightGBMDeep",
+    "logistic_boost": "learners.logistic_boost.LogisticBoost",
     "catboost": "learners.catboost.CatBoost",
     "svm": "learners.svm.SVM",
     "linear_svm": "learners.linear.LinearSVM",

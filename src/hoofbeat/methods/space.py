@@ -34,7 +34,7 @@ class Range(BaseModel):
     integer: tuple[int, int] | None = None
     choice: tuple[Value, ...] | None = None
     path: tuple[Value, ...] | None = None
-    """Values that every trial scores, from one fit where the learner can. They are not sampled."""
+    """Values that every trial scores in turn, from one fit where the learner can. They are not sampled."""
     start: Value | None = None
     """The first trial's value. Without it, the first trial takes the method's default."""
 

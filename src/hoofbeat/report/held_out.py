@@ -7,7 +7,7 @@ import numpy as np
 from hoofbeat.cohort import Cohort
 from hoofbeat.evaluation.overlap import full_inflation, measured_inflation
 from hoofbeat.evaluation.scored import Scored
-from hoofbeat.search.folds import class_clusters
+from hoofbeat.methods.folds import class_clusters
 from hoofbeat.search.results import MODEL, SearchResult
 from hoofbeat.study.recipe import Recipe
 

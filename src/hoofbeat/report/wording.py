@@ -24,6 +24,7 @@ _LEARNERS = {
     "lightgbm": "LightGBM",
     "lightgbm_extra": "LightGBM with random splits",
     "lightgbm_deep": "LightGBM with deep trees",
+    "logistic_boost": "LightGBM on top of logistic regression",
     "catboost": "CatBoost",
     "svm": "a support vector machine",
     "linear_svm": "a linear support vector machine",

@@ -5,16 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from hoofbeat.cohort import Features
-from hoofbeat.methods.learners.base import dense
 from hoofbeat.search.choices import learner_choice, selector_choice
 from hoofbeat.search.losses import column_aucs
+from hoofbeat.search.pair import Folds
 from hoofbeat.search.parts import Part, Rows, prepare, prepare_inner
 from hoofbeat.search.results import BEST_VARIABLE, PLAIN_LOGISTIC, marker_name
-from hoofbeat.search.tuning import Folds, tune
+from hoofbeat.search.tuning import tune
 from hoofbeat.search.verdict import Entry, Judge
 from hoofbeat.study.recipe import Recipe
-
-_CELLS_A_BLOCK = 2_000_000
 
 
 def fit_baselines(rows: Rows, test: Features, assignment: np.ndarray, study: Recipe, seed: int) -> dict[str, Entry]:
@@ -47,7 +45,5 @@ def _columns_of(part: Part, variable: str | None) -> np.ndarray:
 
 def _strongest(part: Part) -> str | None:
     """The variable with the column whose AUC lies furthest from a half."""
-    x, sources = part.train.complete, part.preparation.sources_
-    step = max(1, _CELLS_A_BLOCK // x.shape[0])
-    aucs = [column_aucs(part.outcome, dense(x[:, at : at + step])) for at in range(0, len(sources), step)]
-    return sources[int(np.argmax(np.abs(np.concatenate(aucs) - 0.5)))] if sources else None
+    aucs, sources = column_aucs(part.outcome, part.train.complete), part.preparation.sources_
+    return sources[int(np.argmax(np.abs(aucs - 0.5)))] if sources else None

@@ -6,7 +6,7 @@ from functools import cache
 from inspect import signature
 from itertools import product
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
@@ -16,14 +16,20 @@ from hoofbeat.methods.space import Range, Space
 from hoofbeat.study.recipe import Recipe
 
 
+class Path(NamedTuple):
+    """The values of one setting that a trial scores in turn."""
+
+    setting: str
+    values: tuple[Any, ...]
+
+
 @dataclass(frozen=True)
 class Choice:
     name: str
     method: Any
     fixed: dict[str, Any]
     sampled: dict[str, Range]
-    path: tuple[str, tuple[Any, ...]] | None = None
-    """The setting whose values every trial scores, and those values."""
+    path: Path | None = None
 
     def build(self, settings: Mapping[str, Any], seed: int) -> Any:
         seeded = {"random_state": seed} if "random_state" in _defaults(self.method) else {}
@@ -79,7 +85,11 @@ def _choice(name: str, method: Any, space: Space) -> Choice:
         raise InputError(f"In `spaces`, {name} has more than one `path`. Make the others a `choice`.")
     fixed = {setting: value for setting, value in space.items() if setting not in ranges}
     sampled = {setting: span for setting, span in ranges.items() if not span.path}
-    return Choice(name, method, fixed, sampled, paths[0] if paths else None)
+    if not paths:
+        return Choice(name, method, fixed, sampled)
+    setting, values = paths[0]
+    rises = setting == getattr(method, "overfits_with", None)
+    return Choice(name, method, fixed, sampled, Path(setting, tuple(sorted(set(values))) if rises else values))
 
 
 def _check_values(name: str, method: Any, setting: str, span: Any) -> None:

@@ -1,7 +1,10 @@
 """Losses row by row, so that two trials can be compared on the same rows."""
 
+from itertools import pairwise
+from typing import Any
+
 import numpy as np
-from scipy.stats import rankdata
+from scipy import sparse
 
 
 def log_losses(outcome: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
@@ -20,9 +23,16 @@ def auc_losses(outcome: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return loss + (wrongly_ordered - loss) / np.where(is_case, is_case.mean(), 1 - is_case.mean())
 
 
-def column_aucs(outcome: np.ndarray, x: np.ndarray) -> np.ndarray:
-    cases = outcome.sum()
-    return (outcome @ rankdata(x, axis=0) - cases * (cases + 1) / 2) / (cases * (len(outcome) - cases))
+def column_aucs(outcome: np.ndarray, x: Any) -> np.ndarray:
+    """Only the values other than zero are ranked, so that a rare code costs next to nothing."""
+    x, cases, rank_sums = sparse.csc_array(x), outcome.sum(), []
+    for start, stop in pairwise(x.indptr):
+        stored = start + np.flatnonzero(x.data[start:stop])
+        values, is_case, zeros = x.data[stored], outcome[x.indices[stored]], len(outcome) - len(stored)
+        ranks = _share_below(np.sort(values), values) * len(values) + 0.5
+        rank_of_zero = (values < 0).sum() + (zeros + 1) / 2
+        rank_sums.append(is_case @ (ranks + zeros * (values > 0)) + (cases - is_case.sum()) * rank_of_zero)
+    return (np.array(rank_sums) - cases * (cases + 1) / 2) / (cases * (len(outcome) - cases))
 
 
 def clearly_worse(losses: np.ndarray, rival: np.ndarray, standard_errors: float) -> bool:

@@ -34,11 +34,13 @@ def run_search(
     scheduler: str | None = None,
     store: Path | None = None,
     progress: Progress | None = None,
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> SearchResult:
     """The result depends on the development rows, the splits, the recipe and the effort, and on nothing else.
 
     Without `jobs`, every core is used, unless the search is too short to be worth starting workers. `scheduler` is
-    a Dask cluster's address. Finished tasks are kept in `store`, from where a killed run resumes.
+    a Dask cluster's address. Finished tasks are kept in `store`, from where a killed run resumes. If there are
+    workers, `meanwhile` is called in this thread while they start.
     """
     started = time.perf_counter()
     if effort not in Trials.model_fields:
@@ -65,7 +67,7 @@ def run_search(
             with open_workers(jobs, scheduler) as workers:
                 if progress:
                     progress.expect(seconds / workers.count)
-                final, *outcomes = _each(run, len(plans), threads if workers.submit else None)
+                final, *outcomes = _each(run, len(plans), threads if workers.submit else None, meanwhile)
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
     if progress:
@@ -73,10 +75,13 @@ def run_search(
     return gather_result(cohort.take(development), recipe, splits, outcomes, final, time.perf_counter() - started)
 
 
-def _each(run: Callable[[int], Outcome], count: int, threads: ThreadPoolExecutor | None) -> list[Outcome]:
+def _each(
+    run: Callable[[int], Outcome], count: int, threads: ThreadPoolExecutor | None, meanwhile: Callable[[], None]
+) -> list[Outcome]:
     if threads is None:
         return [run(plan) for plan in range(count)]
     futures = [threads.submit(run, plan) for plan in range(count)]
+    meanwhile()
     for future in as_completed(futures):
         future.result()
     return [future.result() for future in futures]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Cohort, Features
+from hoofbeat.methods.folds import assign_folds, class_clusters
 from hoofbeat.methods.learners.base import Sample
 from hoofbeat.methods.preparation.pipeline import Preparation, Prepared
 from hoofbeat.methods.preparation.resampling import resample
@@ -15,7 +16,6 @@ from hoofbeat.methods.selectors.base import Context
 from hoofbeat.search.choices import learner_choice, selector_choice
 from hoofbeat.search.failures import Failure, attempt
 from hoofbeat.search.feasibility import full_enough
-from hoofbeat.search.folds import assign_folds, class_clusters
 from hoofbeat.search.seeds import seed_for
 from hoofbeat.study.recipe import Recipe, Resampling
 

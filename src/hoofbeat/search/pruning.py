@@ -1,6 +1,6 @@
 """Drops a trial once its first folds show that it will not win. It looks at one pair's trials and no others."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 
 import numpy as np
 
@@ -9,11 +9,21 @@ from hoofbeat.search.losses import clearly_worse
 _ONE_IN_TEN = 1.28
 _SHARE_THAT_GOES_ON = 1 / 3
 _LEAST_TO_RANK_AMONG = 5
+_RECENT_TRIALS = 15  # TPE improves, so most late trials would outrank the early ones
+
+
+def is_past_its_best(losses: np.ndarray, best: np.ndarray) -> bool:
+    """Whether a learner overfits so clearly at this point of its path that the rest of the path can be left."""
+    return clearly_worse(losses, best, standard_errors=2)
 
 
 class Pruner:
     def __init__(self) -> None:
-        self._seen: dict[int, list[float]] = defaultdict(list)
+        self._seen: dict[int, deque[float]] = defaultdict(lambda: deque(maxlen=_RECENT_TRIALS))
+
+    def starts_badly(self, glance: np.ndarray) -> bool:
+        """Whether a trial should stop, given its losses on the first fold after a part of its rounds."""
+        return self._is_outranked(0, glance.mean())
 
     def is_hopeless(self, losses: np.ndarray, leader: np.ndarray) -> bool:
         """Whether a trial with these losses so far should stop, given the leading trial's on all rows.
@@ -21,12 +31,14 @@ class Pruner:
         It stops if it is behind the leader, and either has under one chance in ten of catching up, or is outside
         the best third of the trials that came this far (successive halving).
         """
-        left, loss, peers = 1 - len(losses) / len(leader), losses.mean(), self._seen[len(losses)]
-        peers.append(loss)
+        left, outranked = 1 - len(losses) / len(leader), self._is_outranked(len(losses), losses.mean())
         leader = leader[: len(losses)]
-        if not left or loss <= leader.mean() + 1e-12:
+        if not left or losses.mean() <= leader.mean() + 1e-12:
             return False
-        outranked = sum(peer < loss - 1e-12 for peer in peers) >= _SHARE_THAT_GOES_ON * len(peers)
-        if outranked and len(peers) >= _LEAST_TO_RANK_AMONG:
-            return True
-        return clearly_worse(losses, leader, _ONE_IN_TEN * np.sqrt(left))
+        return outranked or clearly_worse(losses, leader, _ONE_IN_TEN * np.sqrt(left))
+
+    def _is_outranked(self, rows_done: int, loss: float) -> bool:
+        peers = self._seen[rows_done]
+        peers.append(loss)
+        ahead = sum(peer < loss - 1e-12 for peer in peers)
+        return len(peers) >= _LEAST_TO_RANK_AMONG and ahead >= _SHARE_THAT_GOES_ON * len(peers)

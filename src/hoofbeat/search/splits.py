@@ -9,8 +9,8 @@ import pandas as pd
 
 from hoofbeat.cohort import Cohort
 from hoofbeat.errors import InputError, counted
+from hoofbeat.methods.folds import assign_folds, class_clusters, hold_out
 from hoofbeat.search.feasibility import check_feasible
-from hoofbeat.search.folds import assign_folds, class_clusters, hold_out
 from hoofbeat.search.seeds import seed_for
 from hoofbeat.study.recipe import Holdout, Recipe
 

@@ -12,10 +12,10 @@ from hoofbeat.cohort import Features
 from hoofbeat.evaluation.thresholds import choose_threshold
 from hoofbeat.methods.preparation.pipeline import Preparation
 from hoofbeat.search.losses import auc_losses, clearly_worse, log_losses
+from hoofbeat.search.pair import Tuned
 from hoofbeat.search.parts import Rows, new_preparation
 from hoofbeat.search.risk_model import RiskModel
 from hoofbeat.search.stacking import blend, shift_to_mean_risk
-from hoofbeat.search.tuning import Tuned
 from hoofbeat.study.recipe import Recipe
 
 STANDARD_ERRORS_TO_BEAT_THE_STACK = 2

@@ -1,5 +1,6 @@
 """Where tasks run: in this process, in joblib's worker processes, or on a Dask cluster."""
 
+import gc
 import os
 import signal
 import threading
@@ -18,6 +19,7 @@ from joblib.externals.loky import ProcessPoolExecutor
 from threadpoolctl import threadpool_limits
 
 from hoofbeat.errors import InputError
+from hoofbeat.garbage import OBJECTS_BETWEEN_COLLECTIONS
 from hoofbeat.search.store import code_version
 
 Task = Callable[[], Any]
@@ -79,6 +81,7 @@ def _serve(parent: int) -> None:
                 time.sleep(0.5)
         os._exit(1)
 
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

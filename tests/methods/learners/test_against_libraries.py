@@ -18,8 +18,9 @@ from sklearn.tree import DecisionTreeClassifier
 from hoofbeat.methods.explainers import permutation_values
 from hoofbeat.methods.learners.adaboost import AdaBoost
 from hoofbeat.methods.learners.base import Sample
-from hoofbeat.methods.learners.lightgbm import ExtraTrees, RandomForest
+from hoofbeat.methods.learners.lightgbm import ExtraTrees, LightGBM, RandomForest
 from hoofbeat.methods.learners.linear import Logistic
+from hoofbeat.methods.learners.logistic_boost import LogisticBoost
 from hoofbeat.methods.learners.mlp import MLP
 from hoofbeat.methods.learners.naive_bayes import NaiveBayes
 from hoofbeat.methods.learners.neighbours import Neighbours
@@ -99,7 +100,7 @@ def test_quicker_forms_discriminate_as_well_as_scikit_learns(ours, theirs, rows)
     assert roc_auc_score(truth, ours.fit(x, y).log_odds(fresh)) > roc_auc_score(truth, expected) - 0.015
 
 
-@pytest.mark.parametrize("learner", [RandomForest(30), XGBoost(60, 0.2), Tree(3)])
+@pytest.mark.parametrize("learner", [RandomForest(30), XGBoost(60, 0.2), Tree(3), LogisticBoost()])
 def test_shap_values_are_rows_by_columns_for_the_cases_and_add_up(learner):
     x = np.random.default_rng(0).normal(size=(100, 2))
     learner.fit(x, x[:, 1] + 0.1 * x[:, 0] > 0)
@@ -136,5 +137,18 @@ def test_xgboost_keeps_no_extreme_value_and_never_takes_a_wild_one_for_missing(k
     learner = XGBoost(30).fit(kind(x), y)
     highest, wild = learner.decision_function(kind(np.array([[np.nanmax(x)], [50]])))
     assert wild == highest
-    grown = learner.grow(Sample(kind(x), y.astype(int)), 30)
-    np.testing.assert_array_equal(learner.decision_function(kind(x)), learner.staged(grown, kind(x), [30])[0])
+    with_extremes = XGBoost(30).score_rows(Sample(kind(x), y.astype(int)), kind(x))
+    np.testing.assert_array_equal(learner.decision_function(kind(x)), with_extremes)
+
+
+@pytest.mark.parametrize("bent", [False, True])
+def test_logistic_boost_keeps_up_with_the_regression_on_many_small_effects_and_with_trees_on_a_bend(bent):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(4500, 20))
+    y = (2 * np.abs(x[:, 0]) - 1.6 if bent else 0.3 * x.sum(axis=1)) + rng.logistic(size=len(x)) > 0
+    boost, linear, trees = (
+        roc_auc_score(y[500:], learner.fit(x[:500], y[:500]).decision_function(x[500:]))
+        for learner in (LogisticBoost(), LogisticRegression(), LightGBM())
+    )
+    assert boost > max(linear, trees) - 0.02
+    assert boost > min(linear, trees) + 0.02

@@ -33,7 +33,7 @@ def test_a_path_scores_as_separate_fits_do():
     strengths = [0.01, 0.1, 1.0]
     path = ConditionalLogistic().score_path(Sample(wide, Y, sets=SETS), wide, "C", strengths)
     alone = [ConditionalLogistic(C=C).fit(wide, Y, SETS).decision_function(wide) for C in strengths]
-    assert path == pytest.approx(np.array(alone), abs=2e-3)
+    assert np.array(list(path)) == pytest.approx(np.array(alone), abs=2e-3)
 
 
 def test_what_a_set_shares_has_no_effect_and_risks_average_to_the_share_of_cases():

@@ -8,7 +8,7 @@ from sklearn.datasets import make_classification
 from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import check_estimator
 
-from hoofbeat.methods.catalogue import LEARNERS
+from hoofbeat.methods.catalogue import LEARNERS, method_class
 from hoofbeat.methods.learners.base import Sample
 from hoofbeat.search import saving
 from hoofbeat.search.choices import learner_choice
@@ -54,7 +54,15 @@ def test_shared_work_and_paths_equal_separate_plain_fits(choice, learner):
     plain = [
         clone(learner).set_params(**{setting: v}).fit(X[TRAIN], Y[TRAIN]).decision_function(scored) for v in values
     ]
-    np.testing.assert_allclose(learner.score_path(sample, scored, setting, values), plain, atol=5e-3)
+    np.testing.assert_allclose(list(learner.score_path(sample, scored, setting, values)), plain, atol=5e-3)
+
+
+@pytest.mark.parametrize("choice", [n for n in LEARNERS if method_class(LEARNERS[n]).works_in_rounds], indirect=True)
+def test_a_glance_at_the_first_rounds_changes_nothing(learner):
+    sample, setting = Sample(X[TRAIN], Y[TRAIN]), learner.overfits_with
+    _, after_a_glance = clone(learner).score_path(sample, X[TEST], setting, (5, 20))
+    plain = learner.set_params(**{setting: 20}).fit(X[TRAIN], Y[TRAIN])
+    np.testing.assert_allclose(after_a_glance, plain.decision_function(X[TEST]), atol=1e-5)
 
 
 def test_weights_raise_the_heavier_classs_scores(learner):

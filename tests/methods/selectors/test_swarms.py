@@ -7,11 +7,11 @@ import pytest
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_predict
 
+from hoofbeat.methods.folds import deal_folds
 from hoofbeat.methods.selectors.base import Context
 from hoofbeat.methods.selectors.bat import Bat
 from hoofbeat.methods.selectors.bees import RQBSO, BeeSwarm, flipped, search_area
 from hoofbeat.methods.selectors.fitness import PENALTY, Fitness
-from hoofbeat.methods.selectors.folds import deal_folds
 from hoofbeat.methods.selectors.genetic import Genetic
 from hoofbeat.methods.selectors.linear import RidgeSelector
 from tests.methods.selectors.tables import labs

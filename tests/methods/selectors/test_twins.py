@@ -6,8 +6,8 @@ from scipy import sparse
 from sklearn.feature_selection import RFE, SelectFpr, SelectFromModel, chi2, f_classif, mutual_info_classif
 from sklearn.linear_model import LassoCV, LogisticRegression, RidgeClassifier, RidgeCV
 
+from hoofbeat.methods.folds import deal_folds
 from hoofbeat.methods.selectors.base import Context
-from hoofbeat.methods.selectors.folds import deal_folds
 from hoofbeat.methods.selectors.linear import (
     RIDGE_PENALTIES,
     LassoSelector,

@@ -1,20 +1,21 @@
 """AdaBoost of stumps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 
-from hoofbeat.methods.learners.base import Learner, Sample, dense
+from hoofbeat.methods.learners.base import Sample, StagedLearner, dense
 from hoofbeat.methods.space import Count, Positive, Range, Space
 
 MOST_CUTS = 64
 """A column with more distinct values than this is cut at quantiles."""
 
 
-class AdaBoost(Learner):
+class AdaBoost(StagedLearner):
     """scikit-learn's SAMME with Gini stumps. Columns are binned once, so a round is one sparse product."""
 
     space: ClassVar[Space] = {
@@ -23,42 +24,41 @@ class AdaBoost(Learner):
     }
     cost = 3.0
     gives_risks = False
+    overfits_with = "n_estimators"
 
     def __init__(self, n_estimators: Count = 50, learning_rate: Positive = 0.5) -> None:
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
 
-    def learn(self, sample: Sample) -> None:
+    def learn_in_stages(self, sample: Sample, sizes: Sequence[int]) -> Iterator[None]:
+        stumps, coming = list[tuple[float, ...]](), self._stumps(sample)
+        for size in sizes:
+            stumps += islice(coming, size - len(stumps))
+            table: list[np.ndarray] = list(np.array(stumps).reshape(-1, 5).T)
+            columns, self.cuts_, self.below_, self.above_, self.share_above_ = table
+            self.columns_ = columns.astype(int)
+            yield
+
+    def _stumps(self, sample: Sample) -> Iterator[tuple[float, ...]]:
         cuts = sample.once("cuts", lambda: _Cuts.of(sample.x, sample.y))
         weight = np.ones(len(sample.y)) if sample.weight is None else sample.weight.astype(float)
-        stumps = []
-        for _ in range(self.n_estimators if len(cuts.columns) else 0):
+        sign = 2 * sample.y - 1
+        while len(cuts.columns):
             weight = weight / weight.sum()
             column, cut, below, above = cuts.best(weight)
             is_above = cuts.values(column) > cut
-            wrong = np.where(is_above, above, below) != 2 * sample.y - 1
+            wrong = np.where(is_above, above, below) != sign
             error = weight @ wrong
             if error >= 0.5:
                 break
             say = self.learning_rate * np.log((1 - error) / error) if error > 0 else 1.0
-            stumps.append((column, cut, say * below, say * above, is_above.mean()))
+            yield column, cut, say * below, say * above, np.count_nonzero(is_above) / len(is_above)
             if error == 0:
                 break
             weight[wrong] *= np.exp(say)
-        table: list[np.ndarray] = list(np.array(stumps).reshape(-1, 5).T)
-        columns, self.cuts_, self.below_, self.above_, self.share_above_ = table
-        self.columns_ = columns.astype(int)
 
     def log_odds(self, x: Any) -> np.ndarray:
         return self._votes(x).sum(axis=1)
-
-    def score_path(self, sample: Sample, x: Any, setting: str, values: Sequence[Any]) -> np.ndarray:
-        if setting != "n_estimators":
-            return super().score_path(sample, x, setting, values)
-        self.n_estimators = max(values)
-        self.learn(sample)
-        running = np.vstack([np.zeros(x.shape[0]), self._votes(x).T.cumsum(axis=0)])
-        return running[np.minimum(values, len(self.columns_))]
 
     @property
     def explain_cost(self) -> float:

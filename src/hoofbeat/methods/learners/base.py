@@ -1,7 +1,7 @@
 """What every learner is: a scikit-learn classifier that can also score many settings from shared work."""
 
 import warnings
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -30,6 +30,8 @@ class Sample:
     weight: np.ndarray | None = None
     sets: np.ndarray | None = None
     """Each row's matched set, as a number."""
+    offset: np.ndarray | None = None
+    """Each row's log-odds so far, for LightGBM to add to."""
     shared: dict[Hashable, Any] = field(default_factory=dict)
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
@@ -53,6 +55,10 @@ class Learner(ClassifierMixin, BaseEstimator):
     holds_rows: ClassVar[bool] = False
     """Whether the fitted learner contains training rows."""
     needs_sets: ClassVar[bool] = False
+    overfits_with: ClassVar[str | None] = None
+    """The setting that fits the training rows ever more closely as it rises. Its path is given in rising order."""
+    works_in_rounds: ClassVar[bool] = False
+    """Whether that setting counts rounds of work, so that a smaller value is a cheap glance at a larger."""
 
     @property
     def takes_gaps(self) -> bool:
@@ -70,13 +76,11 @@ class Learner(ClassifierMixin, BaseEstimator):
         self.learn(sample)
         return self.log_odds(x)
 
-    def score_path(self, sample: Sample, x: Any, setting: str, values: Sequence[Any]) -> np.ndarray:
-        """Log-odds of the rows `x` for each value of one setting (values by rows). Leaves the learner spent."""
-        scores = []
+    def score_path(self, sample: Sample, x: Any, setting: str, values: Sequence[Any]) -> Iterator[np.ndarray]:
+        """Log-odds of the rows `x` for each value of one setting, worked out only when asked for."""
         for value in values:
             setattr(self, setting, value)
-            scores.append(self.score_rows(sample, x))
-        return np.array(scores)
+            yield self.score_rows(sample, x)
 
     @property
     def explain_cost(self) -> float:
@@ -119,6 +123,25 @@ class Learner(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = self.takes_gaps
         return tags
+
+
+class StagedLearner(Learner):
+    """A learner that works in rounds, and is whole after each of them."""
+
+    overfits_with: ClassVar[str]
+    works_in_rounds = True
+
+    def learn_in_stages(self, sample: Sample, sizes: Sequence[int]) -> Iterator[None]:
+        """Pauses, fitted, after each of these rising numbers of rounds."""
+        raise NotImplementedError
+
+    def learn(self, sample: Sample) -> None:
+        next(self.learn_in_stages(sample, [getattr(self, self.overfits_with)]))
+
+    def score_path(self, sample: Sample, x: Any, setting: str, values: Sequence[Any]) -> Iterator[np.ndarray]:
+        if setting != self.overfits_with:
+            return super().score_path(sample, x, setting, values)
+        return (self.log_odds(x) for _ in self.learn_in_stages(sample, values))
 
 
 def dense(x: Any) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Gradient boosting by CatBoost."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,6 +30,7 @@ def _pool(x: Any, **labels: Any) -> catboost.Pool:
 class CatBoost(TreeEnsemble):
     space: ClassVar[Space] = {
         "n_estimators": FEWER_ROUNDS,
+        "random_strength": 5.0,
         "depth": Range(integer=(3, 6)),
         "l2_leaf_reg": Range(log=(1, 30)),
     }
@@ -43,6 +44,7 @@ class CatBoost(TreeEnsemble):
         l2_leaf_reg: NotNegative = 3.0,
         subsample: Fraction = 0.8,
         rsm: Fraction = 0.3,
+        random_strength: NotNegative = 1.0,
         random_state: Seed = 0,
     ) -> None:
         self.n_estimators = n_estimators
@@ -51,12 +53,13 @@ class CatBoost(TreeEnsemble):
         self.l2_leaf_reg = l2_leaf_reg
         self.subsample = subsample
         self.rsm = rsm
+        self.random_strength = random_strength
         self.random_state = random_state
 
-    def grow(self, sample: Sample, trees: int) -> catboost.CatBoost:
+    def _grow(self, sample: Sample, trees: int) -> catboost.CatBoost:
         settings = self.get_params(deep=False) | {
             "n_estimators": trees,
-            "learning_rate": self.learning_rate or rate_for(sample, 0.08),
+            "learning_rate": self.learning_rate or rate_for(sample, 0.1),
             "loss_function": "Logloss",
             "border_count": 32,
             "boost_from_average": True,
@@ -69,18 +72,18 @@ class CatBoost(TreeEnsemble):
         rows = sample.once("catboost", lambda: _pool(sample.x, label=sample.y, weight=sample.weight))
         return catboost.CatBoost(settings).fit(rows)
 
-    def staged(self, grown: catboost.CatBoost, x: Any, sizes: Sequence[int]) -> np.ndarray:
-        rows = _pool(x)
-        return np.array([grown.predict(rows, ntree_end=size, thread_count=threads_for(x)) for size in sizes])
+    def staged(self, sample: Sample, x: Any, sizes: Sequence[int]) -> Iterator[np.ndarray]:
+        grown, rows = self._grow(sample, sizes[-1]), _pool(x)
+        return (grown.predict(rows, ntree_end=size, thread_count=1) for size in sizes)
 
     def learn(self, sample: Sample) -> None:
         with TemporaryDirectory() as folder:
             file = Path(folder) / "model.cbm"
-            self.grow(sample, self.n_estimators).save_model(str(file))
+            self._grow(sample, self.n_estimators).save_model(str(file))
             self.model_ = file.read_bytes()
 
     def log_odds(self, x: Any) -> np.ndarray:
-        return self.staged(_parsed(self.model_), x, [self.n_estimators])[0]
+        return _parsed(self.model_).predict(_pool(x), thread_count=threads_for(x))
 
     def contributions(self, x: Any, typical: np.ndarray) -> np.ndarray:
         mode = "NoPreCalc" if x.shape[0] < 2**self.depth else "UsePreCalc"

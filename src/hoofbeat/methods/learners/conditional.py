@@ -1,6 +1,6 @@
 """Conditional logistic regression with a lasso penalty, for matched sets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -29,16 +29,17 @@ class ConditionalLogistic(LassoLogistic):
     def __init__(self, C: Positive = 1.0, inputs: Shape = "given") -> None:
         super().__init__(C, inputs)
 
-    def _solve(self, sample: Sample, strengths: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+    def _solve(self, sample: Sample, strengths: Sequence[float]) -> Iterator[tuple[np.ndarray, float]]:
         rows = np.arange(0) if sample.sets is None else _rows_of_mixed_sets(sample.sets, sample.y)
         if sample.sets is None or not len(rows):
-            return super()._solve(sample, strengths)
+            yield from super()._solve(sample, strengths)
+            return
         matrix = self._design(sample)
         likelihood = _Likelihood(matrix[rows], sample.y[rows], sample.sets[rows])
-        path = [np.zeros(matrix.shape[1])]
+        beta = np.zeros(matrix.shape[1])
         for strength in strengths:
-            path.append(_lasso(likelihood, 1 / strength, start=path[-1]))
-        return np.array(path[1:]), np.array([_intercept(matrix @ beta, sample.y) for beta in path[1:]])
+            beta = _lasso(likelihood, 1 / strength, start=beta)
+            yield beta, _intercept(matrix @ beta, sample.y)
 
 
 class _Likelihood:

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 
 from hoofbeat.cohort import SMALLEST_COUNT
+from hoofbeat.methods.learners.base import dense
 
 Shape = Literal["given", "standard", "ranks"]
 _KNOTS = 15
@@ -33,7 +34,7 @@ class Design(BaseEstimator):
             return self
         self.measured_ = _measured_columns(x) if self.shape == "ranks" else np.arange(0)
         self.plain_ = np.setdiff1d(np.arange(width), self.measured_)
-        measured = _dense(x[:, self.measured_])
+        measured = _by_column(x[:, self.measured_])
         curves = [_rank_curve(column[~np.isnan(column)]) for column in measured.T]
         self.knots_, self.scores_ = [knots for knots, _ in curves], [scores for _, scores in curves]
         self.hinged_ = np.flatnonzero([len(knots) > 4 for knots in self.knots_])
@@ -53,7 +54,7 @@ class Design(BaseEstimator):
     def transform(self, x: Any) -> Any:
         if self.shape == "given":
             return x
-        measured = _dense(x[:, self.measured_])
+        measured = _by_column(x[:, self.measured_])
         gaps = np.isnan(measured)
         scores = np.empty(measured.shape, order="F")
         for column, curve in enumerate(zip(self.knots_, self.scores_, strict=True)):
@@ -63,15 +64,15 @@ class Design(BaseEstimator):
         hinges = [np.maximum(bent - at, 0) if at >= 0 else np.minimum(bent - at, 0) for at in self.hinges]
         blocks = [scores, *hinges, gaps[:, self.flagged_].astype(float)]
         if self.centred_:
-            plain = (_dense(x[:, self.plain_]) - self.mean_) / self.spread_
+            plain = (_by_column(x[:, self.plain_]) - self.mean_) / self.spread_
             return np.hstack([*blocks, np.nan_to_num(plain, copy=False)])
         plain = sparse.csr_array(x[:, self.plain_]) @ sparse.diags_array(1 / self.spread_)
         plain.data = np.nan_to_num(plain.data)
         return sparse.hstack([sparse.csr_array(np.hstack(blocks)), plain], format="csr")
 
 
-def _dense(x: Any) -> np.ndarray:
-    return np.asfortranarray(x.toarray() if sparse.issparse(x) else x)
+def _by_column(x: Any) -> np.ndarray:
+    return np.asfortranarray(dense(x))
 
 
 def _measured_columns(x: Any) -> np.ndarray:

@@ -1,6 +1,6 @@
 """What the libraries' tree ensembles share: one fit scores every smaller number of trees."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,27 +17,24 @@ class TreeEnsemble(Learner):
     """The fitted model is kept in its library's own stable format."""
 
     n_estimators: int
+    overfits_with = "n_estimators"
+    works_in_rounds = True
 
     @property
     def takes_gaps(self) -> bool:
         return True
 
-    def grow(self, sample: Sample, trees: int) -> Any:
-        """The library's model."""
-        raise NotImplementedError
-
-    def staged(self, grown: Any, x: Any, sizes: Sequence[int]) -> np.ndarray:
-        """Log-odds from the first trees, for each of these rising sizes."""
+    def staged(self, sample: Sample, x: Any, sizes: Sequence[int]) -> Iterator[np.ndarray]:
+        """Log-odds of the rows `x` as the ensemble grows through these sizes."""
         raise NotImplementedError
 
     def score_rows(self, sample: Sample, x: Any) -> np.ndarray:
-        return self.score_path(sample, x, "n_estimators", [self.n_estimators])[0]
+        return next(self.staged(sample, x, [self.n_estimators]))
 
-    def score_path(self, sample: Sample, x: Any, setting: str, values: Sequence[Any]) -> np.ndarray:
-        if setting != "n_estimators":
+    def score_path(self, sample: Sample, x: Any, setting: str, values: Sequence[Any]) -> Iterator[np.ndarray]:
+        if setting != self.overfits_with:
             return super().score_path(sample, x, setting, values)
-        sizes, position = np.unique(values, return_inverse=True)
-        return self.staged(self.grow(sample, int(sizes[-1])), x, sizes.tolist())[position]
+        return self.staged(sample, x, values)
 
 
 def rate_for(sample: Sample, base: float) -> float:

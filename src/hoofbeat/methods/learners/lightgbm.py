@@ -1,7 +1,7 @@
 """Boosted trees and forests, grown by LightGBM."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, ClassVar
 
@@ -14,7 +14,7 @@ from hoofbeat.methods.learners.base import Sample, dense
 from hoofbeat.methods.learners.ensemble import FEWER_ROUNDS, ROUNDS, TreeEnsemble, rate_for, threads_for
 from hoofbeat.methods.space import Count, Fraction, Leaves, NotNegative, Positive, Range, Seed, Space
 
-REPEATABLE = {"verbosity": -1, "num_threads": 1, "deterministic": True, "force_col_wise": True}
+REPEATABLE = {"verbosity": -1, "num_threads": 1, "deterministic": True, "force_row_wise": True}
 
 
 def booster_text(booster: lightgbm.Booster) -> str:
@@ -32,6 +32,13 @@ def _matrix(x: Any) -> Any:
     return sparse.csr_matrix(x) if sparse.issparse(x) else x
 
 
+def _grow(booster: lightgbm.Booster, rounds: int) -> int:
+    """The number of trees afterwards. A round that finds no split adds none."""
+    for _ in range(rounds):
+        booster.update()
+    return booster.current_iteration()
+
+
 class _Grown(TreeEnsemble):
     random_state: int
 
@@ -41,30 +48,31 @@ class _Grown(TreeEnsemble):
     def _from_sum(self, total: np.ndarray, trees: int) -> np.ndarray:
         return total
 
-    def grow(self, sample: Sample, trees: int) -> lightgbm.Booster:
+    def _plant(self, sample: Sample) -> lightgbm.Booster:
         binning = REPEATABLE | {"max_bin": 63, "feature_pre_filter": False, "min_data_in_bin": 3}
         rows = sample.once(
             "lightgbm", lambda: lightgbm.Dataset(_matrix(sample.x), sample.y, weight=sample.weight, params=binning)
         )
+        rows.set_init_score(sample.offset)
         settings = binning | {"seed": self.random_state, "data_random_seed": 1, "metric": "None"}
-        booster = lightgbm.Booster(settings | self._settings(sample), rows)
-        for _ in range(trees):
-            booster.update()
-        return booster
+        return lightgbm.Booster(settings | self._settings(sample), rows)
 
-    def staged(self, grown: lightgbm.Booster, x: Any, sizes: Sequence[int]) -> np.ndarray:
-        x, total, done, scores = _matrix(x), np.zeros(x.shape[0]), 0, []
-        for size in np.minimum(sizes, grown.current_iteration()).tolist():
-            if size > done:
-                total = total + grown.predict(x, done, size - done, raw_score=True, num_threads=threads_for(x))
-            scores.append(self._from_sum(total, done := size))
-        return np.array(scores)
+    def staged(self, sample: Sample, x: Any, sizes: Sequence[int]) -> Iterator[np.ndarray]:
+        booster, x, total = self._plant(sample), _matrix(x), np.zeros(x.shape[0])
+        scored: int = 0
+        for more in np.diff(sizes, prepend=0):
+            if (trees := _grow(booster, more)) > scored:
+                total = total + booster.predict(x, scored, trees - scored, raw_score=True, num_threads=1)
+            yield self._from_sum(total, scored := trees)
 
     def learn(self, sample: Sample) -> None:
-        self.model_ = booster_text(self.grow(sample, self.n_estimators))
+        _grow(booster := self._plant(sample), self.n_estimators)
+        self.model_ = booster_text(booster)
 
     def log_odds(self, x: Any) -> np.ndarray:
-        return self.staged(parsed_booster(self.model_), x, [self.n_estimators])[0]
+        booster = parsed_booster(self.model_)
+        total = np.asarray(booster.predict(_matrix(x), raw_score=True, num_threads=threads_for(x)))
+        return self._from_sum(total, booster.current_iteration())
 
     def contributions(self, x: Any, typical: np.ndarray) -> np.ndarray:
         return self._shap(x)[:, :-1]

@@ -1,6 +1,6 @@
 """Learners whose score is a weighted sum of their design's columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -36,20 +36,19 @@ class DesignLearner(Learner):
 
 class _Linear(DesignLearner):
     C: float
+    overfits_with = "C"
 
     def _solver(self, matrix: Any) -> Any:
         raise NotImplementedError
 
-    def _solve(self, sample: Sample, strengths: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
-        """Coefficients and intercepts for each C, each fit starting from the one before where the solver can."""
+    def _solve(self, sample: Sample, strengths: Sequence[float]) -> Iterator[tuple[np.ndarray, float]]:
+        """The coefficients and intercept for each C, each fit starting from the one before where the solver can."""
         matrix, basis = self._reduced(sample)
-        solver, coefficients, intercepts = self._solver(matrix), [], []
+        solver = self._solver(matrix)
         for strength in strengths:
             solver.C = strength
             fit_quietly(solver, matrix, sample)
-            coefficients.append(solver.coef_[0] if basis is None else solver.coef_[0] @ basis)
-            intercepts.append(solver.intercept_[0])
-        return np.array(coefficients), np.array(intercepts)
+            yield solver.coef_[0] if basis is None else solver.coef_[0] @ basis, solver.intercept_[0]
 
     def _reduced(self, sample: Sample) -> tuple[Any, np.ndarray | None]:
         """A wide design in the span of its rows, where a ridge penalty has the same solution with fewer unknowns."""
@@ -60,17 +59,18 @@ class _Linear(DesignLearner):
         return triangle.T, basis.T
 
     def learn(self, sample: Sample) -> None:
-        (self.coef_,), (self.intercept_,) = self._solve(sample, [self.C])
+        self.coef_, self.intercept_ = next(self._solve(sample, [self.C]))
         self.centre_ = np.asarray(self._design(sample).mean(axis=0)).ravel()
 
     def log_odds(self, x: Any) -> np.ndarray:
         return self.design_.transform(x) @ self.coef_ + self.intercept_
 
-    def score_path(self, sample: Sample, x: Any, setting: str, values: Sequence[Any]) -> np.ndarray:
-        if setting != "C":
+    def score_path(self, sample: Sample, x: Any, setting: str, values: Sequence[Any]) -> Iterator[np.ndarray]:
+        if setting != self.overfits_with:
             return super().score_path(sample, x, setting, values)
-        coefficients, intercepts = self._solve(sample, values)
-        return (self.design_.transform(x) @ coefficients.T + intercepts).T
+        self._design(sample)
+        scored = self.design_.transform(x)
+        return (scored @ coefficients + intercept for coefficients, intercept in self._solve(sample, values))
 
     @property
     def explain_cost(self) -> float:

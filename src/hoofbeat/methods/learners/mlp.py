@@ -1,11 +1,12 @@
 """A neural network with one hidden layer."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit
 
-from hoofbeat.methods.learners.base import Sample
+from hoofbeat.methods.learners.base import Sample, StagedLearner
 from hoofbeat.methods.learners.design import Shape
 from hoofbeat.methods.learners.linear import DesignLearner
 from hoofbeat.methods.space import Count, NotNegative, Positive, Range, Seed, Space
@@ -14,7 +15,7 @@ _BATCH, _MOST_BATCHES = 200, 12
 _TOLERANCE, _PATIENCE = 1e-4, 10
 
 
-class MLP(DesignLearner):
+class MLP(StagedLearner, DesignLearner):
     """scikit-learn's `MLPClassifier` with its defaults, less the overhead that is most of its time on a small table.
 
     `alpha` is its penalty on each batch. Without it, the penalty is `prior_precision` for the whole sample.
@@ -27,6 +28,7 @@ class MLP(DesignLearner):
         "hidden_layer_sizes": Range(choice=(16, 32, 64)),
     }
     cost = 2.0
+    overfits_with = "max_iter"
 
     def __init__(
         self,
@@ -46,7 +48,7 @@ class MLP(DesignLearner):
         self.inputs = inputs
         self.random_state = random_state
 
-    def learn(self, sample: Sample) -> None:
+    def learn_in_stages(self, sample: Sample, sizes: Sequence[int]) -> Iterator[None]:
         x, rng = self._design(sample).astype(np.float32), np.random.RandomState(self.random_state)
         network, rows = _Network(x.shape[1], self.hidden_layer_sizes, rng), len(sample.y)
         weight = np.ones(rows) if sample.weight is None else sample.weight
@@ -56,13 +58,14 @@ class MLP(DesignLearner):
         batches = [(x[some], 1 - 2 * sample.y[some].astype("f4"), _shares(weight[some])) for some in members]
         penalty = min(self.prior_precision / rows, 0.1) if self.alpha is None else self.alpha * count / weight.sum()
 
-        best, stalled = np.inf, 0
-        for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
-            loss = sum(network.step(*batch, float(penalty), self.learning_rate_init) for batch in batches) / count
-            best, stalled = min(best, loss), stalled + 1 if loss > best - _TOLERANCE else 0
-            if stalled > _PATIENCE:
-                break
-        self.layers_ = [layer.astype(float) for layer in network.layers]
+        best, stalled, self.n_iter_ = np.inf, 0, 0
+        for epochs in sizes:
+            while self.n_iter_ < epochs and stalled <= _PATIENCE:
+                loss = sum(network.step(*batch, float(penalty), self.learning_rate_init) for batch in batches) / count
+                best, stalled = min(best, loss), stalled + 1 if loss > best - _TOLERANCE else 0
+                self.n_iter_ += 1
+            self.layers_ = [layer.astype(float) for layer in network.layers]
+            yield
 
     def log_odds(self, x: Any) -> np.ndarray:
         inward, outward, hidden_bias, bias = self.layers_

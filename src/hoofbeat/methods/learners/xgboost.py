@@ -1,7 +1,7 @@
 """Gradient boosting by XGBoost."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any, ClassVar
@@ -70,7 +70,7 @@ class XGBoost(TreeEnsemble):
         self.reg_lambda = reg_lambda
         self.random_state = random_state
 
-    def grow(self, sample: Sample, trees: int) -> xgboost.Booster:
+    def _growing(self, sample: Sample, sizes: Sequence[int]) -> Iterator[xgboost.Booster]:
         self.sparse_ = sparse.issparse(sample.x)
 
         def binned() -> xgboost.DMatrix:
@@ -82,25 +82,27 @@ class XGBoost(TreeEnsemble):
         settings["learning_rate"] = self.learning_rate or rate_for(sample, 0.04)
         del settings["n_estimators"]
         booster = xgboost.Booster(settings, [rows])
-        for tree in range(trees):  # `xgboost.train` adds a third to a small table's time
-            booster.update(rows, tree)
-        return booster
+        for start, stop in pairwise([0, *sizes]):
+            for tree in range(start, stop):  # `xgboost.train` adds a third to a small table's time
+                booster.update(rows, tree)
+            yield booster
 
-    def staged(self, grown: xgboost.Booster, x: Any, sizes: Sequence[int]) -> np.ndarray:
-        x, scores = self._as_learned(x), list[np.ndarray]()
-        for trees in pairwise([0, *sizes]):
-            so_far = scores[-1] if scores else None
-            scores.append(grown.inplace_predict(x, iteration_range=trees, predict_type="margin", base_margin=so_far))
-        return np.array(scores, dtype=float)
+    def staged(self, sample: Sample, x: Any, sizes: Sequence[int]) -> Iterator[np.ndarray]:
+        margin = None
+        for booster, trees in zip(self._growing(sample, sizes), pairwise([0, *sizes]), strict=True):
+            scored = self._as_learned(x)
+            margin = booster.inplace_predict(scored, iteration_range=trees, predict_type="margin", base_margin=margin)
+            yield margin.astype(float)
 
     def learn(self, sample: Sample) -> None:
-        booster = self.grow(sample, self.n_estimators)
+        booster = next(self._growing(sample, [self.n_estimators]))
         if self.sparse_ or np.isnan(sample.x).any():
             booster = _without_extremes(booster, sample.x)
         self.model_ = bytes(booster.save_raw("ubj"))
 
     def log_odds(self, x: Any) -> np.ndarray:
-        return self.staged(_parsed(self.model_, threads_for(x)), x, [self.n_estimators])[0]
+        booster = _parsed(self.model_, threads_for(x))
+        return booster.inplace_predict(self._as_learned(x), predict_type="margin").astype(float)
 
     @property
     def explain_cost(self) -> float:

@@ -76,11 +76,10 @@ class Encoder(BaseEstimator):
 
     def _learn_category(self, name: str, column: pd.Series, patients: np.ndarray) -> None:
         codes, labels = column.cat.codes.to_numpy().astype(int), column.cat.categories
-        flags = sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes + 1)))
-        flags.resize(len(codes), len(labels) + 1)
-        counts = _patients_with(flags, patients)
+        kinds = len(labels) + 1  # the first stands for a gap
+        counts = np.bincount(pd.unique(patients.astype(np.int64) * kinds + codes + 1) % kinds, minlength=kinds)
         common = counts[1:] >= SMALLEST_COUNT
-        has_other = len(np.unique(patients[np.isin(codes, np.flatnonzero(~common))])) >= SMALLEST_COUNT
+        has_other = len(pd.unique(patients[np.append(~common, False)[codes]])) >= SMALLEST_COUNT
         has_gap = self.keep_gaps and counts[0] >= SMALLEST_COUNT
         known = int(common.sum())
         if (size := known + has_other + has_gap) > 1:

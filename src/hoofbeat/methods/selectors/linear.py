@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LassoCV, LogisticRegression, Ridge
 
+from hoofbeat.methods.folds import deal_folds
 from hoofbeat.methods.learners.base import dense
 from hoofbeat.methods.selectors.base import Context, Selector
 from hoofbeat.methods.selectors.columns import best_first, comparable, deviations, varying
-from hoofbeat.methods.selectors.folds import deal_folds
 from hoofbeat.methods.selectors.ranking import Ranking
 from hoofbeat.methods.space import Count, Positive
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from hoofbeat.methods.folds import deal_folds
 from hoofbeat.methods.learners.base import dense
 from hoofbeat.methods.selectors.base import Context, Selector
 from hoofbeat.methods.selectors.columns import best_first, shortlist
 from hoofbeat.methods.selectors.fitness import Fitness
-from hoofbeat.methods.selectors.folds import deal_folds
 
 WIDEST = 150
 """A few thousand tries cannot explore more columns than this, so a wider table is screened first."""

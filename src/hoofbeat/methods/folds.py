@@ -20,6 +20,13 @@ def assign_folds(outcome: np.ndarray, clusters: np.ndarray, count: int, seed: in
     return fold[cluster]
 
 
+def deal_folds(outcome: np.ndarray, clusters: np.ndarray | None) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Training and test positions of the five folds that a selector makes, or none if all rows are one cluster."""
+    fold = assign_folds(outcome, np.arange(len(outcome)) if clusters is None else clusters, count=5, seed=0)
+    tests = [fold == each for each in range(fold.max() + 1)] if fold.any() else []
+    return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests]
+
+
 def hold_out(outcome: np.ndarray, clusters: np.ndarray, fraction: float, seed: int) -> np.ndarray:
     """Whether each row is held out: this fraction of the clusters, of each kind and size."""
     order, cluster, rng = _pack(outcome, clusters, seed)

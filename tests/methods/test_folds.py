@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hoofbeat.methods.selectors.folds import deal_folds
+from hoofbeat.methods.folds import deal_folds
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(1, 4)), min_size=2, max_size=40))
