@@ -1,9 +1,9 @@
 # uv is used from the PATH if it is there, and is otherwise installed under .tools/.
 PYTHON ?= python3
 UV := $(or $(shell command -v uv),.tools/bin/uv)
-RUN := $(UV) run --locked
+RUN := $(UV) run --no-sync
 
-.PHONY: demo test lint install
+.PHONY: demo test lint benchmarks install
 
 demo: install
 	$(RUN) hoofbeat demo
@@ -16,6 +16,9 @@ lint: install
 	$(RUN) ruff format --check .
 	$(RUN) mypy
 	$(RUN) lint-imports
+
+benchmarks: install
+	$(RUN) python benchmarks/run.py $(if $(DATA),--data $(DATA))
 
 install: $(UV)
 	$(UV) sync --locked --python $(PYTHON)

@@ -1,11 +1,14 @@
 """The `mps` recipe at `--effort thorough` against the same search written the ordinary way, in CPU seconds.
 
     python benchmarks/papers_search.py speed [--sample 4]
-    python benchmarks/papers_search.py auc [--draws 3] [--selectors chi2] [--learners svm tree xgboost]
+    python benchmarks/papers_search.py auc [--draws 4]
 
 The ordinary way is an imbalanced-learn pipeline in `cross_val_score` in hyperopt's `fmin`. Its whole grid takes
 hours, so `speed` times a few trials of each pair and scales them up to 100 trials on five outer folds. Hoofbeat runs
-in full, and its time includes the final model and the baselines. `auc` runs both in full on some pairs.
+in full, and its time includes the final model and the baselines.
+
+`auc` runs both in full on a new draw of 106 patients, with every learner behind one selector a draw. It scores each
+tuned pair on 4,240 fresh patients of that population, which shows a far smaller loss than five folds of 21 could.
 """
 
 import argparse
@@ -13,7 +16,7 @@ import runpy
 import time
 import warnings
 from functools import partial
-from pathlib import Path
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -32,16 +35,23 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
+from timing import EXAMPLES
 from xgboost import XGBClassifier
 
 from hoofbeat.cohort import Cohort, Features, describe_rows
 from hoofbeat.search.choices import learner_choice, selector_choice
 from hoofbeat.search.nested import run_search
+from hoofbeat.search.parts import Rows
+from hoofbeat.search.procedure import run_procedure
+from hoofbeat.search.progress import Tally
 from hoofbeat.search.risk_model import pair_name
 from hoofbeat.search.splits import plan_splits
+from hoofbeat.search.store import Store
+from hoofbeat.search.workers import Workers
 from hoofbeat.study.recipe import Recipe
 
-simulate = runpy.run_path(str(Path(__file__).resolve().parents[1] / "examples" / "simulate_mps.py"))["simulate"]
+simulate = runpy.run_path(str(EXAMPLES / "simulate_mps.py"))["simulate"]
+TRIALS, FRESH_COHORTS = 100, 40
 EXPERT = [f"dx{code}" for code in range(10, 40)]
 MPS = Recipe(recipe="mps", expert=EXPERT)
 # Each plain selector, and its name for the number of columns that it keeps.
@@ -91,16 +101,16 @@ def tune_plainly(selector, learner, x, y, trials):
     return pipeline.set_params(**space_eval(space, best))
 
 
-def draw(seed):
-    table = simulate(seed)
+def draw(seed, copies=1):
+    table = simulate(seed, copies)
     y, fold = table.pop("y").to_numpy(), table.pop("fold").to_numpy()
     return table.astype(float), y, fold
 
 
-def search(table, y, fold, selectors, learners):
+def search(table, y, fold, selector, learners):
     cohort = Cohort(Features(table), (), describe_rows(y, fold=fold.astype(str)))
-    recipe = Recipe(recipe="mps", expert=EXPERT, folds="fold", selectors=selectors, learners=learners)
-    return run_search(cohort, plan_splits(cohort, recipe), recipe, "thorough", jobs=1).predictions
+    recipe = Recipe(recipe="mps", expert=EXPERT, folds="fold", selectors=[selector], learners=learners)
+    return run_search(cohort, plan_splits(cohort, recipe), recipe, "thorough", jobs=1)
 
 
 def cpu_seconds(work, *arguments):
@@ -111,12 +121,11 @@ def cpu_seconds(work, *arguments):
 
 def speed(options):
     table, y, fold = draw(0)
-    x, seconds = table.to_numpy()[fold != 0], {}
+    x, learners, seconds = table.to_numpy()[fold != 0], options.learners, {}
     for selector in options.selectors or SELECTORS:
-        learners = options.learners or list(LEARNERS)
         sampled = sum(cpu_seconds(tune_plainly, selector, name, x, y[fold != 0], options.sample) for name in learners)
-        ours = cpu_seconds(search, table, y, fold, [selector], learners)
-        seconds[selector] = {"ordinary": sampled * 5 * 100 / options.sample, "hoofbeat": ours}
+        ours = cpu_seconds(search, table, y, fold, selector, learners)
+        seconds[selector] = {"ordinary": sampled * 5 * TRIALS / options.sample, "hoofbeat": ours}
         print(selector, seconds[selector], flush=True)
     seconds = pd.DataFrame(seconds).T
     totals = {"without mutual_info": seconds.drop("mutual_info", errors="ignore").sum(), "whole grid": seconds.sum()}
@@ -125,29 +134,33 @@ def speed(options):
 
 
 def auc(options):
-    selectors, learners, rows = options.selectors or ["chi2"], options.learners or ["svm", "tree", "xgboost"], []
-    for seed in range(options.draws):
-        table, y, fold = draw(seed)
-        x, ours = table.to_numpy(), search(table, y, fold, selectors, learners).groupby(["candidate", "fold"])
-        for selector, learner, k in [(s, name, k) for s in selectors for name in learners for k in np.unique(fold)]:
-            train, name = fold != k, pair_name(selector, learner)
-            plain = tune_plainly(selector, learner, x[train], y[train], 100).fit(x[train], y[train])
-            held = ours.get_group((name, str(k)))
-            scores = get_scorer("roc_auc")(plain, x[~train], y[~train]), roc_auc_score(y[held["row"]], held["risk"])
-            rows.append((seed, name, *scores))
-    aucs = pd.DataFrame(rows, columns=["draw", "pair", "ordinary", "hoofbeat"]).groupby(["pair", "draw"]).mean()
-    difference = aucs["hoofbeat"] - aucs["ordinary"]
-    print(aucs.round(3), aucs.mean().round(4), sep="\n")
-    print(f"difference {difference.mean():+.4f}, standard error {difference.sem():.4f}")
+    rows, selectors = [], cycle(options.selectors or ["chi2", "expert", "all", "logistic"])
+    for seed, selector in zip(range(1, options.draws + 1), selectors, strict=False):
+        table, y, _ = draw(seed, copies=1 + FRESH_COHORTS)
+        cohort, x = Cohort(Features(table), (), describe_rows(y)), table.to_numpy()
+        train, fresh = np.split(np.arange(len(y)), [len(y) // (1 + FRESH_COHORTS)])
+        recipe = Recipe(recipe="mps", expert=EXPERT, selectors=[selector], learners=options.learners)
+        learned, scored = Rows.of(cohort.take(train)), cohort.features.take(fresh)
+        ours = run_procedure(learned, scored, recipe, TRIALS, seed, Workers(1), Store(None), Tally(1, None)).entries
+        for learner in options.learners:
+            plain = tune_plainly(selector, learner, x[train], y[train], TRIALS).fit(x[train], y[train])
+            risk = ours[pair_name(selector, learner)].outer_risk
+            aucs = get_scorer("roc_auc")(plain, x[fresh], y[fresh]), roc_auc_score(y[fresh], risk)
+            rows.append((f"{seed} {selector}", learner, *aucs))
+            print(*rows[-1], flush=True)
+    aucs = pd.DataFrame(rows, columns=["draw", "learner", "ordinary", "hoofbeat"])
+    aucs["difference"] = aucs["hoofbeat"] - aucs["ordinary"]
+    by_learner, by_draw = (aucs.groupby(key).mean(numeric_only=True) for key in ("learner", "draw"))
+    print(by_learner.round(3), by_draw.round(3), by_draw.agg(["mean", "sem"]).round(4), sep="\n\n")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=["speed", "auc"])
     parser.add_argument("--selectors", nargs="+", choices=list(SELECTORS))
-    parser.add_argument("--learners", nargs="+", choices=list(LEARNERS))
+    parser.add_argument("--learners", nargs="+", choices=list(LEARNERS), default=list(LEARNERS))
     parser.add_argument("--sample", type=int, default=4, help="trials timed for each pair, the ordinary way")
-    parser.add_argument("--draws", type=int, default=3)
+    parser.add_argument("--draws", type=int, default=4)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     with threadpool_limits(1):

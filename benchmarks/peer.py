@@ -1,4 +1,8 @@
-"""One peer on one table: five given folds and a final fit. Runs in the peers' own environment, and prints JSON."""
+"""One peer on one table. It runs in the peers' own environment, and prints JSON.
+
+python peer.py PEER TABLE        the given folds and a final fit: AUC, log loss and seconds
+python peer.py PEER TABLE NEW    one fit: the risks of the rows in NEW
+"""
 
 import json
 import sys
@@ -42,7 +46,7 @@ PEERS = {
 }
 
 
-def main(peer, path):
+def cross_validate(peer, path):
     table = pd.read_csv(path)
     fold, risk, started = table.pop("fold"), np.zeros(len(table)), time.perf_counter()
     folds = [(fold == label).to_numpy() for label in fold.unique()]
@@ -50,9 +54,13 @@ def main(peer, path):
         risk[held] = PEERS[peer](table[~held], table[held].drop(columns="y"))
     seconds = (time.perf_counter() - started) * (len(folds) + 1) / len(folds)  # the final fit counts as one more fold
     auc = np.mean([roc_auc_score(table["y"][held], risk[held]) for held in folds])
-    print(json.dumps({"auc": auc, "log_loss": log_loss(table["y"], risk), "seconds": seconds}))
+    return {"auc": auc, "log_loss": log_loss(table["y"], risk), "seconds": seconds}
+
+
+def predict(peer, path, new):
+    return PEERS[peer](pd.read_csv(path), pd.read_csv(new)).tolist()
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    main(*sys.argv[1:])
+    print(json.dumps((cross_validate if len(sys.argv) == 3 else predict)(*sys.argv[1:])))

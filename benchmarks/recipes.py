@@ -17,9 +17,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-import yaml
 from sklearn.metrics import roc_auc_score
-from timing import EXAMPLES, train
+from timing import EXAMPLES, example, train
 
 from hoofbeat.cohort import Cohort, Features, describe_rows
 from hoofbeat.intake.extracts import read_extracts
@@ -112,13 +111,9 @@ def noise(args):
 
 def times(args):
     for name in args.only:
-        study = yaml.safe_load((EXAMPLES / f"{name}.yaml").read_text())
         with TemporaryDirectory() as folder:
             simulate_mps().to_csv(Path(folder) / "mps.csv", index=False)
-            data = Path(folder if name == "mps" else args.data).resolve()
-            for extract in study["extracts"]:
-                extract["path"] = data / extract["path"].removeprefix("data/")
-            cost, summary = train(study, "--effort", "quick")
+            cost, summary = train(example(name, folder if name == "mps" else args.data), "--effort", "quick")
         external = "".join(f", at {site} {figures['auc']:.3f}" for site, figures in summary["external"].items())
         spent = f"{cost['seconds']:.0f} s, {cost['peak_mb']:,.0f} MB"
         print(f"{name}: {spent}; AUC {summary['cv']['auc']:.3f}{external}", flush=True)

@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
+import yaml
 
 HOOFBEAT = [sys.executable, "-m", "hoofbeat"]
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
@@ -39,6 +40,14 @@ def measure(command, workspace, every=0.2):
         sys.exit(f"{' '.join(command)} ended with status {process.returncode}")
     cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     return {"seconds": wall, "cpu_seconds": cpu, "peak_mb": peak / 1e6}
+
+
+def example(name, data):
+    """An example's study as a dict, with its files in the folder `data`."""
+    study = yaml.safe_load((EXAMPLES / f"{name}.yaml").read_text())
+    for extract in study["extracts"]:
+        extract["path"] = Path(data).resolve() / extract["path"].removeprefix("data/")
+    return study
 
 
 def train(study, *options):

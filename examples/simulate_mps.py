@@ -15,9 +15,10 @@ from sklearn.model_selection import StratifiedKFold
 CASES, CONTROLS, FLAGS, SIGNALS = 37, 69, 1186, 20
 
 
-def simulate(seed=0):
+def simulate(seed=0, copies=1):
+    """With more `copies`, further cohorts from the same population follow the first."""
     random = np.random.default_rng(seed)
-    is_case = np.arange(CASES + CONTROLS) < CASES
+    is_case = np.tile(np.arange(CASES + CONTROLS) < CASES, copies)
     chance = random.beta(0.5, 12, FLAGS) + 0.2 * np.outer(is_case, np.arange(FLAGS) < SIGNALS)
     flags = pd.DataFrame(random.random(chance.shape) < chance).add_prefix("dx")
     fold = np.zeros(len(flags), dtype=int)

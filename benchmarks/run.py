@@ -1,0 +1,44 @@
+"""Runs every benchmark of docs/benchmarks.md, or the named ones. All of them take about two hours on two cores.
+
+    python benchmarks/run.py [NAME...] [--data FOLDER]
+
+FOLDER is laid out like examples/data, which is the default. The tables of the race for accuracy are in its `benchmark`.
+"""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+from timing import EXAMPLES
+
+
+def benchmarks(data):
+    return {
+        "accuracy": ["accuracy.py", *sorted((data / "benchmark").glob("*.csv*"))],
+        "external": ["external.py", "--data", data],
+        "papers-speed": ["papers_search.py", "speed"],
+        "papers-auc": ["papers_search.py", "auc"],
+        "scale": ["scale.py", "--data", data],
+        "recipes": ["recipes.py", "times", "--data", data],
+        "commands": ["commands.py"],
+        "serving": ["serving.py"],
+        "intake": ["intake.py"],
+        "records": ["records.py"],
+    }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", help=", ".join(benchmarks(EXAMPLES)))
+    parser.add_argument("--data", type=Path, default=EXAMPLES / "data")
+    options = parser.parse_args()
+    known, failed = benchmarks(options.data), []
+    if unknown := set(options.names) - set(known):
+        parser.error(f"there is no benchmark {unknown.pop()!r}")
+    for name in options.names or known:
+        script, *arguments = known[name]
+        print(f"\n## {name}\n", flush=True)
+        if subprocess.run([sys.executable, Path(__file__).with_name(script), *arguments], check=False).returncode:
+            failed.append(name)
+    sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
