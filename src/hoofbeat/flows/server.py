@@ -54,10 +54,6 @@ class Server:
         self._exits.close()
 
     @property
-    def is_starting(self) -> bool:
-        return not self._url.done()
-
-    @property
     def url(self) -> str:
         """The API's address. Waits for the server."""
         return self._url.result()

@@ -4,6 +4,7 @@ import shutil
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
     from hoofbeat.report.findings import Findings
 
 T = TypeVar("T")
+_NEEDED_LATER = ("mlflow.pyfunc", "hoofbeat.report.writing")
+_NEEDED_FOR_SITES = ("evidently.legacy.report", "evidently.legacy.metrics")
 
 
 @dataclass(frozen=True)
@@ -112,9 +115,17 @@ def _search(inputs: Inputs, options: Options, watcher: Watcher) -> SearchResult:
         scheduler=options.scheduler,
         store=_resume_folder(inputs),
         progress=watcher,
+        meanwhile=lambda: _load_later_stages(inputs),
     )
     watcher.notes(result.notes)
     return result
+
+
+def _load_later_stages(inputs: Inputs) -> None:
+    """This takes seconds. Before or after the search, the other cores would stand idle for them."""
+    store.experiment_id(store.open_client(), inputs.study.name)
+    for module in _NEEDED_LATER + _NEEDED_FOR_SITES * bool(inputs.study.external):
+        import_module(module)
 
 
 def _compare_sites(inputs: Inputs, model: Model, draft: Path) -> "dict[str, Drift]":

@@ -1,7 +1,6 @@
 """The `train` flow."""
 
 import time
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,9 +12,6 @@ from hoofbeat.garbage import rare_collections
 if TYPE_CHECKING:
     from hoofbeat.flows.stages import Trained
     from hoofbeat.study.recipe import Effort
-
-_NEEDED_LATER = ("prefect.flows", "hoofbeat.search.nested", "mlflow.pyfunc", "hoofbeat.report.writing")
-_NEEDED_FOR_SITES = ("evidently.legacy.report", "evidently.legacy.metrics")
 
 
 @rare_collections()
@@ -40,20 +36,14 @@ def train(
     from hoofbeat.study.loading import load_study
 
     options, design = Options(effort, out, jobs, scheduler), load_study(Path(study))
-    # The server takes seconds to start, on a core of its own. Meanwhile the data is read, so that a refusal need not
-    # wait for it, and what is needed later is loaded.
+    # The server takes seconds to start, on a core of its own. The data is read meanwhile, and a refusal does not wait.
     with Server() as server:
         from hoofbeat.flows.inputs import read_inputs
 
         inputs = read_inputs(design)
         watcher.notes(inputs.cohort.notes)
-        watcher.begin("Starting Prefect and MLflow")
+        watcher.begin("Starting Prefect")
         from hoofbeat.flows.stages import run_stages
-        from hoofbeat.registry import store
 
-        store.open_client()
-        for module in _NEEDED_LATER + _NEEDED_FOR_SITES * bool(design.external):
-            if server.is_starting:
-                import_module(module)
         with server.connected():
             return run_flow("train", design.name, lambda: run_stages(inputs, options, watcher, started))

@@ -30,8 +30,13 @@ SEND_ROWS = "HOOFBEAT_SEND_PATIENT_ROWS"
 
 def check_destination(study: Study) -> None:
     """Refuses to train a model that could not be registered."""
-    if not store.is_remote() or os.environ.get(SEND_ROWS, "").lower() in ("1", "true", "yes"):
-        return
+    if store.is_remote() and os.environ.get(SEND_ROWS, "").lower() not in ("1", "true", "yes"):
+        _refuse_held_rows(study)
+    if store.named_uri():
+        store.open_client()
+
+
+def _refuse_held_rows(study: Study) -> None:
     methods = {f"the learner {name}": LEARNERS[name] for name in study.learners}
     methods[f"`impute: {study.impute}`"] = IMPUTERS[study.impute]
     if holding := [label for label, entry in methods.items() if getattr(method_class(entry), "holds_rows", False)]:
