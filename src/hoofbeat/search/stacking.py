@@ -12,7 +12,7 @@ from scipy.special import expit, logit
 
 from hoofbeat.search.losses import log_losses
 
-_PULL_TOGETHER = 20.0
+_PULL_TOGETHER = 60.0
 _PULL_TO_ONE = 3.0
 _WEAK_PULL = 0.1
 _LEAST_SLOPE = 0.01  # a useless score flattens towards the share of cases, yet keeps its order
