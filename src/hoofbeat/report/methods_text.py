@@ -232,6 +232,7 @@ def _intervals(analysis: Analysis) -> str:
 
 def software(analysis: Analysis) -> str:
     modules = {LEARNERS[name].split(".")[1] for name in analysis.study.learners}
+    modules |= {"lightgbm"} if "logistic_boost" in modules else set()
     used = [name for name in _LIBRARIES if name in modules or name not in LEARNERS]
     libraries = listed(f"{_LIBRARIES[name]} {import_module(name).__version__}" for name in used)
     return f"The analysis used Hoofbeat {version('hoofbeat')}, with {libraries}."
