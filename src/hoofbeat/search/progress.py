@@ -7,7 +7,7 @@ from hoofbeat.search.choices import Choice, distinct_settings
 
 _SECONDS_A_FIT = 0.01
 _CELLS_THAT_DOUBLE_A_FIT = 40_000
-_SHARE_OF_FOLDS_RUN = 0.55
+_SHARE_OF_FOLDS_RUN = 0.35
 
 
 class Progress(Protocol):

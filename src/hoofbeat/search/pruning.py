@@ -1,4 +1,4 @@
-"""Drops a trial once its first folds show that it will not win. It looks at one pair's trials and no others."""
+"""Drops a trial once its first rounds or folds show that it will not win. It looks at one pair's trials and no others."""
 
 from collections import defaultdict, deque
 
@@ -29,7 +29,7 @@ class Pruner:
         """Whether a trial with these losses so far should stop, given the leading trial's on all rows.
 
         It stops if it is behind the leader, and either has under one chance in ten of catching up, or is outside
-        the best third of the trials that came this far (successive halving).
+        the best third of the latest trials that came this far (successive halving).
         """
         left, outranked = 1 - len(losses) / len(leader), self._is_outranked(len(losses), losses.mean())
         leader = leader[: len(losses)]

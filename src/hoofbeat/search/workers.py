@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -64,11 +65,21 @@ def _in_processes(jobs: int) -> Iterator[Workers]:
     pool = ProcessPoolExecutor(jobs, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
     # Tasks queue in front of the pool, which cannot be stopped cleanly while it has a backlog.
     queue = ThreadPoolExecutor(jobs + 1)
+    sending, latest = threading.Lock(), deque[Future[Any]](maxlen=1)
+
+    def run(task: Task) -> Any:
+        with sending:
+            latest.append(future := pool.submit(task))
+        return future.result()
+
     try:
-        yield Workers(jobs, lambda task: queue.submit(lambda: pool.submit(task).result()))
+        yield Workers(jobs, partial(queue.submit, run))
     finally:
         queue.shutdown(wait=False, cancel_futures=True)
-        pool.shutdown(kill_workers=True)
+        with sending:
+            while any(not (future.running() or future.done()) for future in latest):  # that is a backlog too
+                time.sleep(0.01)
+            pool.shutdown(kill_workers=True)
 
 
 def _serve(parent: int) -> None:

@@ -58,11 +58,10 @@ class _Grown(TreeEnsemble):
         return lightgbm.Booster(settings | self._settings(sample), rows)
 
     def staged(self, sample: Sample, x: Any, sizes: Sequence[int]) -> Iterator[np.ndarray]:
-        booster, x, total = self._plant(sample), _matrix(x), np.zeros(x.shape[0])
-        scored: int = 0
+        booster, x, total, scored = self._plant(sample), _matrix(x), np.zeros(x.shape[0]), 0
         for more in np.diff(sizes, prepend=0):
             if (trees := _grow(booster, more)) > scored:
-                total = total + booster.predict(x, scored, trees - scored, raw_score=True, num_threads=1)
+                total = total + np.asarray(booster.predict(x, scored, trees - scored, raw_score=True, num_threads=1))
             yield self._from_sum(total, scored := trees)
 
     def learn(self, sample: Sample) -> None:

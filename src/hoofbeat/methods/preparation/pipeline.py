@@ -19,17 +19,27 @@ _LEAST_SHARE_OF_GAPS = 0.02
 
 @dataclass(frozen=True)
 class Prepared:
-    """A scaled matrix, imputed, and as it was before imputation if learners may see the gaps."""
+    """A scaled and imputed matrix. Where learners may see the gaps, `gaps` marks them in its first columns."""
 
     complete: Any
-    gapped: Any = None
+    gaps: np.ndarray | None = None
 
     def matrix(self, columns: np.ndarray | None = None, with_gaps: bool = False) -> Any:
-        x = self.gapped if with_gaps and self.gapped is not None else self.complete
+        x = _with_gaps(self.complete, self.gaps) if with_gaps and self.gaps is not None else self.complete
         return (x if columns is None or len(columns) == x.shape[1] else x[:, columns]).astype(np.float64)
 
     def take(self, rows: np.ndarray | slice) -> Self:
-        return type(self)(self.complete[rows], None if self.gapped is None else self.gapped[rows])
+        return type(self)(self.complete[rows], None if self.gaps is None else self.gaps[rows])
+
+
+def _with_gaps(x: Any, gaps: np.ndarray) -> Any:
+    if sparse.issparse(x):
+        holes = sparse.csr_array(gaps) * np.float32(np.nan)
+        holes.resize(x.shape)
+        return x + holes
+    x = x.copy()
+    x[:, : gaps.shape[1]][gaps] = np.nan
+    return x
 
 
 class Preparation(BaseEstimator):
@@ -86,8 +96,7 @@ class Preparation(BaseEstimator):
         if self.encoder_.codes_:
             others.append(self.encoder_.code_matrix(features) @ sparse.diags_array(1 / self.code_scale_))
         shown = gaps[:, :numbers] & self.shows_gaps_
-        gapped = self._join(np.where(shown, np.nan, filled[:, :numbers]), others) if shown.any() else None
-        return Prepared(self._join(filled[:, :numbers], others), gapped)
+        return Prepared(self._join(filled[:, :numbers], others), shown if shown.any() else None)
 
     def _flags(self, levels: np.ndarray, size: int) -> Any:
         if not self.sparse_:
