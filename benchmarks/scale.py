@@ -16,8 +16,9 @@ from timing import EXAMPLES, train
 # Rows, columns, recipe, and the options of `train`.
 SIMULATED = {
     "default-3500": (3_500, 70, "default", []),
-    "default-3500-one-worker": (3_500, 70, "default", ["--jobs", "1"]),
     "default-35000": (35_000, 70, "default", []),
+    "default-35000-one-worker": (35_000, 70, "default", ["--jobs", "1"]),
+    "smfif-3500": (3_500, 70, "smfif", []),
     "smfif-35000": (35_000, 70, "smfif", []),
     "nec-447": (447, 119, "nec", []),
 }
@@ -48,6 +49,5 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     for name in arguments.only:
         cost, summary = run(name, arguments.data)
-        print(
-            name, *(f"{key} {value:,.0f}" for key, value in cost.items()), f"AUC {summary['cv']['auc']:.3f}", sep=", "
-        )
+        figures = (f"{key} {value:,.0f}" for key, value in cost.items())
+        print(name, *figures, f"AUC {summary['cv']['auc']:.3f}", sep=", ", flush=True)

@@ -1,10 +1,9 @@
-"""How long one API request takes with its explanation, and how long `hoofbeat predict` takes on a large file.
+"""How long one API request takes with its explanation, for a narrow, a usual and a very wide model.
 
-    python benchmarks/serving.py [--requests 200] [--rows 1000000]
+    python benchmarks/serving.py [--requests 200] [--inputs 14 70 1186]
 
-It trains the default recipe on 2,000 simulated patients with 14 inputs, in a temporary workspace, and times the real
-commands. Beside each figure stands a floor measured in the same run: a request that does nothing, and pandas reading
-the file and writing one column.
+It trains the default recipe on 2,000 simulated patients, in a temporary workspace, and times the real server. Beside
+each figure stands a floor measured in the same run: a request that does nothing.
 """
 
 import argparse
@@ -12,7 +11,6 @@ import os
 import re
 import subprocess
 import sys
-import time
 from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -46,7 +44,8 @@ LABS = {
 }
 
 
-def simulate(rows, seed):
+def simulate(rows, inputs, seed):
+    """Ten labs, four other variables, and diagnosis flags for the rest."""
     rng = np.random.default_rng(seed)
     z = rng.normal(size=(rows, len(LABS) + 1))
     table = pd.DataFrame({"id": np.arange(rows) + seed * 10**7, "age": (55 + 9 * z[:, -1]).round().astype(int)})
@@ -55,24 +54,24 @@ def simulate(rows, seed):
     for index, (name, (_, usual, spread)) in enumerate(LABS.items()):
         table[name] = np.where(rng.random(rows) < 0.1, np.nan, usual * np.exp(spread * z[:, index])).round(1)
     log_odds = -2 + z[:, 0] - z[:, 1] + 0.5 * z[:, -1] + 0.7 * z[:, 2] * z[:, 6] + (z[:, 3] < -1) + table["smoker"] / 2
-    return table.assign(ill=(rng.random(rows) < expit(log_odds)).astype(int))
+    flags = pd.DataFrame(rng.binomial(1, 0.05, (rows, inputs - len(LABS) - 4))).add_prefix("dx")
+    return table.join(flags).assign(ill=(rng.random(rows) < expit(log_odds)).astype(int))
 
 
-def make_champion():
-    simulate(2000, seed=0).to_csv("simulated.csv", index=False)
+def make_champion(inputs):
+    simulate(2000, inputs, seed=0).to_csv("simulated.csv", index=False)
     keys = {"name": "simulated", "extracts": ["simulated.csv"], "outcome": "ill", "patient": "id"}
     units = {name: {"unit": unit} for name, (unit, *_) in LABS.items()}
     Path("study.yaml").write_text(yaml.safe_dump(keys | {"variables": units}))
     study = load_study(Path("study.yaml"))
     cohort, rules = load_cohort(study, expectations_file(study.name))
-    model = Model.build(study, cohort, rules, run_search(cohort, [], study, jobs=1))
+    model = Model.build(study, cohort, rules, run_search(cohort, [], study))
     with tracked(study.name, {}) as run:
         run.client.set_registered_model_alias(study.name, "champion", str(run.register(model)))
-    print("Model:", ", ".join(member.learner for member in model.fitted.members))
 
 
-def time_requests(count):
-    patients = simulate(count, seed=1).drop(columns=["id", "ill"])
+def time_requests(count, inputs):
+    patients = simulate(count, inputs, seed=1).drop(columns=["id", "ill"])
     bodies = [{"values": row.dropna().to_dict()} for _, row in patients.iterrows()]
     with psutil.Popen([*HOOFBEAT, "serve", "study.yaml", "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
         try:
@@ -84,44 +83,22 @@ def time_requests(count):
         finally:
             server.terminate()
     median, slow = np.quantile(took, [0.5, 0.95]) * 1000
-    print(f"One request with its explanation: median {median:.1f} ms, 95% within {slow:.1f} ms (aim: 50 ms)")
+    print(f"{inputs:,} inputs: median {median:.1f} ms, 95% within {slow:.1f} ms")
     print(
         f"  the server's CPU time: {1000 * cpu:.1f} ms; a request that does nothing: {1000 * np.median(floor):.1f} ms"
     )
 
 
-def time_command(command):
-    """Wall seconds, CPU seconds and the peak in megabytes."""
-    started, peak, before = time.perf_counter(), 0, sum(psutil.Process().cpu_times()[2:4])
-    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            peak = max(peak, process.memory_info().rss)
-            time.sleep(0.05)
-    assert process.returncode == 0
-    return time.perf_counter() - started, sum(psutil.Process().cpu_times()[2:4]) - before, peak / 1e6
-
-
-def time_predict(rows):
-    floor = "import pandas as pd; (pd.read_csv('new.csv')['age'] / 7).to_csv('floor.csv')"
-    for size in (rows // 10, rows):
-        simulate(size, seed=2).drop(columns="ill").to_csv("new.csv", index=False)
-        wall, cpu, peak = time_command([*HOOFBEAT, "predict", "study.yaml", "new.csv", "--out", "risks.csv"])
-        ratio = wall / time_command([sys.executable, "-c", floor])[0]
-        print(
-            f"predict, {size:,} rows: {wall:.1f} s ({cpu:.1f} s of CPU), {peak:.0f} MB, {ratio:.1f} times pandas alone"
-        )
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--requests", type=int, default=200)
-    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--inputs", type=int, nargs="+", default=[14, 70, 1186])
     options = parser.parse_args()
-    os.environ.pop("MLFLOW_TRACKING_URI", None)  # its model belongs in nobody's real registry
-    with TemporaryDirectory() as folder, chdir(folder):
-        make_champion()
-        time_requests(options.requests)
-        time_predict(options.rows)
+    os.environ.pop("MLFLOW_TRACKING_URI", None)  # its models belong in nobody's real registry
+    for inputs in options.inputs:
+        with TemporaryDirectory() as folder, chdir(folder):
+            make_champion(inputs)
+            time_requests(options.requests, inputs)
 
 
 if __name__ == "__main__":
