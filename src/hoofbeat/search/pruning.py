@@ -1,4 +1,4 @@
-"""Drops a trial once its first rounds or folds show that it will not win. It looks at one pair's trials and no others."""
+"""Drops a trial once its first rounds or folds show that it will not win. It compares one pair's trials only."""
 
 from collections import defaultdict, deque
 
