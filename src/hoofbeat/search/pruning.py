@@ -9,12 +9,17 @@ from hoofbeat.search.losses import clearly_worse
 _ONE_IN_TEN = 1.28
 _SHARE_THAT_GOES_ON = 1 / 3
 _LEAST_TO_RANK_AMONG = 5
+_LEAST_SUMMED_LOSS = 1.0
 _RECENT_TRIALS = 15  # TPE improves, so most late trials would outrank the early ones
 
 
 def is_past_its_best(losses: np.ndarray, best: np.ndarray) -> bool:
-    """Whether a learner overfits so clearly at this point of its path that the rest of the path can be left."""
-    return clearly_worse(losses, best, standard_errors=2)
+    """Whether a learner overfits so clearly at this point of its path that the rest of the path can be left.
+
+    Standard errors alone take no account of size. Where a strong penalty still holds every score near zero, a step
+    that is next to nothing can look clear by chance, and the path would end before the learner had learned anything.
+    """
+    return (losses - best).sum() > _LEAST_SUMMED_LOSS and clearly_worse(losses, best, standard_errors=2)
 
 
 class Pruner:

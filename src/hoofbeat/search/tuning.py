@@ -65,7 +65,7 @@ def _run(pair: Pair, settings: dict[str, Any], pruner: Pruner | None, leader: _T
     """Scores a trial fold by fold, at every point of its path that can still be the best."""
     path = pair.learner.path
     points = [_Trial(settings | {path.setting: value}) for value in path.values] if path else [_Trial(settings)]
-    can_overfit = path and path.setting == pair.learner.method.overfits_with
+    may_end_early = pruner and _shows_overfitting(pair)
     for fold in range(len(pair.folds.inner)):
         glance = _glance(pair.learner, settings) if pruner and leader and fold == 0 else None
         scored = pair.score(fold, settings, path._replace(values=path.values[: len(points)]) if path else glance)
@@ -75,12 +75,18 @@ def _run(pair: Pair, settings: dict[str, Any], pruner: Pruner | None, leader: _T
         for at, scores in enumerate(scored):
             points[at].add(scores, pair.losses(fold, scores))
             best = _better(best, points[at])
-            if pruner and can_overfit and is_past_its_best(points[at].losses, best.losses):
+            if may_end_early and is_past_its_best(points[at].losses, best.losses):
                 del points[at:]
                 break
         if pruner and leader and pruner.is_hopeless(best.losses, leader.losses):
             return leader.beaten(settings, best.losses)
     return best
+
+
+def _shows_overfitting(pair: Pair) -> bool:
+    """Whether a clear rise in the loss along the path means that. A fold's AUC can dip as a penalty starts to ease."""
+    path, method = pair.learner.path, pair.learner.method
+    return bool(path and path.setting == method.overfits_with and (pair.gives_risks or method.works_in_rounds))
 
 
 def _glance(learner: Choice, settings: Mapping[str, Any]) -> Path | None:
