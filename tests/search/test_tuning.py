@@ -137,6 +137,33 @@ def test_a_path_ends_where_it_overfits_and_finds_the_same_best():
     np.testing.assert_allclose(results[True][0].inner, results[False][0].inner)
 
 
+@pytest.mark.parametrize(("learner", "seed"), [("logistic", 16), ("linear_svm", 1), ("linear_svm", 8)])
+def test_a_path_goes_on_while_its_penalty_still_hides_the_signal(learner, seed):
+    # The signal is the difference of two like tests. With these seeds, the path's first step is bad in one fold.
+    rng = np.random.default_rng(seed)
+    shared = rng.normal(size=(80, 1))
+    x = shared + 0.3 * rng.normal(size=(80, 4))
+    outcome = (6 * (x[:, 0] - x[:, 1]) + shared[:, 0] + rng.logistic(size=80) > 0).astype(int)
+    recipe = recipe_of(inner_folds=5)
+    folds = folds_of(cohort_of(x, outcome), recipe)
+    tuned = tune(folds, selector_choice("all", recipe), learner_choice(learner, recipe), recipe, 1)
+    split = PredefinedSplit(folds.assignment)
+    plain = cross_val_predict(LogisticRegression(C=10), x, outcome, cv=split, method="decision_function")
+    assert roc_auc_score(outcome, tuned.inner) > roc_auc_score(outcome, plain) - 0.08
+
+
+@pytest.mark.parametrize("learner", ["logistic", "hinge_logistic"])
+def test_each_point_of_a_path_meets_the_gaps_as_it_would_alone(learner):
+    def tuned(inputs):
+        recipe = recipe_of(spaces={"learners": {learner: {"inputs": inputs}}})
+        folds = folds_of(simulate(gaps=0.2), recipe)
+        return tune(folds, selector_choice("all", recipe), learner_choice(learner, recipe), recipe, 1)
+
+    for path in (["ranks"], ["ranks", "standard"]):
+        on_path = tuned({"path": path})
+        np.testing.assert_allclose(on_path.inner, tuned(on_path.member.settings["inputs"]).inner)
+
+
 def test_a_choice_is_logged_and_refitted_as_its_value():
     rng = np.random.default_rng(0)
     x = rng.integers(0, 2, (400, 12)).astype(float)

@@ -52,6 +52,10 @@ class Pair:
 
     def score(self, fold: int, settings: Mapping[str, Any], path: Path | None) -> Iterator[np.ndarray]:
         """Standardised scores of an inner fold's rows, at each point of the path. Each is worked out when asked for."""
+        if path and path.setting != self.learner.method.overfits_with:  # such as `inputs`, which decides on gaps
+            for value in path.values:
+                yield from self.score(fold, {**settings, path.setting: value}, None)
+            return
         part = self.folds.inner[fold]
         learner, columns = self._build(part, settings)
         if not len(columns):
@@ -59,7 +63,7 @@ class Pair:
             return
         seen = self._view(part, columns, learner.takes_gaps)
         rows = seen.sample, seen.scored
-        for scores in learner.score_path(*rows, *path) if path else [learner.score_rows(*rows)]:
+        for scores in learner.score_path(*rows, path.values) if path else [learner.score_rows(*rows)]:
             if not np.isfinite(scores).all():
                 raise ArithmeticError("the learner's scores are not finite")
             centre, spread = seen.standardiser(scores)

@@ -31,7 +31,7 @@ def test_the_lasso_is_rs(penalty):
 def test_a_path_scores_as_separate_fits_do():
     wide = sparse.hstack([X, sparse.random_array((len(Y), 200), density=0.05, rng=0)], format="csr")
     strengths = [0.01, 0.1, 1.0]
-    path = ConditionalLogistic().score_path(Sample(wide, Y, sets=SETS), wide, "C", strengths)
+    path = ConditionalLogistic().score_path(Sample(wide, Y, sets=SETS), wide, strengths)
     alone = [ConditionalLogistic(C=C).fit(wide, Y, SETS).decision_function(wide) for C in strengths]
     assert np.array(list(path)) == pytest.approx(np.array(alone), abs=2e-3)
 

@@ -54,13 +54,17 @@ def test_shared_work_and_paths_equal_separate_plain_fits(choice, learner):
     plain = [
         clone(learner).set_params(**{setting: v}).fit(X[TRAIN], Y[TRAIN]).decision_function(scored) for v in values
     ]
-    np.testing.assert_allclose(list(learner.score_path(sample, scored, setting, values)), plain, atol=5e-3)
+    if setting == learner.overfits_with:
+        shared = list(learner.score_path(sample, scored, values))
+    else:
+        shared = [clone(learner).set_params(**{setting: v}).score_rows(sample, scored) for v in values]
+    np.testing.assert_allclose(shared, plain, atol=5e-3)
 
 
 @pytest.mark.parametrize("choice", [n for n in LEARNERS if method_class(LEARNERS[n]).works_in_rounds], indirect=True)
 def test_a_glance_at_the_first_rounds_changes_nothing(learner):
     sample, setting = Sample(X[TRAIN], Y[TRAIN]), learner.overfits_with
-    _, after_a_glance = clone(learner).score_path(sample, X[TEST], setting, (5, 20))
+    _, after_a_glance = clone(learner).score_path(sample, X[TEST], (5, 20))
     plain = learner.set_params(**{setting: 20}).fit(X[TRAIN], Y[TRAIN])
     np.testing.assert_allclose(after_a_glance, plain.decision_function(X[TEST]), atol=1e-5)
 

@@ -76,11 +76,9 @@ class Learner(ClassifierMixin, BaseEstimator):
         self.learn(sample)
         return self.log_odds(x)
 
-    def score_path(self, sample: Sample, x: Any, setting: str, values: Sequence[Any]) -> Iterator[np.ndarray]:
-        """Log-odds of the rows `x` for each value of one setting, worked out only when asked for."""
-        for value in values:
-            setattr(self, setting, value)
-            yield self.score_rows(sample, x)
+    def score_path(self, sample: Sample, x: Any, values: Sequence[Any], /) -> Iterator[np.ndarray]:
+        """Log-odds of the rows `x` at each of these rising values of `overfits_with`, worked out when asked for."""
+        raise NotImplementedError
 
     @property
     def explain_cost(self) -> float:
@@ -138,9 +136,7 @@ class StagedLearner(Learner):
     def learn(self, sample: Sample) -> None:
         next(self.learn_in_stages(sample, [getattr(self, self.overfits_with)]))
 
-    def score_path(self, sample: Sample, x: Any, setting: str, values: Sequence[Any]) -> Iterator[np.ndarray]:
-        if setting != self.overfits_with:
-            return super().score_path(sample, x, setting, values)
+    def score_path(self, sample: Sample, x: Any, values: Sequence[Any]) -> Iterator[np.ndarray]:
         return (self.log_odds(x) for _ in self.learn_in_stages(sample, values))
 
 

@@ -72,7 +72,7 @@ class CatBoost(TreeEnsemble):
         rows = sample.once("catboost", lambda: _pool(sample.x, label=sample.y, weight=sample.weight))
         return catboost.CatBoost(settings).fit(rows)
 
-    def staged(self, sample: Sample, x: Any, sizes: Sequence[int]) -> Iterator[np.ndarray]:
+    def score_path(self, sample: Sample, x: Any, sizes: Sequence[int]) -> Iterator[np.ndarray]:
         grown, rows = self._grow(sample, sizes[-1]), _pool(x)
         return (grown.predict(rows, ntree_end=size, thread_count=1) for size in sizes)
 

@@ -1,6 +1,5 @@
 """What the libraries' tree ensembles share: one fit scores every smaller number of trees."""
 
-from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,17 +23,8 @@ class TreeEnsemble(Learner):
     def takes_gaps(self) -> bool:
         return True
 
-    def staged(self, sample: Sample, x: Any, sizes: Sequence[int]) -> Iterator[np.ndarray]:
-        """Log-odds of the rows `x` as the ensemble grows through these sizes."""
-        raise NotImplementedError
-
     def score_rows(self, sample: Sample, x: Any) -> np.ndarray:
-        return next(self.staged(sample, x, [self.n_estimators]))
-
-    def score_path(self, sample: Sample, x: Any, setting: str, values: Sequence[Any]) -> Iterator[np.ndarray]:
-        if setting != self.overfits_with:
-            return super().score_path(sample, x, setting, values)
-        return self.staged(sample, x, values)
+        return next(self.score_path(sample, x, [self.n_estimators]))
 
 
 def rate_for(sample: Sample, base: float) -> float:

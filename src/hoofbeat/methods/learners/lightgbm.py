@@ -57,7 +57,7 @@ class _Grown(TreeEnsemble):
         settings = binning | {"seed": self.random_state, "data_random_seed": 1, "metric": "None"}
         return lightgbm.Booster(settings | self._settings(sample), rows)
 
-    def staged(self, sample: Sample, x: Any, sizes: Sequence[int]) -> Iterator[np.ndarray]:
+    def score_path(self, sample: Sample, x: Any, sizes: Sequence[int]) -> Iterator[np.ndarray]:
         booster, x, total, scored = self._plant(sample), _matrix(x), np.zeros(x.shape[0]), 0
         for more in np.diff(sizes, prepend=0):
             if (trees := _grow(booster, more)) > scored:

@@ -65,9 +65,7 @@ class _Linear(DesignLearner):
     def log_odds(self, x: Any) -> np.ndarray:
         return self.design_.transform(x) @ self.coef_ + self.intercept_
 
-    def score_path(self, sample: Sample, x: Any, setting: str, values: Sequence[Any]) -> Iterator[np.ndarray]:
-        if setting != self.overfits_with:
-            return super().score_path(sample, x, setting, values)
+    def score_path(self, sample: Sample, x: Any, values: Sequence[Any]) -> Iterator[np.ndarray]:
         self._design(sample)
         scored = self.design_.transform(x)
         return (scored @ coefficients + intercept for coefficients, intercept in self._solve(sample, values))

@@ -36,9 +36,9 @@ class LogisticBoost(TreeEnsemble):
         self.num_leaves = num_leaves
         self.random_state = random_state
 
-    def staged(self, sample: Sample, x: Any, sizes: Sequence[int]) -> Iterator[np.ndarray]:
+    def score_path(self, sample: Sample, x: Any, sizes: Sequence[int]) -> Iterator[np.ndarray]:
         remainder, start = self._begin(sample), self._start(x)
-        return (start + scores for scores in self.trees_.staged(remainder, x, sizes))
+        return (start + scores for scores in self.trees_.score_path(remainder, x, sizes))
 
     def learn(self, sample: Sample) -> None:
         remainder = self._begin(sample)

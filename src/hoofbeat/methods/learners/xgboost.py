@@ -87,7 +87,7 @@ class XGBoost(TreeEnsemble):
                 booster.update(rows, tree)
             yield booster
 
-    def staged(self, sample: Sample, x: Any, sizes: Sequence[int]) -> Iterator[np.ndarray]:
+    def score_path(self, sample: Sample, x: Any, sizes: Sequence[int]) -> Iterator[np.ndarray]:
         margin = None
         for booster, trees in zip(self._growing(sample, sizes), pairwise([0, *sizes]), strict=True):
             scored = self._as_learned(x)
