@@ -73,7 +73,7 @@ def _in_processes(jobs: int) -> Iterator[Workers]:
         return future.result()
 
     try:
-        yield Workers(jobs, partial(queue.submit, run))
+        yield Workers(jobs, lambda task: queue.submit(run, task))
     finally:
         queue.shutdown(wait=False, cancel_futures=True)
         with sending:

@@ -56,7 +56,7 @@ class Learner(ClassifierMixin, BaseEstimator):
     """Whether the fitted learner contains training rows."""
     needs_sets: ClassVar[bool] = False
     overfits_with: ClassVar[str | None] = None
-    """The setting that fits the training rows ever more closely as it rises. Its path is given in rising order."""
+    """The setting that fits the training rows ever more closely as it rises. With one, write `score_path` too."""
     works_in_rounds: ClassVar[bool] = False
     """Whether that setting counts rounds of work, so that a smaller value is a cheap glance at a larger."""
 

@@ -59,7 +59,7 @@ class _Grown(TreeEnsemble):
 
     def score_path(self, sample: Sample, x: Any, sizes: Sequence[int]) -> Iterator[np.ndarray]:
         booster, x, total, scored = self._plant(sample), _matrix(x), np.zeros(x.shape[0]), 0
-        for more in np.diff(sizes, prepend=0):
+        for more in np.diff(sizes, prepend=0).tolist():
             if (trees := _grow(booster, more)) > scored:
                 total = total + np.asarray(booster.predict(x, scored, trees - scored, raw_score=True, num_threads=1))
             yield self._from_sum(total, scored := trees)
