@@ -68,11 +68,11 @@ class Counting(Logistic):
         super().learn(sample)
 
 
-def count_fits(span, trials, prune):
+def count_fits(span, trials, prune, rows=400):
     Counting.fitted.clear()
     recipe = recipe_of(inner_folds=5)
     learner = Choice("logistic", Counting, {}, {"C": span})
-    tuned = tune(folds_of(simulate(400), recipe), selector_choice("all", recipe), learner, recipe, trials, prune)
+    tuned = tune(folds_of(simulate(rows), recipe), selector_choice("all", recipe), learner, recipe, trials, prune)
     return tuned, list(Counting.fitted)
 
 
@@ -92,6 +92,11 @@ def test_dropping_hopeless_trials_saves_fits_and_loses_nothing():
     assert pruned.trials == full.trials == 20
     assert len(few) < 0.7 * len(many)
     assert log_losses(outcome, pruned.inner).mean() == pytest.approx(log_losses(outcome, full.inner).mean(), abs=1e-3)
+
+
+def test_a_quick_learner_finishes_every_trial_in_a_small_cohort():
+    _, fitted = count_fits(Range(log=(1e-4, 100)), trials=20, prune=True, rows=100)
+    assert len(fitted) == 20 * 5 + 1
 
 
 class CountingRounds(AdaBoost):

@@ -122,6 +122,8 @@ def search(analysis: Analysis) -> str:
     )
     if any(learner_choice(name, study).path for name in study.learners):
         text += " Where a learner has a path of penalties or of ensemble sizes, each setting took its best point."
+    if trials > 1:
+        text += " A setting that fell behind could be dropped before its last fold."
     if study.choose_from:
         text += f" The model could use only {listed(study.choose_from)}; the other selectors were for comparison."
     if failed:

@@ -13,6 +13,7 @@ from hoofbeat.search.pruning import Pruner, is_past_its_best
 from hoofbeat.study.recipe import Recipe
 
 _ROUNDS_TO_A_GLANCE = 4
+_LEAST_ROWS_TO_PRUNE = 300
 
 
 @dataclass
@@ -34,6 +35,8 @@ class _Trial:
 
 
 def tune(folds: Folds, selector: Choice, learner: Choice, recipe: Recipe, trials: int, prune: bool = True) -> Tuned:
+    # A small fold says little, so dropping trials costs some AUC. That pays only for learners whose fits are slow.
+    prune = prune and (learner.method.works_in_rounds or len(folds.outcome) >= _LEAST_ROWS_TO_PRUNE)
     pair, pruner = Pair(folds, selector, learner, recipe), Pruner() if prune else None
     ranges, first = selector.sampled | learner.sampled, selector.start() | learner.start()
     best = _run(pair, first, pruner)
