@@ -2,7 +2,7 @@
 
     python benchmarks/external.py [--data FOLDER] [--peers autogluon-best catboost]
 
-FOLDER is laid out like examples/data. The peers get the table that Hoofbeat harmonised.
+FOLDER is laid out like examples/data. The peers get the table that Hoofbeat harmonised, with categories as flags.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """One peer on one table. It runs in the peers' own environment, and prints JSON.
 
-python peer.py PEER TABLE        the given folds and a final fit: AUC, log loss and seconds
+python peer.py PEER TABLE        the given folds: AUC, log loss, and seconds with one more fit counted as the final
 python peer.py PEER TABLE NEW    one fit: the risks of the rows in NEW
 """
 

@@ -7,10 +7,8 @@ each figure stands a floor measured in the same run: a request that does nothing
 """
 
 import argparse
-import os
 import re
 import subprocess
-import sys
 from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,6 +19,7 @@ import pandas as pd
 import psutil
 import yaml
 from scipy.special import expit
+from timing import HOOFBEAT
 
 from hoofbeat.model.finished import Model
 from hoofbeat.model.sources import load_cohort
@@ -29,7 +28,6 @@ from hoofbeat.search.nested import run_search
 from hoofbeat.study.loading import load_study
 from hoofbeat.workspace import expectations_file
 
-HOOFBEAT = [sys.executable, "-uc", "from hoofbeat.cli.main import main; main()"]
 LABS = {
     "creatinine": ("umol/L", 80, 0.3),
     "albumin": ("g/L", 40, 0.1),
@@ -73,7 +71,8 @@ def make_champion(inputs):
 def time_requests(count, inputs):
     patients = simulate(count, inputs, seed=1).drop(columns=["id", "ill"])
     bodies = [{"values": row.dropna().to_dict()} for _, row in patients.iterrows()]
-    with psutil.Popen([*HOOFBEAT, "serve", "study.yaml", "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
+    command = [HOOFBEAT[0], "-u", *HOOFBEAT[1:], "serve", "study.yaml", "--port", "0"]
+    with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             with httpx.Client(base_url=re.search(r"http://\S+", server.stdout.readline())[0], timeout=60) as client:
                 floor = [client.get("api/health").elapsed.total_seconds() for _ in bodies]
@@ -94,7 +93,6 @@ def main():
     parser.add_argument("--requests", type=int, default=200)
     parser.add_argument("--inputs", type=int, nargs="+", default=[14, 70, 1186])
     options = parser.parse_args()
-    os.environ.pop("MLFLOW_TRACKING_URI", None)  # its models belong in nobody's real registry
     for inputs in options.inputs:
         with TemporaryDirectory() as folder, chdir(folder):
             make_champion(inputs)

@@ -1,9 +1,11 @@
 """Times a command, with the peak of the memory summed over its processes (Prefect's server and the workers too).
 
-Memory is sampled five times a second. Shared libraries are counted once where the system can tell (PSS, on Linux).
+Memory is sampled five times a second, or twice for `train`. Shared libraries are counted once where the system can
+tell (PSS, on Linux).
 """
 
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -17,6 +19,8 @@ import yaml
 
 HOOFBEAT = [sys.executable, "-m", "hoofbeat"]
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+for server in ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI", "PREFECT_API_URL"):  # these runs belong on nobody's
+    os.environ.pop(server, None)
 
 
 def memory(process):
@@ -54,6 +58,6 @@ def train(study, *options):
     """The cost and the summary of `hoofbeat train` on a study, given as a dict, in a new workspace."""
     with TemporaryDirectory() as folder:
         (Path(folder) / "study.yaml").write_text(json.dumps(study, default=str))
-        cost = measure([*HOOFBEAT, "train", "study.yaml", "--out", "out", *options], folder, every=2)
+        cost = measure([*HOOFBEAT, "train", "study.yaml", "--out", "out", *options], folder, every=0.5)
         summary = json.loads((Path(folder) / "out" / "summary.json").read_text())
     return cost | {"search_seconds": summary["seconds"]["search"]}, summary
