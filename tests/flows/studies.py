@@ -58,6 +58,7 @@ def files_in(folder):
 
 def start(folder, *arguments, **environment):
     """The command in a process group of its own, as a terminal would run it, with Prefect's home in the folder."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # tests run in the background would pass on "ignore"
     return subprocess.Popen(
         [*COMMAND, *map(str, arguments)],
         cwd=folder,
