@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 import pytest
+from imblearn.over_sampling import SMOTE
 from scipy import sparse
 from sklearn.feature_selection import SelectKBest, chi2
 from sklearn.impute import SimpleImputer
@@ -202,3 +203,17 @@ def test_losses_equal_scikit_learns(seed):
     expected = [roc_auc_score(outcome, column) for column in mostly_zero.T]
     np.testing.assert_allclose(column_aucs(outcome, sparse.csr_array(mostly_zero)), expected)
     assert log_losses(outcome, scores[0]).mean() == pytest.approx(log_loss(outcome, 1 / (1 + np.exp(-scores[0]))))
+
+
+@pytest.mark.parametrize("impute", ["median", "forest"])
+def test_flags_get_imbalanced_learns_values_unless_an_imputer_could_give_a_patient_one(impute):
+    rng = np.random.default_rng(0)
+    x, outcome = np.column_stack([rng.random((80, 5)) < 0.3, rng.random(80)]), np.arange(80) < 25
+    recipe, cohort = recipe_of(resample="smote", impute=impute), cohort_of(x, outcome)
+    part = prepare(Rows.of(cohort), cohort.features, recipe, seed=0)
+    real, new = part.train.matrix(), part.resampled(np.arange(6), recipe.resample)[0]
+    assert np.isin(new[:, 5], real[outcome, 5]).all()
+    if impute == "median":
+        np.testing.assert_allclose(new[:, :5], SMOTE(random_state=0).fit_resample(real, outcome)[0][80:, :5], atol=1e-6)
+    else:
+        assert np.isin(new[:, :5], [0, 1]).all()

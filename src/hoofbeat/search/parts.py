@@ -13,6 +13,7 @@ from hoofbeat.methods.learners.base import Sample
 from hoofbeat.methods.preparation.pipeline import Preparation, Prepared
 from hoofbeat.methods.preparation.resampling import resample
 from hoofbeat.methods.selectors.base import Context
+from hoofbeat.methods.selectors.columns import is_flag
 from hoofbeat.search.choices import learner_choice, selector_choice
 from hoofbeat.search.failures import Failure, attempt
 from hoofbeat.search.feasibility import full_enough
@@ -82,9 +83,9 @@ class Part:
         if known := self.synthetic.get(columns.tobytes()):
             return known
         method: Any = asked.method
-        rows, note = resample(
-            self.train.matrix(columns), self.outcome, method, asked.neighbours, asked.ratio, self.seed
-        )
+        x = self.train.matrix(columns)
+        stays_a_flag = is_flag(x) & (self.preparation.impute == "median")  # other imputers fill in fractions
+        rows, note = resample(x, self.outcome, method, asked.neighbours, asked.ratio, self.seed, exempt=stays_a_flag)
         return rows.astype(np.float32), note
 
 

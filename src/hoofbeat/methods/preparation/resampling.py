@@ -13,16 +13,23 @@ _ADASYN_REFUSALS = {
 
 
 def resample(
-    x: Any, y: np.ndarray, method: Literal["smote", "adasyn"], neighbours: int, ratio: float, seed: int
+    x: Any,
+    y: np.ndarray,
+    method: Literal["smote", "adasyn"],
+    neighbours: int,
+    ratio: float,
+    seed: int,
+    exempt: Any = False,
 ) -> tuple[Any, str | None]:
     """Rows to add to the smaller class, until it is `ratio` of the larger. The note tells of any change of plan.
 
     A value between two patients', such as a heart rate of 81.37, is found in no real row. Trees would learn that it
     marks a case, and then take every imputed value for one. So each gives way to the class's real value of its rank.
+    `exempt` marks the columns in which no such value is ever scored. They keep theirs.
     """
     more_x, note = interpolate(x, y, method, neighbours, ratio, seed)
     new, real = more_x[len(y) :], x[y == smaller_class(y)]
-    return _real_values(new, real) if new.shape[0] else new, note
+    return _real_values(new, real, np.broadcast_to(exempt, x.shape[1])) if new.shape[0] else new, note
 
 
 def smaller_class(y: np.ndarray) -> int:
@@ -61,12 +68,12 @@ def interpolate(
     return more_x, reduced if k < neighbours else None
 
 
-def _real_values(new: Any, real: Any) -> Any:
+def _real_values(new: Any, real: Any, exempt: np.ndarray) -> Any:
     if not sparse.issparse(new):
-        return _at_ranks(real, rankdata(new, axis=0), len(new))
+        return np.where(exempt, new, _at_ranks(real, rankdata(new, axis=0), len(new)))
     new, real = sparse.csc_array(new), sparse.csc_array(real)
     new.eliminate_zeros()
-    for column in np.flatnonzero(np.diff(new.indptr)):
+    for column in np.flatnonzero((np.diff(new.indptr) > 0) & ~exempt):
         stored = new.data[new.indptr[column] : new.indptr[column + 1]]
         ranks = rankdata(stored) + (new.shape[0] - len(stored)) * (stored > 0)
         known = real.data[real.indptr[column] : real.indptr[column + 1]]
