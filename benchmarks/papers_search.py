@@ -1,14 +1,14 @@
 """The `mps` recipe at `--effort thorough` against the same search written the ordinary way, in CPU seconds.
 
     python benchmarks/papers_search.py speed [--sample 4]
-    python benchmarks/papers_search.py auc [--draws 4]
+    python benchmarks/papers_search.py auc [--draws 1 2 3 4] [--learners svm tree]
 
 The ordinary way is an imbalanced-learn pipeline in `cross_val_score` in hyperopt's `fmin`. Its whole grid takes
 hours, so `speed` times a few trials of each pair and scales them up to 100 trials on five outer folds. Hoofbeat runs
 in full, and its time includes the final model and the baselines.
 
-`auc` runs both in full on a new draw of 106 patients, with every learner behind one selector a draw. It scores each
-tuned pair on 4,240 fresh patients of that population, which shows a far smaller loss than five folds of 21 could.
+`auc` runs both in full on draws of 106 patients, with one selector a draw. Both get the same inner folds, whose luck
+would otherwise outweigh any difference. Each tuned pair is scored on 4,240 fresh patients of that population.
 """
 
 import argparse
@@ -28,7 +28,7 @@ from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
 from sklearn.feature_selection import SelectFpr, SelectFromModel, SelectKBest, chi2, mutual_info_classif
 from sklearn.linear_model import LassoCV, LogisticRegression
 from sklearn.metrics import get_scorer, roc_auc_score
-from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.model_selection import PredefinedSplit, StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
@@ -52,6 +52,7 @@ from hoofbeat.study.recipe import Recipe
 
 simulate = runpy.run_path(str(EXAMPLES / "simulate_mps.py"))["simulate"]
 TRIALS, FRESH_COHORTS = 100, 40
+FIVE_FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 EXPERT = [f"dx{code}" for code in range(10, 40)]
 MPS = Recipe(recipe="mps", expert=EXPERT)
 # Each plain selector, and its name for the number of columns that it keeps.
@@ -84,14 +85,13 @@ def expression(name, span):
     return hp.loguniform(name, *np.log(span.log)) if span.log else hp.uniform(name, *span.uniform)
 
 
-def tune_plainly(selector, learner, x, y, trials):
+def tune_plainly(selector, learner, x, y, trials, folds=FIVE_FOLDS):
     (select, size), ranges = SELECTORS[selector], learner_choice(learner, MPS).sampled
     ranges = {f"learn__{name}": span for name, span in ranges.items()}
     if size:
         ranges[f"select__{size}"] = selector_choice(selector, MPS).sampled["k"]
     space = {name: expression(name, span) for name, span in ranges.items()}
     pipeline = Pipeline([("select", select), ("smote", SMOTE(random_state=0)), ("learn", LEARNERS[learner])])
-    folds = StratifiedKFold(5, shuffle=True, random_state=0)
 
     def loss(settings):
         pipeline.set_params(**settings)
@@ -135,15 +135,16 @@ def speed(options):
 
 def auc(options):
     rows, selectors = [], cycle(options.selectors or ["chi2", "expert", "all", "logistic"])
-    for seed, selector in zip(range(1, options.draws + 1), selectors, strict=False):
+    for seed, selector in zip(options.draws, selectors, strict=False):
         table, y, _ = draw(seed, copies=1 + FRESH_COHORTS)
         cohort, x = Cohort(Features(table), (), describe_rows(y)), table.to_numpy()
         train, fresh = np.split(np.arange(len(y)), [len(y) // (1 + FRESH_COHORTS)])
         recipe = Recipe(recipe="mps", expert=EXPERT, selectors=[selector], learners=options.learners)
         learned, scored = Rows.of(cohort.take(train)), cohort.features.take(fresh)
         ours = run_procedure(learned, scored, recipe, TRIALS, seed, Workers(1), Store(None), Tally(1, None)).entries
+        folds = PredefinedSplit(learned.inner_folds(recipe, seed))
         for learner in options.learners:
-            plain = tune_plainly(selector, learner, x[train], y[train], TRIALS).fit(x[train], y[train])
+            plain = tune_plainly(selector, learner, x[train], y[train], TRIALS, folds).fit(x[train], y[train])
             risk = ours[pair_name(selector, learner)].outer_risk
             aucs = get_scorer("roc_auc")(plain, x[fresh], y[fresh]), roc_auc_score(y[fresh], risk)
             rows.append((f"{seed} {selector}", learner, *aucs))
@@ -160,7 +161,7 @@ if __name__ == "__main__":
     parser.add_argument("--selectors", nargs="+", choices=list(SELECTORS))
     parser.add_argument("--learners", nargs="+", choices=list(LEARNERS), default=list(LEARNERS))
     parser.add_argument("--sample", type=int, default=4, help="trials timed for each pair, the ordinary way")
-    parser.add_argument("--draws", type=int, default=4)
+    parser.add_argument("--draws", type=int, nargs="+", default=[1, 2, 3, 4], help="the seed of each")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
