@@ -1,4 +1,4 @@
-"""Runs every benchmark of docs/benchmarks.md, or the named ones. All of them take about two hours on two cores.
+"""Runs every benchmark of docs/benchmarks.md, or the named ones. All of them take over two hours on two cores.
 
     python benchmarks/run.py [NAME...] [--data FOLDER]
 
