@@ -18,12 +18,12 @@ from scipy.special import ndtri
 from sklearn.metrics import roc_auc_score
 
 from hoofbeat.cohort import Cohort, Features, Variable, describe_rows
-from hoofbeat.evaluation.discrimination import auc
-from hoofbeat.evaluation.estimates import Z
 from hoofbeat.report.held_out import HeldOut
 from hoofbeat.search.nested import run_search
 from hoofbeat.search.splits import plan_splits
 from hoofbeat.study.recipe import Recipe
+from hoofbeat.validation.estimates import Z
+from hoofbeat.validation.measures.discrimination import auc
 
 
 @dataclass(frozen=True)

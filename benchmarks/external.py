@@ -17,15 +17,15 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 from timing import EXAMPLES, example
 
-from hoofbeat.intake.extracts import read_extracts
+from hoofbeat.data.extracts.cohort import read_extracts
 from hoofbeat.search.nested import run_search
 from hoofbeat.search.results import PLAIN_LOGISTIC
-from hoofbeat.study.schema import Study
+from hoofbeat.study.schema import parse_study
 
 
 def risks(cohort, study, options):
     development, external = (cohort.take(cohort.positions(role)) for role in ("development", "external"))
-    result = run_search(cohort, [], study)
+    result = run_search(cohort, [], study.search)
     yield "hoofbeat", result.model.risk(external.features)
     yield PLAIN_LOGISTIC, result.baselines[PLAIN_LOGISTIC].risk(external.features)
     with TemporaryDirectory() as folder:
@@ -49,7 +49,7 @@ if __name__ == "__main__":
     peers.add_options(parser, default=["autogluon-best", "catboost"])
     options, results = parser.parse_args(), {}
     for name in ("heart", "smfif"):
-        study = Study(**example(name, options.data) | {"recipe": "default"})
+        study = parse_study(example(name, options.data) | {"recipe": "default"})
         cohort = read_extracts(study)[0]
         rows = cohort.take(cohort.positions("external")).rows
         for tool, risk in risks(cohort, study, options):

@@ -14,9 +14,9 @@ import pandas as pd
 from scipy.special import expit
 
 from hoofbeat.cohort import Cohort, Features, Variable, describe_rows
-from hoofbeat.evaluation.drift import compare, profile
 from hoofbeat.search.nested import run_search
 from hoofbeat.study.recipe import Recipe
+from hoofbeat.validation.drift.comparison import compare, profile
 
 
 def simulate(rng, rows, visits=1):

@@ -39,15 +39,15 @@ from timing import EXAMPLES
 from xgboost import XGBClassifier
 
 from hoofbeat.cohort import Cohort, Features, describe_rows
-from hoofbeat.search.choices import learner_choice, selector_choice
 from hoofbeat.search.nested import run_search
-from hoofbeat.search.parts import Rows
 from hoofbeat.search.procedure import run_procedure
-from hoofbeat.search.progress import Tally
 from hoofbeat.search.risk_model import pair_name
 from hoofbeat.search.splits import plan_splits
-from hoofbeat.search.store import Store
-from hoofbeat.search.workers import Workers
+from hoofbeat.search.training_sets import Rows
+from hoofbeat.search.tuning.choices import learner_choice, selector_choice
+from hoofbeat.search.workers.checkpoints import Store
+from hoofbeat.search.workers.pool import Workers
+from hoofbeat.search.workers.progress import Tally
 from hoofbeat.study.recipe import Recipe
 
 simulate = runpy.run_path(str(EXAMPLES / "simulate_mps.py"))["simulate"]

@@ -21,13 +21,13 @@ from sklearn.metrics import roc_auc_score
 from timing import EXAMPLES, example, train
 
 from hoofbeat.cohort import Cohort, Features, describe_rows
-from hoofbeat.intake.extracts import read_extracts
+from hoofbeat.data.extracts.cohort import read_extracts
 from hoofbeat.methods.catalogue import SELECTORS, method_class
 from hoofbeat.methods.selectors.base import Context
 from hoofbeat.search.nested import run_search
 from hoofbeat.search.splits import plan_splits
 from hoofbeat.study.recipe import Recipe
-from hoofbeat.study.schema import Study
+from hoofbeat.study.schema import parse_study
 
 # Luu and others (2024), Table 2.
 MS_PAPER = {
@@ -71,8 +71,8 @@ def aucs(cohort, recipe, effort, jobs):
 
 def ms(args):
     extract = args.data / "benchmark" / "cis.csv.gz"
-    study = Study(name="ms", extracts=[extract], outcome="y", folds="fold", recipe="ms")
-    table = aucs(read_extracts(study)[0], study, args.effort, args.jobs)
+    study = parse_study({"name": "ms", "extracts": [extract], "outcome": "y", "folds": "fold", "recipe": "ms"})
+    table = aucs(read_extracts(study)[0], study.search, args.effort, args.jobs)
     table["paper"] = pd.Series({f"all + {learner}": auc for learner, auc in MS_PAPER.items()})
     print(table.sort_values("paper", ascending=False).round(4).to_string(na_rep=""))
 

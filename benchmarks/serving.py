@@ -63,7 +63,7 @@ def make_champion(inputs):
     Path("study.yaml").write_text(yaml.safe_dump(keys | {"variables": units}))
     study = load_study(Path("study.yaml"))
     cohort, rules = load_cohort(study, expectations_file(study.name))
-    model = Model.build(study, cohort, rules, run_search(cohort, [], study))
+    model = Model.build(study, cohort, rules, run_search(cohort, [], study.search))
     with tracked(study.name, {}) as run:
         run.client.set_registered_model_alias(study.name, "champion", str(run.register(model)))
 

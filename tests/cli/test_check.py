@@ -10,8 +10,8 @@ import pytest
 from hoofbeat.cli.check import check
 from hoofbeat.errors import InputError
 from tests.conftest import ROOT
+from tests.data.extracts.studies import table, write_study
 from tests.flows.studies import run_here
-from tests.intake.studies import table, write_study
 
 
 @pytest.fixture(autouse=True)

@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 
 from hoofbeat.cli.init import init
+from hoofbeat.data.extracts.cohort import read_extracts
 from hoofbeat.errors import InputError
-from hoofbeat.intake.extracts import read_extracts
 from hoofbeat.study.loading import load_study
-from tests.intake.studies import table
+from tests.data.extracts.studies import table
 
 
 @pytest.fixture(autouse=True)
@@ -57,14 +57,14 @@ def test_an_unclear_outcome_is_asked_about(capsys):
 
 def test_files_of_one_name_are_different_sites():
     init([saved(table(seed=seed), f"{site}/labs.csv") for seed, site in enumerate("ab")], "y")
-    assert [extract.site for extract in load_study("study.yaml").extracts] == ["a", "b"]
+    assert [extract.site for extract in load_study("study.yaml").data.extracts] == ["a", "b"]
 
 
 def test_a_file_without_a_header_still_gets_a_draft(capsys):
     table().to_csv("old.data", header=False, index=False)
     init([Path("old.data")], "y")
     assert "header:" in capsys.readouterr().out
-    assert load_study("study.yaml").extracts[0].site == "old"
+    assert load_study("study.yaml").data.extracts[0].site == "old"
 
 
 def test_refusals_write_nothing():

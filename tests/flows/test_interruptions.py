@@ -10,7 +10,7 @@ import pytest
 
 import hoofbeat
 from hoofbeat.registry.versions import all_versions
-from hoofbeat.search.store import Store
+from hoofbeat.search.workers.checkpoints import Store
 from tests.flows.studies import finish, hospital, running_in, start, wait_for, without_run, write_study
 
 NORTH = hospital("N", 200, 1)

@@ -11,7 +11,7 @@ import hoofbeat
 from hoofbeat.registry import store
 from hoofbeat.registry.decisions import decisions_on
 from hoofbeat.registry.versions import aliases, all_versions, load_model, run_of
-from tests.events.studies import simulated_claims
+from tests.data.records.studies import simulated_claims
 from tests.flows.studies import hospital, run_here, summary_in, wait_for, write_study
 
 SITES = {"north": hospital("N", 600, 1), "east": hospital("E", 400, 2)}

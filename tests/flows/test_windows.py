@@ -7,14 +7,14 @@ from hoofbeat.report.blocks import Section
 from hoofbeat.report.findings import Findings
 from hoofbeat.report.records_text import records_design
 from hoofbeat.search.nested import run_search
-from tests.events.studies import simulated_claims
+from tests.data.records.studies import simulated_claims
 
 
 def test_each_window_is_searched_on_the_same_rows_and_the_studys_own_gives_its_figure(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     keys = {"recipe": "claims", "learners": "lasso_logistic", "windows": ["2y", "1m"], "gate": {"fraction": 0.1}}
     inputs = read_inputs(simulated_claims(6000, rate=0.05, effect=6, **keys)[0])
-    result = run_search(inputs.cohort, inputs.splits, inputs.study, "quick", jobs=1, store=tmp_path / "store")
+    result = run_search(inputs.cohort, inputs.splits, inputs.study.search, "quick", jobs=1, store=tmp_path / "store")
     analysis = Analysis(inputs.study, inputs.cohort, result, result.model.risk, {})
     findings = Findings(analysis, [], None, [Section("model", "The model", [])])
 

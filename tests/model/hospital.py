@@ -55,7 +55,7 @@ def write_study(table=None, **keys):
 def fit(study):
     """The final model alone, without the cross-validation that judges it."""
     cohort, rules = load_cohort(study, expectations_file(study.name))
-    return Model.build(study, cohort, rules, run_search(cohort, [], study, "quick", jobs=1)), cohort
+    return Model.build(study, cohort, rules, run_search(cohort, [], study.search, "quick", jobs=1)), cohort
 
 
 def register(study, model, cohort, alias="champion"):

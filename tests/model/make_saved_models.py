@@ -18,7 +18,7 @@ from hoofbeat.model.contract import FORMAT
 from hoofbeat.model.finished import Model
 from hoofbeat.model.sources import load_cohort
 from hoofbeat.search.nested import run_search
-from tests.events.studies import simulated_claims
+from tests.data.records.studies import simulated_claims
 from tests.model.hospital import simulate, workspace, write_study
 
 SAVED = Path(__file__).parent / "saved"
@@ -29,7 +29,9 @@ SMALL = {"learners": {name: {"n_estimators": 8} for name in WITH_TREES}}
 def fit_each(study, learners):
     """A model with one member for each learner, whatever a search would have made of them."""
     cohort, rules = load_cohort(study, Path("suite.json"))
-    results = [run_search(cohort, [], study.model_copy(update={"learners": (name,)}), "quick", 1) for name in learners]
+    results = [
+        run_search(cohort, [], study.search.model_copy(update={"learners": (name,)}), "quick", 1) for name in learners
+    ]
     members = tuple(replace(result.model.members[0], weight=1 / len(learners)) for result in results)
     assert all(member.estimator is not None and member.slope for member in members)
     joined = replace(results[0], model=replace(results[0].model, members=members))

@@ -116,12 +116,13 @@ def test_the_stored_model_holds_no_id_extreme_value_or_rare_category(tmp_path):
 def test_the_va_is_older_and_one_half_of_cleveland_is_like_the_other(public_data, tmp_path):
     text = (ROOT / "examples" / "heart.yaml").read_text(encoding="utf-8")
     (tmp_path / "heart.yaml").write_text(text.replace("path: data/", f"path: {public_data}/"), encoding="utf-8")
-    study = load_study(tmp_path / "heart.yaml").model_copy(update={"learners": ("logistic",)})
+    study = load_study(tmp_path / "heart.yaml")
+    study = replace(study, search=study.search.model_copy(update={"learners": ("logistic",)}))
     cohort, rules = load_cohort(study, tmp_path / "suite.json")
 
     def developed_on(rows):
         part = replace(cohort, rows=cohort.rows.assign(role=np.where(rows, "development", "external")))
-        return Model.build(study, part, rules, run_search(part, [], study, "quick", jobs=1))
+        return Model.build(study, part, rules, run_search(part, [], study.search, "quick", jobs=1))
 
     site = cohort.rows["site"].str.lower().to_numpy()
     drift = developed_on(cohort.rows["role"] == "development").drift(cohort.features.take(site == "va"))

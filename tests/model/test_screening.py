@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from tests.events.studies import simulated_claims
+from tests.data.records.studies import simulated_claims
 from tests.model.hospital import fit, register, run, workspace
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from hoofbeat.evaluation.scored import Scored
 from hoofbeat.registry.gate import judge
 from hoofbeat.study.gate import Gate
+from hoofbeat.validation.scored import Scored
 
 DIFFERENCE = "AUC less the champion's"
 

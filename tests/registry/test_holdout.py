@@ -7,11 +7,11 @@ from hoofbeat.errors import InputError
 from hoofbeat.registry.fingerprints import data_fingerprint, settings_fingerprint
 from hoofbeat.registry.holdout import set_gate_aside
 from hoofbeat.registry.trained_on import record_training_patients, was_trained_on
-from hoofbeat.study.schema import Study
+from hoofbeat.study.schema import parse_study
 
 
 def study(**keys):
-    return Study.model_validate({"name": "trial", "extracts": [{"path": "a.csv"}], "outcome": {"column": "y"}} | keys)
+    return parse_study({"name": "trial", "extracts": [{"path": "a.csv"}], "outcome": {"column": "y"}} | keys)
 
 
 def cohort(ids, values=None, outcome=None, **columns):

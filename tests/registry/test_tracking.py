@@ -3,7 +3,7 @@ from pathlib import Path
 
 from hoofbeat.registry.tracking import tracked
 from hoofbeat.search.results import Candidate
-from hoofbeat.study.schema import Study
+from hoofbeat.study.schema import parse_study
 
 
 def test_long_lists_are_stored_whole_and_settings_keep_their_values(tmp_path, monkeypatch):
@@ -12,7 +12,7 @@ def test_long_lists_are_stored_whole_and_settings_keep_their_values(tmp_path, mo
     keys = {"name": "wide", "extracts": [{"path": "a.csv"}], "outcome": {"column": "y"}, "expert": names}
     pair = Candidate("expert + tree", "pair", "expert", "tree", {"depth": 3}, 1, tuple(names))
     with tracked("wide", {}) as run:
-        run.log_settings(Study.model_validate(keys), "quick")
+        run.log_settings(parse_study(keys), "quick")
         run.log_candidates((pair,), [{"name": pair.name, "auc": 0.75, "brier": None}])
 
     child, parent = run.client.search_runs([run.info.experiment_id], order_by=["attributes.run_name"])

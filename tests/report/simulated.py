@@ -8,12 +8,12 @@ from scipy import sparse
 from scipy.special import expit
 
 from hoofbeat.cohort import Cohort, Features, FlowStep, Variable, describe_rows
-from hoofbeat.evaluation.drift import compare, profile
-from hoofbeat.evaluation.population import shift_risk
 from hoofbeat.report.findings import gather
 from hoofbeat.search.nested import run_search
 from hoofbeat.search.splits import plan_splits
-from hoofbeat.study.schema import Study
+from hoofbeat.study.schema import parse_study
+from hoofbeat.validation.drift.comparison import compare, profile
+from hoofbeat.validation.measures.population import shift_risk
 
 UNITS = {"age": "years", "creatinine": "umol/L", "globulin": "g/L"}
 
@@ -69,11 +69,11 @@ def with_rows(cohort, **columns):
 def study_of(cohort, **keys):
     external = cohort.rows["site"].iloc[cohort.positions("external")].unique().tolist()
     design = {"name": "Simulated", "extracts": ["simulated.csv"], "outcome": "diagnosis", "external": external}
-    return Study.model_validate(design | {"learners": ["logistic"], "folds": 3, "inner_folds": 3} | keys)
+    return parse_study(design | {"learners": ["logistic"], "folds": 3, "inner_folds": 3} | keys)
 
 
 def searched(cohort, study):
-    return run_search(cohort, plan_splits(cohort, study), study, "quick", jobs=1)
+    return run_search(cohort, plan_splits(cohort, study.search), study.search, "quick", jobs=1)
 
 
 def findings_of(cohort, search=None, **keys):

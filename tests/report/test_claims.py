@@ -5,14 +5,14 @@ import re
 import pandas as pd
 import pytest
 
-from hoofbeat.events.cohort import build_cohort
+from hoofbeat.data.records.cohort import build_cohort
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Table
 from hoofbeat.report.sections.claims import claims
 from hoofbeat.report.sections.cohort import cohort as cohort_section
 from hoofbeat.search.nested import run_search
 from hoofbeat.search.splits import plan_splits
-from tests.events.studies import RISK_FACTORS, simulated_claims, source
+from tests.data.records.studies import RISK_FACTORS, simulated_claims, source
 
 PLANTED = {f"pharmacy:{code[:3]}" for code in RISK_FACTORS}
 
@@ -26,7 +26,7 @@ def analyse(tmp_path, monkeypatch):
         if edit:
             edit(build_cohort(study)[0])
         cohort, _ = build_cohort(study)
-        result = run_search(cohort, plan_splits(cohort, study), study, "quick", jobs=1)
+        result = run_search(cohort, plan_splits(cohort, study.search), study.search, "quick", jobs=1)
         assert not any(candidate.failure for candidate in result.candidates)
         analysis = Analysis(study, cohort, result, result.model.risk, {})
         return analysis, {block.name: block.plain() for block in claims(analysis).blocks if isinstance(block, Table)}

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from hoofbeat.cohort import Features, Variable
-from hoofbeat.evaluation.drift import compare, profile
 from hoofbeat.report.drift import MOST_CHARTS, write_drift_page
+from hoofbeat.validation.drift.comparison import compare, profile
 
 MARKUP = "</script><b id=planted>x"
 

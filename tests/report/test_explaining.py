@@ -40,7 +40,7 @@ def test_single_patients_files_are_their_owners_alone(written):
 
 def test_explanations_repeat_exactly(three_hospitals):
     analysis = three_hospitals.analysis
-    again = explain(analysis.cohort, analysis.search, analysis.held_out, analysis.study)
+    again = explain(analysis.cohort, analysis.search, analysis.held_out, analysis.study.search)
     assert again.shap.equals(analysis.explanations.shap)
     assert again.lime.equals(analysis.explanations.lime)
 

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from hoofbeat.search.choices import learner_choice, selector_choice
+from hoofbeat.search.candidates import Judge
 from hoofbeat.search.nested import run_search
-from hoofbeat.search.pair import Folds
-from hoofbeat.search.parts import Rows, prepare, prepare_inner
 from hoofbeat.search.stacking import platt
-from hoofbeat.search.tuning import tune
-from hoofbeat.search.verdict import Judge
+from hoofbeat.search.training_sets import Rows, prepare, prepare_inner
+from hoofbeat.search.tuning.choices import learner_choice, selector_choice
+from hoofbeat.search.tuning.pair import Folds
+from hoofbeat.search.tuning.trials import tune
 from tests.search.cohorts import cohort_of, recipe_of, simulate
 
 

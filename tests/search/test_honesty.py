@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from hoofbeat.cohort import Features
-from hoofbeat.search.parts import Rows
+from hoofbeat.search.training_sets import Rows
 from tests.search.cohorts import assert_same, cohort_of, mean_auc, recipe_of, search, simulate
 
 

@@ -19,12 +19,12 @@ from hoofbeat.methods.learners.adaboost import AdaBoost
 from hoofbeat.methods.learners.linear import Logistic
 from hoofbeat.methods.learners.tree import Tree
 from hoofbeat.methods.space import Range
-from hoofbeat.search.choices import Choice, learner_choice, selector_choice
 from hoofbeat.search.losses import auc_losses, column_aucs, log_losses
-from hoofbeat.search.pair import Folds
-from hoofbeat.search.parts import Rows, prepare, prepare_inner
-from hoofbeat.search.sampler import Sampler
-from hoofbeat.search.tuning import tune
+from hoofbeat.search.training_sets import Rows, prepare, prepare_inner
+from hoofbeat.search.tuning.choices import Choice, learner_choice, selector_choice
+from hoofbeat.search.tuning.pair import Folds
+from hoofbeat.search.tuning.sampler import Sampler
+from hoofbeat.search.tuning.trials import tune
 from tests.search.cohorts import cohort_of, recipe_of, simulate
 
 

@@ -15,16 +15,16 @@ def test_values_stay_as_typed_and_paths_lie_beside_the_file(tmp_path):
     study = load(
         tmp_path, START.replace("y\n", "{column: y, positive: [no, 0117, 250.00]}\nignore:\n").encode("utf-16")
     )
-    assert study.outcome.positive == ("no", "0117", "250.00")
-    assert study.extracts[0].path == tmp_path / "a.csv"
-    assert study.ignore == ()
+    assert study.data.outcome.positive == ("no", "0117", "250.00")
+    assert study.data.extracts[0].path == tmp_path / "a.csv"
+    assert study.data.ignore == ()
 
 
 def test_anchors_and_merges(tmp_path):
     study = load(
         tmp_path, "name: s\noutcome: y\nextracts:\n- &a {path: a.csv, decimal: comma}\n- {<<: *a, path: b.csv.gz}"
     )
-    assert [(extract.site_name, extract.decimal) for extract in study.extracts] == [("a", "comma"), ("b", "comma")]
+    assert [(extract.site_name, extract.decimal) for extract in study.data.extracts] == [("a", "comma"), ("b", "comma")]
 
 
 @pytest.mark.parametrize(

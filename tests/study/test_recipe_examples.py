@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from hoofbeat.intake.extracts import read_extracts
+from hoofbeat.data.extracts.cohort import read_extracts
 from hoofbeat.search.splits import plan_splits
 from hoofbeat.study.loading import load_study
 from tests.conftest import ROOT
@@ -15,10 +15,10 @@ def sizes(name, folder):
     """Rows, cases, variables and outer splits."""
     shutil.copy(ROOT / "examples" / f"{name}.yaml", folder)
     study = load_study(folder / f"{name}.yaml")
-    assert study.recipe == name
+    assert study.search.recipe == name
     cohort, _ = read_extracts(study)
     development = cohort.take(cohort.positions("development"))
-    return len(development), development.outcome.sum(), len(cohort.variables), len(plan_splits(cohort, study))
+    return len(development), development.outcome.sum(), len(cohort.variables), len(plan_splits(cohort, study.search))
 
 
 @pytest.mark.parametrize(

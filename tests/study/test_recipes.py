@@ -6,10 +6,10 @@ import pytest
 from pydantic import ValidationError
 
 from hoofbeat.methods.catalogue import LEARNERS, SELECTORS, method_class
-from hoofbeat.search.choices import learner_choice
 from hoofbeat.search.nested import run_search
 from hoofbeat.search.risk_model import RiskModel
 from hoofbeat.search.splits import plan_splits
+from hoofbeat.search.tuning.choices import learner_choice
 from hoofbeat.study.recipe import Recipe
 from tests.search.cohorts import cohort_of, mean_auc, recipe_of, search, simulate
 

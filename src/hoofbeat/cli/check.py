@@ -8,6 +8,7 @@ import typer
 from hoofbeat.cli.out_file import check_out_file
 from hoofbeat.cli.output import StudyArgument, console, print_notes, print_table
 from hoofbeat.errors import counted
+from hoofbeat.study.records import RecordsDesign
 from hoofbeat.workspace import expectations_file, relative
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ OutOption = Annotated[Path | None, typer.Option(metavar="TABLE.csv", help="Write
 
 def check(study_file: StudyArgument, out: OutOption = None) -> None:
     """Validate and harmonise a study's data, without training."""
-    from hoofbeat.intake.checked_table import write_checked_table
+    from hoofbeat.data.checked_table import write_checked_table
     from hoofbeat.model.sources import load_cohort
     from hoofbeat.study.loading import load_study
 
@@ -39,7 +40,7 @@ def check(study_file: StudyArgument, out: OutOption = None) -> None:
     if suite.exists() and not had_suite:
         console.print(f"Expectations were drafted in {relative(suite)}. They are yours to edit.")
     if out:
-        write_checked_table(cohort, out, study.has_records)
+        write_checked_table(cohort, out, isinstance(study.data, RecordsDesign))
         console.print(f"The harmonised table is in {out}. It holds patients' rows.")
 
 

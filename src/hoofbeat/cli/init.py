@@ -27,8 +27,8 @@ def init(
     out: Out = Path("study.yaml"),
 ) -> None:
     """Draft a commented study file from the data."""
-    from hoofbeat.intake.starter import draft_study
-    from hoofbeat.intake.writing import replacing
+    from hoofbeat.data.extracts.starter import draft_study
+    from hoofbeat.data.writing import replacing
 
     if out.exists():
         raise InputError(f"{out} is already there, and is never overwritten. Move it, or name another with --out.")

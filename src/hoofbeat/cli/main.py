@@ -11,7 +11,7 @@ import typer
 
 from hoofbeat.cli.output import FAILED, REFUSED, console, print_error
 from hoofbeat.errors import InputError
-from hoofbeat.garbage import rare_collections
+from hoofbeat.gc_tuning import rare_collections
 from hoofbeat.registry.failures import store_failures
 
 # Each command is the function of that name in the module of that name.

@@ -18,8 +18,8 @@ from hoofbeat.cli.output import (
 from hoofbeat.workspace import relative
 
 if TYPE_CHECKING:
-    from hoofbeat.evaluation.drift import Drift
-    from hoofbeat.evaluation.measures import Measures
+    from hoofbeat.validation.drift.comparison import Drift
+    from hoofbeat.validation.measures.catalogue import Measures
 
 _MOST_LINES = 20
 _HEADLINE = ("auc", "calibration_slope", "observed_over_expected", "sensitivity", "specificity")
@@ -62,7 +62,7 @@ def _print_drift(drift: "Drift") -> None:
 
 
 def _print_performance(measures: "Measures") -> None:
-    from hoofbeat.evaluation.measures import LABELS
+    from hoofbeat.validation.measures.catalogue import LABELS
 
     if measures["auc"].value is None:
         console.print(f"Performance was not measured: {measures['auc'].reason}.")

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hoofbeat.errors import InputError
+from hoofbeat.study.records import RecordsDesign
 
 if TYPE_CHECKING:
     from hoofbeat.study.schema import Study
@@ -18,8 +19,8 @@ def check_out_file(out: Path, study: "Study", *other_inputs: Path | None) -> Non
 
 
 def _files(study: "Study") -> list[Path]:
-    if not study.has_records:
-        return [extract.path for extract in study.extracts]
-    from hoofbeat.events.inputs import record_files
+    if not isinstance(study.data, RecordsDesign):
+        return [extract.path for extract in study.data.extracts]
+    from hoofbeat.data.records.formats.inputs import record_files
 
     return record_files(study)

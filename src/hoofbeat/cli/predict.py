@@ -33,7 +33,7 @@ def predict(
     ] = False,
 ) -> None:
     """Write a risk for each row of a file, or rank a population."""
-    from hoofbeat.intake.writing import write_csv
+    from hoofbeat.data.writing import write_csv
     from hoofbeat.model.scoring import score_file
     from hoofbeat.model.screening import screen
     from hoofbeat.registry.versions import load_model

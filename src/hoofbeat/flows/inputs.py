@@ -13,8 +13,8 @@ from hoofbeat.study.schema import Study
 from hoofbeat.workspace import expectations_file
 
 if TYPE_CHECKING:
-    from hoofbeat.events.rules import EventRules
-    from hoofbeat.intake.rules import Rules
+    from hoofbeat.data.harmonising.rules import Rules
+    from hoofbeat.data.records.rules import EventRules
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def read_inputs(study: Study) -> Inputs:
     had_suite = suite.exists()
     try:
         cohort, rules = read_cohort(study)
-        return Inputs(study, cohort, rules, plan_splits(cohort, study))
+        return Inputs(study, cohort, rules, plan_splits(cohort, study.search))
     except InputError:
         if not had_suite:  # the corrected data must not be held to what was drafted from this
             suite.unlink(missing_ok=True)

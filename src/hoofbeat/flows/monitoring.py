@@ -8,12 +8,9 @@ from typing import Any
 import numpy as np
 
 from hoofbeat.cohort import SMALLEST_COUNT, Cohort, Note
+from hoofbeat.data.writing import write_csv
 from hoofbeat.errors import InputError
-from hoofbeat.evaluation.drift import Drift, compare
-from hoofbeat.evaluation.measures import Measures, as_json, measure, unmeasured
-from hoofbeat.evaluation.scored import Scored
 from hoofbeat.flows.publishing import write_summary
-from hoofbeat.intake.writing import write_csv
 from hoofbeat.model.batches import Batch, batch_from_file, batch_from_records
 from hoofbeat.model.finished import Model
 from hoofbeat.registry.failures import StoreFailed, store_failures
@@ -24,6 +21,9 @@ from hoofbeat.registry.versions import Which, load_model, run_of
 from hoofbeat.report.drift import write_drift_page
 from hoofbeat.study.loading import load_study
 from hoofbeat.study.schema import Study
+from hoofbeat.validation.drift.comparison import Drift, compare
+from hoofbeat.validation.measures.catalogue import Measures, as_json, measure, unmeasured
+from hoofbeat.validation.scored import Scored
 from hoofbeat.workspace import expectations_file, relative, results_folder
 
 FEWEST_PATIENTS = 2 * SMALLEST_COUNT

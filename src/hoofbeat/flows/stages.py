@@ -28,8 +28,8 @@ from hoofbeat.search.results import SearchResult
 from hoofbeat.workspace import PATIENTS, patients_folder, relative
 
 if TYPE_CHECKING:
-    from hoofbeat.evaluation.drift import Drift
     from hoofbeat.report.findings import Findings
+    from hoofbeat.validation.drift.comparison import Drift
 
 T = TypeVar("T")
 _NEEDED_LATER = ("mlflow.pyfunc", "hoofbeat.report.writing")
@@ -64,7 +64,7 @@ def run_stages(inputs: Inputs, options: Options, watcher: Watcher, started: floa
         model = Model.build(inputs.study, inputs.cohort, inputs.rules, result)
         drift = stage("Comparing the external sites", _compare_sites, inputs, model, draft)
         findings = stage("Evaluating and explaining", _evaluate, inputs, options, result, model, drift)
-        if inputs.study.windows:
+        if getattr(inputs.study.data, "windows", ()):
             from hoofbeat.flows.windows import compare_windows
 
             findings = stage(
@@ -109,7 +109,7 @@ def _search(inputs: Inputs, options: Options, watcher: Watcher) -> SearchResult:
     result = run_search(
         inputs.cohort,
         inputs.splits,
-        inputs.study,
+        inputs.study.search,
         effort=options.effort,
         jobs=options.jobs,
         scheduler=options.scheduler,

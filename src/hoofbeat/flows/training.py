@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from hoofbeat.flows.server import Server
 from hoofbeat.flows.tasks import run_flow
 from hoofbeat.flows.watcher import Watcher
-from hoofbeat.garbage import rare_collections
+from hoofbeat.gc_tuning import rare_collections
 
 if TYPE_CHECKING:
     from hoofbeat.flows.stages import Trained

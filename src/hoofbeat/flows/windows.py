@@ -3,21 +3,21 @@
 from dataclasses import replace
 from pathlib import Path
 
+from hoofbeat.data.records.cohort import cohorts_by_window
 from hoofbeat.errors import InputError
-from hoofbeat.events.cohort import cohorts_by_window
 from hoofbeat.flows.inputs import Inputs
 from hoofbeat.flows.options import Options
 from hoofbeat.report.findings import Findings
 from hoofbeat.report.held_out import HeldOut
 from hoofbeat.report.sections.windows import windows
 from hoofbeat.search.nested import run_search
-from hoofbeat.search.progress import Progress
+from hoofbeat.search.workers.progress import Progress
 
 
 def compare_windows(findings: Findings, inputs: Inputs, options: Options, store: Path, progress: Progress) -> Findings:
     """The findings with the comparison added. Nothing in it changes the model."""
     study, own = inputs.study, inputs.cohort
-    lengths = sorted(set(study.windows))
+    lengths = sorted(set(study.data.windows))
     splits = [split for split in inputs.splits if split.scheme != "site"]
     by_window = {}
     for window, cohort in zip(lengths, cohorts_by_window(study, lengths), strict=True):
@@ -25,7 +25,9 @@ def compare_windows(findings: Findings, inputs: Inputs, options: Options, store:
             raise InputError("The study's files changed while it was training. Run it again.")
         cohort = replace(cohort, rows=own.rows)  # these know which rows are kept for the gate
         # The study's own window is not searched again: its tasks are in the store.
-        result = run_search(cohort, splits, study, options.effort, options.jobs, options.scheduler, store, progress)
+        result = run_search(
+            cohort, splits, study.search, options.effort, options.jobs, options.scheduler, store, progress
+        )
         by_window[window] = HeldOut(cohort, result, findings.analysis.clusters)
     after = max(at for at, section in enumerate(findings.sections) if section.key in ("model", "records")) + 1
     sections = [*findings.sections[:after], windows(findings.analysis, by_window), *findings.sections[after:]]

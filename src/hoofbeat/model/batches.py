@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Cohort, Note, describe_rows
+from hoofbeat.data.cells import filled_texts
+from hoofbeat.data.expectations import apply_expectations
+from hoofbeat.data.harmonising import Harmonised
+from hoofbeat.data.problems import listed
 from hoofbeat.errors import InputError, suggest
-from hoofbeat.intake.cells import filled_texts
-from hoofbeat.intake.expectations import apply_expectations
-from hoofbeat.intake.harmonising import Harmonised
-from hoofbeat.intake.problems import listed
 from hoofbeat.model.finished import Model
 from hoofbeat.model.scoring import read_file
 from hoofbeat.study.extracts import Extract
+from hoofbeat.study.records import RecordsDesign
 from hoofbeat.study.schema import Study
 
 NO_SITE = "all"
@@ -44,15 +45,15 @@ def batch_from_file(model: Model, study: Study, path: Path, site: str | None, su
     rows = describe_rows(outcome.fillna(0), patient=_patients(study, harmonised, extract))
     cohort = Cohort(features, model.contract.inputs, rows, notes=tuple(notes))
     has_all_values = set(model.contract.profile.variables) <= set(features.names)
-    is_traceable = harmonised.patient is not None if study.patient else has_all_values
+    is_traceable = harmonised.patient is not None if study.data.patient else has_all_values
     return Batch(cohort, outcome.notna().to_numpy(), extract.site or site or NO_SITE, is_traceable)
 
 
 def batch_from_records(model: Model, study: Study, since: date, site: str | None) -> Batch:
     """Today's cohort, drawn as the model's own was, from an index date on."""
-    from hoofbeat.events.cohort import build_cohort
+    from hoofbeat.data.records.cohort import build_cohort
 
-    if model.contract.event_rules is None or not study.has_records:
+    if model.contract.event_rules is None or not isinstance(study.data, RecordsDesign):
         raise InputError(f"--since is for dated records, and {study.name!r} uses extracts. Give the file to compare.")
     cohort, _ = build_cohort(study, rules=model.contract.event_rules)
     wanted, sites = cohort.rows["date"] >= pd.Timestamp(since), cohort.rows["site"].unique().tolist()
@@ -67,7 +68,7 @@ def _patients(study: Study, harmonised: Harmonised, extract: Extract) -> pd.Seri
     nameless = "no ID, row " + pd.Series(harmonised.row_numbers).astype(str)
     if (given := harmonised.patient) is None:
         return nameless
-    if study.patient_ids == "per_site":
+    if study.data.patient_ids == "per_site":
         column = harmonised.columns.find(extract.site_column) if extract.site_column else None
         given = (filled_texts(column.cells).to_series() if column else extract.site_name) + "/" + given
     return given.fillna(nameless)

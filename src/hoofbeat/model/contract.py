@@ -7,10 +7,10 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict
 
 from hoofbeat.cohort import Variable
+from hoofbeat.data.harmonising.rules import Rules
+from hoofbeat.data.records.rules import EventRules
 from hoofbeat.errors import InputError
-from hoofbeat.evaluation.drift import Profile
-from hoofbeat.events.rules import EventRules
-from hoofbeat.intake.rules import Rules
+from hoofbeat.validation.drift.comparison import Profile
 
 FORMAT = 1
 

@@ -10,19 +10,19 @@ import pandas as pd
 from scipy.special import expit
 
 from hoofbeat.cohort import Cohort, Features
+from hoofbeat.data.harmonising import Harmonised, harmonise
+from hoofbeat.data.harmonising.rules import Rules
+from hoofbeat.data.names import name_key
+from hoofbeat.data.records.rules import EventRules
 from hoofbeat.errors import InputError
-from hoofbeat.evaluation.drift import Drift, compare, profile
-from hoofbeat.evaluation.population import shift_risk
-from hoofbeat.events.rules import EventRules
-from hoofbeat.intake.harmonising import Harmonised, harmonise
-from hoofbeat.intake.names import name_key
-from hoofbeat.intake.rules import Rules
 from hoofbeat.methods.preparation.scaling import rounded_bounds
 from hoofbeat.model.contract import Contract
-from hoofbeat.model.doubts import doubts
+from hoofbeat.model.row_notes import doubts
 from hoofbeat.search.risk_model import RiskModel
 from hoofbeat.study.extracts import Extract
 from hoofbeat.study.schema import Study
+from hoofbeat.validation.drift.comparison import Drift, compare, profile
+from hoofbeat.validation.measures.population import shift_risk
 
 if TYPE_CHECKING:
     from hoofbeat.search.results import SearchResult
@@ -140,7 +140,7 @@ def _corrected(risk: Any, case_share: float, prevalence: float | None) -> Any:
 
 def _without_ids(rules: Rules, study: Study) -> Rules:
     """A study may choose its rows by listing their IDs, and a model is shared."""
-    ids = {name_key(name) for name in (study.patient, *study.ignore) if name}
+    ids = {name_key(name) for name in (getattr(study.data, "patient", None), *study.data.ignore) if name}
     include, exclude = (
         {name: criterion for name, criterion in criteria.items() if name_key(name) not in ids}
         for criteria in (rules.include, rules.exclude)

@@ -3,21 +3,21 @@
 import pandas as pd
 
 from hoofbeat.cohort import Features, Note
+from hoofbeat.data.problems import listed
 from hoofbeat.errors import InputError
-from hoofbeat.intake.problems import listed
 from hoofbeat.model.finished import Model
 from hoofbeat.study.extracts import Extract
-from hoofbeat.study.schema import Study
+from hoofbeat.study.schema import ExtractsStudy
 
 _ROWS_TRIED = 1000
 _CLEARLY_NEARER = 0.25
 """In drift's `distance`: the share of patients who would have to change bins."""
 
 
-def check_site(model: Model, study: Study, raw: pd.DataFrame, extract: Extract) -> list[Note]:
+def check_site(model: Model, study: ExtractsStudy, raw: pd.DataFrame, extract: Extract) -> list[Note]:
     """Refuses the file if a site's way of reading it fits the model clearly better, and warns if one only differs."""
-    others = [own for own in study.extracts if (own.units, own.recode) != (extract.units, extract.recode)]
-    if extract.site or not others or any(own.path.resolve() == extract.path.resolve() for own in study.extracts):
+    others = [own for own in study.data.extracts if (own.units, own.recode) != (extract.units, extract.recode)]
+    if extract.site or not others or any(own.path.resolve() == extract.path.resolve() for own in study.data.extracts):
         return []
     sample, notes = raw.head(_ROWS_TRIED), []
     ours = model.harmonise(sample, extract).features

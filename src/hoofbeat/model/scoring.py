@@ -6,20 +6,22 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import SMALLEST_COUNT, Note
+from hoofbeat.data.expectations import apply_expectations
+from hoofbeat.data.extracts.cohort import describe_file
+from hoofbeat.data.harmonising import Harmonised
+from hoofbeat.data.harmonising.findings import UNUSABLE, listed_rows
+from hoofbeat.data.problems import listed
+from hoofbeat.data.reading import read_table
 from hoofbeat.errors import InputError
-from hoofbeat.intake.expectations import apply_expectations
-from hoofbeat.intake.extracts import describe_file
-from hoofbeat.intake.harmonising import Harmonised
-from hoofbeat.intake.harmonising.findings import UNUSABLE, listed_rows
-from hoofbeat.intake.problems import listed
-from hoofbeat.intake.reading import read_table
 from hoofbeat.model.finished import Model
 from hoofbeat.model.forgotten_site import check_site
 from hoofbeat.study.extracts import Extract
-from hoofbeat.study.schema import Study
+from hoofbeat.study.schema import ExtractsStudy
 
 
-def read_file(model: Model, study: Study, path: Path, site: str | None) -> tuple[Harmonised, Extract, list[Note]]:
+def read_file(
+    model: Model, study: ExtractsStudy, path: Path, site: str | None
+) -> tuple[Harmonised, Extract, list[Note]]:
     model.require_extracts()
     extract = describe_file(study, path, site)
     raw = read_table(path, extract)
@@ -28,18 +30,18 @@ def read_file(model: Model, study: Study, path: Path, site: str | None) -> tuple
 
 
 def score_file(
-    model: Model, study: Study, path: Path, site: str | None, suite_path: Path, allow_absent: bool = False
+    model: Model, study: ExtractsStudy, path: Path, site: str | None, suite_path: Path, allow_absent: bool = False
 ) -> tuple[pd.DataFrame, list[Note]]:
     """One row for each row of the file, in order, with its number there and its patient."""
     harmonised, extract, notes = read_file(model, study, path, site)
     # The study's own files were accepted as they are, and a hospital may simply not run a test.
-    is_own = any(own.path.resolve() == path.resolve() for own in study.extracts)
+    is_own = any(own.path.resolve() == path.resolve() for own in study.data.extracts)
     if harmonised.absent and not (allow_absent or is_own):
         raise InputError(
             f"{path.name} has no column for {listed(harmonised.absent)}. If it has other names for them, give its"
             " extract a `rename` in the study file and pass --site. If they were not measured, pass --allow-absent."
         )
-    refuse_misread_columns(harmonised, path, study.max_unusable)
+    refuse_misread_columns(harmonised, path, study.data.max_unusable)
     notes += apply_expectations(harmonised.features, suite_path, model.contract.rules, extract.site)
     risks = model.score(harmonised, harmonised.absent)
     if harmonised.patient is not None:

@@ -8,11 +8,12 @@ import pandas as pd
 from scipy.special import expit
 
 from hoofbeat.cohort import Features, Note
+from hoofbeat.data.records.rules import EventRules
 from hoofbeat.errors import InputError
-from hoofbeat.events.rules import EventRules
-from hoofbeat.model.doubts import doubts
 from hoofbeat.model.finished import Model
+from hoofbeat.model.row_notes import doubts
 from hoofbeat.study.durations import describe_duration
+from hoofbeat.study.records import RecordsDesign
 from hoofbeat.study.schema import Study
 
 NO_STRATUM = "no risk: the development data had nobody of this sex and age"
@@ -27,10 +28,10 @@ class Screening:
 
 
 def screen(model: Model, study: Study, as_of: date) -> Screening:
-    from hoofbeat.events.screening import population
+    from hoofbeat.data.records.screening import population
 
     rules = model.contract.event_rules
-    if rules is None or not study.has_records:
+    if rules is None or not isinstance(study.data, RecordsDesign):
         raise InputError(f"--as-of is for dated records, and {study.name!r} uses extracts. Give the file to score.")
     notes: list[Note] = []
     scored = pd.concat([_score(model, *batch) for batch in population(study, rules, as_of, notes)], ignore_index=True)

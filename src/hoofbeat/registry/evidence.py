@@ -6,14 +6,14 @@ import numpy as np
 
 from hoofbeat.cohort import Cohort
 from hoofbeat.errors import InputError, counted
-from hoofbeat.evaluation.estimates import Estimate
-from hoofbeat.evaluation.scored import Scored
 from hoofbeat.model.finished import Model
 from hoofbeat.registry import store
 from hoofbeat.registry.gate import Check, judge, minimums
 from hoofbeat.registry.trained_on import was_trained_on
 from hoofbeat.registry.versions import load_model, run_of
 from hoofbeat.study.schema import Study
+from hoofbeat.validation.estimates import Estimate
+from hoofbeat.validation.scored import Scored
 
 
 @dataclass(frozen=True)
@@ -75,23 +75,23 @@ def _risks(study: Study, cohort: Cohort, rows: np.ndarray, version: int) -> np.n
         return np.empty(0)
     if model.contract.event_rules is None:
         return _from_extracts(study, cohort.take(rows), model, version)
-    from hoofbeat.events.cohort import build_cohort
+    from hoofbeat.data.records.cohort import build_cohort
 
     return model.risk(build_cohort(study, rules=model.contract.event_rules)[0].features.take(rows))
 
 
 def _from_extracts(study: Study, cohort: Cohort, model: Model, version: int) -> np.ndarray:
     """An input that is gone or misread would cripple the champion, and so let a worse challenger through."""
-    from hoofbeat.intake.reading import read_table
+    from hoofbeat.data.reading import read_table
     from hoofbeat.model.scoring import refuse_misread_columns
 
     risk, nowhere = np.empty(len(cohort)), set(model.contract.columns)
-    for number, extract in enumerate(study.extracts):
+    for number, extract in enumerate(study.data.extracts):
         rows = np.flatnonzero(cohort.rows["extract"] == number)
         if len(rows) or nowhere:
             harmonised = model.harmonise(read_table(extract.path, extract), extract)
             if len(rows):
-                refuse_misread_columns(harmonised, extract.path, study.max_unusable)
+                refuse_misread_columns(harmonised, extract.path, study.data.max_unusable)
             risk[rows] = model.risk(harmonised.features.take(cohort.rows["line"].to_numpy()[rows]))
             nowhere &= set(harmonised.absent)
     if nowhere:

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
+from pydantic import BaseModel
 
 from hoofbeat.cohort import Cohort
 from hoofbeat.study.schema import Study
@@ -27,6 +28,7 @@ def data_fingerprint(cohort: Cohort) -> str:
 
 def settings_fingerprint(study: Study, effort: str) -> str:
     """Of the study file, less where its files lie, with the effort and the release."""
-    settings = [study.model_dump(), effort, version("hoofbeat")]
+    parts = [part.model_dump() if isinstance(part, BaseModel) else part for part in vars(study).values()]
+    settings = [parts, effort, version("hoofbeat")]
     text = json.dumps(settings, default=lambda value: "" if isinstance(value, Path) else str(value))
     return sha256(text.encode()).hexdigest()[:_LENGTH]

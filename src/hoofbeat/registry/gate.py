@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from math import ceil
 
 from hoofbeat.errors import counted
-from hoofbeat.evaluation.calibration import calibration_slope
-from hoofbeat.evaluation.discrimination import auc, auc_difference
-from hoofbeat.evaluation.estimates import Estimate
-from hoofbeat.evaluation.scored import Scored
 from hoofbeat.study.gate import Gate
+from hoofbeat.validation.estimates import Estimate
+from hoofbeat.validation.measures.calibration import calibration_slope
+from hoofbeat.validation.measures.discrimination import auc, auc_difference
+from hoofbeat.validation.scored import Scored
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Cohort, FlowStep, Note
+from hoofbeat.data.patients import drawn_by_lot
 from hoofbeat.errors import InputError, suggest
-from hoofbeat.intake.patients import drawn_by_lot
 from hoofbeat.study.schema import Study
 
 

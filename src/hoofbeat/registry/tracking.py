@@ -14,7 +14,6 @@ from hoofbeat.methods.catalogue import IMPUTERS, LEARNERS, method_class
 from hoofbeat.registry import store
 from hoofbeat.registry.failures import StoreFailed, store_failures
 from hoofbeat.registry.keys import safe_key
-from hoofbeat.study.recipe import Recipe
 from hoofbeat.study.schema import Study
 from hoofbeat.workspace import PATIENTS
 
@@ -37,8 +36,8 @@ def check_destination(study: Study) -> None:
 
 
 def _refuse_held_rows(study: Study) -> None:
-    methods = {f"the learner {name}": LEARNERS[name] for name in study.learners}
-    methods[f"`impute: {study.impute}`"] = IMPUTERS[study.impute]
+    methods = {f"the learner {name}": LEARNERS[name] for name in study.search.learners}
+    methods[f"`impute: {study.search.impute}`"] = IMPUTERS[study.search.impute]
     if holding := [label for label, entry in methods.items() if getattr(method_class(entry), "holds_rows", False)]:
         raise InputError(
             f"With {' and '.join(holding)}, the model would hold patients' rows, and MLFLOW_TRACKING_URI names a remote"
@@ -94,7 +93,7 @@ class Run:
 
     def log_settings(self, study: Study, effort: str) -> None:
         """The recipe alone: other keys of a study file can name patients, as `exclude` can."""
-        recipe = study.model_dump(mode="json", include=set(Recipe.model_fields) - {"spaces"})
+        recipe = study.search.model_dump(mode="json", exclude={"spaces"})
         self._log(self.info.run_id, {"effort": effort, "prevalence": study.prevalence} | _flat(recipe), {})
 
     def log_files(self, folder: Path) -> None:

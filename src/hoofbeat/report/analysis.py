@@ -10,19 +10,19 @@ import numpy as np
 
 from hoofbeat.cohort import SMALLEST_COUNT, Cohort, Features
 from hoofbeat.errors import counted
-from hoofbeat.evaluation.discrimination import auc
-from hoofbeat.evaluation.drift import Drift
-from hoofbeat.evaluation.estimates import undefined
-from hoofbeat.evaluation.measures import Measures, measure, unmeasured
-from hoofbeat.evaluation.pooling import Pooled, pool_aucs
-from hoofbeat.evaluation.population import shift_risk
-from hoofbeat.evaluation.scored import Scored
 from hoofbeat.report.held_out import HeldOut
 from hoofbeat.report.plots.canvas import MUTED, SERIES
 from hoofbeat.report.results.explaining import Explanations, explain
 from hoofbeat.report.setting import Setting
 from hoofbeat.search.results import MODEL, SearchResult
 from hoofbeat.study.schema import Study
+from hoofbeat.validation.drift.comparison import Drift
+from hoofbeat.validation.estimates import undefined
+from hoofbeat.validation.measures.catalogue import Measures, measure, unmeasured
+from hoofbeat.validation.measures.discrimination import auc
+from hoofbeat.validation.measures.pooling import Pooled, pool_aucs
+from hoofbeat.validation.measures.population import shift_risk
+from hoofbeat.validation.scored import Scored
 
 T = TypeVar("T")
 LEFT_OUT, ALL_SITES = "Left-out sites", "All sites"
@@ -64,7 +64,7 @@ class Analysis:
     def internal(self) -> Setting:
         """Cross-validation, or the hold-out that takes its place. Risks are on the sample's scale."""
         held_out = self.held_out
-        scored = held_out.model_scored(self.study)
+        scored = held_out.model_scored(self.study.search)
         baselines = {name: held_out.scored(name) for name in self._baseline_names if name in held_out}
         name = "Cross-validation" if held_out.scheme == "cv" else "Hold-out"
         return Setting(name, held_out.rows, scored, baselines, self.search.model.case_share)
@@ -142,7 +142,7 @@ class Analysis:
 
     @cached_property
     def explanations(self) -> Explanations:
-        return explain(self.cohort, self.search, self.held_out, self.study)
+        return explain(self.cohort, self.search, self.held_out, self.study.search)
 
     @cached_property
     def labels(self) -> dict[str, str]:

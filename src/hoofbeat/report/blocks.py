@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from hoofbeat.evaluation.estimates import Estimate
+from hoofbeat.validation.estimates import Estimate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

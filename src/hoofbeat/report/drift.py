@@ -12,9 +12,9 @@ import pandas as pd
 from jinja2 import Environment
 
 from hoofbeat.cohort import SMALLEST_COUNT
-from hoofbeat.evaluation.disclosure import rounded_count
-from hoofbeat.evaluation.drift import FALSE_ALARMS, Comparison, Drift
-from hoofbeat.evaluation.drift_bins import Distribution, hide_small
+from hoofbeat.privacy.disclosure import rounded_count
+from hoofbeat.validation.drift.bins import Distribution, hide_small
+from hoofbeat.validation.drift.comparison import FALSE_ALARMS, Comparison, Drift
 
 MOST_CHARTS = 15
 """Evidently draws each chart in Python, so a wide table gets charts only for its clearest changes."""

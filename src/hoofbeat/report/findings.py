@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from hoofbeat.cohort import Cohort, Features
-from hoofbeat.evaluation.drift import Drift
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Block, Plot, Section, Table
 from hoofbeat.report.contents import SECTIONS
@@ -20,6 +19,7 @@ from hoofbeat.report.summary import summarise
 from hoofbeat.report.verdict import Answer, answers, overview
 from hoofbeat.search.results import SearchResult
 from hoofbeat.study.schema import Study
+from hoofbeat.validation.drift.comparison import Drift
 
 
 @dataclass(frozen=True, repr=False)

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from hoofbeat.cohort import Cohort
-from hoofbeat.evaluation.overlap import full_inflation, measured_inflation
-from hoofbeat.evaluation.scored import Scored
 from hoofbeat.methods.folds import class_clusters
 from hoofbeat.search.results import MODEL, SearchResult
 from hoofbeat.study.recipe import Recipe
+from hoofbeat.validation.measures.overlap import full_inflation, measured_inflation
+from hoofbeat.validation.scored import Scored
 
 
 class HeldOut:

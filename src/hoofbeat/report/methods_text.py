@@ -7,15 +7,16 @@ from importlib.metadata import version
 import numpy as np
 
 from hoofbeat.errors import counted
-from hoofbeat.evaluation.overlap import full_inflation
 from hoofbeat.methods.catalogue import LEARNERS, method_class
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.records_text import records_design
 from hoofbeat.report.results.sizing import needed_size
 from hoofbeat.report.wording import learner_in_prose, listed, percent, threshold_rule
-from hoofbeat.search.choices import learner_choice
-from hoofbeat.search.verdict import STANDARD_ERRORS_TO_BEAT_THE_STACK
+from hoofbeat.search.candidates import STANDARD_ERRORS_TO_BEAT_THE_STACK
+from hoofbeat.search.tuning.choices import learner_choice
 from hoofbeat.study.recipe import Recipe
+from hoofbeat.study.records import RecordsDesign
+from hoofbeat.validation.measures.overlap import full_inflation
 
 MEASURES = (
     "We measured discrimination by the area under the ROC curve (AUC) and average precision; calibration by its "
@@ -56,14 +57,14 @@ def participants(analysis: Analysis) -> str:
 
 def outcome(analysis: Analysis) -> str:
     study = analysis.study
-    if study.has_records:
+    if isinstance(study.data, RecordsDesign):
         return records_design(study)
-    if not study.outcome:
+    if not study.data.outcome:
         return ""
-    text = f"The outcome was read from the column {study.outcome.column}"
-    for who, values in (("cases", study.outcome.positive), ("controls", study.outcome.negative)):
+    text = f"The outcome was read from the column {study.data.outcome.column}"
+    for who, values in (("cases", study.data.outcome.positive), ("controls", study.data.outcome.negative)):
         text += f"; {who} had {_quoted(values)}" if values else ""
-    if comparators := study.outcome.comparators:
+    if comparators := study.data.outcome.comparators:
         text += f". Patients with {_quoted(comparators)} were not trained on, and were only compared with the cases"
     return f"{text}."
 
@@ -73,7 +74,7 @@ def _quoted(values: Sequence[str]) -> str:
 
 
 def missing_values(analysis: Analysis) -> str:
-    study, limits = analysis.study, analysis.study.max_missing
+    study, limits = analysis.study, analysis.study.search.max_missing
     if not analysis.cohort.features.dense.iloc[analysis.development].isna().any(axis=None):
         return "No development value was missing."
     dropped = [
@@ -81,21 +82,21 @@ def missing_values(analysis: Analysis) -> str:
         for what, limit in (("rows", limits.row), ("variables", limits.column))
         if limit
     ]
-    text = f"Missing values were imputed by {_IMPUTERS[study.impute]}, fitted within each training set"
+    text = f"Missing values were imputed by {_IMPUTERS[study.search.impute]}, fitted within each training set"
     keeps_gaps = analysis.search.model.preparation.keep_gaps
     text += ", and learners that can use the fact that a value is missing did so." if keeps_gaps else "."
     return text + (f" Training left out {listed(dropped)}; every held-out row was scored." if dropped else "")
 
 
 def scaling(analysis: Analysis) -> str:
-    scaled = {"min_max": "min-max scaled", "z_score": "standardised"}[analysis.study.scale]
+    scaled = {"min_max": "min-max scaled", "z_score": "standardised"}[analysis.study.search.scale]
     text = f"Numbers were {scaled} and categories one-hot encoded, both within each training set."
     rescaled = any(c.settings.get("inputs", "given") != "given" for c in analysis.search.candidates if c.kind == "pair")
     return text + " Some learners then took z-scores or ranks of them." * rescaled
 
 
 def imbalance(analysis: Analysis) -> str:
-    resample = analysis.study.resample
+    resample = analysis.study.search.resample
     if resample.method == "none":
         return "Classes were neither resampled nor weighted."
     how = {"class_weights": "weighted"}.get(
@@ -109,23 +110,24 @@ def search(analysis: Analysis) -> str:
     study = analysis.study
     pairs = [candidate for candidate in analysis.search.candidates if candidate.kind == "pair"]
     trials, failed = max(pair.trials for pair in pairs), sum(bool(pair.failure) for pair in pairs)
-    text = f"We fitted {listed(map(learner_in_prose, study.learners), 20)}"
-    if study.selectors != ("all",):
-        text += f", after each of these variable selectors: {listed(study.selectors, 20)}"
-    if study.max_features:
-        text += f", keeping at most {counted(study.max_features, 'variable')}"
+    text = f"We fitted {listed(map(learner_in_prose, study.search.learners), 20)}"
+    if study.search.selectors != ("all",):
+        text += f", after each of these variable selectors: {listed(study.search.selectors, 20)}"
+    if study.search.max_features:
+        text += f", keeping at most {counted(study.search.max_features, 'variable')}"
     tried = f"up to {trials} settings (known-good ones, then random ones"
     tried += ", then those of a tree-structured Parzen estimator)" if trials > 2 else ")"
     text += f". {'Each' if len(pairs) > 1 else 'It'} tried {tried if trials > 1 else 'one setting'}, scored in "
-    text += (
-        f"{study.inner_fold_count(analysis.held_out.smaller_class)}-fold inner cross-validation {_objective(study)}."
-    )
-    if any(learner_choice(name, study).path for name in study.learners):
+    text += f"{study.search.inner_fold_count(analysis.held_out.smaller_class)}-fold inner cross-validation "
+    text += f"{_objective(study.search)}."
+    if any(learner_choice(name, study.search).path for name in study.search.learners):
         text += " Where a learner has a path of penalties or of ensemble sizes, each setting took its best point."
     if trials > 1:
         text += " A setting that fell behind could be dropped before its last fold."
-    if study.choose_from:
-        text += f" The model could use only {listed(study.choose_from)}; the other selectors were for comparison."
+    if study.search.choose_from:
+        text += (
+            f" The model could use only {listed(study.search.choose_from)}; the other selectors were for comparison."
+        )
     if failed:
         text += f" Of these pairs, {failed} failed and could not be chosen."
     if any(candidate.kind == "stack" for candidate in analysis.search.candidates):
@@ -137,22 +139,22 @@ def search(analysis: Analysis) -> str:
     return f"{text} Calibration was fitted on the inner out-of-fold predictions."
 
 
-def _objective(study: Recipe) -> str:
+def _objective(recipe: Recipe) -> str:
     """Scores that are not yet risks, as after resampling, cannot be judged by log loss."""
-    resampled = (study.resample.learners or study.learners) if study.resample.method != "none" else ()
+    resampled = (recipe.resample.learners or recipe.learners) if recipe.resample.method != "none" else ()
     by_auc = []
-    for name in study.learners:
+    for name in recipe.learners:
         learner = method_class(LEARNERS[name])
         if not learner.gives_risks or (name in resampled and not learner.needs_sets):
             by_auc.append(learner_in_prose(name))
-    if study.objective == "auc" or len(by_auc) == len(study.learners):
+    if recipe.objective == "auc" or len(by_auc) == len(recipe.learners):
         return "by AUC"
     return "by log loss" + f" (by AUC for {listed(by_auc, 20)})" * bool(by_auc)
 
 
 def _baselines(analysis: Analysis) -> str:
     inputs = ["on all variables", "on the best single variable of each training set"]
-    inputs += [f"on {name} alone" for name in analysis.study.baselines]
+    inputs += [f"on {name} alone" for name in analysis.study.search.baselines]
     return f"The baselines were untuned ridge logistic regressions (C = 1): {listed(inputs)}."
 
 
@@ -179,24 +181,25 @@ def output(analysis: Analysis) -> str:
     )
     return (
         f"The model gives a risk, {source} {percent(analysis.assumed_share)}. Its threshold of "
-        f"{percent(analysis.threshold)} {threshold_rule(analysis.study.sensitivity)} in inner out-of-fold predictions."
+        f"{percent(analysis.threshold)} {threshold_rule(analysis.study.search.sensitivity)} "
+        "in inner out-of-fold predictions."
     )
 
 
 def validation(analysis: Analysis) -> str:
     study, held_out = analysis.study, analysis.held_out
-    if study.holdout:
+    if study.search.holdout:
         design = (
-            f"a random hold-out of {percent(study.holdout.fraction)}"
-            if study.holdout.fraction
-            else f"a hold-out of the rows from {study.holdout.since} on"
+            f"a random hold-out of {percent(study.search.holdout.fraction)}"
+            if study.search.holdout.fraction
+            else f"a hold-out of the rows from {study.search.holdout.since} on"
         )
-    elif isinstance(study.folds, str):
-        design = f"nested cross-validation on the {held_out.folds} folds given in the column {study.folds}"
+    elif isinstance(study.search.folds, str):
+        design = f"nested cross-validation on the {held_out.folds} folds given in the column {study.search.folds}"
     else:
         design = f"stratified nested {held_out.folds}-fold cross-validation"
     clustered = len(np.unique(analysis.clusters[analysis.development])) < len(analysis.development)
-    repeats = f", repeated {study.repeats} times" * (study.repeats > 1)
+    repeats = f", repeated {study.search.repeats} times" * (study.search.repeats > 1)
     whole = " Each patient and matched set stayed on one side of every split." * clustered
     return f"Performance was estimated by {design}{repeats}, with every step above redone in each training set.{whole}"
 
@@ -233,7 +236,7 @@ def _intervals(analysis: Analysis) -> str:
 
 
 def software(analysis: Analysis) -> str:
-    modules = {LEARNERS[name].split(".")[1] for name in analysis.study.learners}
+    modules = {LEARNERS[name].split(".")[1] for name in analysis.study.search.learners}
     modules |= {"lightgbm"} if "logistic_boost" in modules else set()
     used = [name for name in _LIBRARIES if name in modules or name not in LEARNERS]
     libraries = listed(f"{_LIBRARIES[name]} {import_module(name).__version__}" for name in used)

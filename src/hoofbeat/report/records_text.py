@@ -4,28 +4,27 @@ from hoofbeat.errors import counted
 from hoofbeat.report.wording import listed
 from hoofbeat.study.durations import describe_duration
 from hoofbeat.study.records import Controls, Index
-from hoofbeat.study.schema import Study
+from hoofbeat.study.schema import RecordsStudy
 from hoofbeat.study.sources import Lookback
 
 
-def records_design(study: Study) -> str:
-    assert study.cases is not None
+def records_design(study: RecordsStudy) -> str:
     lists = listed(
-        f"{name} ({', '.join(codes[:8])}{', …' * (len(codes) > 8)})" for name, codes in study.cases.of.items()
+        f"{name} ({', '.join(codes[:8])}{', …' * (len(codes) > 8)})" for name, codes in study.data.cases.of.items()
     )
-    several = f"at least {study.cases.at_least} of " * (len(study.cases.of) > 1)
+    several = f"at least {study.data.cases.at_least} of " * (len(study.data.cases.of) > 1)
     sentences = [f"Cases had a defining code in {several}{lists}, and were dated by the first such record."]
-    if study.controls:
-        sentences.append(_matching(study.controls))
-    elif study.index and study.horizon:
+    if study.data.controls:
+        sentences.append(_matching(study.data.controls))
+    elif study.data.index and study.data.horizon:
         sentences.append(
-            f"The index date was {_index(study.index)}. The outcome was a first diagnosis within "
-            f"{describe_duration(study.horizon)} of it, and people diagnosed earlier were left out."
+            f"The index date was {_index(study.data.index)}. The outcome was a first diagnosis within "
+            f"{describe_duration(study.data.horizon)} of it, and people diagnosed earlier were left out."
         )
-    if study.min_history:
-        sentences.append(f"Everyone needed {describe_duration(study.min_history)} of history.")
-    standard = study.omop or study.fhir
-    sources: dict[str, Lookback] = {**((standard and standard.sources) or {}), **study.events}
+    if study.data.min_history:
+        sentences.append(f"Everyone needed {describe_duration(study.data.min_history)} of history.")
+    standard = study.data.omop or study.data.fhir
+    sources: dict[str, Lookback] = {**((standard and standard.sources) or {}), **study.data.events}
     windows = [f"{name} {_window(source)}" for name, source in sources.items() if source.features != ()]
     sentences.append(
         "Predictors came from strictly before the index date, after every record with a defining code was removed"

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from hoofbeat.cohort import SMALLEST_COUNT
-from hoofbeat.evaluation.calibration import calibration_intercept
-from hoofbeat.evaluation.discrimination import auc, auc_difference
-from hoofbeat.evaluation.estimates import Estimate, undefined
-from hoofbeat.evaluation.measures import Measures, measure, unmeasured
-from hoofbeat.evaluation.population import predictive_values, shift_risk
-from hoofbeat.evaluation.scored import Scored
+from hoofbeat.validation.estimates import Estimate, undefined
+from hoofbeat.validation.measures.calibration import calibration_intercept
+from hoofbeat.validation.measures.catalogue import Measures, measure, unmeasured
+from hoofbeat.validation.measures.discrimination import auc, auc_difference
+from hoofbeat.validation.measures.population import predictive_values, shift_risk
+from hoofbeat.validation.scored import Scored
 
 TOO_FEW = f"there are fewer than {SMALLEST_COUNT} patients"
 

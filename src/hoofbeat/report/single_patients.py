@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from hoofbeat.intake.writing import replacing, write_csv
+from hoofbeat.data.writing import replacing, write_csv
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.plots.canvas import SERIES, rendered, styled
 from hoofbeat.report.plots.effects import decision_paths

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from hoofbeat.evaluation.classification import confusion
-from hoofbeat.evaluation.discrimination import fold_aucs
-from hoofbeat.evaluation.measures import as_json
-from hoofbeat.evaluation.pooling import Pooled
 from hoofbeat.report.analysis import ALL_SITES, LEFT_OUT, Analysis
 from hoofbeat.report.results.panel import panel_vifs, selection_frequency
 from hoofbeat.report.results.sizing import needed_size
 from hoofbeat.report.setting import Setting
 from hoofbeat.search.results import MODEL, Candidate
+from hoofbeat.validation.measures.catalogue import as_json
+from hoofbeat.validation.measures.classification import confusion
+from hoofbeat.validation.measures.discrimination import fold_aucs
+from hoofbeat.validation.measures.pooling import Pooled
 
 
 def summarise(analysis: Analysis) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from hoofbeat.errors import counted
-from hoofbeat.evaluation.estimates import Estimate
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Plot
 from hoofbeat.report.plots.canvas import LINE
@@ -12,6 +11,7 @@ from hoofbeat.report.results.sizing import needed_size
 from hoofbeat.report.results.subgroups import find_subgroups
 from hoofbeat.report.results.weak_spots import weak_spots
 from hoofbeat.report.wording import limits, listed, number, percent, stated
+from hoofbeat.validation.estimates import Estimate
 
 _MOST_WEAKNESSES, _MOST_SITES_DRAWN, _MOST_BASELINES_DRAWN = 4, 3, 3
 _BASELINE_GREY, _OVERVIEW_HEIGHT = "#9aa8b0", 4.2

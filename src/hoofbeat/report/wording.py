@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from hoofbeat.evaluation.estimates import Estimate
 from hoofbeat.report.blocks import Percent, PValue
+from hoofbeat.validation.estimates import Estimate
 
 _LEARNERS = {
     "logistic": "ridge logistic regression",

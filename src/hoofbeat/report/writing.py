@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hoofbeat.intake.writing import write_csv
+from hoofbeat.data.writing import write_csv
 from hoofbeat.report.findings import Findings
 from hoofbeat.report.page import render_page
 from hoofbeat.report.plots.canvas import rendered

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from hoofbeat.cohort import Features
-from hoofbeat.search.choices import learner_choice, selector_choice
+from hoofbeat.search.candidates import Entry, Judge
 from hoofbeat.search.losses import column_aucs
-from hoofbeat.search.pair import Folds
-from hoofbeat.search.parts import Part, Rows, prepare, prepare_inner
 from hoofbeat.search.results import BEST_VARIABLE, PLAIN_LOGISTIC, marker_name
-from hoofbeat.search.tuning import tune
-from hoofbeat.search.verdict import Entry, Judge
+from hoofbeat.search.training_sets import Part, Rows, prepare, prepare_inner
+from hoofbeat.search.tuning.choices import learner_choice, selector_choice
+from hoofbeat.search.tuning.pair import Folds
+from hoofbeat.search.tuning.trials import tune
 from hoofbeat.study.recipe import Recipe
 
 

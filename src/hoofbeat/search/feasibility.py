@@ -4,7 +4,7 @@ import numpy as np
 
 from hoofbeat.cohort import Cohort, Features
 from hoofbeat.errors import InputError, suggest
-from hoofbeat.search.choices import learner_choice, selector_choice
+from hoofbeat.search.tuning.choices import learner_choice, selector_choice
 from hoofbeat.study.recipe import Recipe
 
 

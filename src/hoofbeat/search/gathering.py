@@ -8,11 +8,11 @@ import pandas as pd
 
 from hoofbeat.cohort import Cohort, Note
 from hoofbeat.errors import counted
+from hoofbeat.search.candidates import Entry
 from hoofbeat.search.feasibility import full_enough
 from hoofbeat.search.procedure import Outcome, pairs
 from hoofbeat.search.results import MODEL, STACK, Candidate, Kind, SearchResult, SplitResult
 from hoofbeat.search.splits import Split
-from hoofbeat.search.verdict import Entry
 from hoofbeat.study.recipe import Recipe
 
 _MOST_NAMES_IN_A_NOTE = 12

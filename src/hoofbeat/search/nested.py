@@ -11,14 +11,14 @@ import joblib
 from hoofbeat.cohort import Cohort, Features
 from hoofbeat.errors import InputError
 from hoofbeat.search.gathering import gather_result
-from hoofbeat.search.parts import Rows
 from hoofbeat.search.procedure import Outcome, run_procedure, task_seconds
-from hoofbeat.search.progress import Progress, Tally
 from hoofbeat.search.results import SearchResult
 from hoofbeat.search.seeds import seed_for
 from hoofbeat.search.splits import Split
-from hoofbeat.search.store import Store
-from hoofbeat.search.workers import open_workers
+from hoofbeat.search.training_sets import Rows
+from hoofbeat.search.workers.checkpoints import Store
+from hoofbeat.search.workers.pool import open_workers
+from hoofbeat.search.workers.progress import Progress, Tally
 from hoofbeat.study.recipe import Effort, Recipe, Trials
 
 _SECONDS_WORTH_WORKERS = 6.0
@@ -45,7 +45,6 @@ def run_search(
     started = time.perf_counter()
     if effort not in Trials.model_fields:
         raise InputError(f"The effort must be quick, standard or thorough, not {effort!r}.")
-    recipe = Recipe.model_construct(**{key: getattr(recipe, key) for key in Recipe.model_fields})  # no paths to workers
     trials, development = getattr(recipe.trials, effort), cohort.positions("development")
     plans = [(development, development[:0], seed_for(recipe.seed, "final"))]
     plans += [(s.train, s.test, seed_for(recipe.seed, s.scheme, s.repeat, s.fold)) for s in splits]

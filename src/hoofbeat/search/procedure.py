@@ -8,17 +8,17 @@ from typing import Any
 from hoofbeat.cohort import Features
 from hoofbeat.methods.catalogue import IMPUTERS, method_class
 from hoofbeat.search.baselines import fit_baselines
-from hoofbeat.search.choices import Choice, learner_choice, selector_choice
+from hoofbeat.search.candidates import Entry, Judge
 from hoofbeat.search.failures import Failure, SearchFailed, attempt
-from hoofbeat.search.pair import Folds, Tuned
-from hoofbeat.search.parts import Rows, prepare, prepare_inner
-from hoofbeat.search.progress import Tally, fit_seconds, tuning_seconds
 from hoofbeat.search.results import MODEL, STACK
 from hoofbeat.search.risk_model import pair_name
-from hoofbeat.search.store import Store
-from hoofbeat.search.tuning import tune
-from hoofbeat.search.verdict import Entry, Judge
-from hoofbeat.search.workers import Task, Workers
+from hoofbeat.search.training_sets import Rows, prepare, prepare_inner
+from hoofbeat.search.tuning.choices import Choice, learner_choice, selector_choice
+from hoofbeat.search.tuning.pair import Folds, Tuned
+from hoofbeat.search.tuning.trials import tune
+from hoofbeat.search.workers.checkpoints import Store
+from hoofbeat.search.workers.pool import Task, Workers
+from hoofbeat.search.workers.progress import Tally, fit_seconds, tuning_seconds
 from hoofbeat.study.recipe import Recipe
 
 _DONE, _BASELINES = "done", "baselines"

@@ -1,11 +1,11 @@
 """One version of a model, answering requests."""
 
 from hoofbeat.cohort import Features, Variable
-from hoofbeat.intake.harmonising import Harmonised
-from hoofbeat.intake.harmonising.columns import split_unit
-from hoofbeat.intake.labs.units import conversion
-from hoofbeat.intake.names import name_key
-from hoofbeat.intake.rules import VariableRule
+from hoofbeat.data.harmonising import Harmonised
+from hoofbeat.data.harmonising.columns import split_unit
+from hoofbeat.data.harmonising.rules import VariableRule
+from hoofbeat.data.labs.units import conversion
+from hoofbeat.data.names import name_key
 from hoofbeat.model.finished import Model
 from hoofbeat.serving.messages import (
     About,

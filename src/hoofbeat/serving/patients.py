@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from hoofbeat.data.harmonising import Harmonised, harmonise
+from hoofbeat.data.harmonising.findings import UNUSABLE, Finding
+from hoofbeat.data.harmonising.number_column import describe_limits
+from hoofbeat.data.harmonising.rules import Rules, VariableRule
+from hoofbeat.data.labs.units import conversion
 from hoofbeat.errors import suggest
-from hoofbeat.intake.harmonising import Harmonised, harmonise
-from hoofbeat.intake.harmonising.findings import UNUSABLE, Finding
-from hoofbeat.intake.harmonising.number_column import describe_limits
-from hoofbeat.intake.labs.units import conversion
-from hoofbeat.intake.rules import Rules, VariableRule
 from hoofbeat.serving.messages import Patient, Problem
 from hoofbeat.study.extracts import Extract
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, PositiveInt, model_validator
 
 from hoofbeat.study.section import Section, Several, StudyPath
-from hoofbeat.study.variables import Criterion, Derivation, Unit, VariableEntry
+from hoofbeat.study.variables import Derivation, Unit, VariableKeys
 
 
 def _known_encoding(name: str) -> str:
@@ -76,19 +76,22 @@ class Outcome(Section):
         return self
 
 
-class ExtractsDesign(Section):
-    extracts: Several[Extract] = ()
-    outcome: Outcome | None = None
+class ExtractsDesign(VariableKeys):
+    extracts: Annotated[Several[Extract], Field(min_length=1)]
+    outcome: Outcome
     patient: str | None = None
     patient_ids: Literal["shared", "per_site"] = "shared"
     """Whether one ID at two sites is one patient, or each site numbers its own."""
     allow_copies: bool = False
     """Whether many rows that repeat others in every value are different people."""
     date: str | None = None
-    ignore: Several[str] = ()
-    variables: dict[str, VariableEntry] = Field(default_factory=dict)
     derive: dict[str, Derivation] = Field(default_factory=dict)
-    include: dict[str, Criterion] = Field(default_factory=dict)
-    exclude: dict[str, Criterion] = Field(default_factory=dict)
-    max_unusable: Annotated[float, Field(ge=0, le=1)] = 0.2
-    """The share of a site's values in one column that may be impossible or unreadable before the run stops."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _only_extracts(cls, given: Any) -> Any:
+        if stray := [key for key, value in given.items() if key not in cls.model_fields and value]:
+            raise ValueError(f"`{stray[0]}` belongs to a study of dated records, with `people` and `events`")
+        if not (given.get("extracts") and given.get("outcome")):
+            raise ValueError("a study needs `extracts` and `outcome`")
+        return {key: value for key, value in given.items() if key in cls.model_fields}

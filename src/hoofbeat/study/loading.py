@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from hoofbeat.errors import InputError, suggest
-from hoofbeat.study.schema import Study
+from hoofbeat.study.schema import KEYS, Study, parse_study
 
 LARGEST_FILE = 5_000_000
 _MOST_VALUES = 1_000_000  # YAML's aliases let a small file unfold without end
@@ -33,7 +33,7 @@ def load_study(path: Path | str) -> Study:
     root = _parse(path)
     try:
         given = _plain(root, path, iter(range(_MOST_VALUES)))
-        return Study.model_validate(given, context={"folder": path.resolve().parent})
+        return parse_study(given, path.resolve().parent)
     except RecursionError:
         raise InputError(f"{path} is nested too deeply, or has an alias that refers to itself.") from None
     except ValidationError as error:
@@ -126,11 +126,12 @@ def _dotted(place: Place) -> str:
 
 
 def _keys_at(place: Place) -> list[str]:
-    section: type[BaseModel] | None = Study
+    keys = KEYS
     for step in place:
-        if section and step in section.model_fields:
-            section = _section_in(section.model_fields[str(step)].annotation)
-    return list(section.model_fields) if section else []
+        if step in keys:
+            section = _section_in(keys[str(step)].annotation)
+            keys = section.model_fields if section else {}
+    return list(keys)
 
 
 def _section_in(annotation: Any) -> type[BaseModel] | None:

@@ -2,13 +2,14 @@
 
 import datetime
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveInt, model_validator
 
 from hoofbeat.study.durations import Duration
 from hoofbeat.study.section import Section, Several
 from hoofbeat.study.sources import Elapsed, Fhir, Omop, People, Source, SourceName
+from hoofbeat.study.variables import VariableKeys
 
 
 def _star_at_end(code: str) -> str:
@@ -73,7 +74,10 @@ class Index(Section):
         return self
 
 
-class RecordsDesign(Section):
+class RecordsDesign(VariableKeys):
+    SIGNS: ClassVar = ("people", "events", "omop", "fhir", "cases")
+    """A study with any of these keys is one of dated records."""
+
     people: People | None = None
     events: dict[SourceName, Source] = Field(default_factory=dict)
     omop: Omop | None = None
@@ -82,7 +86,7 @@ class RecordsDesign(Section):
     max_bad_records: Annotated[float, Field(ge=0, le=1)] = 0.05
     """The share of a source's records that may have a bad date or an unknown patient."""
 
-    cases: Cases | None = None
+    cases: Cases
     controls: Controls | None = None
     index: Index | None = None
     horizon: Duration | None = None
@@ -93,22 +97,23 @@ class RecordsDesign(Section):
     meta_score: Annotated[int, Field(ge=0)] = 2
     """How many learners must choose a predictor for it to enter the meta-score. With 0 there is none."""
 
-    @property
-    def has_records(self) -> bool:
-        return any((self.people, self.events, self.omop, self.fhir, self.cases))
+    @model_validator(mode="before")
+    @classmethod
+    def _only_records(cls, given: Any) -> Any:
+        if given.get("extracts") or given.get("outcome"):
+            raise ValueError("a study has either `extracts` and `outcome`, or dated records, but not both")
+        if stray := [key for key in ("patient", "date", "derive") if given.get(key)]:
+            raise ValueError(f"`{stray[0]}` belongs to a study of extracts, and does nothing for dated records")
+        if not given.get("cases"):
+            raise ValueError('a study of dated records needs `cases`, such as `cases: {of: {discharges: ["253.0"]}}`')
+        return {key: value for key, value in given.items() if key in cls.model_fields}
 
     @model_validator(mode="after")
     def _whole_design(self) -> Self:
-        if not self.has_records:
-            if stray := [key for key, about in RecordsDesign.model_fields.items() if _changed(self, key, about)]:
-                raise ValueError(f"`{stray[0]}` belongs to a study of dated records, with `people` and `events`")
-            return self
         if sum(map(bool, (self.people, self.omop, self.fhir))) != 1:
             raise ValueError("a study of dated records needs exactly one of `people`, `omop` and `fhir`")
         if self.people and not self.events:
             raise ValueError("a study with `people` needs `events`, its sources of dated records")
-        if not self.cases:
-            raise ValueError('a study of dated records needs `cases`, such as `cases: {of: {discharges: ["253.0"]}}`')
         if bool(self.controls) == bool(self.index):
             raise ValueError("give either `controls` (a matched design) or `index` and `horizon` (a cohort design)")
         if self.index and not self.horizon:
@@ -136,7 +141,3 @@ class RecordsDesign(Section):
         if self.windows and min(self.windows) <= max(gaps):
             raise ValueError("each of `windows` must be longer than the sources' gaps")
         return self
-
-
-def _changed(design: RecordsDesign, key: str, about: Any) -> bool:
-    return getattr(design, key) != about.get_default(call_default_factory=True)

@@ -109,3 +109,14 @@ class Criterion(Section):
         if low and high:
             return f"{low} to {high}"
         return f"at least {low}" if low else f"at most {high}"
+
+
+class VariableKeys(Section):
+    """The keys that extracts and dated records share."""
+
+    ignore: Several[str] = ()
+    variables: dict[str, VariableEntry] = Field(default_factory=dict)
+    include: dict[str, Criterion] = Field(default_factory=dict)
+    exclude: dict[str, Criterion] = Field(default_factory=dict)
+    max_unusable: Annotated[float, Field(ge=0, le=1)] = 0.2
+    """The share of a site's values in one column that may be impossible or unreadable before the run stops."""

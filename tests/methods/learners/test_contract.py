@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from hoofbeat.methods.catalogue import LEARNERS, method_class
 from hoofbeat.methods.learners.base import Sample
 from hoofbeat.search import saving
-from hoofbeat.search.choices import learner_choice
+from hoofbeat.search.tuning.choices import learner_choice
 from hoofbeat.study.recipe import Recipe
 
 X, Y = make_classification(260, 6, n_informative=3, n_clusters_per_class=1, class_sep=1.5, random_state=0)

@@ -9,8 +9,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from hoofbeat.evaluation.discrimination import GRID
 from hoofbeat.report.plots.canvas import MUTED, PALE, SERIES, axis_titles, draw_key, figure_of, key_height, new_axes
+from hoofbeat.validation.measures.discrimination import GRID
 
 _HEIGHT = 3.1
 

@@ -12,10 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from matplotlib.transforms import offset_copy
 
-from hoofbeat.evaluation.estimates import Estimate
 from hoofbeat.report.plots import canvas
 from hoofbeat.report.plots.canvas import INK, MUTED, TEAL, axis_titles, figure_of, row_axes
 from hoofbeat.report.wording import stated
+from hoofbeat.validation.estimates import Estimate
 
 _MORE = LinearSegmentedColormap.from_list("more", ["#f3f8f9", "#7fb7c0", "#0b5561"])
 _SIGNED = LinearSegmentedColormap.from_list("signed", ["#b5631a", "#f7f8f8", "#0b5561"])

@@ -10,13 +10,13 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from hoofbeat.cohort import Cohort, Features
-from hoofbeat.evaluation.lime import lime_weights
 from hoofbeat.report.held_out import HeldOut
-from hoofbeat.search.parts import Rows
 from hoofbeat.search.procedure import task_seconds
 from hoofbeat.search.results import SearchResult, SplitResult
 from hoofbeat.search.risk_model import RiskModel
+from hoofbeat.search.training_sets import Rows
 from hoofbeat.study.recipe import Recipe
+from hoofbeat.validation.variables.lime import lime_weights
 
 T = TypeVar("T")
 Work = Sequence[tuple[RiskModel, np.ndarray]]

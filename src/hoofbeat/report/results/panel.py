@@ -4,10 +4,10 @@ from collections import Counter
 
 import pandas as pd
 
-from hoofbeat.evaluation.collinearity import variance_inflation
-from hoofbeat.evaluation.estimates import Estimate
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.search.results import MODEL
+from hoofbeat.validation.estimates import Estimate
+from hoofbeat.validation.variables.collinearity import variance_inflation
 
 _MOST_FOR_VIF, _MOST_ROWS_FOR_VIF = 150, 20_000
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import SMALLEST_COUNT
-from hoofbeat.evaluation.nested_codes import telltale_codes
+from hoofbeat.privacy.nested_codes import telltale_codes
 from hoofbeat.report.analysis import Analysis
 
 OTHER_SITES = "other sites"

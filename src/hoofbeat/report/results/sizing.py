@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from hoofbeat.cohort import SMALLEST_COUNT
-from hoofbeat.evaluation.sample_size import largest_r2, r2_from_auc, riley_sizes
 from hoofbeat.report.analysis import Analysis
+from hoofbeat.validation.measures.sample_size import largest_r2, r2_from_auc, riley_sizes
 
 _CAUTIOUS_SHARE = 0.15
 """Of the largest possible R²: what Riley advises taking when nothing better is known."""

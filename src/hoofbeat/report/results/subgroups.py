@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import SMALLEST_COUNT
-from hoofbeat.evaluation.calibration import observed_over_expected
-from hoofbeat.evaluation.classification import sensitivity, specificity
-from hoofbeat.evaluation.disclosure import bands, rounded_count
-from hoofbeat.evaluation.discrimination import auc
-from hoofbeat.evaluation.estimates import Estimate, undefined
-from hoofbeat.evaluation.scored import Scored
+from hoofbeat.privacy.disclosure import bands, rounded_count
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.setting import Setting
+from hoofbeat.validation.estimates import Estimate, undefined
+from hoofbeat.validation.measures.calibration import observed_over_expected
+from hoofbeat.validation.measures.classification import sensitivity, specificity
+from hoofbeat.validation.measures.discrimination import auc
+from hoofbeat.validation.scored import Scored
 
 _ALWAYS = re.compile(r"sex|gender|age([\W_]+(in[\W_])?(y|yrs?|years?)\W?)?", re.IGNORECASE)
 _BANDS = 3

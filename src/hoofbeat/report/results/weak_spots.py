@@ -5,11 +5,11 @@ Many figures are searched, so one is named only if it is far off and clear at ab
 
 from collections.abc import Iterator
 
-from hoofbeat.evaluation.estimates import Estimate
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.results.subgroups import ALL_EXTERNAL, find_comparators, find_subgroups, samples
 from hoofbeat.report.setting import Setting
 from hoofbeat.report.wording import listed, number, percent
+from hoofbeat.validation.estimates import Estimate
 
 _AUC_DROP, _SHARE_DROP, _LEVEL_OFF, _SLOPES = 0.05, 0.1, 0.2, (0.8, 1.25)
 

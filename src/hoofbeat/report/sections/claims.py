@@ -4,37 +4,38 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import SMALLEST_COUNT, Cohort
+from hoofbeat.data.records.rules import AGE, HISTORY, SEX
 from hoofbeat.errors import counted
-from hoofbeat.evaluation.adjusted import conditional_logistic
-from hoofbeat.evaluation.balance import balance_table, controls_found
-from hoofbeat.evaluation.disclosure import HIDDEN, masked_parts
-from hoofbeat.evaluation.discrimination import auc
-from hoofbeat.evaluation.estimates import Estimate, undefined, wald
-from hoofbeat.evaluation.meta_score import COUNT_SUFFIX, MOST_CHOSEN, MetaScore, fit_meta_score
-from hoofbeat.evaluation.nested_codes import telltale_codes
-from hoofbeat.evaluation.reference_standard import correct_accuracy, population_table
-from hoofbeat.evaluation.scored import Scored
-from hoofbeat.evaluation.univariable import univariable_table
-from hoofbeat.events.rules import AGE, HISTORY, SEX
+from hoofbeat.privacy.disclosure import HIDDEN, masked_parts
+from hoofbeat.privacy.nested_codes import telltale_codes
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Block, Heading, PValue, Section, Table, Text, table_of
 from hoofbeat.report.wording import listed, stated
+from hoofbeat.study.records import RecordsDesign
+from hoofbeat.validation.estimates import Estimate, undefined, wald
+from hoofbeat.validation.matched.adjusted import conditional_logistic
+from hoofbeat.validation.matched.balance import balance_table, controls_found
+from hoofbeat.validation.matched.meta_score import COUNT_SUFFIX, MOST_CHOSEN, MetaScore, fit_meta_score
+from hoofbeat.validation.matched.univariable import univariable_table
+from hoofbeat.validation.measures.discrimination import auc
+from hoofbeat.validation.measures.reference_standard import correct_accuracy, population_table
+from hoofbeat.validation.scored import Scored
 
 _MOST_SHOWN = 20
 
 
 def claims(analysis: Analysis) -> Section | None:
     study = analysis.study
-    if not study.has_records:
+    if not isinstance(study.data, RecordsDesign):
         return None
-    matched = [*_matching(analysis), *_univariable(analysis)] if study.controls else []
+    matched = [*_matching(analysis), *_univariable(analysis)] if study.data.controls else []
     blocks = [*matched, *_meta_score(analysis), *_fallible_definition(analysis)]
     return Section("records", "Dated records", blocks) if blocks else None
 
 
 def _matching(analysis: Analysis) -> list[Block]:
-    assert analysis.study.controls is not None
-    cohort, wanted = analysis.cohort.take(analysis.development), analysis.study.controls.per_case
+    assert analysis.study.data.controls is not None
+    cohort, wanted = analysis.cohort.take(analysis.development), analysis.study.data.controls.per_case
     outcome, sets = cohort.outcome, cohort.rows["matched_set"].to_numpy()
     blocks: list[Block] = [
         Heading("Matching"),
@@ -115,7 +116,7 @@ def _effect(line: pd.Series, totals: tuple[int, int]) -> dict[str, object]:
 
 
 def _meta_score(analysis: Analysis) -> list[Block]:
-    cohort, votes, result = analysis.cohort, analysis.study.meta_score, analysis.held_out.splits[0]
+    cohort, votes, result = analysis.cohort, analysis.study.data.meta_score, analysis.held_out.splits[0]
     if cohort.features.codes is None or not 0 < votes <= len(result.candidates):
         return []
     models = {model.members[0].learner: model.log_odds for model in result.candidates.values()}
@@ -150,7 +151,7 @@ def _meta_score(analysis: Analysis) -> list[Block]:
         Text(text),
         Table("meta_score", caption, table_of(lines), _MOST_SHOWN),
         Table("meta_score_auc", "", summary, most_rows=0),
-        *(_adjusted(analysis, score, cohort.take(test)) if analysis.study.controls else []),
+        *(_adjusted(analysis, score, cohort.take(test)) if analysis.study.data.controls else []),
     ]
 
 
@@ -173,7 +174,7 @@ def _adjusted(analysis: Analysis, score: MetaScore, held_out: Cohort) -> list[Bl
 
 
 def _fallible_definition(analysis: Analysis) -> list[Block]:
-    cases, scored = analysis.study.cases, analysis.internal.scored
+    cases, scored = analysis.study.data.cases, analysis.internal.scored
     if not (cases and cases.sensitivity and cases.specificity) or scored.lacking:
         return []
     table = population_table(scored.outcome, scored.flagged, scored.weight)

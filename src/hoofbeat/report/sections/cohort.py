@@ -4,14 +4,14 @@ import pandas as pd
 
 from hoofbeat.cohort import SMALLEST_COUNT, FlowStep
 from hoofbeat.errors import counted
-from hoofbeat.evaluation.description import Contrast, columns_of, contrast
-from hoofbeat.evaluation.disclosure import about, masked_flow
+from hoofbeat.privacy.disclosure import about, masked_flow
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Block, Heading, Section, Table, Text, table_of
 from hoofbeat.report.results.patients_shown import described_variables, one_row_each, site_groups
 from hoofbeat.report.results.sizing import needed_size
 from hoofbeat.report.sections.distributions import distributions
 from hoofbeat.report.wording import number, p_value
+from hoofbeat.validation.variables.description import Contrast, columns_of, contrast
 
 _MOST_LINES = 40
 

@@ -5,9 +5,6 @@ from dataclasses import replace
 import pandas as pd
 from matplotlib.figure import Figure
 
-from hoofbeat.evaluation.discrimination import fold_aucs, roc_curves
-from hoofbeat.evaluation.measures import LABELS
-from hoofbeat.evaluation.ranking import rank_learners
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Block, Heading, Plot, PValue, Section, Table, Text, table_of
 from hoofbeat.report.plots.canvas import BESIDE_BASELINES
@@ -15,6 +12,9 @@ from hoofbeat.report.plots.curves import roc
 from hoofbeat.report.plots.rows import heat_map
 from hoofbeat.report.wording import p_value, settings_text
 from hoofbeat.search.results import BEST_VARIABLE, Candidate
+from hoofbeat.validation.measures.catalogue import LABELS
+from hoofbeat.validation.measures.discrimination import fold_aucs, roc_curves
+from hoofbeat.validation.measures.ranking import rank_learners
 
 _MOST_CANDIDATES = 25
 _BRIEFLY = ("log_loss", "brier", "calibration_slope")
@@ -47,7 +47,7 @@ def _candidates(analysis: Analysis) -> list[Block]:
         for c in ranked
     ]
     pairs = [candidate for candidate in analysis.search.candidates if candidate.kind == "pair"]
-    grid = pd.DataFrame(index=analysis.study.learners, columns=analysis.study.selectors, dtype=float)
+    grid = pd.DataFrame(index=analysis.study.search.learners, columns=analysis.study.search.selectors, dtype=float)
     for pair in pairs:
         grid.loc[pair.learner, pair.selector] = _auc(analysis, pair)
     texts = grid.map(lambda value: "failed" if pd.isna(value) else f"{value:.3f}".removeprefix("0"))

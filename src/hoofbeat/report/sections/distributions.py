@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import SMALLEST_COUNT
-from hoofbeat.evaluation.description import by_group, columns_of
-from hoofbeat.evaluation.disclosure import FEW_VALUES, quartiles, rounded_share
+from hoofbeat.privacy.disclosure import FEW_VALUES, quartiles, rounded_share
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Block, Heading, Plot, Table, by_variable, table_of
 from hoofbeat.report.plots.canvas import MUTED, TEAL
 from hoofbeat.report.plots.rows import heat_map, ranges
 from hoofbeat.report.results.patients_shown import described_variables, one_row_each, site_groups
+from hoofbeat.validation.variables.description import by_group, columns_of
 
 _MOST_DRAWN, _MOST_SITES_DRAWN, _MOST_CORRELATED, _MOST_LINES = 10, 6, 30, 40
 _MOST_ROWS_TO_CORRELATE, _FEWEST_PAIRS = 5_000, 20

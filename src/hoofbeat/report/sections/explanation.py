@@ -5,13 +5,13 @@ import pandas as pd
 
 from hoofbeat.cohort import SMALLEST_COUNT
 from hoofbeat.errors import counted
-from hoofbeat.evaluation.columns import each_column
-from hoofbeat.evaluation.disclosure import bands
+from hoofbeat.privacy.disclosure import bands
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Block, Plot, Section, Table, Text, by_variable, table_of
 from hoofbeat.report.plots.effects import dependence
 from hoofbeat.report.plots.rows import bars, heat_map
 from hoofbeat.report.wording import learner_in_prose
+from hoofbeat.validation.variables.columns import each_column
 
 _MOST_SHOWN, _MOST_DEPENDENCES, _MOST_PAIRS, _BANDS = 15, 4, 10, 5
 _NO_EFFECT = 1e-9
@@ -54,7 +54,7 @@ def _rank(importance: pd.Series) -> pd.Series:
 
 def _by_learner(analysis: Analysis) -> list[Block]:
     raw = analysis.explanations.by_learner
-    raw = raw[[name for name in analysis.study.learners if name in raw]]
+    raw = raw[[name for name in analysis.study.search.learners if name in raw]]
     scaled = ((raw - raw.min()) / (raw.max() - raw.min())).fillna(raw.gt(0).astype(float))
     scaled = scaled.assign(mean=scaled.mean(axis=1)).sort_values("mean", ascending=False, kind="stable")
     top = scaled[scaled["mean"] > _NO_EFFECT].head(_MOST_SHOWN).rename(index=analysis.short_labels)

@@ -58,7 +58,8 @@ def _known(analysis: Analysis) -> dict[str, str]:
         "6b": "The flow of rows, under Cohort, lists each criterion that was applied.",
         "7": "Everyone's values were checked and harmonised by the same rules. See the notes under Cohort.",
         "8a": methods_text.outcome(analysis),
-        "9a": f"Variables on offer: {len(analysis.cohort.variables):,}. Selectors: {listed(study.selectors, 20)}.",
+        "9a": f"Variables on offer: {len(analysis.cohort.variables):,}. "
+        f"Selectors: {listed(study.search.selectors, 20)}.",
         "9b": "The predictors and their units are under The model.",
         "10": f"There are {size.patients:,} development patients, and Riley's minimum is {size.minimum:,}.",
         "11": methods_text.missing_values(analysis),

@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from hoofbeat.evaluation.calibration import calibration_curve, calibration_groups
-from hoofbeat.evaluation.classification import confusion
-from hoofbeat.evaluation.discrimination import GRID, precision_curve, roc_curves
-from hoofbeat.evaluation.measures import LABELS
-from hoofbeat.evaluation.population import net_benefit
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Block, Heading, Plot, Section, Table, Text, table_of
 from hoofbeat.report.plots import curves
 from hoofbeat.report.plots.canvas import SERIES
 from hoofbeat.report.setting import Setting
 from hoofbeat.report.wording import percent, threshold_rule
+from hoofbeat.validation.measures.calibration import calibration_curve, calibration_groups
+from hoofbeat.validation.measures.catalogue import LABELS
+from hoofbeat.validation.measures.classification import confusion
+from hoofbeat.validation.measures.discrimination import GRID, precision_curve, roc_curves
+from hoofbeat.validation.measures.population import net_benefit
 
 _AT_THRESHOLD = ("sensitivity", "specificity", "ppv", "npv", "accuracy", "f1", "mcc")
 _MOST_FOLDS_DRAWN = 20
@@ -105,7 +105,8 @@ def _at_threshold(analysis: Analysis) -> list[Block]:
         Heading("At the threshold"),
         Text(
             f"The finished model flags a risk of {percent(analysis.threshold)} or more. That threshold "
-            f"{threshold_rule(analysis.study.sensitivity)} in training rows, and each split chose its own likewise."
+            f"{threshold_rule(analysis.study.search.sensitivity)} in training rows, "
+            "and each split chose its own likewise."
         ),
         Table("threshold", "Measures at the threshold, with 95% intervals.", table_of(rows)),
         Table("confusion", f"Confusion matrices.{repeated}", table_of(matrix)),

@@ -60,7 +60,7 @@ def _frequency(analysis: Analysis) -> list[Block]:
     }
     table = pd.DataFrame(by_pair).fillna(0.0)
     blocks: list[Block] = [by_variable("selection_frequency", table, analysis.labels)]
-    if analysis.study.selectors == ("all",) or len(analysis.held_out.splits) < 2 or table.empty:
+    if analysis.study.search.selectors == ("all",) or len(analysis.held_out.splits) < 2 or table.empty:
         return blocks
     shares = pd.DataFrame({"The model": table[MODEL]})
     chosen = [c.name for c in analysis.search.candidates if c.kind == "pair" and c.selector != "all" and not c.failure]

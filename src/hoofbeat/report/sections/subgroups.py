@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from hoofbeat.cohort import SMALLEST_COUNT
-from hoofbeat.evaluation.disclosure import HIDDEN
+from hoofbeat.privacy.disclosure import HIDDEN
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Block, Heading, Plot, Section, Table, Text, table_of
 from hoofbeat.report.plots.rows import ForestRow, forest

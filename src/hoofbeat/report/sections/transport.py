@@ -1,11 +1,6 @@
 """How the model fares at sites that it has not seen."""
 
-from hoofbeat.evaluation.calibration import brier, recalibrated, smoothed_errors
-from hoofbeat.evaluation.disclosure import HIDDEN, about
-from hoofbeat.evaluation.estimates import Estimate, undefined
-from hoofbeat.evaluation.measures import LABELS
-from hoofbeat.evaluation.pooling import Pooled
-from hoofbeat.evaluation.scored import Scored
+from hoofbeat.privacy.disclosure import HIDDEN, about
 from hoofbeat.report.analysis import ALL_SITES, LEFT_OUT, Analysis
 from hoofbeat.report.blocks import Block, Heading, Plot, Section, Table, Text, table_of
 from hoofbeat.report.methods_text import left_out
@@ -13,6 +8,11 @@ from hoofbeat.report.plots.canvas import INK, MUTED
 from hoofbeat.report.plots.rows import ForestRow, forest
 from hoofbeat.report.setting import Setting
 from hoofbeat.report.wording import limits, listed, stated
+from hoofbeat.validation.estimates import Estimate, undefined
+from hoofbeat.validation.measures.calibration import brier, recalibrated, smoothed_errors
+from hoofbeat.validation.measures.catalogue import LABELS
+from hoofbeat.validation.measures.pooling import Pooled
+from hoofbeat.validation.scored import Scored
 
 _MOST_SITES_DRAWN = 30
 

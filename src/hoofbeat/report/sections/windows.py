@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import timedelta
 
-from hoofbeat.evaluation.discrimination import auc, auc_difference
 from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Block, Plot, Section, Table, Text, table_of
 from hoofbeat.report.held_out import HeldOut
 from hoofbeat.report.plots.rows import ForestRow, forest
 from hoofbeat.study.durations import describe_duration
+from hoofbeat.validation.measures.discrimination import auc, auc_difference
 
 
 def windows(analysis: Analysis, by_window: Mapping[timedelta, HeldOut]) -> Section:

@@ -1,0 +1,123 @@
+"""Applies expectations to tables, and words what fails."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hoofbeat.cohort import Note
+from hoofbeat.data.expectations.engine import Verdict, validate
+from hoofbeat.data.expectations.suite import BETWEEN, EXISTS, IN_SET, NOT_NULL, Expectation
+from hoofbeat.data.problems import Problem
+from hoofbeat.errors import counted
+from hoofbeat.workspace import relative
+
+Tables = Mapping[str | None, pd.DataFrame]
+
+_ALL_EXIST = "expect_table_columns_to_match_set"
+_STAND_IN_ROWS = 200
+
+
+def judge(expectations: list[Expectation], tables: Tables, path: Path) -> tuple[list[Problem], list[Note]]:
+    """Great Expectations gives every verdict. The tables, one for each site, have the same columns.
+
+    It takes milliseconds for each expectation and table, so a drafted expectation is first tried on the values that
+    are likeliest to fail it. Only if those do is it applied to every row of every site, as users' own always are.
+    """
+    columns, source = next(iter(tables.values())).columns, relative(path)
+    # A column that is gone fails each of its expectations, and one message is enough.
+    drafted = [one for one in expectations if one.is_drafted and (one.type == EXISTS or one.columns[0] in columns)]
+    written = [one for one in expectations if not one.is_drafted]
+    doubted = _doubted(drafted, list(tables.values()), source)
+    problems: dict[int, Problem] = {}
+    notes = []
+    for site, table in tables.items():
+        verdicts = validate(table[_named(doubted, columns)], doubted, source) + validate(table, written, source)
+        for index, (one, verdict) in enumerate(zip(doubted + written, verdicts, strict=True)):
+            if not verdict.success and one.stops:
+                problems.setdefault(index, _problem(one, verdict, site, path, columns))
+            elif not verdict.success:
+                notes.append(_note(one, verdict, site, len(table)))
+    return list(problems.values()), notes
+
+
+def _doubted(drafted: list[Expectation], tables: list[pd.DataFrame], source: str) -> list[Expectation]:
+    """Those that are not shown to hold at every site."""
+    passed = {
+        id(one)
+        for table, tried in _hardest_cases(drafted, tables)
+        for one, verdict in zip(tried, validate(table, tried, source, counting=False), strict=True)
+        if verdict.success
+    }
+    if present := [one for one in drafted if one.type == EXISTS]:
+        at_once = Expectation(_ALL_EXIST, {"column_set": [one.columns[0] for one in present], "exact_match": False})
+        if validate(tables[0].head(0), [at_once], source, counting=False)[0].success:
+            passed.update(map(id, present))
+    return [one for one in drafted if id(one) not in passed]
+
+
+def _hardest_cases(
+    drafted: list[Expectation], tables: list[pd.DataFrame]
+) -> Iterator[tuple[pd.DataFrame, list[Expectation]]]:
+    """Small tables that pass only if every site does: the largest share of gaps, and all extremes and categories."""
+    columns = tables[0].columns
+    on_gaps = [one for one in drafted if one.type == NOT_NULL]
+    names = _named(on_gaps, columns)
+    least = np.min([table.count()[names] * _STAND_IN_ROWS // max(len(table), 1) for table in tables], axis=0)
+    yield pd.DataFrame(np.where(np.arange(_STAND_IN_ROWS)[:, None] < least, 1.0, np.nan), columns=names), on_gaps
+
+    # A few chosen values cannot show whether a share is met.
+    on_values = [one for one in drafted if one.type not in (EXISTS, NOT_NULL) and "mostly" not in one.kwargs]
+    ends = {name: _ends([table[name] for table in tables]) for name in _named(on_values, columns)}
+    yield pd.DataFrame(ends), on_values
+
+
+def _ends(pieces: list[pd.Series]) -> pd.Series:
+    if pieces[0].dtype.kind == "f":
+        return pd.Series([end for piece in pieces for end in (piece.min(), piece.max())])
+    return pd.Series(np.concatenate([np.asarray(piece.unique(), dtype=object) for piece in pieces]), dtype=object)
+
+
+def _named(expectations: list[Expectation], columns: pd.Index) -> pd.Index:
+    return columns[columns.isin([name for one in expectations for name in one.columns])]
+
+
+def _wording(expectation: Expectation) -> str:
+    settings = {key: value for key, value in expectation.kwargs.items() if key != "column"}
+    text = ", ".join(f"{key} {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items())
+    return f"{expectation.type} ({text[:150]})" if text else expectation.type
+
+
+def _problem(one: Expectation, verdict: Verdict, site: str | None, path: Path, columns: pd.Index) -> Problem:
+    column = next(iter(one.columns), None)
+    where = relative(path)
+    if absent := [name for name in one.columns if name not in columns]:
+        fix = f"If that is meant, remove its expectations from {where}, or delete that file to have it drafted anew."
+        return Problem(f"{path.name} expects this variable, but the study has none of that name.", fix, None, absent[0])
+    if not verdict.applies:
+        return Problem(f"{_wording(one)} cannot be applied to such values.", f"Correct it in {where}.", site, column)
+    how = f"{counted(verdict.unexpected, 'row fails', 'rows fail')}" if verdict.unexpected else "it fails"
+    fix = f"Correct the data, or change the expectation in {where}."
+    return Problem(f"{how} {_wording(one)}.", fix, site, column)
+
+
+def _note(one: Expectation, verdict: Verdict, site: str | None, rows: int) -> Note:
+    kwargs = one.kwargs
+    if not one.is_drafted:
+        text = f"Fails {_wording(one)}."
+    elif one.type == NOT_NULL:
+        text = (
+            "Missing in every row."
+            if verdict.unexpected == rows
+            else "Missing more often than at any development site."
+        )
+    elif one.type == IN_SET:
+        text = "A category that development has rarely or never."
+    elif one.type == BETWEEN:
+        bounds = " to ".join(f"{kwargs[key]:,g}" for key in ("min_value", "max_value") if key in kwargs)
+        text = f"Outside the expected range, {bounds}."
+    else:
+        text = "There is no such variable."
+    return Note(text, "warning", site, next(iter(one.columns), None), verdict.unexpected)

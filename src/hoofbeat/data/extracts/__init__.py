@@ -1,0 +1,1 @@
+"""Tables with one row for each patient or visit, made into a cohort."""

@@ -1,0 +1,145 @@
+"""Chooses each extract's rows and joins them into one cohort, counting every row that is left behind."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hoofbeat.cohort import Cohort, Features, FlowStep, Note, describe_rows
+from hoofbeat.data.cells import filled_texts
+from hoofbeat.data.extracts.files import Source
+from hoofbeat.data.harmonising import Harmonised, criteria, harmonise
+from hoofbeat.data.harmonising.findings import listed_rows
+from hoofbeat.data.harmonising.rules import Rules
+from hoofbeat.data.names import category_label
+from hoofbeat.study.schema import ExtractsStudy
+
+
+@dataclass(eq=False)
+class Part:
+    """One extract, harmonised, and which of its rows the study uses."""
+
+    source: Source
+    table: Harmonised
+    kept: np.ndarray
+    flow: list[FlowStep] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+
+    def by_site(self, positions: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+        """Those of these rows that are kept, site by site."""
+        positions = positions[self.kept[positions]]
+        codes = self.source.sites.codes[positions]
+        order = np.argsort(codes, kind="stable")
+        found, starts = np.unique(codes[order], return_index=True)
+        for code, rows in zip(found, np.split(positions[order], starts[1:]), strict=False):
+            yield self.source.sites.texts[code], rows
+
+    def drop(self, rows: np.ndarray, step: str, why: str) -> None:
+        sites = self.source.sites
+        left = np.bincount(sites.codes[self.kept & ~rows], minlength=len(sites.texts))
+        for site, dropped in self.by_site(np.flatnonzero(rows)):
+            if left[sites.codes[dropped[0]]]:
+                self.notes.append(Note(f"Left out: {why}.", site=site, count=len(dropped)))
+            else:  # most likely the site spells the values in its own way
+                self.notes.append(Note(f"No row is left here: {why}.", "warning", site, count=len(dropped)))
+        self.kept = self.kept & ~rows
+        self.flow += [FlowStep(step, site, int(count)) for site, count in zip(sites.texts, left, strict=True)]
+
+
+def choose_rows(source: Source, rules: Rules) -> Part:
+    table = harmonise(source.table, rules, source.extract)
+    part = Part(source, table, np.ones(len(source.table), dtype=bool))
+    part.drop(~part.kept, "In the extract", "")
+    for _, kept, rows in criteria.failures(rules, table.values | _other_columns(table, rules)):
+        part.drop(rows, f"With {kept}", f"the study takes only rows with {kept}")
+    assert table.outcome is not None
+    assert table.outcome_labels is not None
+    blank = table.outcome_labels.codes < 0
+    part.drop(blank, "With a known outcome", "the outcome is blank or unknown")
+    if rules.outcome and rules.outcome.negative:
+        neither = table.outcome.isna().to_numpy() & ~source.is_comparator
+        part.drop(neither, "With a listed outcome", "the outcome is neither `positive` nor `negative`")
+    for finding in table.findings:
+        part.notes += [finding.note(table.row_numbers[rows], site) for site, rows in part.by_site(finding.positions)]
+    return part
+
+
+def _other_columns(table: Harmonised, rules: Rules) -> dict[str, Any]:
+    """What `include` and `exclude` name that is no variable: the date, the site, the outcome or the patient."""
+    found = {}
+    for name in {*rules.include, *rules.exclude} - set(table.values):
+        if rules.date and table.columns.find(name) is table.columns.find(rules.date) and table.date is not None:
+            found[name] = table.date
+        elif column := table.columns.find(name):
+            found[name] = pd.Categorical(filled_texts(column.cells).relabel(category_label).to_series())
+    return found
+
+
+def assemble(study: ExtractsStudy, rules: Rules, parts: list[Part], notes: list[Note]) -> Cohort:
+    rows = pd.concat([_describe(study, part, index) for index, part in enumerate(parts)], ignore_index=True)
+    is_development = np.concatenate([part.source.shapes_rules[part.kept] for part in parts])
+
+    def joined(names: list[str]) -> pd.DataFrame:
+        columns = {
+            name: _join([part.table.values[name][part.kept] for part in parts], is_development) for name in names
+        }
+        return pd.DataFrame(columns)
+
+    predictors = [rule.name for rule in rules.predictors]
+    flow: dict[tuple[str, str], int] = {}
+    for part in parts:
+        for step in part.flow:
+            flow[step.step, step.site] = flow.get((step.step, step.site), 0) + step.rows
+        notes = [*notes, *part.source.notes, *part.table.file_notes, *part.notes, *_column_notes(part, rules)]
+    return Cohort(
+        Features(joined(predictors)),
+        tuple(rule.variable for rule in rules.predictors),
+        rows,
+        tuple(FlowStep(step, site, count) for (step, site), count in flow.items()),
+        tuple(notes),
+        joined([name for name in study.subgroups if name not in predictors]),
+    )
+
+
+def _describe(study: ExtractsStudy, part: Part, index: int) -> pd.DataFrame:
+    source, table = part.source, part.table
+    assert table.outcome is not None
+    assert table.outcome_labels is not None
+    sites = source.sites.to_series()
+    roles = np.where(source.is_comparator, "comparator", np.where(source.is_external, "external", "development"))
+    columns: dict[str, Any] = {"patient": source.patients, "site": sites, "role": roles}
+    if study.data.outcome and study.data.outcome.comparators:
+        spelt = {category_label(name): name for name in study.data.outcome.comparators}
+        columns["condition"] = table.outcome_labels.relabel(spelt.get).to_series()
+    if study.data.date:
+        columns["date"] = np.full(len(sites), "NaT", "datetime64[us]") if table.date is None else table.date
+    if isinstance(study.search.folds, str) and (column := table.columns.find(study.search.folds)):
+        columns["fold"] = filled_texts(column.cells).relabel(category_label).to_series()
+    rows = describe_rows(table.outcome.fillna(0), **columns)
+    return rows.assign(extract=index, line=np.arange(len(rows)))[part.kept]
+
+
+def _join(pieces: list[Any], is_development: np.ndarray) -> Any:
+    if not isinstance(pieces[0], pd.Categorical):
+        return np.concatenate(pieces)
+    joined = pd.api.types.union_categoricals(pieces).remove_unused_categories()
+    # Development's categories come first, so that not even their codes depend on another site.
+    first = set(joined[is_development].dropna().unique())
+    return joined.reorder_categories(sorted(joined.categories, key=lambda label: (label not in first, label)))
+
+
+def _column_notes(part: Part, rules: Rules) -> Iterator[Note]:
+    table, extract = part.table, part.source.extract
+    site = None if extract.site_column else part.source.sites.texts[0]
+    for name in table.absent:
+        yield Note(f"{extract.path.name} has no such column, so it is missing there.", "warning", site, name)
+    if not rules.patient or not (column := table.columns.find(rules.patient)) or table.patient is None:
+        return
+    for name, rows in part.by_site(np.flatnonzero(table.patient.isna())):
+        text = "The ID is blank, so each row counts as a patient."
+        yield Note(text, "warning", name, rules.patient, len(rows), listed_rows(table.row_numbers[rows]))
+    if column.is_stored_as_numbers:
+        text = "The IDs are stored as numbers, so leading zeros may be lost. Export them as text if there were any."
+        yield Note(text, "warning", site, column.header)

@@ -1,0 +1,150 @@
+"""Makes a rule for each variable, and says which columns are left out."""
+
+from dataclasses import dataclass, field
+
+from hoofbeat.cohort import Note
+from hoofbeat.data.extracts.drafting.aligning import Group, aliases_of, align
+from hoofbeat.data.extracts.drafting.kinds import UNFIT, Kind, kind_of
+from hoofbeat.data.extracts.drafting.measuring import with_measurement
+from hoofbeat.data.extracts.drafting.references import (
+    Directory,
+    adopt_spellings,
+    ignored_groups,
+    resolve_criteria,
+    resolve_derivations,
+    with_derived,
+)
+from hoofbeat.data.extracts.drafting.survey import Survey, survey_of
+from hoofbeat.data.extracts.files import Source
+from hoofbeat.data.harmonising.columns import split_unit
+from hoofbeat.data.harmonising.rules import Rules, VariableRule
+from hoofbeat.data.labs.dictionary import meanings
+from hoofbeat.data.labs.units import Conversion, conversion
+from hoofbeat.data.labs.values import GRADES
+from hoofbeat.data.names import category_label, name_key
+from hoofbeat.data.problems import keep_line, listed, variable_line
+from hoofbeat.errors import InputError
+from hoofbeat.study.schema import ExtractsStudy
+
+
+@dataclass
+class Draft:
+    rules: Rules
+    unfit: dict[Group, Kind]
+    """The columns that were left out though the study does not ignore them."""
+    notes: list[Note] = field(default_factory=list)
+
+
+def draft_rules(study: ExtractsStudy, sources: list[Source]) -> Draft:
+    development = [source for source in sources if source.shapes_rules.any()]
+    groups = with_derived(study, align(study, development), sources)
+    directory = Directory(groups)
+    ignored = ignored_groups(study, directory, sources)
+    adopt_spellings(study, directory, ignored, development)
+    derived = resolve_derivations(study, directory)
+    include, exclude = (resolve_criteria(study, key, directory, development) for key in ("include", "exclude"))
+    needed = {*include, *exclude, *study.subgroups, *(name for how in derived.values() for name in how.sources)}
+
+    aliases = aliases_of(groups)
+    rules: dict[Group, VariableRule] = {}
+    unfit: dict[Group, Kind] = {}
+    notes = []
+    for group in groups:
+        if group in ignored and group.name not in needed:
+            continue
+        survey = survey_of(group, aliases[group.name])
+        kind = kind_of(group, survey) if group.columns else "number"
+        if kind in UNFIT and group not in ignored:
+            unfit[group] = kind
+        is_predictor = kind not in UNFIT and group not in ignored
+        if kind not in UNFIT or group.name in needed:
+            rules[group] = _rule(group, kind, survey, aliases[group.name], is_predictor)
+        if kind == "category" and survey.words and len(survey.numbers) and not group.entry.type and is_predictor:
+            fix = variable_line(group.name, "type: number")
+            text = f"It has words among its numbers, so all are categories. If it is a quantity, add {fix}."
+            notes.append(Note(text, "warning", variable=group.name))
+    _drop_stale_units(rules, needed)
+    left_out = [column.name for group in groups if group not in rules for column in group.columns.values()]
+    drafted = Rules(
+        variables=tuple(rules.values()),
+        derived=derived,
+        include=include,
+        exclude=exclude,
+        outcome=study.data.outcome,
+        patient=study.data.patient,
+        date=study.data.date,
+        ignored=tuple(dict.fromkeys([*left_out, *study.data.ignore])),
+    )
+    _check_uses(study, drafted, unfit)
+    return Draft(drafted, unfit, notes + _notes(rules, unfit))
+
+
+def _rule(group: Group, kind: Kind, survey: Survey, aliases: tuple[str, ...], is_predictor: bool) -> VariableRule:
+    entry = group.entry
+    missing = tuple(map(category_label, entry.missing))
+    rule = VariableRule(name=group.name, label=entry.label, aliases=aliases, predictor=is_predictor, missing=missing)
+    if kind == "grades":
+        missing += ("-",) if survey.dash_is_blank else ()
+        scale = {grade: GRADES[grade] for grade in GRADES if grade not in missing}
+        return rule.model_copy(update={"scale": scale, "missing": missing})
+    if kind in ("number", "empty") or (kind == "id" and not survey.words and not survey.has_leading_zeros):
+        return with_measurement(rule, group, survey)
+    return rule.model_copy(update={"kind": "category", "is_code": kind == "code"})
+
+
+def _drop_stale_units(rules: dict[Group, VariableRule], needed: set[str]) -> None:
+    """A column keeps its own name, unless the unit in that name is no longer the unit of its values."""
+    taken = {name_key(rule.name) for rule in rules.values()}
+    for group, rule in rules.items():
+        stem, unit = split_unit(rule.name)
+        is_stale = unit and rule.unit and conversion(unit, rule.unit, rule.substance) != Conversion()
+        if is_stale and not group.is_named_by_study and rule.name not in needed and name_key(stem) not in taken:
+            taken.add(name_key(stem))
+            rules[group] = rule.model_copy(update={"name": stem})
+        elif is_stale and not rule.label:
+            rules[group] = rule.model_copy(update={"label": stem})
+
+
+def _check_uses(study: ExtractsStudy, rules: Rules, unfit: dict[Group, Kind]) -> None:
+    for group, kind in unfit.items():
+        if group.name in (*study.search.baselines, *study.search.expert):
+            fix = "" if kind == "empty" else f" If it is a real predictor, add {keep_line(group.name)}."
+            raise InputError(f"`baselines` or `expert` names {group.name!r}, which {UNFIT[kind]}.{fix}")
+    kinds = {rule.name: rule.kind for rule in rules.variables}
+    for name, how in rules.derived.items():
+        if how.part is None and (texts := [source for source in how.sources if kinds[source] != "number"]):
+            fix = variable_line(texts[0], "type: number")
+            raise InputError(f"`derive.{name}` needs numbers, but {texts[0]!r} is a category. If it is not, add {fix}.")
+    if not rules.predictors:
+        causes = "; ".join(f"{group.name!r} {UNFIT[kind]}" for group, kind in list(unfit.items())[:5])
+        raise InputError(f"No column is left to predict from. {causes}{'.' * bool(causes)}".strip())
+
+
+def _notes(rules: dict[Group, VariableRule], unfit: dict[Group, Kind]) -> list[Note]:
+    notes = []
+    for group, kind in unfit.items():
+        fix = f" If it is a real predictor, add {keep_line(group.name)}." * (kind in ("id", "text"))
+        notes.append(Note(f"Left out: it {UNFIT[kind]}.{fix}", variable=group.name))
+    numbers = {
+        group: rule for group, rule in rules.items() if rule.predictor and rule.kind == "number" and group.columns
+    }
+    unsure = [
+        f"{rule.name} ({' or '.join(one.name for one in possible)}?)"
+        for group, rule in numbers.items()
+        if not rule.analyte and not group.entry.analyte and (possible := meanings(split_unit(rule.name)[0]))
+    ]
+    if unsure:
+        fix = variable_line("NAME", "analyte: ...")
+        text = f"Ambiguous names are read as ordinary variables, with no limits: {listed(unsure, 30)}."
+        notes.append(Note(f"{text} {fix} says which is meant."))
+    for group, rule in numbers.items():
+        if rule.unit and not rule.analyte and (named := group.analyte()):
+            text = f"{rule.unit} is no unit of {named.name}, so its limits were not applied. Is the unit misspelt?"
+            notes.append(Note(text, "warning", variable=rule.name))
+    if bare := [rule.name for rule in numbers.values() if not rule.unit]:
+        notes.append(Note(f"Not harmonised, since no unit is declared: {listed(bare, 20)}. Their values are kept."))
+    for group, rule in rules.items():
+        if rule.is_code and any(column.is_stored_as_numbers for column in group.columns.values()):
+            text = "These codes are stored as numbers, so zeros at either end may be lost. Export them as text."
+            notes.append(Note(text, "warning", variable=rule.name))
+    return notes

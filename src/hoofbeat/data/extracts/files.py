@@ -1,0 +1,128 @@
+"""Opens a study's extracts, and says for each row which site it is from and whether it is for development."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from hoofbeat.cohort import Note
+from hoofbeat.data.cells import Texts, all_texts, filled_texts, identifiers
+from hoofbeat.data.harmonising.columns import Column, Columns
+from hoofbeat.data.harmonising.deriving import add_text_parts
+from hoofbeat.data.harmonising.findings import listed_rows
+from hoofbeat.data.harmonising.outcomes import labels_of
+from hoofbeat.data.harmonising.sourcing import recoded
+from hoofbeat.data.names import category_label, without_point_zero
+from hoofbeat.data.patients import drawn_by_lot, in_one_case, label_patients
+from hoofbeat.data.problems import listed
+from hoofbeat.data.reading import read_table, row_numbers
+from hoofbeat.errors import InputError, suggest
+from hoofbeat.study.extracts import Extract
+from hoofbeat.study.schema import ExtractsStudy
+
+
+@dataclass(eq=False)
+class Source:
+    extract: Extract
+    table: pd.DataFrame
+    columns: Columns
+    sites: Texts
+    is_external: np.ndarray
+    is_comparator: np.ndarray
+    shapes_rules: np.ndarray
+    """The only rows that decide what the variables are: none that is external, a comparator or a gate patient's."""
+    patients: pd.Series
+    """The file's IDs at first, and a label for every row once all extracts are open."""
+    notes: list[Note] = field(default_factory=list)
+
+    def require(self, name: str, key: str) -> Column:
+        return _require(self.columns, name, key)
+
+
+def open_sources(study: ExtractsStudy) -> list[Source]:
+    seen = [(extract.path.resolve(), extract.sheet) for extract in study.data.extracts]
+    if twice := next((path for path, sheet in seen if seen.count((path, sheet)) > 1), None):
+        raise InputError(f"`extracts` lists {twice.name} twice. If it holds several sites, use `site_column`.")
+    # A site is spelt as the study spells it, since others look it up by that name.
+    spellings = {site_key(name): name for name in (*study.gate.sites, *study.external)}
+    sources = [_open(extract, study, spellings) for extract in study.data.extracts]
+    sites = list(dict.fromkeys(site for source in sources for site in source.sites.texts))
+    for key, names in (("external", study.external), ("gate.sites", study.gate.sites)):
+        for name in names:
+            if spellings[site_key(name)] not in sites:
+                raise InputError(
+                    f"`{key}` names {name!r}, which is no site.{suggest(name, sites)} The sites are {listed(sites)}."
+                )
+    _identify_patients(study, sources)
+    if not any(source.shapes_rules.any() for source in sources):
+        raise InputError("No rows are left to develop a model on. Take at least one site out of `external` or `gate`.")
+    return sources
+
+
+def site_key(name: str) -> str:
+    return " ".join(category_label(name).replace("_", " ").split())
+
+
+def _open(extract: Extract, study: ExtractsStudy, spellings: dict[str, str]) -> Source:
+    table = read_table(extract.path, extract)
+    columns = Columns(table, extract.rename, extract.path.name)
+    for old in extract.rename:
+        if old not in columns.renamed:
+            headers = [column.header for column in columns.all]
+            raise InputError(f"{columns.source} has no column {old!r} to `rename`.{suggest(old, headers)}")
+    add_text_parts(columns, study.data.derive)
+    sites = _sites(extract, table, columns)
+    sites = sites.relabel(lambda site: spellings.setdefault(site_key(site), site))
+    external, gate = ({site_key(name) for name in names} for names in (study.external, study.gate.sites))
+    is_external = sites.spread([site_key(site) in external for site in sites.texts], False)
+    is_gate = sites.spread([site_key(site) in gate for site in sites.texts], False)
+    outcomes = all_texts(recoded(_require(columns, study.data.outcome.column, "outcome"), extract))
+    comparators = labels_of(study.data.outcome.comparators)
+    is_comparator = outcomes.spread([category_label(text) in comparators for text in outcomes.texts], False)
+    column = columns.find(study.data.patient) if study.data.patient else None
+    ids = identifiers(column.cells) if column else pd.Series(None, range(len(table)), dtype="str")
+    shapes_rules = ~(is_external | is_gate | is_comparator)
+    return Source(extract, table, columns, sites, is_external, is_comparator, shapes_rules, ids)
+
+
+def _identify_patients(study: ExtractsStudy, sources: list[Source]) -> None:
+    """Labels every row, and takes all rows of the gate's patients out of those that shape the rules."""
+    ids = pd.concat([source.patients for source in sources], ignore_index=True)
+    sites = pd.concat([source.sites.to_series() for source in sources], ignore_index=True)
+    labels = label_patients(ids, sites, study.data.patient_ids == "per_site")
+    patients = in_one_case(labels) if study.data.patient else labels
+    if changed := int((patients != labels).sum()):
+        text = "IDs that differ only in letter case count as one patient."
+        sources[0].notes.append(Note(text, variable=study.data.patient, count=changed))
+    is_gate = patients.isin(patients[sites.isin(study.gate.sites)]).to_numpy()
+    if study.gate.fraction:
+        is_gate = is_gate | drawn_by_lot(patients, study.gate.fraction, study.name)
+    start = 0
+    for source in sources:
+        rows = slice(start, start := start + len(source.table))
+        source.patients = patients.iloc[rows].reset_index(drop=True)
+        source.shapes_rules &= ~is_gate[rows]
+
+
+def _sites(extract: Extract, table: pd.DataFrame, columns: Columns) -> Texts:
+    if not extract.site_column:
+        return Texts(np.zeros(len(table), dtype=int), [extract.site_name])
+    column = _require(columns, extract.site_column, "site_column")
+    sites = filled_texts(recoded(column, extract)).relabel(without_point_zero)
+    if (blank := sites.codes < 0).any():
+        raise InputError(
+            f"{extract.path.name}, column {column.header!r}: the site is blank in "
+            f"{listed_rows(row_numbers(table)[blank])}. Fill it in, since it decides what a row is used for."
+        )
+    return sites
+
+
+def _require(columns: Columns, name: str, key: str) -> Column:
+    if column := columns.find(name):
+        return column
+    names = [column.name for column in columns.all]
+    hint = suggest(name, names) or f" It has {len(names)} columns."
+    raise InputError(
+        f"{columns.source} has no column {name!r}, which `{key}` names.{hint} If this file calls it something else, "
+        "add `rename: {that name: " + name + "}` to its extract."
+    )

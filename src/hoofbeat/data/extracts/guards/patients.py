@@ -1,0 +1,100 @@
+"""Finds patients who would be on both sides of a split."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from hoofbeat.cohort import Cohort, Note
+from hoofbeat.data.cells import filled_texts
+from hoofbeat.data.extracts.assembling import Part
+from hoofbeat.data.extracts.drafting.draft import Draft
+from hoofbeat.data.extracts.drafting.kinds import is_patient_name
+from hoofbeat.data.harmonising.findings import listed_rows
+from hoofbeat.data.problems import Problem, ignore_line, yaml_text
+from hoofbeat.errors import counted
+from hoofbeat.study.schema import ExtractsStudy
+
+
+def check(study: ExtractsStudy, draft: Draft, parts: list[Part], cohort: Cohort) -> Iterator[Problem | Note]:
+    if study.data.patient:
+        yield from _shared_ids(study, parts, cohort)
+    else:
+        yield from _undeclared_ids(draft, parts)
+    if len(cohort):
+        yield from _copied_rows(study, parts, cohort)
+
+
+def _where(parts: list[Part], rows: pd.DataFrame) -> str:
+    first = rows[rows["extract"] == rows["extract"].iloc[0]]
+    part = parts[first["extract"].iloc[0]]
+    return listed_rows(part.table.row_numbers[first["line"]], part.source.extract.path)
+
+
+def _shared_ids(study: ExtractsStudy, parts: list[Part], cohort: Cohort) -> Iterator[Problem | Note]:
+    rows = cohort.rows
+    is_development = rows["role"] == "development"
+    if is_development.all():
+        return
+    patients = pd.factorize(rows["patient"])[0]
+    shared = rows[~is_development & np.isin(patients, patients[is_development])]
+    for (role, site), found in shared.groupby(["role", "site"], sort=False):
+        count = counted(found["patient"].nunique(), "patient")
+        if role == "comparator":
+            text = "These comparator rows are of patients who also have a development row, which the model has seen."
+            yield Note(text, "warning", site, study.data.patient, len(found))
+        else:
+            cause = f"{count} of this external site also came to a development site. See {_where(parts, found)}."
+            fix = "Remove them from one of the two. If each site numbers its own patients, add `patient_ids: per_site`."
+            yield Problem(cause, fix, site, study.data.patient)
+
+
+def _undeclared_ids(draft: Draft, parts: list[Part]) -> Iterator[Problem]:
+    """Unless the study names the patient's column, a model can score well by recognising the patient."""
+    for group in (group for group, kind in draft.unfit.items() if kind == "id" and is_patient_name(group.name)):
+        ids = [
+            (part, filled_texts(column.cells[part.kept]))
+            for part in parts
+            if (column := group.columns.get(part.source) or part.table.columns.find(group.name))
+        ]
+        development = {text for part, found in ids if part.source.shapes_rules.any() for text in found.texts}
+        for part, found in ids:
+            is_external = not part.source.shapes_rules.any()
+            if development.intersection(found.texts) if is_external else (found.counts() > 1).any():
+                cause = "it looks like a patient's ID, and some IDs come up more than once."
+                fix = (
+                    f"Add `patient: {yaml_text(group.name)}` to keep their rows together, or {ignore_line(group.name)}."
+                )
+                yield Problem(cause, fix, part.source.sites.texts[0], group.name)
+                break
+
+
+def _copied_rows(study: ExtractsStudy, parts: list[Part], cohort: Cohort) -> Iterator[Problem | Note]:
+    """Without IDs, a patient who was exported twice shows only as a row that repeats another."""
+    rows = cohort.rows
+    prints, is_telling = _fingerprints(cohort.features.dense)
+    development = pd.DataFrame({"print": prints, "patient": rows["patient"]})[rows["role"] == "development"]
+    is_copy = np.isin(prints, development["print"]) & (rows["role"] == "external").to_numpy()
+    is_copy[development.index] = development.duplicated("print") & ~development.duplicated()
+    sizes = rows["site"].value_counts()
+    for site, found in rows[is_copy & is_telling].groupby("site", sort=False):
+        where = _where(parts, found)
+        if len(found) > max(sizes[site] * 0.1, 4) and not (study.data.patient or study.data.allow_copies):
+            cause = f"{len(found):,} of its {sizes[site]:,} rows repeat a development row in every value. See {where}."
+            fix = "Remove the copies, or add `patient: COLUMN`. If they are different people, add `allow_copies: true`."
+            yield Problem(cause, fix, site)
+        else:
+            yield Note("The same in every value as another row.", "warning", site, count=len(found), where=where)
+
+
+def _fingerprints(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """A hash of each row, and whether its values are too unusual for another row to have them all by chance."""
+    prints = np.zeros(len(table), dtype=np.uint64)
+    surprise = np.zeros(len(table))
+    for _, column in table.items():
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
+        counts = np.bincount(codes)
+        prints = prints * np.uint64(1_000_003) + pd.util.hash_array(np.arange(len(counts)))[codes]
+        # Correlated flags look rarer together than they are, so only the values that few rows share count.
+        surprise += np.where(counts < len(table) / 10, np.log(len(table) / counts), 0)[codes]
+    return prints, surprise > 2 * np.log(len(table)) + 5

@@ -1,0 +1,94 @@
+"""All that harmonising needs. A saved model carries it, so later edits to the study or dictionary change nothing."""
+
+from collections.abc import Iterable
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from hoofbeat.cohort import Variable
+from hoofbeat.data.labs.units import Substance
+from hoofbeat.study.extracts import Outcome
+from hoofbeat.study.variables import Censoring, Criterion, Derivation
+
+
+class VariableRule(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    kind: Literal["number", "category"] = "number"
+    label: str | None = None
+    aliases: tuple[str, ...] = ()
+    """The keys of the other names that its column may have."""
+    predictor: bool = True
+    """False if it is only read to derive another variable, to choose rows or to name subgroups."""
+    missing: tuple[str, ...] = ()
+    is_code: bool = False
+    """Whether a category keeps every digit as written."""
+
+    analyte: str | None = None
+    substance: Substance | None = None
+    unit: str | None = None
+    other_units: tuple[str, ...] = ()
+    """The analyte's other usual units, all of which convert to `unit`."""
+    bare: Literal["assumed", "kept", "refused"] = "kept"
+    """A number without a unit is in `unit` because the study says so, is kept unharmonised, or is unusable."""
+    limits: tuple[float | None, float | None] = (None, None)
+    """What is possible, in `unit`."""
+    bare_limits: tuple[tuple[float | None, float | None], ...] = ()
+    """What is possible in each usual unit, for a number whose unit is unknown."""
+    scale: dict[str, float] = Field(default_factory=dict)
+    censored: Censoring = "bound"
+
+    @property
+    def variable(self) -> Variable:
+        return Variable(self.name, self.kind, self.unit, self.label)
+
+
+class Rules(BaseModel):
+    """It holds no patient's value and no category, but for those that the study file itself spells out."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    variables: tuple[VariableRule, ...]
+    """In the order of the features, derived ones included."""
+    derived: dict[str, Derivation] = Field(default_factory=dict)
+    include: dict[str, Criterion] = Field(default_factory=dict)
+    exclude: dict[str, Criterion] = Field(default_factory=dict)
+    outcome: Outcome | None = None
+    patient: str | None = None
+    date: str | None = None
+    ignored: tuple[str, ...] = ()
+    """The names of columns that are no predictors, so that none is taken for one with a similar name."""
+
+    @property
+    def predictors(self) -> list[VariableRule]:
+        return [rule for rule in self.variables if rule.predictor]
+
+    @property
+    def inputs(self) -> list[VariableRule]:
+        """The columns that the predictors are read from: the sources of a derived one stand in its place."""
+        needed = self._with_sources(rule.name for rule in self.predictors)
+        # A part of a column that is no variable, such as the patient's ID, stands for itself.
+        variables = {rule.name for rule in self.variables}
+        made = {name for name, how in self.derived.items() if variables.issuperset(how.sources)}
+        return [rule for rule in self.variables if rule.name in needed and rule.name not in made]
+
+    def restricted_to(self, names: Iterable[str]) -> Self:
+        """The rules for just these predictors."""
+        predictors = set(names)
+        needed = self._with_sources([*predictors, *self.include, *self.exclude, self.patient or ""])
+        kept = [rule for rule in self.variables if rule.name in needed]
+        return self.model_copy(
+            update={
+                "variables": tuple(rule.model_copy(update={"predictor": rule.name in predictors}) for rule in kept),
+                "derived": {name: how for name, how in self.derived.items() if name in needed},
+                "ignored": (*self.ignored, *(rule.name for rule in self.variables if rule.name not in needed)),
+            }
+        )
+
+    def _with_sources(self, names: Iterable[str]) -> set[str]:
+        needed = set(names)
+        for name, how in reversed(self.derived.items()):
+            if name in needed:
+                needed.update(how.sources)
+        return needed

@@ -1,0 +1,41 @@
+"""Applies what an extract's entry says about one of its columns: its unit, and what its values are called."""
+
+import pandas as pd
+
+from hoofbeat.data.cells import all_texts
+from hoofbeat.data.harmonising.columns import Column, Columns, entry_for
+from hoofbeat.data.harmonising.rules import VariableRule
+from hoofbeat.data.labs.units import Conversion, conversion
+from hoofbeat.data.names import category_label
+from hoofbeat.errors import InputError
+from hoofbeat.study.extracts import Extract
+
+
+def key_for(entries: dict, column: Column, rule: VariableRule | None = None) -> str | None:
+    """An entry may call a column by the file's name for it, or by the study's."""
+    names = (column.name, column.header, column.stem, *([rule.name] if rule else []))
+    return entry_for(entries, names, rule.aliases if rule else ())
+
+
+def recoded(column: Column, extract: Extract | None, rule: VariableRule | None = None) -> pd.Series:
+    if extract is None or (key := key_for(extract.recode, column, rule)) is None:
+        return column.cells
+    new = {category_label(old): text for old, text in extract.recode[key].items()}
+    return all_texts(column.cells).relabel(lambda text: new.get(category_label(text), text)).to_series()
+
+
+def unit_source(
+    column: Column, columns: Columns, extract: Extract | None, rule: VariableRule
+) -> tuple[str | None, Column | None]:
+    """The unit of the whole column, and the column that holds each row's unit. Either may be absent."""
+    key = key_for(extract.units, column, rule) if extract else None
+    declared = extract.units[key] if extract and key else None
+    if declared and (beside := columns.named_as_unit(declared)):
+        return column.unit, beside
+    if declared and column.unit and conversion(declared, column.unit, rule.substance) != Conversion():
+        raise InputError(
+            f"{columns.source} says that {column.header!r} is in {column.unit}, but its extract says `units: {{{key}: "
+            f"{declared}}}`. Remove that, or if the header is wrong, correct it with "
+            f'`rename: {{"{column.header}": "{column.stem} ({declared})"}}`.'
+        )
+    return declared or column.unit, columns.units_beside(column)

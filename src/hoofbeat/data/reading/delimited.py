@@ -1,0 +1,113 @@
+"""Reads a CSV file, whatever its separator, into a grid."""
+
+import csv
+import gzip
+import io
+import re
+import zlib
+from collections import Counter
+from contextlib import suppress
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from hoofbeat.cohort import Note
+from hoofbeat.data.reading import limits
+from hoofbeat.data.reading.grid import Grid, trimmed
+from hoofbeat.errors import InputError
+from hoofbeat.study.extracts import Extract
+
+_SEPARATORS = "\t;|,"  # in a tie the first wins, since commas also turn up in numbers and names
+_SAMPLE = 1_000_000
+
+
+def read_delimited(extract: Extract, packed: bool) -> Grid:
+    name = extract.path.name
+    text, notes = _decode(_read_bytes(extract, packed), extract)
+    separator, width = _choose_separator(text[:_SAMPLE], name)
+    limits.check_size(name, rows=text.count("\n"), columns=width)
+    if f'{separator} "' in text[:_SAMPLE]:  # Arrow sees quotes only right after a separator
+        text = text.replace(f'{separator} "', f'{separator}"')
+    data = (text if text.endswith(("\n", "\r")) else text + "\n").encode()
+    del text
+    ragged: list[tuple[int, list[str]]] = []
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        ragged.append((row.number, next(_records(row.text[:100_000], separator), [])))
+        return "skip"
+
+    names = [str(place) for place in range(width)]
+    try:
+        cells = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()), null_values=[""], strings_can_be_null=True
+            ),
+        )
+    except pa.ArrowInvalid:
+        raise InputError(f"{name} cannot be read as a table. Look for a quotation mark that is never closed.") from None
+    rows = np.delete(np.arange(1, len(cells) + len(ragged) + 1), [number - 1 for number, _ in ragged])
+    if data.count(b'"') % 2 and _last_cell_runs_on(cells):
+        raise InputError(f"{name}, row {rows[-1]}: a quotation mark is never closed.")
+    return Grid(trimmed(cells), rows, separator, notes, tuple(ragged))
+
+
+def _read_bytes(extract: Extract, packed: bool) -> bytes:
+    name = extract.path.name
+    limits.check_size(name, size=extract.path.stat().st_size)
+    if not packed:
+        return extract.path.read_bytes()
+    try:
+        with gzip.open(extract.path) as file:
+            limits.check_size(name, size=file.seek(limits.MOST_BYTES + 1))  # unpacks, but keeps nothing
+            file.seek(0)
+            return file.read()
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{name} is a damaged or unfinished gzip file. Copy or export it again.") from None
+
+
+def _decode(data: bytes, extract: Extract) -> tuple[str, tuple[Note, ...]]:
+    from bs4.dammit import UnicodeDammit
+
+    name = extract.path.name
+    if not data:
+        raise InputError(f"{name} is empty. Export it again.")
+    decoded = UnicodeDammit(data, list(filter(None, [extract.encoding])), user_encodings=["utf-8", "windows-1252"])
+    text = decoded.unicode_markup or ""
+    if decoded.contains_replacement_characters:
+        raise InputError(f"{name} is no CSV, Excel or Parquet file. If it is text, give its extract an `encoding`.")
+    if extract.encoding or (decoded.original_encoding or "utf").startswith("utf"):
+        return text, ()
+    advice = "If names look garbled, give its extract an `encoding`."
+    return text, (Note(f"{name} is not Unicode, and was read as {decoded.original_encoding}. {advice}"),)
+
+
+def _records(text: str, separator: str) -> "islice[list[str]]":
+    lines = io.StringIO(text, newline="")
+    return islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), 200)
+
+
+def _choose_separator(sample: str, name: str) -> tuple[str, int]:
+    """The separator that gives most rows one width, and that width. A title above the table misleads csv.Sniffer."""
+    best = (0, 1, ",")
+    for separator in _SEPARATORS:
+        widths: Counter[int] = Counter()
+        with suppress(csv.Error):
+            for record in _records(sample, separator):
+                widths[len(record)] += len(record) > 1 and any(record)
+        rows, width = max(((rows, width) for width, rows in widths.items()), default=(0, 1))
+        if rows > best[0] or (rows == best[0] > 0 and width > 2 * best[1]):
+            best = (rows, width, separator)
+    if best[1] == 1 and re.search(r"^\S+( +\S+){2,}\r?\n *[\d.]+( +\S+){2,}", sample):
+        raise InputError(f"{name} has spaces between its columns. Save it with commas, semicolons or tabs.")
+    return best[2], best[1]
+
+
+def _last_cell_runs_on(cells: pa.Table) -> bool:
+    return len(cells) > 0 and (cells.columns[-1][-1].as_py() or "").endswith(("\n", "\r"))

@@ -1,0 +1,66 @@
+"""Reads one sheet of an Excel or OpenDocument workbook into a grid."""
+
+import zipfile
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from hoofbeat.cohort import Note
+from hoofbeat.data.cells import cell_text
+from hoofbeat.data.names import name_key
+from hoofbeat.data.problems import NeedsSetting
+from hoofbeat.data.reading import limits
+from hoofbeat.data.reading.grid import Grid, trimmed
+from hoofbeat.errors import InputError, suggest
+from hoofbeat.study.extracts import Extract
+
+
+def read_workbook(extract: Extract) -> Grid:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    name = extract.path.name
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(extract.path) as archive:
+        limits.check_size(name, size=sum(part.file_size for part in archive.infolist()))
+    try:
+        with extract.path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names}
+    except CalamineError:
+        raise InputError(
+            f"{name} is damaged, has a password or is no workbook. Save it again as .xlsx or CSV."
+        ) from None
+    title, notes = _choose_sheet({title: sheet.height * sheet.width for title, sheet in sheets.items()}, extract)
+    sheet = sheets[title]
+    limits.check_size(name, rows=sheet.height, columns=sheet.width)
+    columns = list(zip(*sheet.to_python(), strict=True))
+    numeric = frozenset(place for place, cells in enumerate(columns) if float in map(type, cells[1:]))
+    cells = pa.table(
+        {str(i): pa.array(map(_workbook_text, cells), pa.large_string()) for i, cells in enumerate(columns)}
+    )
+    return Grid(trimmed(cells), np.arange(len(cells)) + 1 + (sheet.start or (0, 0))[0], notes=notes, numeric=numeric)
+
+
+def _workbook_text(value: object) -> str:
+    """A stored 1.234 gets another zero, so that it cannot be taken for typed text with a thousands point."""
+    text = cell_text(value)
+    return text + "0" if isinstance(value, float) and text[-4:-3] == "." and "e" not in text else text
+
+
+def _choose_sheet(sizes: dict[str, int], extract: Extract) -> tuple[str, tuple[Note, ...]]:
+    name = extract.path.name
+    listed = ", ".join(map(repr, sizes))
+    if extract.sheet:
+        for title in sorted(sizes, key=lambda title: title != extract.sheet):
+            if name_key(title) == name_key(extract.sheet):
+                return title, ()
+        raise InputError(f"{name} has no sheet {extract.sheet!r}.{suggest(extract.sheet, sizes)} It has {listed}.")
+    largest, *others = sorted(sizes, key=lambda title: -sizes[title])
+    if not sizes[largest]:
+        raise InputError(f"{name} is empty. Export it again.")
+    if others and sizes[others[0]] > sizes[largest] / 4:
+        raise NeedsSetting(f"{name} has several sheets: {listed}. Name one in its extract, as in `sheet: {largest}`.")
+    if others and sizes[others[0]]:
+        return largest, (Note(f"Only {largest!r}, the largest sheet of {name}, was read. `sheet` names another."),)
+    return largest, ()

@@ -1,0 +1,134 @@
+"""From a study of dated records to its cohort."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hoofbeat.cohort import Cohort, describe_rows
+from hoofbeat.data.records.design.designs import Tally, follow_everyone, match_cases
+from hoofbeat.data.records.design.strata import estimate_strata, stratum_of
+from hoofbeat.data.records.expectations import check_against_suite
+from hoofbeat.data.records.features.building import FeatureTable
+from hoofbeat.data.records.loading.checks import check_code_lists, check_rows
+from hoofbeat.data.records.loading.records import Records, check_sources, open_records
+from hoofbeat.data.records.rules import HISTORY, STRATUM, EventRules
+from hoofbeat.data.records.sql.database import YEAR
+from hoofbeat.errors import InputError, suggest
+from hoofbeat.study.schema import RecordsStudy
+
+
+@dataclass(frozen=True)
+class _Drawn:
+    """Who is in the study. Development rows come first, so that nothing about them depends on the other sites."""
+
+    rows: pd.DataFrame
+    development: int
+    described: pd.DataFrame
+    tally: Tally
+    rules: EventRules
+
+
+def build_cohort(
+    study: RecordsStudy, suite_path: Path | None = None, rules: EventRules | None = None
+) -> tuple[Cohort, EventRules]:
+    """With a `suite_path`, Great Expectations checks each source. With a model's `rules`, the rows get its features."""
+    with open_records(study) as records:
+        notes = check_code_lists(records)
+        if rules:
+            check_sources(rules, {name: source.feed for name, source in records.sources.items()})
+        drawn = _draw(records)
+        notes += check_rows(records, drawn.rows)
+        cohort, rules = _with_features(records, drawn, rules or drawn.rules)
+        if suite_path:
+            notes += check_against_suite(records, cohort, suite_path)
+        return replace(cohort, notes=(*cohort.notes, *notes)), rules
+
+
+def cohorts_by_window(study: RecordsStudy, windows: Sequence[timedelta]) -> Iterator[Cohort]:
+    """The same rows again for each window, which replaces that of every source that has one."""
+    with open_records(study) as records:
+        drawn = _draw(records)
+        for window in windows:
+            sources = {
+                name: source.model_copy(update={"window": source.window and window})
+                for name, source in drawn.rules.sources.items()
+            }
+            yield _with_features(records, drawn, drawn.rules.model_copy(update={"sources": sources}))[0]
+
+
+def _draw(records: Records) -> _Drawn:
+    study, people, rules = records.study, records.people, records.rules
+    sites = people.site.categories
+    for site in (*study.external, *study.gate.sites):
+        if site not in sites:
+            hint = suggest(site, sites) or f" The sites are {', '.join(sites[:20])}."
+            raise InputError(f"The study names the site {site!r}, and no one in `people` is from there.{hint}")
+    tally = Tally(people, np.ones(len(people), dtype=bool))
+    tally.step("People")
+    if study.data.controls:
+        rows = match_cases(study, study.data.controls, tally)
+    else:
+        assert rules.index is not None
+        anchors = np.fmin.reduce(records.firsts(rules.index.first)) if rules.index.first else people.start
+        rows = follow_everyone(study, rules.index, anchors, tally)
+
+    site = people.site[rows["person"].to_numpy()]
+    rows = rows.assign(site=site, apart=site.isin([*study.external, *study.gate.sites]), weight=1.0, stratum=-1)
+    rows = rows.sort_values("apart", kind="stable", ignore_index=True)
+    if rows["apart"].all():
+        left = pd.DataFrame(tally.flow).groupby("step", sort=False)["rows"].sum()
+        steps = "; ".join(f"{step}: {count:,}" for step, count in left.items())
+        raise InputError(f"No one is left to develop a model on. {steps}. Check these steps, and `external`.")
+    if study.data.controls:
+        rules = _weigh(records, rows)
+
+    described = describe_rows(
+        rows["outcome"],
+        patient=pd.array(records.patients(rows["person"].to_numpy()), dtype="str"),
+        site=rows["site"].astype("str"),
+        role=np.where(rows["site"].isin(study.external), "external", "development"),
+        matched_set=pd.factorize(rows["case"])[0] + 1 if study.data.controls else None,
+        date=pd.NaT if study.data.elapsed else rows["time"].to_numpy("i8").astype("datetime64[s]"),
+        weight=rows["weight"],
+    )
+    return _Drawn(rows, int((~rows["apart"]).sum()), described, tally, rules)
+
+
+def _weigh(records: Records, rows: pd.DataFrame) -> EventRules:
+    """Weights each control by its own population's strata. Only the development sites' go into the rules."""
+    study, people = records.study, records.people
+    apart = {*study.external, *study.gate.sites}
+    rules = records.rules
+    for sites in [set(people.site.categories) - apart, *({site} for site in apart)]:
+        own = rows[rows["site"].isin(sites)]
+        if own.empty:
+            continue
+        strata, weights, period = estimate_strata(study, people, np.flatnonzero(people.site.isin(sites)), own)
+        cases, times = own["case"].to_numpy(), own["time"].to_numpy()
+        positions = stratum_of(strata, people.sex[cases], people.age(cases, times))
+        rows.loc[own.index, "weight"] = np.where(own["outcome"], 1, np.append(weights, 1)[positions])
+        if not sites & apart:
+            rows.loc[own.index, "stratum"] = positions
+            rules = rules.model_copy(update={"strata": strata, "risk_period": period})
+    return rules
+
+
+def _with_features(records: Records, drawn: _Drawn, rules: EventRules) -> tuple[Cohort, EventRules]:
+    persons, times = drawn.rows["person"].to_numpy(), drawn.rows["time"].to_numpy()
+    table = FeatureTable(records, rules, persons, times, drawn.development)
+    extras = pd.DataFrame({STRATUM: drawn.rows["stratum"]} if records.study.data.controls else {})
+    if records.study.data.controls and not np.isnan(records.people.start).all():
+        extras[HISTORY] = records.people.history(persons, times) / YEAR
+    cohort = Cohort(
+        features=table.rows(0, len(persons)),
+        variables=tuple(feature.variable for feature in table.rules.features or ()),
+        rows=drawn.described,
+        flow=tuple(drawn.tally.flow),
+        notes=(*records.notes, *drawn.tally.notes, *table.notes),
+        extras=extras,
+    )
+    return cohort, table.rules

@@ -1,0 +1,134 @@
+"""Who is in the study, and from when: cases with matched controls, or everyone followed from an index date."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+
+from hoofbeat.cohort import FlowStep, Note
+from hoofbeat.data.records.design.matching import draw_controls
+from hoofbeat.data.records.design.population import Population
+from hoofbeat.data.records.sql.database import DAY
+from hoofbeat.study.records import Controls, Index
+from hoofbeat.study.schema import RecordsStudy
+
+
+@dataclass
+class Tally:
+    """Keeps the flow of people as they are left out."""
+
+    people: Population
+    kept: np.ndarray
+    flow: list[FlowStep] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+
+    def step(self, name: str, keep: np.ndarray | bool = True) -> None:
+        self.kept = self.kept & keep
+        for site, count in zip(self.people.site.categories, self._by_site(self.kept), strict=True):
+            self.flow.append(FlowStep(name, site, int(count)))
+
+    def note(self, text: str, persons: np.ndarray, warn: bool = False) -> None:
+        sites = self.people.site.categories
+        for site, count in zip(sites if len(sites) > 1 else [None], self._by_site(persons), strict=True):
+            if count:
+                self.notes.append(Note(text, "warning" if warn else "info", site=site, count=int(count)))
+
+    def _by_site(self, persons: np.ndarray) -> np.ndarray:
+        return np.bincount(self.people.site.codes[persons], minlength=len(self.people.site.categories))
+
+
+def seconds(day: date) -> float:
+    return (day - date(1970, 1, 1)).total_seconds()
+
+
+def follow_everyone(study: RecordsStudy, index: Index, anchors: np.ndarray, tally: Tally) -> pd.DataFrame:
+    """The cohort design's rows: person, time, outcome. `anchors` are the times that a landmark counts from."""
+    people, everyone = tally.people, np.arange(len(tally.people))
+    assert study.data.horizon is not None
+    if index.date:
+        times = np.full(len(people), seconds(index.date))
+    else:
+        times = anchors + (index.landmark.total_seconds() if index.landmark else 0)
+        tally.step("With an index date", ~np.isnan(times))
+    for condition, met in people.conditions(everyone, times):
+        tally.step(f"{condition.capitalize()} on the index date", met)
+    tally.step("Not yet diagnosed", ~(people.diagnosed < times))
+
+    until = times + study.data.horizon.total_seconds()
+    # Counted in whole days, the horizon takes in all of its last day, whether or not records have a time of day.
+    in_days = (times % DAY == 0) & (until % DAY == 0)
+    outcome = np.where(in_days, index_dates(people, study), people.diagnosed) <= until
+    tally.note(
+        "People whose observation ended, while alive, before the horizon count as not diagnosed. If some were "
+        "diagnosed elsewhere, risks are too low.",
+        tally.kept & ~outcome & (people.end < until) & ~(people.death <= until),
+    )
+    persons = np.flatnonzero(tally.kept)
+    return pd.DataFrame({"person": persons, "time": times[persons], "outcome": outcome[persons]})
+
+
+def match_cases(study: RecordsStudy, controls: Controls, tally: Tally) -> pd.DataFrame:
+    """The matched design's rows: person, time, outcome, and `case`, the person whose set it is."""
+    people, everyone = tally.people, np.arange(len(tally.people))
+    times = index_dates(people, study)
+    is_case = ~np.isnan(times)
+    tally.note("People who meet the case definition.", is_case)
+    if controls.match.sex and (people.sex.codes < 0).any():
+        tally.step("With a known sex", people.sex.codes >= 0)
+    if controls.match.birth is not None and np.isnan(people.birth).any():
+        tally.step("With a known birth date", ~np.isnan(people.birth))
+    for condition, met in people.conditions(everyone, times):
+        tally.step(f"Keeping only cases {condition} on their index date", met | ~is_case)
+
+    candidates = np.flatnonzero(tally.kept)
+    strata = pd.DataFrame(
+        {"site": people.site[candidates], "sex": people.sex[candidates] if controls.match.sex else ""}
+    )
+    pairs = [np.empty((2, 0), dtype=np.int64)]
+    for stratum, positions in strata.groupby(["site", "sex"], observed=True).indices.items():
+        # A stratum's draws depend on nothing outside it, such as which other sites there are.
+        random = np.random.default_rng([study.search.seed, crc32("\n".join(stratum).casefold().encode())])
+        pairs.append(_match_stratum(controls, people, candidates[positions], times, random))
+    cases, drawn = np.concatenate(pairs, axis=1)
+
+    found = np.bincount(cases, minlength=len(people))
+    short = tally.kept & is_case & (found < controls.per_case)
+    tally.note("Cases for whom no control could be found were left out.", short & (found == 0), warn=True)
+    tally.note(f"Cases with fewer than {controls.per_case} controls.", short & (found > 0))
+    tally.step("Keeping only cases with a control", ~is_case | (found > 0))
+    matched = np.flatnonzero(found)
+    persons, sets = np.concatenate([matched, drawn]), np.concatenate([matched, cases])
+    tally.step("Cases and the controls drawn for them", np.bincount(persons, minlength=len(people)) > 0)
+    rows = pd.DataFrame({"person": persons, "time": times[sets], "outcome": persons == sets, "case": sets})
+    return rows.sort_values(["case", "outcome", "person"], ascending=[True, False, True], ignore_index=True)
+
+
+def index_dates(people: Population, study: RecordsStudy) -> np.ndarray:
+    """Each case's index date: the start of the day, so that nothing done on the day of diagnosis is a feature."""
+    return people.diagnosed if study.data.elapsed else people.diagnosed // DAY * DAY
+
+
+def _match_stratum(
+    controls: Controls,
+    people: Population,
+    persons: np.ndarray,
+    times: np.ndarray,
+    random: np.random.Generator,
+) -> np.ndarray:
+    match, is_case = controls.match, ~np.isnan(times[persons])
+    cases, pool = persons[is_case], persons[~is_case]
+
+    def suits(case: np.ndarray, control: np.ndarray) -> np.ndarray:
+        case, control = cases[case], pool[control]
+        suitable = people.eligible(control, times[case])
+        if match.history is not None:
+            apart = people.history(case, times[case]) - people.history(control, times[case])
+            suitable &= np.abs(apart) <= match.history.total_seconds()
+        return suitable
+
+    births = np.zeros(len(persons)) if match.birth is None else people.birth[persons]
+    tolerance = match.birth.total_seconds() if match.birth else 0
+    case, control = draw_controls(births[is_case], births[~is_case], tolerance, controls.per_case, suits, random)
+    return np.stack([cases[case], pool[control]])

@@ -1,0 +1,124 @@
+"""Brings back what matching erased: how common the disease is in each sex and age band of the population."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import brentq
+from scipy.special import expit, logit
+
+from hoofbeat.cohort import SMALLEST_COUNT
+from hoofbeat.data.records.design.designs import index_dates
+from hoofbeat.data.records.design.population import OLDEST, Population
+from hoofbeat.data.records.rules import Stratum
+from hoofbeat.data.records.sql.database import DAY
+from hoofbeat.study.durations import read_duration
+from hoofbeat.study.schema import RecordsStudy
+
+_BAND_YEARS = 5
+_BANDS = OLDEST // _BAND_YEARS + 1
+_FEWEST_CASES = 10
+"""Neighbouring age bands are joined until they have this many, since a rate from fewer is mostly noise."""
+_CENSUSES = 16
+
+
+class Sampling(NamedTuple):
+    strata: tuple[Stratum, ...]
+    weights: np.ndarray
+    """How many people a control of each stratum stands for, when a case stands for one."""
+    risk_period: timedelta
+
+
+def estimate_strata(study: RecordsStudy, people: Population, persons: np.ndarray, rows: pd.DataFrame) -> Sampling:
+    """The strata of a population, given the matched rows drawn from it.
+
+    A stratum's offset is the log-odds of a diagnosis among its people, less that among its sampled rows: the log
+    of the controls' sampling fraction over the cases'.
+    """
+    assert study.data.controls is not None
+    match = study.data.controls.match
+    sexes = list(people.sex.categories) if match.sex else [None]
+
+    def count(who: np.ndarray, times: np.ndarray | float) -> np.ndarray:
+        sex = people.sex.codes[who].astype(int) if match.sex else np.zeros(len(who), dtype=int)
+        age = np.zeros(len(who)) if match.birth is None else people.age(who, times)
+        known = (sex >= 0) & ~np.isnan(age)
+        cells = sex[known] * _BANDS + (age[known] // _BAND_YEARS).astype(int)
+        return np.bincount(cells, minlength=len(sexes) * _BANDS).reshape(-1, _BANDS)
+
+    diagnosed = index_dates(people, study)
+    cases = persons[~np.isnan(diagnosed[persons])]
+    cases = cases[people.eligible(cases, diagnosed[cases])]
+    censuses, period = _period_of_diagnosis(diagnosed[cases])
+    at_risk = [count(persons[people.eligible(persons, day) & ~(diagnosed[persons] < day)], day) for day in censuses]
+    # A control counts in its case's stratum, as it was drawn.
+    sampled = [
+        count(part["case"].to_numpy(), part["time"].to_numpy())
+        for part in (rows[rows["outcome"]], rows[~rows["outcome"]])
+    ]
+    counts = np.stack([count(cases, diagnosed[cases]), np.mean(at_risk, axis=0), *sampled], axis=-1)
+    return _strata(dict(zip(sexes, counts, strict=True)), period, study)
+
+
+def stratum_of(strata: Sequence[Stratum], sex: pd.Categorical, age: np.ndarray) -> np.ndarray:
+    """The position of each person's stratum, or -1."""
+    positions = np.full(len(age), -1)
+    for at, stratum in enumerate(strata):  # youngest first, so that each overwrites the last from its own age on
+        of_sex = True if stratum.sex is None else np.asarray(sex == stratum.sex)
+        of_age = True if stratum.from_age is None else age >= stratum.from_age
+        positions[np.broadcast_to(of_sex & of_age, age.shape)] = at
+    return positions
+
+
+def _period_of_diagnosis(times: np.ndarray) -> tuple[np.ndarray, timedelta]:
+    """Even dates across it, and its length. Quantiles give its ends, so that a stray date cannot stretch it."""
+    early, late = np.quantile(times, [0.025, 0.975])
+    margin = (late - early) * 0.025 / 0.95
+    first, last = max(early - margin, times.min()), min(late + margin, times.max())
+    censuses = first + (np.arange(_CENSUSES) + 0.5) / _CENSUSES * (last - first)
+    return censuses, timedelta(days=round((last - first) / DAY) + 1)
+
+
+def _strata(counts: dict[str | None, np.ndarray], period: timedelta, study: RecordsStudy) -> Sampling:
+    """`counts` has, for each sex and age band: cases, people at risk, sampled cases, sampled controls."""
+    ages: list[int | None] = []
+    sexes, totals = [], []
+    for sex, bands in counts.items():
+        if bands[:, 1].sum() >= SMALLEST_COUNT:
+            starts = _joined_bands(bands[:, 0], bands[:, 1])
+            sexes += [sex] * len(starts)
+            ages += [start * _BAND_YEARS for start in starts] if len(starts) > 1 else [None]
+            totals += list(np.add.reduceat(bands, starts))
+    cases, at_risk, sampled_cases, sampled_controls = np.reshape(totals, (-1, 4)).T
+    in_months = read_duration(f"{round(period.days / 365.25 * 12)}m")
+    risk_period = study.data.horizon or (in_months if period.days > 365 else period)
+
+    def log_odds(cases: np.ndarray) -> np.ndarray:
+        hazard = cases / np.maximum(at_risk, 1) * (risk_period / period)
+        found = logit(np.clip(-np.expm1(-hazard), 1e-15, 0.999))
+        if study.prevalence and totals:
+            found += brentq(lambda by: np.average(expit(found + by), weights=at_risk) - study.prevalence, -60, 60)
+        return found
+
+    sampled_odds = sampled_cases / np.maximum(sampled_controls, 1)
+    overall = np.sum(list(counts.values()), axis=(0, 1))
+    # The middle of 0 to 4 stands in for a small count, which a saved offset would otherwise give away.
+    offsets = log_odds(np.where(cases < SMALLEST_COUNT, (SMALLEST_COUNT - 1) / 2, cases))
+    offsets -= np.log(np.where(sampled_cases < SMALLEST_COUNT, overall[2] / max(overall[3], 1), sampled_odds))
+    strata = (
+        Stratum(sex=s, from_age=a, offset=round(o, 3)) for s, a, o in zip(sexes, ages, offsets.tolist(), strict=True)
+    )
+    return Sampling(tuple(strata), sampled_odds / np.exp(log_odds(cases)), risk_period)
+
+
+def _joined_bands(cases: np.ndarray, at_risk: np.ndarray) -> list[int]:
+    """The first band of each run of bands that has enough cases, or enough people for their absence to be telling."""
+    evidence = np.maximum(cases, at_risk * cases.sum() / at_risk.sum())
+    starts = [0]
+    for band in range(1, _BANDS):
+        if min(evidence[starts[-1] : band].sum(), evidence[band:].sum()) >= _FEWEST_CASES:
+            starts.append(band)
+    few = np.add.reduceat(cases, starts) < SMALLEST_COUNT
+    return [start for at, start in enumerate(starts) if not (at and few[at] and few[at - 1])]

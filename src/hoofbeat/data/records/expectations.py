@@ -1,0 +1,129 @@
+"""The study's Great Expectations suite, applied to the people, each source and the features.
+
+An expectation's column is SOURCE.date, .code, .value or .unit, people.sex, .site, .birth or .death, or a feature.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from hoofbeat.cohort import Cohort, Note
+from hoofbeat.data.expectations.engine import validate
+from hoofbeat.data.expectations.judging import judge
+from hoofbeat.data.expectations.suite import (
+    NOT_NULL,
+    Expectation,
+    new_suite,
+    parse_suite,
+    read_suite,
+    save_draft,
+    seal,
+)
+from hoofbeat.data.problems import refuse
+from hoofbeat.data.records.loading.records import Records
+from hoofbeat.data.records.sql.database import one_row
+from hoofbeat.workspace import relative
+
+SAMPLE = 100_000
+_PEOPLE = "people"
+_MOSTLY = 0.95
+_FORMS = {
+    "atc": r"(?i)^[a-z](?:\d\d(?:[a-z](?:[a-z](?:\d\d)?)?)?)?$",
+    "icd9cm": r"(?i)^(?:\d{3}|v\d\d|e\d{3})\.?\d{0,2}$",
+    "icd9proc": r"^\d\d\.?\d{0,2}$",
+    "icd10": r"(?i)^[a-z]\d[a-z\d]\.?[a-z\d]{0,4}[-†+*!]?$",
+    "loinc": r"^\d{1,7}-\d$",
+} | dict.fromkeys(("snomed", "rxnorm", "omop"), r"^\d+$")
+_ABOUT = (
+    "Drafted by Hoofbeat, and never overwritten. A column is SOURCE.date, .code, .value or .unit, people.sex, .site, "
+    ".birth or .death, or a feature's name. An expectation stops a run if it is critical, or if you added or edited it."
+)
+
+
+def check_against_suite(records: Records, cohort: Cohort, path: Path) -> list[Note]:
+    """If there is no suite, one is drafted, and saved once the data has passed."""
+    draft = None if path.exists() else new_suite(path.stem, _ABOUT, list(_draft(records)))
+    by_table = defaultdict(list)
+    for one in read_suite(path) if draft is None else parse_suite(draft, path):
+        name = one.columns[0].rpartition(".")[0] if one.columns else ""
+        source = records.rules.sources.get(name)
+        if source or name == _PEOPLE:
+            if not one.is_drafted or one.meta.get("system") in (None, source and source.system):
+                by_table[name].append(one)
+        elif not one.is_drafted:
+            by_table[""].append(one)
+
+    notes = []
+    for name, expectations in by_table.items():
+        drafted, written = ([one for one in expectations if one.is_drafted is kind] for kind in (True, False))
+        table = _source_table(records, name, bool(written)) if name else _feature_table(cohort, written)
+        problems, found = judge(written, {None: table}, path)
+        refuse(problems)
+        verdicts = validate(table, drafted, relative(path)) if drafted and len(table) else []
+        failed = [one for one, verdict in zip(drafted, verdicts, strict=False) if not verdict.success]
+        notes += found + [Note(str(one.meta.get("otherwise")), "warning", variable=one.columns[0]) for one in failed]
+    if draft:
+        save_draft(draft, path)
+    return notes
+
+
+def _draft(records: Records) -> Iterator[dict[str, Any]]:
+    """From the study file alone, so it holds nothing about a patient."""
+
+    def entry(kind: str, column: str, otherwise: str, system: str | None = None, **settings: Any) -> dict[str, Any]:
+        kwargs = {"column": column, "mostly": _MOSTLY, **settings}
+        meta = {"drafted": seal(kind, kwargs), "otherwise": f"Over {1 - _MOSTLY:.0%} {otherwise}."}
+        return {
+            "type": kind,
+            "kwargs": kwargs,
+            "severity": "warning",
+            "meta": meta | ({"system": system} if system else {}),
+        }
+
+    for column in ("sex", "birth"):
+        if one_row(records.database, f"SELECT count({column}) FROM people")[0]:
+            yield entry(NOT_NULL, f"{_PEOPLE}.{column}", "of the people have none")
+    for name, source in records.rules.sources.items():
+        regex = "expect_column_values_to_match_regex"
+        if source.system:
+            doubt = f"of the codes do not look like {source.system} codes. Check `system`, and for lost zeros"
+            yield entry(regex, f"{name}.code", doubt, source.system, regex=_FORMS[source.system])
+        else:
+            doubt = "of the codes look like numbers that a spreadsheet has shortened, such as 1.23E+11"
+            yield entry(regex, f"{name}.code", doubt, regex=r"^(?!\d[.,]\d+E\+\d+$)")
+
+
+def _source_table(records: Records, name: str, with_extremes: bool) -> pd.DataFrame:
+    """All rows or, of a large source, an even sample. That can also get each code and unit, and the extreme dates."""
+    clock = "{} / 3600" if records.study.data.elapsed else "make_timestamp({} * 1000000)::DATE"
+    if name == _PEOPLE:
+        relation, number, kinds, ranges = "people", "person", ["sex", "site"], ["birth", "death"]
+        columns = f"sex, site, {clock.format('birth')} AS birth, {clock.format('death')} AS death"
+    else:
+        relation, number, kinds, ranges = records.sources[name].view, '"row"', ["code", "unit"], ["time"]
+        columns = f"{clock.format('time')} AS date, code, TRY_CAST(value AS DOUBLE) AS value, unit"
+        ranges += ["TRY_CAST(value AS DOUBLE)"]
+    step = one_row(records.database, f"SELECT count(*) FROM {relation}")[0] // SAMPLE + 1
+    wanted = [f"hash({number}) % {step} = 0"]
+    if with_extremes and step > 1:
+        examples = [f"SELECT min({number}) FROM {relation} GROUP BY {', '.join(kinds)}"]
+        examples += [
+            f"SELECT {pick}({number}, {value}) FROM {relation}" for value in ranges for pick in ("arg_min", "arg_max")
+        ]
+        wanted.append(f"{number} IN ({' UNION '.join(examples)})")
+    table = records.database.execute(f"SELECT {columns} FROM {relation} WHERE {' OR '.join(wanted)}").df(
+        date_as_object=True
+    )
+    if name == _PEOPLE:
+        for column, labels in (("sex", records.people.sex.categories), ("site", records.people.site.categories)):
+            table[column] = pd.Categorical.from_codes(table[column].fillna(-1).astype(int), labels)
+    return table.add_prefix(f"{name}.")
+
+
+def _feature_table(cohort: Cohort, expectations: list[Expectation]) -> pd.DataFrame:
+    named = {name for one in expectations for name in one.columns}
+    features = cohort.features.to_frame([name for name in cohort.features.names if name in named])
+    return pd.concat([cohort.rows[["patient", "site", "outcome"]], features], axis=1)

@@ -1,0 +1,1 @@
+"""Features from the records in each person's look-back window."""

@@ -1,0 +1,1 @@
+"""Where people and records lie in plain tables, OMOP and FHIR."""

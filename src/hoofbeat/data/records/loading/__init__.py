@@ -1,0 +1,1 @@
+"""Reads people and records into compact tables, and checks them."""

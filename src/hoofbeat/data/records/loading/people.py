@@ -1,0 +1,147 @@
+"""Reads the people: one number for each, in the order of their IDs, whatever the order of the rows."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hoofbeat.cohort import Note
+from hoofbeat.data.labs.values import is_blank, parse_value
+from hoofbeat.data.names import tidy
+from hoofbeat.data.records.design.population import Population, sex_label
+from hoofbeat.data.records.formats.layouts import Feed, Part
+from hoofbeat.data.records.loading.bad_rows import Fault, report_faults, where_found
+from hoofbeat.data.records.rules import Eligibility
+from hoofbeat.data.records.sql.database import DAY, YEAR, Database, one_row, register
+from hoofbeat.data.records.sql.files import reading
+from hoofbeat.data.records.sql.sheets import NOTHING
+from hoofbeat.data.records.sql.times import read_other_dates, select_with_times
+from hoofbeat.errors import InputError, counted
+from hoofbeat.study.schema import RecordsStudy
+
+MOST_LABELS = 1000
+_DATES = ("birth", "death", "start", "end")
+_LONGEST_LAPSE = 31 * DAY
+"""Periods of observation no further apart than this count as one."""
+
+
+def stage_people(
+    database: Database, feed: Feed, study: RecordsStudy, eligibility: Eligibility
+) -> tuple[Population, list[Note]]:
+    """Leaves the table `people` (person, patient, birth). A person may have several rows, such as one a period."""
+    stated = set(feed.parts[0].fields)
+    selects = [_select(number, part, study) for number, part in enumerate(feed.parts)]
+    with reading(feed.paths):
+        database.execute(f"CREATE TABLE people_rows AS {' UNION ALL '.join(selects)}")
+    for name in _DATES:
+        read_other_dates(database, "people_rows", name, feed, study.data.elapsed)
+    sexes, sex_table = _labels(database, "sex", lambda texts: [sex_label(text) for text in texts])
+    sites, site_table = _labels(database, "site", lambda texts: _site_labels(texts, study))
+    ages = _distinct(database, "age", limit=100 * MOST_LABELS)
+    years = pd.DataFrame({"text": ages, "number": [(parse_value(text) or [np.nan])[0] for text in ages]})
+    database.execute(f"""
+        CREATE VIEW people_read AS
+        SELECT people_rows.* REPLACE (sexes.number AS sex, sites.number AS site, ages.number AS age),
+            coalesce(birth_text, death_text, start_text, end_text) IS NOT NULL
+                OR coalesce(death < birth - {YEAR:.0f}, false) AS misdated
+        FROM people_rows
+        LEFT JOIN {sex_table} AS sexes ON sex = sexes.text LEFT JOIN {site_table} AS sites ON site = sites.text
+        LEFT JOIN {register(database, years.astype({"text": "string", "number": float}))} AS ages ON age = ages.text""")
+    database.execute("""
+        CREATE TABLE persons AS
+        SELECT patient, min(sex) AS sex, min(site) AS site, min(age) AS age, min(birth) AS birth, min(death) AS death,
+            min(start) AS start, CASE WHEN count("end") = count(*) THEN max("end") END AS "end",
+            count(*) > 1 AS repeated, min(site) < max(site) AS two_sites, bool_or(misdated) AS misdated,
+            coalesce(min(sex) < max(sex) OR min(birth) < max(birth), false) AS torn
+        FROM people_read WHERE patient IS NOT NULL GROUP BY patient""")
+    notes = _check(database, feed, "site" in stated, study.data.max_bad_records)
+    database.execute(f"""
+        CREATE TABLE people AS
+        SELECT (row_number() OVER (ORDER BY strlen(patient), patient) - 1)::INTEGER AS person, *
+        FROM persons WHERE NOT misdated AND NOT torn {"AND site IS NOT NULL" * ("site" in stated)};
+        DROP TABLE persons""")
+
+    found = database.execute('SELECT person, sex, site, age, birth, death, start, "end" FROM people').to_arrow_table()
+    if not len(found):
+        raise InputError(f"{feed.paths[0]} holds no people.")
+
+    def column(name: str, blank: float = np.nan, kind: Any = float) -> np.ndarray:
+        values = np.empty(len(found), dtype=kind)
+        values[found["person"].to_numpy()] = found[name].cast("float64").fill_null(blank).to_numpy()
+        return values
+
+    own_clock = bool(study.data.elapsed) and "start" not in stated
+    people = Population(
+        site=pd.Categorical.from_codes(column("site", 0, np.int16), sites or ["all"]),
+        sex=pd.Categorical.from_codes(column("sex", -1, np.int16), pd.Index(sexes, dtype="str")),
+        birth=column("birth"),
+        stated_age=column("age"),
+        death=column("death"),
+        start=column("start", 0 if own_clock else np.nan),
+        end=column("end"),
+        start_is_stated=own_clock or "start" in stated,
+        breaks=_breaks(database),
+        diagnosed=np.full(len(found), np.nan),
+        eligibility=eligibility,
+    )
+    return people, notes
+
+
+def _select(number: int, part: Part, study: RecordsStudy) -> str:
+    texts = [f"{part.fields.get(name, NOTHING).id} AS {name}" for name in ("patient", "sex", "site", "age")]
+    dates = {name: part.fields.get(name, NOTHING) for name in _DATES}
+    columns = [f"{number}::SMALLINT AS file", f'{part.sheet.row} AS "row"', *texts]
+    return select_with_times(columns, dates, part.sheet.relation, study.data.elapsed)
+
+
+def _distinct(database: Database, name: str, limit: int) -> list[str]:
+    query = f"SELECT DISTINCT {name} FROM people_rows WHERE {name} IS NOT NULL LIMIT {limit + 1}"
+    texts = [text for (text,) in database.execute(query).fetchall()]
+    if len(texts) > limit:
+        raise InputError(f"The people's {name} has over {limit:,} different values. Check which column it names.")
+    return sorted(text for text in texts if not is_blank(text))
+
+
+def _labels(database: Database, name: str, label: Callable[[list[str]], list[str]]) -> tuple[list[str], str]:
+    """A column's labels in order, and a table of each text's position among them."""
+    texts = _distinct(database, name, MOST_LABELS)
+    numbers, labels = pd.factorize(pd.Series(label(texts), dtype="string"), sort=True)
+    return list(labels), register(
+        database, pd.DataFrame({"text": pd.array(texts, "string"), "number": numbers.astype("i2")})
+    )
+
+
+def _site_labels(texts: list[str], study: RecordsStudy) -> list[str]:
+    """Spellings that differ only in letter case are one site, named as the study names it."""
+    named = {tidy(text).casefold(): tidy(text) for text in [*reversed(texts), *study.external, *study.gate.sites]}
+    return [named[tidy(text).casefold()] for text in texts]
+
+
+def _check(database: Database, feed: Feed, has_sites: bool, limit: float) -> list[Note]:
+    def of_persons(condition: str) -> str:
+        return f"patient IN (SELECT patient FROM persons WHERE {condition})"
+
+    (moved,) = one_row(database, "SELECT count(*) FROM persons WHERE two_sites")
+    if moved:
+        raise InputError(
+            f"The people table gives more than one site to {counted(moved, 'person', 'people')} "
+            f"({where_found(database, 'people_read', feed, of_persons('two_sites'))}). Give each person one site. "
+            "If sites number their own patients, put the site into the ID, here and in every source."
+        )
+    faults = [
+        Fault("with no ID", "patient IS NULL", "Check the `patient` column."),
+        Fault("of people with an unreadable or impossible date", of_persons("misdated"), "Correct or empty the date."),
+        Fault("that disagree about one person's sex or birth", of_persons("torn"), "Check the `patient` column."),
+    ]
+    if has_sites:
+        faults.append(Fault("of people with no site", of_persons("site IS NULL"), "Fill in the site."))
+    return report_faults(database, "people_read", "people", feed, faults, limit)
+
+
+def _breaks(database: Database) -> pd.DataFrame:
+    return database.execute(f"""
+        SELECT person, max(coalesce(period."end", 1e15)) OVER earlier AS "left", period.start AS back
+        FROM people_rows AS period JOIN people USING (patient) WHERE repeated AND period.start IS NOT NULL
+        WINDOW earlier AS (PARTITION BY person ORDER BY period.start ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+        QUALIFY back - "left" > {_LONGEST_LAPSE} ORDER BY person, back""").df()

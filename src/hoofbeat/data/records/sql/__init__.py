@@ -1,0 +1,1 @@
+"""Files and their dates as relations in DuckDB."""

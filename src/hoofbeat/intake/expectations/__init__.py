@@ -1,5 +1,0 @@
-"""A study's Great Expectations suite: drafted once, edited by its users, and applied to every later extract."""
-
-from hoofbeat.intake.expectations.applying import apply_expectations, check_expectations
-
-__all__ = ["apply_expectations", "check_expectations"]

@@ -1,6 +1,0 @@
-"""Extracts as people save them. A text file or a workbook becomes a `Grid`, in which `layout` finds the table."""
-
-from hoofbeat.intake.reading.grid import row_numbers
-from hoofbeat.intake.reading.table import read_table
-
-__all__ = ["read_table", "row_numbers"]

@@ -1,0 +1,1 @@
+"""What may be said about a few patients in anything that is shared."""

@@ -1,0 +1,1 @@
+"""Tunes one selector and learner pair on a training set's inner folds."""

@@ -1,0 +1,132 @@
+"""Where tasks run: in this process, in joblib's worker processes, or on a Dask cluster."""
+
+import gc
+import os
+import signal
+import threading
+import time
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache, partial
+from queue import SimpleQueue
+from typing import Any
+
+import psutil
+from joblib.externals.loky import ProcessPoolExecutor
+from threadpoolctl import threadpool_limits
+
+from hoofbeat.errors import InputError
+from hoofbeat.gc_tuning import OBJECTS_BETWEEN_COLLECTIONS
+from hoofbeat.search.workers.checkpoints import code_version
+
+Task = Callable[[], Any]
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_SECONDS_TO_CONNECT = 30
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Every task runs on one thread, so that its sums come out the same wherever it runs."""
+
+    count: int
+    submit: Callable[[Task], Future[Any]] | None = None
+    """Without it, tasks run in the calling thread."""
+
+    def run(self, tasks: Mapping[str, Task]) -> Iterator[tuple[str, Any]]:
+        """Starts the tasks in order, and yields each one's name and result as it ends."""
+        if self.submit is None:
+            return ((name, task()) for name, task in tasks.items())
+        # Unlike `as_completed`, a callback also hears of a task that is cancelled when the workers stop.
+        ended: SimpleQueue[Future[Any]] = SimpleQueue()
+        names = {self.submit(task): name for name, task in tasks.items()}
+        for future in names:
+            future.add_done_callback(ended.put)
+        return ((names[future], future.result()) for future in (ended.get() for _ in names))
+
+
+def open_workers(jobs: int, scheduler: str | None) -> AbstractContextManager[Workers]:
+    if scheduler:
+        return _on_dask(scheduler)
+    return _in_processes(jobs) if jobs > 1 else _here()
+
+
+@contextmanager
+def _here() -> Iterator[Workers]:
+    with threadpool_limits(1):
+        yield Workers(1)
+
+
+@contextmanager
+def _in_processes(jobs: int) -> Iterator[Workers]:
+    pool = ProcessPoolExecutor(jobs, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
+    # Tasks queue in front of the pool, which cannot be stopped cleanly while it has a backlog.
+    queue = ThreadPoolExecutor(jobs + 1)
+    sending, latest = threading.Lock(), deque[Future[Any]](maxlen=1)
+
+    def run(task: Task) -> Any:
+        with sending:
+            latest.append(future := pool.submit(task))
+        return future.result()
+
+    try:
+        yield Workers(jobs, lambda task: queue.submit(run, task))
+    finally:
+        queue.shutdown(wait=False, cancel_futures=True)
+        with sending:
+            while any(not (future.running() or future.done()) for future in latest):  # that is a backlog too
+                time.sleep(0.01)
+            pool.shutdown(kill_workers=True)
+
+
+def _serve(parent: int) -> None:
+    """A worker leaves Ctrl-C to its parent, and ends with it even if the parent is killed."""
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
+        os._exit(1)
+
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _on_dask(address: str) -> Iterator[Workers]:
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}. Start one, or leave out --scheduler.") from error
+    with client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        try:
+            client.wait_for_workers(1, timeout=_SECONDS_TO_CONNECT)
+        except TimeoutError as error:
+            raise InputError(
+                f"The Dask scheduler at {address} has no workers. Start one with `dask worker`."
+            ) from error
+        if set(client.run(code_version).values()) != {code_version()}:
+            raise InputError(f"The workers at {address} run other versions of Hoofbeat or its libraries than this.")
+        executor = client.get_executor(pure=False)
+        try:
+            yield Workers(sum(client.nthreads().values()), lambda task: executor.submit(partial(_on_one_thread, task)))
+        finally:
+            executor.shutdown(wait=False)
+
+
+def _on_one_thread(task: Task) -> Any:
+    _limit_threads()
+    return task()
+
+
+@cache
+def _limit_threads() -> None:
+    threadpool_limits(1)

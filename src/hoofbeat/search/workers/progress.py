@@ -1,0 +1,39 @@
+"""How long a search should take, and how far it has come."""
+
+from threading import Lock
+from typing import Protocol
+
+from hoofbeat.search.tuning.choices import Choice, distinct_settings
+
+_SECONDS_A_FIT = 0.01
+_CELLS_THAT_DOUBLE_A_FIT = 40_000
+_SHARE_OF_FOLDS_RUN = 0.35
+
+
+class Progress(Protocol):
+    def expect(self, seconds: float) -> None:
+        """Told once, before the work starts. It is an estimate from the sizes, good to a factor of about three."""
+
+    def advance(self, share_done: float) -> None: ...
+
+
+class Tally:
+    """Adds up the expected seconds of finished tasks, from any thread."""
+
+    def __init__(self, total: float, progress: Progress | None) -> None:
+        self._total, self._done, self._progress, self._lock = total, 0.0, progress, Lock()
+
+    def add(self, seconds: float) -> None:
+        with self._lock:
+            self._done += seconds
+            if self._progress:
+                self._progress.advance(min(1.0, self._done / self._total))
+
+
+def fit_seconds(cost: float, cells: float) -> float:
+    return cost * _SECONDS_A_FIT * (1 + cells / _CELLS_THAT_DOUBLE_A_FIT)
+
+
+def tuning_seconds(selector: Choice, learner: Choice, trials: int, folds: int, cells: float) -> float:
+    trials = int(min(trials, distinct_settings(selector.sampled | learner.sampled)))
+    return fit_seconds(learner.method.cost, cells) * (1 + folds * (1 + _SHARE_OF_FOLDS_RUN * (trials - 1)))

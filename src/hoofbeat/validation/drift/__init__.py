@@ -1,0 +1,1 @@
+"""Whether new patients differ from those that a model was developed on."""

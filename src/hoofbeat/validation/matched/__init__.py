@@ -1,0 +1,1 @@
+"""Analyses of matched case-control sets."""

@@ -1,0 +1,145 @@
+"""Whether risks can be taken at their word: intercept, slope, the smoothed curve, and proper scores."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+from statsmodels.genmod.families import Binomial
+from statsmodels.genmod.generalized_linear_model import GLM
+from statsmodels.nonparametric.smoothers_lowess import lowess
+from statsmodels.tools.sm_exceptions import ModelWarning
+
+from hoofbeat.privacy.disclosure import rounded_value
+from hoofbeat.validation.estimates import Estimate, undefined, wald
+from hoofbeat.validation.scored import Scored
+
+_EPSILON = np.finfo(float).eps
+_ROWS_IN_GROUP = 20
+
+
+def log_odds(risk: np.ndarray) -> np.ndarray:
+    return logit(np.clip(risk, _EPSILON, 1 - _EPSILON))
+
+
+def brier(scored: Scored) -> Estimate:
+    return scored.mean(np.square(scored.risk - scored.outcome), 0, 1)
+
+
+def log_loss(scored: Scored) -> Estimate:
+    given_to_truth = np.where(scored.outcome, scored.risk, 1 - scored.risk)
+    return scored.mean(-np.log(np.clip(given_to_truth, _EPSILON, 1 - _EPSILON)), 0)
+
+
+def observed_over_expected(scored: Scored) -> Estimate:
+    if not scored.outcome.any() or not scored.risk.any():
+        return undefined(scored.lacking or "every risk is zero")
+    observed, expected = scored.outcome.sum(), scored.risk.sum()
+    influence = scored.outcome / observed - scored.risk / expected
+    return wald(np.log(observed / expected), scored.variance(influence)).mapped(np.exp)
+
+
+def calibration_intercept(scored: Scored) -> Estimate:
+    """Calibration in the large, with the slope held at 1. Below 0, risks are too high."""
+    if scored.lacking:
+        return undefined(scored.lacking)
+    return _logistic_fit(scored, np.ones((len(scored), 1)), log_odds(scored.risk))[0]
+
+
+def calibration_slope(scored: Scored) -> Estimate:
+    """Below 1, risks are too extreme; above 1, too timid."""
+    return _calibration_line(scored)[1]
+
+
+def smoothed_errors(scored: Scored) -> dict[str, Estimate]:
+    """The mean (ICI), 90th percentile and largest gap between risks and their lowess curve (Austin 2019)."""
+    if scored.lacking:
+        return dict.fromkeys(("ici", "e90", "emax"), undefined(scored.lacking))
+    gap = _smoothed(scored) - scored.risk
+    ici = np.abs(gap).mean()
+    # The ICI is close to the mean residual, signed by the side of the diagonal that the curve is on.
+    signed = np.sign(gap) * (scored.outcome - scored.risk)
+    return {
+        "ici": wald(ici, scored.variance((signed - signed.mean()) / len(scored)), 0, 1),
+        "e90": Estimate(float(np.quantile(np.abs(gap), 0.9))),
+        "emax": Estimate(float(np.abs(gap).max())),
+    }
+
+
+def calibration_curve(scored: Scored) -> pd.DataFrame:
+    """The lowess curve at round risks, without the thin ends, where it would follow single patients."""
+    tail = min(0.5, max(0.005, 5 * scored.repeats / len(scored)))
+    low, high = (rounded_value(end, 2) for end in np.quantile(scored.risk, [tail, 1 - tail]))
+    grid = np.linspace(low, high, 60)
+    order = np.argsort(scored.risk)
+    observed = np.interp(grid, scored.risk[order], _smoothed(scored)[order])
+    return pd.DataFrame({"predicted": grid, "observed": observed.clip(0, 1)})
+
+
+def calibration_groups(scored: Scored) -> pd.DataFrame:
+    """Mean risk and observed share of cases in up to ten equal groups by risk."""
+    count = int(np.clip(len(scored) / scored.repeats // _ROWS_IN_GROUP, 1, 10))
+    group = np.searchsorted(np.quantile(scored.risk, np.arange(1, count) / count), scored.risk)
+    rows = []
+    for among in (group == index for index in np.unique(group)):
+        if scored.clusters_among(among) >= _ROWS_IN_GROUP / 2:
+            share = scored.share(scored.outcome, among, "")
+            rows.append((scored.risk[among].mean(), share.value, share.low, share.high))
+    return pd.DataFrame(rows, columns=["predicted", "observed", "low", "high"], dtype=float)
+
+
+def recalibrated(scored: Scored, *, slope: bool, parts: int = 5) -> Scored | None:
+    """The risks after a new intercept, and slope if asked, fitted each time on the other clusters; None if too few."""
+    holds_case = np.bincount(scored.cluster, scored.outcome) > 0
+    dealt = np.empty(len(holds_case), dtype=int)
+    dealt[np.argsort(holds_case, kind="stable")] = np.arange(len(holds_case)) % parts
+    part, moved = dealt[scored.cluster], log_odds(scored.risk)
+    for index in np.unique(part):
+        others = scored.take(part != index)
+        level, steepness = _calibration_line(others) if slope else (calibration_intercept(others), Estimate(1.0))
+        if level.value is None or steepness.value is None:
+            return None
+        moved[part == index] = level.value + steepness.value * moved[part == index]
+    return replace(scored, risk=expit(moved))
+
+
+def _smoothed(scored: Scored) -> np.ndarray:
+    """Lowess as R's rms draws it: a span of 2/3 and no robustness steps."""
+    outcome = scored.outcome.astype(float)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        curve = lowess(outcome, scored.risk, frac=2 / 3, it=0, delta=0.01 * np.ptp(scored.risk), return_sorted=False)
+    # Where ties fill a window, statsmodels returns one row's outcome. R returns their mean.
+    _, level, sizes = np.unique(scored.risk, return_inverse=True, return_counts=True)
+    fills_window = sizes > len(scored) / 3
+    return np.where(fills_window[level], (np.bincount(level, outcome) / sizes)[level], curve)
+
+
+def _calibration_line(scored: Scored) -> list[Estimate]:
+    if scored.lacking:
+        return [undefined(scored.lacking)] * 2
+    score = log_odds(scored.risk)
+    cases, controls = score[scored.outcome], score[~scored.outcome]
+    if np.ptp(score) < 1e-9:
+        return [undefined("every row has the same risk")] * 2
+    if cases.min() >= controls.max() or cases.max() <= controls.min():
+        return [undefined("the risks of cases and controls do not overlap")] * 2
+    return _logistic_fit(scored, np.column_stack([np.ones(len(scored)), score]), np.zeros(len(scored)))
+
+
+def _logistic_fit(scored: Scored, design: np.ndarray, offset: np.ndarray) -> list[Estimate]:
+    """Coefficients with the model's own standard errors, or sandwich errors where rows come in clusters."""
+    with warnings.catch_warnings(), np.errstate(over="ignore"):
+        warnings.simplefilter("ignore", ModelWarning)
+        model = GLM(scored.outcome.astype(float), design, family=Binomial(), offset=offset, hasconst=True)
+        fit = model.fit(atol=1e-9, rtol=1e-8)  # R's rule for stopping, so that standard errors match its digits
+        residual = scored.outcome - fit.mu
+    if not fit.converged:
+        return [undefined("the calibration model did not converge")] * design.shape[1]
+    covariance = fit.cov_params()
+    variances = np.diag(covariance) * scored.repeats * scored.inflation
+    if scored.has_clusters:
+        influence = (design * residual[:, None]) @ covariance
+        units = scored.clusters_among(np.ones(len(scored), dtype=bool))
+        variances = [scored.variance(column) * units / (units - 1) if units > 1 else None for column in influence.T]
+    return [wald(value, variance) for value, variance in zip(fit.params, variances, strict=True)]

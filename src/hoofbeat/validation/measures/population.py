@@ -1,0 +1,69 @@
+"""Figures for the population that the model will be used in, whose share of cases may not be the sample's."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit
+
+from hoofbeat.validation.estimates import Estimate, Z, undefined, wald
+from hoofbeat.validation.measures import classification
+from hoofbeat.validation.scored import Scored
+
+
+def shift_risk(risk: Any, from_share: float, to_share: float) -> Any:
+    """Risks that assume one share of cases, moved by Bayes' rule to another.
+
+    >>> round(float(shift_risk(0.9, from_share=0.5, to_share=0.1)), 6)
+    0.5
+    """
+    return expit(logit(risk) + logit(to_share) - logit(from_share))
+
+
+def predictive_values(scored: Scored, prevalence: float) -> dict[str, Estimate]:
+    """PPV and NPV where `prevalence` of people are cases, with the logit intervals of Mercaldo (2007)."""
+    if scored.lacking:
+        return dict.fromkeys(("ppv", "npv"), undefined(scored.lacking))
+    found = classification.sensitivity(scored, weighted=True)
+    cleared = classification.specificity(scored, weighted=True)
+    return {
+        "ppv": _posterior(prevalence, found, cleared, classification.NONE_FLAGGED),
+        "npv": _posterior(1 - prevalence, cleared, found, classification.ALL_FLAGGED),
+    }
+
+
+def net_benefit(scored: Scored, thresholds: Sequence[float], prevalence: float | None = None) -> list[Estimate]:
+    """Cases found less the weighed cost of false alarms, for each person (Vickers 2006).
+
+    With a prevalence, the risks must already assume it.
+    """
+    case = scored.outcome
+    if prevalence is None:
+        return [scored.mean((scored.risk >= cut) * np.where(case, 1, -cut / (1 - cut))) for cut in thresholds]
+    if scored.lacking:
+        return [undefined(scored.lacking)] * len(thresholds)
+    within_class = scored.weight / np.where(case, scored.weight[case].sum(), scored.weight[~case].sum())
+    benefits = []
+    for cut in thresholds:
+        gain = (scored.risk >= cut) * np.where(case, prevalence, -(1 - prevalence) * cut / (1 - cut))
+        by_class = np.bincount(case, within_class * gain)
+        benefits.append(wald(by_class.sum(), scored.variance(within_class * (gain - by_class[case.astype(int)]))))
+    return benefits
+
+
+def _posterior(prior: float, right: Estimate, other_right: Estimate, reason: str) -> Estimate:
+    """The chance that a call is right, from how often each class is called correctly."""
+    hits, misses = prior * (right.value or 0), (1 - prior) * (1 - (other_right.value or 0))
+    if not hits + misses:
+        return undefined(reason)
+    value = hits / (hits + misses)
+    # The centres and widths of Wilson's intervals keep the log of the likelihood ratio finite at 0 and 1.
+    (hit, hit_se), (other, other_se) = _centre_and_error(right), _centre_and_error(other_right)
+    centre = logit(prior) + np.log(hit / (1 - other))
+    reach = Z * np.hypot(hit_se / hit, other_se / (1 - other))
+    return Estimate(value, min(value, float(expit(centre - reach))), max(value, float(expit(centre + reach))))
+
+
+def _centre_and_error(share: Estimate) -> tuple[float, float]:
+    low, high = share.low or 0.0, share.high or 0.0
+    return (low + high) / 2, (high - low) / (2 * Z)

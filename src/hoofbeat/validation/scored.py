@@ -1,0 +1,123 @@
+"""Risks beside what happened, with all that an honest interval must know about the rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from hoofbeat.validation.estimates import Estimate, undefined, wald, wilson
+
+_PER_ROW = ("outcome", "risk", "flagged", "cluster", "weight", "repeat", "fold")
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Make one with `Scored.of`."""
+
+    outcome: np.ndarray
+    risk: np.ndarray
+    flagged: np.ndarray
+    """Whether the risk reached the threshold."""
+    cluster: np.ndarray
+    """Shared by the rows of one patient or matched set."""
+    weight: np.ndarray
+    """How many people the row stands for. Only figures about the population use it."""
+    repeat: np.ndarray
+    fold: np.ndarray
+    """Shared by rows that one model scored. No two repeats share a fold."""
+    inflation: float = 1.0
+    """Multiplies every variance, for what cross-validation's overlapping training sets add."""
+
+    @classmethod
+    def of(
+        cls,
+        outcome: Any,
+        risk: Any,
+        *,
+        threshold: Any = 0.5,
+        cluster: Any = None,
+        weight: Any = None,
+        repeat: Any = None,
+        fold: Any = None,
+    ) -> Self:
+        """By default the rows are independent, and one model scored each of them once."""
+        risk = np.asarray(risk, dtype=float)
+        one_group = np.zeros(len(risk), dtype=np.int64)
+        repeat = one_group if repeat is None else _numbered(repeat)
+        fold = one_group if fold is None else _numbered(fold)
+        return cls(
+            outcome=np.asarray(outcome).astype(bool),
+            risk=risk,
+            flagged=risk >= threshold,
+            cluster=np.arange(len(risk)) if cluster is None else _numbered(cluster),
+            weight=np.ones(len(risk)) if weight is None else np.asarray(weight, dtype=float),
+            repeat=repeat,
+            fold=_numbered(repeat * (fold.max(initial=0) + 1) + fold),
+        )
+
+    def __len__(self) -> int:
+        return len(self.risk)
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, **{name: getattr(self, name)[rows] for name in _PER_ROW})
+
+    def pooled(self) -> Self:
+        """The same rows, with each repeat's folds taken as one."""
+        return replace(self, fold=self.repeat)
+
+    @cached_property
+    def repeats(self) -> int:
+        return max(1, int(np.count_nonzero(np.bincount(self.repeat))))
+
+    @cached_property
+    def _units(self) -> np.ndarray:
+        return _numbered(self.repeat * (self.cluster.max(initial=0) + 1) + self.cluster)
+
+    @property
+    def has_clusters(self) -> bool:
+        return bool(self._units.max(initial=-1) + 1 < len(self))
+
+    @property
+    def lacking(self) -> str | None:
+        """Why a measure that needs both cases and controls is undefined, if it is."""
+        if not self.outcome.any():
+            return "there are no cases"
+        return "there are no controls" if self.outcome.all() else None
+
+    def clusters_among(self, rows: np.ndarray) -> float:
+        """How many independent units the rows under this mask come from, in one repeat."""
+        return int(np.count_nonzero(np.bincount(self._units[rows]))) / self.repeats
+
+    def variance(self, influence: np.ndarray) -> float:
+        """The variance of an estimate to whose error each row adds its `influence`.
+
+        A cluster's rows count as one. Repeats reuse the same patients, so the variance is that of a single repeat.
+        """
+        return float(np.square(np.bincount(self._units, influence)).sum() * self.repeats * self.inflation)
+
+    def mean(self, values: np.ndarray, lowest: float = -np.inf, highest: float = np.inf) -> Estimate:
+        if not len(self):
+            return undefined("there are no rows")
+        units = self.clusters_among(np.ones(len(self), dtype=bool))
+        spread = self.variance((values - values.mean()) / len(self))
+        return wald(values.mean(), spread * units / (units - 1) if units > 1 else None, lowest, highest)
+
+    def share(self, hit: np.ndarray, among: np.ndarray, reason: str, *, weighted: bool = False) -> Estimate:
+        """A proportion, with Wilson's interval at the effective sample size. `reason` is for an empty denominator."""
+        if not among.any():
+            return undefined(reason)
+        weight = among * (self.weight if weighted else 1.0)
+        share = min(1.0, (weight * hit).sum() / weight.sum())
+        return self.bounded(share, weight * (hit - share) / weight.sum(), among)
+
+    def bounded(self, share: float, influence: np.ndarray, among: np.ndarray) -> Estimate:
+        """Wilson's interval for any measure between 0 and 1 that rests on the rows under the mask `among`."""
+        spread = self.variance(influence)
+        if spread < 1e-20 or not 0 < share < 1:
+            return wilson(share, self.clusters_among(among) / self.inflation)
+        return wilson(share, share * (1 - share) / spread)
+
+
+def _numbered(labels: Any) -> np.ndarray:
+    return np.unique(np.asarray(labels), return_inverse=True)[1]

@@ -1,0 +1,1 @@
+"""Descriptions and explanations of single variables."""

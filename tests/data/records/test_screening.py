@@ -1,0 +1,73 @@
+"""The claims recipe from files to a ranked population, on simulated claims whose true risks are known."""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from hoofbeat.data.records import screening
+from hoofbeat.data.records.cohort import build_cohort
+from hoofbeat.errors import InputError
+from hoofbeat.model.finished import Model
+from hoofbeat.model.screening import screen
+from hoofbeat.search.nested import run_search
+from hoofbeat.search.splits import plan_splits
+from tests.data.records.studies import simulated_claims, table_of, write_study
+from tests.data.records.test_cohort import MATCHED, Slow, design, random_population
+
+
+def test_screening_has_trainings_features_for_everyone_alive_and_not_yet_diagnosed(monkeypatch):
+    monkeypatch.setattr(screening, "PEOPLE_A_BATCH", 40)
+    files, day = random_population(3), date(2012, 1, 1)
+    study = write_study(files, **MATCHED)
+    rules = build_cohort(study)[1]
+    patients, features, offsets = zip(*screening.population(study, rules, day), strict=True)
+    table = pd.concat([batch.to_frame() for batch in features]).set_axis(np.concatenate(patients))
+
+    so_far = Slow({name: rows[rows["day"] < day] if "day" in rows else rows for name, rows in files.items()})
+    assert set(table.index) == {
+        one for one in so_far.people if not so_far.diagnosed(one) and so_far.eligible(one, day, 0)
+    }
+    assert len(patients) > 1
+    assert not np.isnan(np.concatenate(offsets)).any()
+    trained = table_of(build_cohort(write_study(**design(index=str(day), horizon="1y")), rules=rules)[0])
+    pd.testing.assert_frame_equal(table.loc[trained.index], trained)
+
+    notes = []
+    next(screening.population(study, rules, date(2016, 1, 1), notes))
+    assert any("drugs end over a month before" in note.text for note in notes)
+    with pytest.raises(InputError, match="No one is alive"):
+        next(screening.population(study, rules, date(1900, 1, 1)))
+
+
+def test_population_risks_are_calibrated_in_each_sex_and_age_band():
+    """With the learner that knows nothing of sex and age, though two of the risk factors go with them."""
+    keys = {"recipe": "claims", "learners": ["conditional_logistic"]}
+    study, people = simulated_claims(50_000, rate=0.03, effect=3, women=9, **keys)
+    cohort, rules = build_cohort(study)
+    result = run_search(cohort, plan_splits(cohort, study.search), study.search, "quick", jobs=1)
+    ranking = screen(Model.build(study, cohort, rules, result), study, date(2016, 1, 1)).ranking
+    people["predicted"] = people["id"].map(ranking.set_index("patient")["risk"])
+
+    bands = people.groupby(["sex", pd.cut(people["age"], [20, 45, 65, 80])])[["predicted", "risk", "case"]].sum()
+    assert bands["case"].max() > 20 * bands["case"].min()
+    assert (np.abs(bands["predicted"] - bands["case"]) < 0.1 * bands["case"] + 2 * np.sqrt(bands["case"])).all(), bands
+    assert bands["predicted"].sum() == pytest.approx(bands["risk"].sum(), rel=0.1)
+    assert roc_auc_score(people["case"], people["predicted"]) > roc_auc_score(people["case"], people["risk"]) - 0.02
+    assert cohort.rows["weight"].sum() == pytest.approx(len(people), rel=0.02)
+
+
+def test_prevalence_and_horizon_set_the_level_of_the_strata_and_small_counts_do_not_show():
+    def offsets(**keys):
+        study, _ = simulated_claims(4000, rate=0.03, effect=1, women=1e6, **keys)
+        rules = build_cohort(study)[1]
+        return np.array([stratum.offset for stratum in rules.strata]), rules
+
+    whole, rules = offsets()
+    assert rules.risk_period.days == pytest.approx(730, rel=0.1)
+    (men,) = [stratum for stratum in rules.strata if stratum.sex == "male"]
+    assert (men.from_age, men.offset) == (None, pytest.approx(np.log(2 / 2000 * 4), abs=0.1))  # as if two were cases
+    assert offsets(horizon="6m")[0] - whole == pytest.approx(np.log(1 / 4), abs=0.1)
+    assert offsets(prevalence=0.003)[0] - whole == pytest.approx(np.log(1 / 10), abs=0.2)

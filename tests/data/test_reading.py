@@ -1,0 +1,200 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hoofbeat.data.reading import limits, read_table
+from hoofbeat.errors import InputError
+from hoofbeat.study.extracts import Extract
+
+ROWS = [
+    ["id", "town", "Crea (µmol/L)", "count", "y"],
+    ["007", "Zürich", "81.5", "12000", "1"],
+    ["008", "Bern, old town", "1234.5", "9000", "0"],
+    ["009", "Genève", "", "800", "0"],
+    ["010", "Bern", "<20.5", "4500", "1"],
+]
+EXPECTED = [[cell or None for cell in row] for row in ROWS[1:]]
+
+
+def text(rows=ROWS, separator=",", end="\n"):
+    return "".join(separator.join(f'"{cell}"' if "," in cell else cell for cell in row) + end for row in rows)
+
+
+def read(tmp_path, content, **settings):
+    path = tmp_path / "extract.csv"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_table(path, Extract(path=path, **settings))
+
+
+def cells(frame):
+    return frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+
+
+GERMAN = text(separator=";").replace("1234.5", "1.234,5").replace(".5", ",5").replace("12000", "12.000")
+SAVED = {
+    "semicolons": text(separator=";"),
+    "tabs": text(separator="\t"),
+    "bars": text(separator="|"),
+    "spaces": text(separator=", "),
+    "windows": text(end="\r\n").encode("cp1252"),
+    "old mac": text(end="\r"),
+    "utf-8 with mark": text().encode("utf-8-sig"),
+    "utf-16": text(separator="\t", end="\r\n").encode("utf-16"),
+    "utf-16 big end": b"\xfe\xff" + text().encode("utf-16-be"),
+    "gzip": gzip.compress(text().encode()),
+    "decimal comma": GERMAN,
+    "thousands commas": text().replace("1234.5", '"1,234.5"').replace("12000", '"12,000"'),
+    "title": "Lab export, March\n\n" + text(),
+    "padded title": "Lab export,,,,\nPrinted by,ward 4,,,\n,,,,\n" + text(),
+    "sep line": "sep=;\n" + text(separator=";"),
+    "group names": ",,Lab,Lab,\n" + text(),
+    "empty rows": text().replace("\n", "\n\n,,,,\n  \n"),
+    "trailing separator": text(end=",\n"),
+    "question mark": text().replace("ve,,", "ve, ? ,"),
+    "total": text() + "Total,,,26300,2\n",
+    "footnote": text() + "\n(4 rows affected)\n",
+    "legend": text() + ",,,,1 = confirmed case\n",
+    "joined files": text(ROWS[:3]) + text([ROWS[0], *ROWS[3:]]),
+    "no final newline": text().rstrip(),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_however_it_is_saved_it_reads_the_same(tmp_path, way):
+    found = read(tmp_path, SAVED[way])
+    assert list(found.columns) == ROWS[0]
+    assert cells(found) == EXPECTED
+
+
+def test_rows_keep_their_numbers_and_skipped_ones_are_counted(tmp_path):
+    found = read(tmp_path, "Lab export\n\n" + text(ROWS[:3]) + "\n" + text(ROWS[3:]) + "Total,,,26300,2\n")
+    assert found.index.tolist() == [4, 5, 7, 8]
+    assert [note.count for note in found.attrs["notes"]] == [1, 1]
+
+
+def test_a_row_of_units(tmp_path):
+    found = read(tmp_path, text([["id", "town", "Crea", "count", "y"], ["", "", "[mg/dL]", "/uL", "-"], *ROWS[1:]]))
+    assert found.attrs["units"] == {"Crea": "mg/dL", "count": "/uL"}
+    assert cells(found) == EXPECTED
+
+
+def test_a_named_encoding(tmp_path):
+    assert list(read(tmp_path, "年龄,肌酐\n50,80\n".encode("gb18030"), encoding="gb18030").columns) == ["年龄", "肌酐"]
+
+
+@pytest.mark.parametrize("header", ["id,250.0,401.9,272.4,y", ",a,b,c,y", "NA,K,CL,b,y", "x,x,z,z,y"])
+def test_odd_headers_are_headers(tmp_path, header):
+    found = read(tmp_path, header + "\n1,0,1,0,1\n2,1,1,0,0\n3,0,0,1,1\n")
+    assert found.shape == (3, 5)
+    assert found.columns.is_unique
+
+
+def test_a_last_patient_without_results_is_no_footer(tmp_path):
+    assert len(read(tmp_path, text() + "P 11,Bern,haemolysed,,\nP 12,,,,\n")) == 6
+    assert len(read(tmp_path, "health,age\naverage,50\ngood,60\naverage,70\n")) == 3
+
+
+def test_no_header(tmp_path):
+    content = "63,m,?,1\n67,f,NEG,0\n41,m,2.5,0\n50,f,1.5,0\n"
+    with pytest.raises(InputError, match="header:"):
+        read(tmp_path, content)
+    names = ("age", "sex", "lab", "y")
+    assert read(tmp_path, content, header=names).shape == (4, 4)
+    assert read(tmp_path, "a,b,c,d\n" + content, header=names).shape == (4, 4)
+    assert list(read(tmp_path, "sex,age\nm,63\nf,67\n", header=names).columns) == ["sex", "age"]
+    with pytest.raises(InputError, match="4 columns"):
+        read(tmp_path, content, header=names[:3])
+
+
+@pytest.mark.parametrize(("mark", "as_point", "as_comma"), [(",", "1234", "1.234"), (".", "1.234", "1234")])
+def test_a_mark_that_nothing_settles_is_asked_about(tmp_path, mark, as_point, as_comma):
+    content = f"a;y\n7;0\n1{mark}234;1\n"
+    with pytest.raises(InputError, match=r"row 3, column 'a'.*decimal: comma"):
+        read(tmp_path, content)
+    assert read(tmp_path, content, decimal="point")["a"][3] == as_point
+    assert read(tmp_path, content, decimal="comma")["a"][3] == as_comma
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "empty"),
+        (b"\n \n", "empty"),
+        (text(ROWS[:1]), "no rows"),
+        (text() + "011,Bern,3", "row 6 has 3 cells"),
+        (text().replace("id,", ""), "4 column names"),
+        ("crp\n1,5\n2,5\n", "1 column names"),
+        (text().replace("81.5", "81,5"), "row 2 has 6 cells"),
+        (text().replace("Genève", '"Genève'), "row 4"),
+        (text().replace("800,0", '800,"0'), "row 4: a quotation mark"),
+        (gzip.compress(text().encode())[:-12], "gzip"),
+        (b"PK\x03\x04 and no more", "no workbook"),
+        (b"PAR1 and no more", "Parquet"),
+        (np.random.default_rng(0).bytes(3000), "extract.csv"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
+)
+def test_damage_is_refused(tmp_path, content, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, content)
+
+
+def test_missing_file_and_folder(tmp_path):
+    for path in (tmp_path / "absent.csv", tmp_path):
+        with pytest.raises(InputError, match="Cannot read"):
+            read_table(path)
+
+
+@pytest.mark.parametrize(
+    ("limit", "word"), [("MOST_ROWS", "rows"), ("MOST_COLUMNS", "columns"), ("MOST_BYTES", "bytes")]
+)
+def test_limits(tmp_path, monkeypatch, limit, word):
+    monkeypatch.setattr(limits, limit, 1000 if word == "bytes" else 3)
+    with pytest.raises(InputError, match=word):
+        read(tmp_path, gzip.compress((text() + text(ROWS[1:]) * 100).encode()))
+
+
+def test_workbook(tmp_path):
+    path = tmp_path / "extract.xlsx"
+    data = pd.DataFrame(
+        {"id": ["007", "008", "009"] * 9, "stored": [1.234, 2, 3.5] * 9, "typed": ["1,5", "1.234", "7"] * 9}
+    )
+    with pd.ExcelWriter(path) as book:
+        pd.DataFrame({"About": ["A cover"]}).to_excel(book, sheet_name="Cover", index=False)
+        data.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
+    found = read_table(path)
+    assert found.index[0] == 4
+    assert found["id"].tolist() == data["id"].tolist()
+    assert found[["stored", "typed"]].astype(float)[:3].to_numpy().tolist() == [[1.234, 1.5], [2, 1234], [3.5, 7]]
+
+
+def test_sheets_of_like_size_need_a_name(tmp_path):
+    path = tmp_path / "extract.xlsx"
+    with pd.ExcelWriter(path) as book:
+        for name in ("cases", "controls"):
+            pd.DataFrame({name: [1, 2], "age": [50, 60]}).to_excel(book, sheet_name=name, index=False)
+    with pytest.raises(InputError, match="sheet: cases"):
+        read_table(path)
+    assert "controls" in read_table(path, Extract(path=path, sheet="Controls"))
+
+
+def test_parquet_keeps_long_ids_and_short_floats(tmp_path):
+    path = tmp_path / "extract.parquet"
+    ids = pd.array([2**60 + 1, None], dtype="Int64")
+    pd.DataFrame({"id": ids, "x": np.float32([1.2, 3]), "text": ["1,5", "2"], "list": [[1], [2]]}).to_parquet(path)
+    assert cells(read_table(path))[0] == [2**60 + 1, 1.2, "1.5"]
+
+
+def test_a_title_with_commas_is_no_header_and_a_patient_without_results_is_none(tmp_path):
+    rows = "".join(f"P{row},{row}.5,2{row}\n" for row in range(1, 9))
+    table = read(tmp_path, f"Export,lab,north,wing\nBy:,lab,today\n\nid,crp,alt\nP0,haemolysed,haemolysed\n{rows}")
+    assert (list(table.columns), len(table)) == (["id", "crp", "alt"], 9)
+
+
+@pytest.mark.parametrize("line", ["P{0},2018-01-1{0},T{0},{1}", "P{0},ward {0},CRP,{1}"])
+def test_a_word_as_the_first_result_of_a_long_table_makes_no_header(tmp_path, line):
+    lines = [line.format(row, result) for row, result in enumerate(["see comment", 4.5, 12, 7.25, 30])]
+    table = read(tmp_path, "\n".join(["id,taken,test,value", *lines]))
+    assert (list(table.columns), len(table)) == (["id", "taken", "test", "value"], 5)
