@@ -1,4 +1,4 @@
-"""The places in the workspace, which is the working directory.
+"""The places in the workspace, which is the working directory unless `use_workspace` names another folder.
 
 expectations/STUDY.json     the study's Great Expectations suite
 mlruns/                     the default MLflow store
@@ -7,17 +7,44 @@ results/STUDY/patients/     all that holds a patient's row, ID or hash; only its
 .prefect/                   the local Prefect server's database and login
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+
+from hoofbeat.errors import InputError
 
 PATIENTS = "patients"
 
+_named: ContextVar[Path | None] = ContextVar("workspace", default=None)
+
+
+@contextmanager
+def use_workspace(folder: str | Path | None) -> Iterator[Path]:
+    """Makes `folder` the workspace inside the block. None keeps the present one. The folder is made when first written.
+
+    Each thread has its own workspace. To hand this one to a new thread, run its work in `contextvars.copy_context()`.
+    """
+    chosen = workspace_folder() if folder is None else Path(folder).expanduser().resolve()
+    if chosen.exists() and not chosen.is_dir():
+        raise InputError(f"The workspace must be a folder, and {folder} is a file.")
+    token = _named.set(chosen)
+    try:
+        yield chosen
+    finally:
+        _named.reset(token)
+
+
+def workspace_folder() -> Path:
+    return _named.get() or Path.cwd()
+
 
 def expectations_file(study_name: str) -> Path:
-    return Path.cwd() / "expectations" / f"{study_name}.json"
+    return workspace_folder() / "expectations" / f"{study_name}.json"
 
 
 def results_folder(study_name: str) -> Path:
-    return Path.cwd() / "results" / study_name
+    return workspace_folder() / "results" / study_name
 
 
 def patients_folder(study_name: str) -> Path:
@@ -27,16 +54,16 @@ def patients_folder(study_name: str) -> Path:
 
 def patients_folder_in(results: Path) -> Path:
     """Made if it is absent."""
-    return _kept_from_git(make_private(results / PATIENTS))
+    return protect(results / PATIENTS)
 
 
 def mlruns_folder() -> Path:
-    return Path.cwd() / "mlruns"
+    return workspace_folder() / "mlruns"
 
 
 def prefect_folder() -> Path:
     """Made if it is absent."""
-    return _kept_from_git(make_private(Path.cwd() / ".prefect"))
+    return protect(workspace_folder() / ".prefect")
 
 
 def make_private(folder: Path) -> Path:
@@ -46,13 +73,13 @@ def make_private(folder: Path) -> Path:
     return folder
 
 
-def _kept_from_git(folder: Path) -> Path:
-    """A workspace is often a repository, and `git add .` must not take this folder."""
-    if not (folder / ".gitignore").exists():
+def protect(folder: Path) -> Path:
+    """Makes the folder private and keeps it from `git add .`, since a workspace is often a repository."""
+    if not (make_private(folder) / ".gitignore").exists():
         (folder / ".gitignore").write_text("*\n")
     return folder
 
 
 def relative(path: Path) -> str:
     """A path as the user would type it in the workspace."""
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    return str(path.relative_to(workspace_folder()) if path.is_relative_to(workspace_folder()) else path)

@@ -55,7 +55,7 @@ def open_client() -> "MlflowClient":
     logging.getLogger("alembic").setLevel(logging.WARNING)
     if uri := named_uri():
         return _named_client(uri)
-    mlruns_folder().mkdir(exist_ok=True)
+    mlruns_folder().mkdir(parents=True, exist_ok=True)
     with FileLock(mlruns_folder() / "store.lock"):
         if not _database().exists():
             _create_database()
@@ -66,7 +66,7 @@ def open_client() -> "MlflowClient":
 
 def workspace_lock() -> FileLock:
     """Held while an alias changes, so that two commands in one workspace take turns."""
-    mlruns_folder().mkdir(exist_ok=True)
+    mlruns_folder().mkdir(parents=True, exist_ok=True)
     return FileLock(mlruns_folder() / "aliases.lock")
 
 
