@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from hoofbeat.errors import InputError
@@ -70,3 +71,27 @@ def test_errors_name_the_file_the_line_and_the_key(tmp_path, text, message):
 def test_missing_file(tmp_path):
     with pytest.raises(InputError, match="Cannot read the study file"):
         load_study(tmp_path / "absent.yaml")
+
+
+def test_a_dict_may_hold_data_frames_which_no_dump_or_repr_shows():
+    table = pd.DataFrame({"name": ["Planted"], "y": [1]})
+    for extracts in (table, [table], [{"table": table, "site": "table"}]):
+        study = load_study({"name": "s", "extracts": extracts, "outcome": "y", "patient": None})
+        assert study.data.extracts[0].table is table
+        assert study.data.extracts[0].site_name == "table"
+        assert "Planted" not in repr(study) + study.data.model_dump_json()
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"lerners": ["logistic"]}, "The study: `lerners` is no known key. Did you mean 'learners'?"),
+        ({"extracts": [pd.DataFrame(), pd.DataFrame()]}, "its own site"),
+        ({"extracts": [{"table": "a.csv"}]}, "`extracts.table` should be a pandas DataFrame"),
+        ({"horizon": "1y"}, "`horizon` belongs to a study of dated records"),
+    ],
+)
+def test_a_dict_gets_the_errors_that_a_file_does(keys, message):
+    with pytest.raises(InputError) as raised:
+        load_study({"name": "s", "extracts": "a.csv", "outcome": "y"} | keys)
+    assert message in str(raised.value)

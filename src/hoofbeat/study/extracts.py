@@ -17,12 +17,22 @@ def _known_encoding(name: str) -> str:
     return name
 
 
+def _data_frame(table: Any) -> Any:
+    import pandas as pd
+
+    if not isinstance(table, pd.DataFrame):
+        raise ValueError("should be a pandas DataFrame, given from Python. Name a file with `path`")
+    return table
+
+
 Encoding = Annotated[str, AfterValidator(_known_encoding)]
 DateOrder = Literal["day_first", "month_first"]
 
 
 class Extract(Section):
     path: StudyPath
+    table: Annotated[Any, AfterValidator(_data_frame)] = Field(None, exclude=True, repr=False)
+    """From Python, a DataFrame in place of a file. `path` then only names it in messages."""
     site: Annotated[str, Field(min_length=1)] | None = None
     site_column: str | None = None
     rename: dict[str, str] = Field(default_factory=dict)
@@ -42,7 +52,12 @@ class Extract(Section):
     @model_validator(mode="before")
     @classmethod
     def _from_path(cls, given: Any) -> Any:
-        return {"path": given} if isinstance(given, str | Path) else given
+        if isinstance(given, str | Path):
+            return {"path": given}
+        given = {"table": given} if hasattr(given, "columns") else given
+        if isinstance(given, dict) and "table" in given:
+            return {"path": given.get("site") or "table"} | given
+        return given
 
     @model_validator(mode="after")
     def _one_site(self) -> Self:
@@ -92,6 +107,13 @@ class ExtractsDesign(VariableKeys):
     def _only_extracts(cls, given: Any) -> Any:
         if stray := [key for key, value in given.items() if key not in cls.model_fields and value]:
             raise ValueError(f"`{stray[0]}` belongs to a study of dated records, with `people` and `events`")
-        if not (given.get("extracts") and given.get("outcome")):
+        if given.get("extracts") is None or not given.get("outcome"):
             raise ValueError("a study needs `extracts` and `outcome`")
         return {key: value for key, value in given.items() if key in cls.model_fields}
+
+    @model_validator(mode="after")
+    def _tables_are_named(self) -> Self:
+        names = [extract.path for extract in self.extracts if extract.table is not None]
+        if len(set(names)) < len(names):
+            raise ValueError('give each DataFrame its own site, as in {"table": north, "site": "north"}')
+        return self

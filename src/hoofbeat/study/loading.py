@@ -1,6 +1,6 @@
 """Reads a study file, and says where it is wrong."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
@@ -28,14 +28,21 @@ _PLAIN_WORDS = {
 Place = Sequence[str | int]
 
 
-def load_study(path: Path | str) -> Study:
-    path = Path(path)
+def load_study(study: Path | str | Mapping[str, Any]) -> Study:
+    """From a study file, or from a dict of its keys, whose paths are then relative to the working directory."""
+    if isinstance(study, Mapping):
+        return _checked({key: value for key, value in study.items() if value is not None}, None, None)
+    path = Path(study)
     root = _parse(path)
     try:
-        given = _plain(root, path, iter(range(_MOST_VALUES)))
-        return parse_study(given, path.resolve().parent)
+        return _checked(_plain(root, path, iter(range(_MOST_VALUES))), root, path)
     except RecursionError:
         raise InputError(f"{path} is nested too deeply, or has an alias that refers to itself.") from None
+
+
+def _checked(keys: Mapping[str, Any], root: yaml.Node | None, path: Path | None) -> Study:
+    try:
+        return parse_study(keys, path and path.resolve().parent)
     except ValidationError as error:
         details = sorted(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
         lines = dict.fromkeys(_explain(detail, root, path) for detail in details[:_MOST_ERRORS])
@@ -89,10 +96,10 @@ def _is_unset(node: yaml.Node) -> bool:
     return isinstance(node, yaml.ScalarNode) and not node.style and node.value in ("", "~", "null")
 
 
-def _explain(detail: ErrorDetails, root: yaml.Node, path: Path) -> str:
+def _explain(detail: ErrorDetails, root: yaml.Node | None, path: Path | None) -> str:
     place = detail["loc"]
-    line, found = _locate(root, place)
-    where = f"{path}, line {line}" if found else str(path)
+    line, found = _locate(root, place) if root else (None, place)
+    where = f"{path}, line {line}" if line and found else str(path or "The study")
     if detail["type"] == "extra_forbidden":
         known = _keys_at(place[:-1])
         hint = suggest(str(place[-1]), known) or (f" The keys here are {', '.join(known)}." if known else "")

@@ -100,7 +100,7 @@ class RecordsDesign(VariableKeys):
     @model_validator(mode="before")
     @classmethod
     def _only_records(cls, given: Any) -> Any:
-        if given.get("extracts") or given.get("outcome"):
+        if given.keys() & {"extracts", "outcome"}:
             raise ValueError("a study has either `extracts` and `outcome`, or dated records, but not both")
         if stray := [key for key in ("patient", "date", "derive") if given.get(key)]:
             raise ValueError(f"`{stray[0]}` belongs to a study of extracts, and does nothing for dated records")
