@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hoofbeat.cohort import SMALLEST_COUNT, Cohort
+from hoofbeat.cohort import Cohort
 from hoofbeat.data.expectations.suite import BETWEEN, EXISTS, IN_SET, NOT_NULL, new_suite, seal, summary
 from hoofbeat.data.harmonising.rules import Rules, VariableRule
+from hoofbeat.privacy.policy import DisclosurePolicy
 
 _ABOUT = (
     "Drafted by Hoofbeat, and never overwritten. It applies to harmonised values. An expectation stops a run if it is "
@@ -20,14 +21,14 @@ WIDE = 300
 """With more variables, only those with limits get more than a check that they exist: each costs about 20 ms a run."""
 
 
-def draft_suite(cohort: Cohort, rules: Rules, name: str) -> dict[str, Any]:
+def draft_suite(cohort: Cohort, rules: Rules, name: str, policy: DisclosurePolicy) -> dict[str, Any]:
     development = cohort.positions("development")
     sites = pd.factorize(cohort.rows["site"].iloc[development])[0]
     patients = pd.factorize(cohort.rows["patient"].iloc[development])[0]
     entries = []
     for rule in (predictors := rules.predictors):
         column = cohort.features.dense[rule.name].iloc[development]
-        expected = _expect(rule, column, sites, patients)
+        expected = _expect(rule, column, sites, patients, policy)
         is_detailed = len(predictors) <= WIDE or rule.analyte or rule.limits != (None, None)
         for kind, kwargs, severity, why in expected if is_detailed else [next(expected)]:
             kwargs = {"column": rule.name, **kwargs}
@@ -39,7 +40,7 @@ def draft_suite(cohort: Cohort, rules: Rules, name: str) -> dict[str, Any]:
 
 
 def _expect(
-    rule: VariableRule, column: pd.Series, sites: np.ndarray, patients: np.ndarray
+    rule: VariableRule, column: pd.Series, sites: np.ndarray, patients: np.ndarray, policy: DisclosurePolicy
 ) -> Iterator[tuple[str, dict[str, Any], str, str]]:
     yield EXISTS, {}, "critical", "the study's structure"
     filled = column.notna().to_numpy()
@@ -50,7 +51,7 @@ def _expect(
     yield NOT_NULL, {"mostly": mostly}, "warning", "how complete the development sites are"
     if rule.kind == "category":
         counts = pd.Series(patients).groupby(column.array, observed=True).nunique()
-        common = sorted(counts.index[counts >= SMALLEST_COUNT])
+        common = sorted(counts.index[~policy.is_small(counts)])
         known = column.isin(common).sum() / max(filled.sum(), 1)
         slack = {} if known == 1 else {"mostly": max(math.floor((known - 0.05) * 20) / 20, 0)}
         if common:
@@ -61,18 +62,18 @@ def _expect(
     if limits := {key: limit for key, limit in limits.items() if limit is not None}:
         yield BETWEEN, limits, "critical", "what is physically possible"
     if filled.any():
-        low, high = _rounded_range(column.to_numpy()[filled], patients[filled])
+        low, high = _rounded_range(column.to_numpy()[filled], patients[filled], policy)
         yield BETWEEN, {"min_value": low, "max_value": high}, "warning", "development's range, rounded outwards"
 
 
-def _rounded_range(values: np.ndarray, patients: np.ndarray) -> tuple[float, float]:
+def _rounded_range(values: np.ndarray, patients: np.ndarray, policy: DisclosurePolicy) -> tuple[float, float]:
     """An extreme that few patients share is never one of the bounds."""
     low, high = values.min(), values.max()
     step = 10.0 ** math.floor(math.log10((high - low) / 2 or abs(high) or 1))
     bounds = []
     for extreme, way in ((low, -1), (high, 1)):
         bound = float(f"{way * math.ceil(way * extreme / step) * step:.12g}")
-        is_shared = len(np.unique(patients[values == extreme][:1000])) >= SMALLEST_COUNT
+        is_shared = not policy.is_small(len(np.unique(patients[values == extreme][:1000])))
         if is_shared and extreme % 1 == 0 and high - low <= 10:
             bound = float(extreme)
         elif way * bound < way * extreme or (bound == extreme and not is_shared):

@@ -1,6 +1,5 @@
 """Applies expectations to tables, and words what fails."""
 
-import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -8,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Note
+from hoofbeat.data.expectations.counting import count_failures
 from hoofbeat.data.expectations.engine import Verdict, validate
 from hoofbeat.data.expectations.suite import BETWEEN, EXISTS, IN_SET, NOT_NULL, Expectation
-from hoofbeat.data.problems import Problem
+from hoofbeat.data.problems import Problem, refuse
 from hoofbeat.errors import counted
 from hoofbeat.workspace import relative
 
@@ -20,31 +20,46 @@ _ALL_EXIST = "expect_table_columns_to_match_set"
 _STAND_IN_ROWS = 200
 
 
-def judge(expectations: list[Expectation], tables: Tables, path: Path) -> tuple[list[Problem], list[Note]]:
-    """Great Expectations gives every verdict. The tables, one for each site, have the same columns.
+def judge(expectations: list[Expectation], tables: Tables, path: Path, quick: bool) -> list[Note]:
+    """Raises for what stops the run, and returns the rest. The tables, one for each site, have the same columns.
 
-    It takes milliseconds for each expectation and table, so a drafted expectation is first tried on the values that
-    are likeliest to fail it. Only if those do is it applied to every row of every site, as users' own always are.
+    Great Expectations gives every verdict unless `quick`. Then it is loaded only for users' own expectations, and to
+    confirm a failure that stops the run.
     """
     columns, source = next(iter(tables.values())).columns, relative(path)
     # A column that is gone fails each of its expectations, and one message is enough.
     drafted = [one for one in expectations if one.is_drafted and (one.type == EXISTS or one.columns[0] in columns)]
     written = [one for one in expectations if not one.is_drafted]
-    doubted = _doubted(drafted, list(tables.values()), source)
+    doubted = drafted if quick else _doubted(drafted, list(tables.values()), source)
     problems: dict[int, Problem] = {}
     notes = []
     for site, table in tables.items():
-        verdicts = validate(table[_named(doubted, columns)], doubted, source) + validate(table, written, source)
+        verdicts = _verdicts(table[_named(doubted, columns)], doubted, source, quick) + validate(table, written, source)
         for index, (one, verdict) in enumerate(zip(doubted + written, verdicts, strict=True)):
             if not verdict.success and one.stops:
                 problems.setdefault(index, _problem(one, verdict, site, path, columns))
             elif not verdict.success:
                 notes.append(_note(one, verdict, site, len(table)))
-    return list(problems.values()), notes
+    refuse(list(problems.values()))
+    return notes
+
+
+def _verdicts(table: pd.DataFrame, drafted: list[Expectation], source: str, quick: bool) -> list[Verdict]:
+    counts = [count_failures(table, one) if quick else None for one in drafted]
+    known = [
+        count if count and (count.success or not one.stops) else None
+        for one, count in zip(drafted, counts, strict=True)
+    ]
+    asked = iter(validate(table, [one for one, verdict in zip(drafted, known, strict=True) if not verdict], source))
+    return [verdict or next(asked) for verdict in known]
 
 
 def _doubted(drafted: list[Expectation], tables: list[pd.DataFrame], source: str) -> list[Expectation]:
-    """Those that are not shown to hold at every site."""
+    """Those that may fail at some site.
+
+    Great Expectations takes milliseconds for each expectation and table. So each is first tried once, on the values
+    that are likeliest to fail it, and only if those do is it applied to every row of every site.
+    """
     passed = {
         id(one)
         for table, tried in _hardest_cases(drafted, tables)
@@ -85,9 +100,10 @@ def _named(expectations: list[Expectation], columns: pd.Index) -> pd.Index:
 
 
 def _wording(expectation: Expectation) -> str:
-    settings = {key: value for key, value in expectation.kwargs.items() if key != "column"}
-    text = ", ".join(f"{key} {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items())
-    return f"{expectation.type} ({text[:150]})" if text else expectation.type
+    """With its numbers only. A user's list of values or pattern may name patients, and notes go into reports."""
+    is_of_ids = "patient" in expectation.columns
+    settings = [f"{key} {value}" for key, value in expectation.kwargs.items() if isinstance(value, int | float)]
+    return f"{expectation.type} ({', '.join(settings)})" if settings and not is_of_ids else expectation.type
 
 
 def _problem(one: Expectation, verdict: Verdict, site: str | None, path: Path, columns: pd.Index) -> Problem:
@@ -107,6 +123,8 @@ def _note(one: Expectation, verdict: Verdict, site: str | None, rows: int) -> No
     kwargs = one.kwargs
     if not one.is_drafted:
         text = f"Fails {_wording(one)}."
+    elif "otherwise" in one.meta:  # it has its own words, and was judged on a sample, whose count would mislead
+        return Note(str(one.meta["otherwise"]), "warning", site, one.columns[0])
     elif one.type == NOT_NULL:
         text = (
             "Missing in every row."

@@ -16,6 +16,7 @@ EXISTS = "expect_column_to_exist"
 BETWEEN = "expect_column_values_to_be_between"
 NOT_NULL = "expect_column_values_to_not_be_null"
 IN_SET = "expect_column_values_to_be_in_set"
+MATCHES = "expect_column_values_to_match_regex"
 
 
 @dataclass(frozen=True)

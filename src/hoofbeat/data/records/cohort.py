@@ -13,6 +13,7 @@ from hoofbeat.data.records.design.designs import Tally, follow_everyone, match_c
 from hoofbeat.data.records.design.strata import estimate_strata, stratum_of
 from hoofbeat.data.records.expectations import check_against_suite
 from hoofbeat.data.records.features.building import FeatureTable
+from hoofbeat.data.records.features.leaks import check_leaks
 from hoofbeat.data.records.loading.checks import check_code_lists, check_rows
 from hoofbeat.data.records.loading.records import Records, check_sources, open_records
 from hoofbeat.data.records.rules import HISTORY, STRATUM, EventRules
@@ -33,19 +34,25 @@ class _Drawn:
 
 
 def build_cohort(
-    study: RecordsStudy, suite_path: Path | None = None, rules: EventRules | None = None
+    study: RecordsStudy, suite_path: Path | None = None, rules: EventRules | None = None, quick: bool = False
 ) -> tuple[Cohort, EventRules]:
-    """With a `suite_path`, Great Expectations checks each source. With a model's `rules`, the rows get its features."""
+    """The study's cohort, and the rules that made its features.
+
+    With a `suite_path`, each source is checked against that suite; for `quick`, see `check_expectations`. With a
+    saved model's `rules`, the rows get that model's features, which were checked for leaks when it was trained.
+    """
     with open_records(study) as records:
         notes = check_code_lists(records)
         if rules:
             check_sources(rules, {name: source.feed for name, source in records.sources.items()})
         drawn = _draw(records)
         notes += check_rows(records, drawn.rows)
-        cohort, rules = _with_features(records, drawn, rules or drawn.rules)
+        cohort, complete_rules = _with_features(records, drawn, rules or drawn.rules)
+        if not rules:
+            notes += check_leaks(cohort, complete_rules, study.data)
         if suite_path:
-            notes += check_against_suite(records, cohort, suite_path)
-        return replace(cohort, notes=(*cohort.notes, *notes)), rules
+            notes += check_against_suite(records, cohort, suite_path, quick)
+        return replace(cohort, notes=(*cohort.notes, *notes)), complete_rules
 
 
 def cohorts_by_window(study: RecordsStudy, windows: Sequence[timedelta]) -> Iterator[Cohort]:

@@ -11,9 +11,9 @@ from typing import Any
 import pandas as pd
 
 from hoofbeat.cohort import Cohort, Note
-from hoofbeat.data.expectations.engine import validate
 from hoofbeat.data.expectations.judging import judge
 from hoofbeat.data.expectations.suite import (
+    MATCHES,
     NOT_NULL,
     Expectation,
     new_suite,
@@ -22,10 +22,8 @@ from hoofbeat.data.expectations.suite import (
     save_draft,
     seal,
 )
-from hoofbeat.data.problems import refuse
 from hoofbeat.data.records.loading.records import Records
 from hoofbeat.data.records.sql.database import one_row
-from hoofbeat.workspace import relative
 
 SAMPLE = 100_000
 _PEOPLE = "people"
@@ -43,7 +41,7 @@ _ABOUT = (
 )
 
 
-def check_against_suite(records: Records, cohort: Cohort, path: Path) -> list[Note]:
+def check_against_suite(records: Records, cohort: Cohort, path: Path, quick: bool) -> list[Note]:
     """If there is no suite, one is drafted, and saved once the data has passed."""
     draft = None if path.exists() else new_suite(path.stem, _ABOUT, list(_draft(records)))
     by_table = defaultdict(list)
@@ -58,13 +56,9 @@ def check_against_suite(records: Records, cohort: Cohort, path: Path) -> list[No
 
     notes = []
     for name, expectations in by_table.items():
-        drafted, written = ([one for one in expectations if one.is_drafted is kind] for kind in (True, False))
-        table = _source_table(records, name, bool(written)) if name else _feature_table(cohort, written)
-        problems, found = judge(written, {None: table}, path)
-        refuse(problems)
-        verdicts = validate(table, drafted, relative(path)) if drafted and len(table) else []
-        failed = [one for one, verdict in zip(drafted, verdicts, strict=False) if not verdict.success]
-        notes += found + [Note(str(one.meta.get("otherwise")), "warning", variable=one.columns[0]) for one in failed]
+        has_written = not all(one.is_drafted for one in expectations)
+        table = _source_table(records, name, has_written) if name else _feature_table(cohort, expectations)
+        notes += judge(expectations, {None: table}, path, quick)
     if draft:
         save_draft(draft, path)
     return notes
@@ -87,13 +81,12 @@ def _draft(records: Records) -> Iterator[dict[str, Any]]:
         if one_row(records.database, f"SELECT count({column}) FROM people")[0]:
             yield entry(NOT_NULL, f"{_PEOPLE}.{column}", "of the people have none")
     for name, source in records.rules.sources.items():
-        regex = "expect_column_values_to_match_regex"
         if source.system:
             doubt = f"of the codes do not look like {source.system} codes. Check `system`, and for lost zeros"
-            yield entry(regex, f"{name}.code", doubt, source.system, regex=_FORMS[source.system])
+            yield entry(MATCHES, f"{name}.code", doubt, source.system, regex=_FORMS[source.system])
         else:
             doubt = "of the codes look like numbers that a spreadsheet has shortened, such as 1.23E+11"
-            yield entry(regex, f"{name}.code", doubt, regex=r"^(?!\d[.,]\d+E\+\d+$)")
+            yield entry(MATCHES, f"{name}.code", doubt, regex=r"^(?!\d[.,]\d+E\+\d+$)")
 
 
 def _source_table(records: Records, name: str, with_extremes: bool) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field
 
-from hoofbeat.cohort import SMALLEST_COUNT, Cohort, Variable
+from hoofbeat.cohort import Cohort, Variable
 from hoofbeat.data.harmonising.rules import VariableRule
 from hoofbeat.study.durations import Duration
 from hoofbeat.study.records import Cases, CodeLists, Index
@@ -18,6 +18,8 @@ from hoofbeat.validation.scored import Scored
 AGE, SEX = "age", "sex"
 HISTORY, STRATUM = "years of history", "matching stratum"
 """What a matched cohort has among its `extras`."""
+FEWEST_FOR_A_RATE = 5
+"""A stratum's rate is not taken from fewer people. It shapes risks, so it does not follow the disclosure policy."""
 
 
 class Feature(Section):
@@ -83,7 +85,7 @@ class EventRules(Section):
         for at, stratum in enumerate(self.strata):
             rows = (development.extras[STRATUM].to_numpy() == at) & ~np.isnan(held_out_risk)
             scored = Scored.of(development.outcome[rows], held_out_risk[rows])
-            shift = calibration_intercept(scored).value if scored.outcome.sum() >= SMALLEST_COUNT else None
+            shift = calibration_intercept(scored).value if scored.outcome.sum() >= FEWEST_FOR_A_RATE else None
             strata.append(stratum.model_copy(update={"offset": round(stratum.offset + (shift or 0), 3)}))
         return self.model_copy(update={"strata": tuple(strata)})
 

@@ -9,10 +9,9 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
-from hoofbeat.cohort import SMALLEST_COUNT
 from hoofbeat.data.records.design.designs import index_dates
 from hoofbeat.data.records.design.population import OLDEST, Population
-from hoofbeat.data.records.rules import Stratum
+from hoofbeat.data.records.rules import FEWEST_FOR_A_RATE, Stratum
 from hoofbeat.data.records.sql.database import DAY
 from hoofbeat.study.durations import read_duration
 from hoofbeat.study.schema import RecordsStudy
@@ -86,7 +85,7 @@ def _strata(counts: dict[str | None, np.ndarray], period: timedelta, study: Reco
     ages: list[int | None] = []
     sexes, totals = [], []
     for sex, bands in counts.items():
-        if bands[:, 1].sum() >= SMALLEST_COUNT:
+        if bands[:, 1].sum() >= FEWEST_FOR_A_RATE:
             starts = _joined_bands(bands[:, 0], bands[:, 1])
             sexes += [sex] * len(starts)
             ages += [start * _BAND_YEARS for start in starts] if len(starts) > 1 else [None]
@@ -105,8 +104,8 @@ def _strata(counts: dict[str | None, np.ndarray], period: timedelta, study: Reco
     sampled_odds = sampled_cases / np.maximum(sampled_controls, 1)
     overall = np.sum(list(counts.values()), axis=(0, 1))
     # The middle of 0 to 4 stands in for a small count, which a saved offset would otherwise give away.
-    offsets = log_odds(np.where(cases < SMALLEST_COUNT, (SMALLEST_COUNT - 1) / 2, cases))
-    offsets -= np.log(np.where(sampled_cases < SMALLEST_COUNT, overall[2] / max(overall[3], 1), sampled_odds))
+    offsets = log_odds(np.where(cases < FEWEST_FOR_A_RATE, (FEWEST_FOR_A_RATE - 1) / 2, cases))
+    offsets -= np.log(np.where(sampled_cases < FEWEST_FOR_A_RATE, overall[2] / max(overall[3], 1), sampled_odds))
     strata = (
         Stratum(sex=s, from_age=a, offset=round(o, 3)) for s, a, o in zip(sexes, ages, offsets.tolist(), strict=True)
     )
@@ -120,5 +119,5 @@ def _joined_bands(cases: np.ndarray, at_risk: np.ndarray) -> list[int]:
     for band in range(1, _BANDS):
         if min(evidence[starts[-1] : band].sum(), evidence[band:].sum()) >= _FEWEST_CASES:
             starts.append(band)
-    few = np.add.reduceat(cases, starts) < SMALLEST_COUNT
+    few = np.add.reduceat(cases, starts) < FEWEST_FOR_A_RATE
     return [start for at, start in enumerate(starts) if not (at and few[at] and few[at - 1])]

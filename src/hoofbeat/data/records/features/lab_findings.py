@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from hoofbeat.cohort import SMALLEST_COUNT, Note
+from hoofbeat.cohort import Note
 from hoofbeat.data.extracts.guards.units import SiteValues, between_sites
 from hoofbeat.data.harmonising.findings import UNUSABLE, Finding, listed_rows
 from hoofbeat.data.harmonising.number_column import NumberColumn
@@ -16,6 +16,7 @@ from hoofbeat.data.harmonising.rules import VariableRule
 from hoofbeat.data.problems import Problem, variable_line
 from hoofbeat.data.records.features.lookback import Moments
 
+_FEWEST_PEOPLE = 5
 _FEWEST_TO_JUDGE = 20
 _VALUES_KEPT = 5000
 _POOLED = {
@@ -40,7 +41,7 @@ class LabFindings:
 
     def add(self, test: int, results: pd.DataFrame, column: NumberColumn) -> None:
         rule, sites = self.tests[test], self.site_of_place[results["place"].to_numpy()]
-        is_known = bool(rule.analyte or rule.bare == "assumed") and results["place"].nunique() >= SMALLEST_COUNT
+        is_known = bool(rule.analyte or rule.bare == "assumed") and results["place"].nunique() >= _FEWEST_PEOPLE
         self.results[test] += np.bincount(sites, minlength=len(self.sites))
         for site in np.unique(sites) if len(self.sites) > 1 else ():
             values = column.before_limits[(sites == site) & (column.before_limits > 0)]

@@ -8,6 +8,7 @@ from hoofbeat.data.expectations.drafting import WIDE, draft_suite
 from hoofbeat.data.expectations.engine import validate
 from hoofbeat.data.expectations.suite import BETWEEN, read_suite
 from hoofbeat.errors import InputError
+from hoofbeat.privacy.policy import DisclosurePolicy
 from tests.data.extracts.studies import read, table
 
 HOME = table(creatinine=np.linspace(61.37, 143.91, 60), sex=["m", "f"] * 29 + ["m", "zebra"], ward=["a", "b"])
@@ -65,7 +66,7 @@ def test_completeness_is_judged_to_the_row(tmp_path, suite, gaps, is_reported):
 
 def test_a_wide_table_gets_ranges_only_for_what_has_limits(tmp_path):
     wide = table(12, creatinine=[80.5, 91], **{f"peak_{place}": [1.5, 2, 7] for place in range(WIDE)})
-    entries = draft_suite(*read(tmp_path, home=wide), "wide")["expectations"]
+    entries = draft_suite(*read(tmp_path, home=wide), "wide", DisclosurePolicy())["expectations"]
     assert len({entry["kwargs"]["column"] for entry in entries}) == WIDE + 2
     assert {entry["kwargs"]["column"] for entry in entries if entry["type"] == BETWEEN} == {"creatinine"}
 

@@ -1,10 +1,14 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
-from hoofbeat.data.extracts.guards.leaks import separation
+from hoofbeat.cohort import Cohort, Features, Note, describe_rows
+from hoofbeat.data.leaks import find_leaks, separation
+from hoofbeat.data.problems import Problem
 from tests.data.extracts.studies import cohort_of, refusal, table
 
 RNG = np.random.default_rng(0)
@@ -69,3 +73,17 @@ def test_a_strong_marker_passes_though_it_is_perfect_at_one_small_site(tmp_path)
 def test_matching_on_a_category_is_no_leak(tmp_path):
     rows = table(102, y=[1, 0], practice=[f"gp {row // 2}" for row in range(102)])
     assert not [note for note in cohort_of(tmp_path, a=rows).notes if "AUC" in note.text]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sparse_codes_are_judged_as_the_same_columns_would_be_if_dense(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(400) < 120
+    shares = rng.choice([0, 0.02, 0.3, 0.9, 0.95, 0.99, 1], (2, 150))
+    counts = (rng.random((400, 150)) < shares[y.astype(int)]) * rng.integers(1, 4, (400, 150)).astype(float)
+    names, rows = tuple(f"dx{code}" for code in range(150)), describe_rows(y, site=rng.choice(["a", "b"], 400))
+    as_dense = Features(pd.DataFrame(counts, columns=names))
+    as_codes = Features(pd.DataFrame(index=range(400)), sparse.csr_array(counts), names)
+    found = list(find_leaks(Cohort(as_codes, (), rows), {}))
+    assert {type(one) for one in found} == {Problem, Note}
+    assert found == list(find_leaks(Cohort(as_dense, (), rows), {}))

@@ -1,0 +1,172 @@
+"""Finds variables that give the outcome away, by their values or by being missing, in extracts and dated records alike.
+
+Only development rows are looked at: those of all sites together, and then each site's.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from hoofbeat.cohort import Cohort, Note
+from hoofbeat.data.problems import Problem, ignore_line, keep_line, listed
+from hoofbeat.study.variables import VariableEntry
+
+
+class Limits(NamedTuple):
+    """The AUCs from which a variable is reported, stops the run, and stops it though only one site shows that."""
+
+    report: float
+    stop: float
+    stop_at_one_site: float
+
+
+# Real markers reach an AUC of 0.98, and a test that doctors order on suspicion can be missing with one of 0.75.
+VALUES = Limits(0.95, 0.99, 0.99)
+MISSINGNESS = Limits(0.65, 0.85, 0.95)
+_MOST_PER_CLASS = 4000  # an AUC from this many cases and controls is within 0.01
+_MOST_SITES = 20
+_FALSE_ALARM_RATE = 0.005  # the share of sound studies that may be stopped, however many variables and sites they have
+
+
+class Sample(NamedTuple):
+    """One variable in the rows of one site, or of all sites."""
+
+    site: str
+    values: Any
+    outcome: np.ndarray
+
+
+class Sign(NamedTuple):
+    """A sign that a variable leaks. Each has a `warning`, and one that stops the run has a `cause` too."""
+
+    site: str
+    is_pooled: bool
+    warning: str
+    cause: str
+
+
+def find_leaks(cohort: Cohort, entries: Mapping[str, VariableEntry]) -> Iterator[Problem | Note]:
+    """At most one finding for each variable. One with `keep` in its entry is only reported."""
+    groups = _row_groups(cohort)
+    tests = 4 * len(groups) * max(len(cohort.features.names), 1)  # values and gaps, each in both directions
+    z = -NormalDist().inv_cdf(_FALSE_ALARM_RATE / tests)
+    for name, values in _variables(cohort, [rows for _, rows in groups]):
+        signs = list(_signs([Sample(site, values[rows], cohort.outcome[rows]) for site, rows in groups], z))
+        is_kept = name in entries and entries[name].keep
+        stop = next((sign for sign in signs if sign.cause), None)
+        if stop and not is_kept:
+            fix = f"If it is known only after the diagnosis, add {ignore_line(name)}. If not, add {keep_line(name)}."
+            yield Problem(stop.cause, fix, stop.site, name, can_ignore=True)
+        elif signs:
+            text = f"{signs[0].warning} Is it known before the diagnosis?"
+            yield Note(text, "warning", None if signs[0].is_pooled else signs[0].site, name)
+
+
+def _row_groups(cohort: Cohort) -> list[tuple[str, np.ndarray]]:
+    """The development rows of all sites, then those of each, thinned evenly where they are many."""
+    development = cohort.positions("development")
+    sites = cohort.rows["site"].iloc[development]
+    names = list(sites.value_counts(sort=False).index)
+    groups = [(listed(names, 3), development)]
+    if 1 < len(names) <= _MOST_SITES:
+        groups += [(name, development[(sites == name).to_numpy()]) for name in names]
+    return [(name, _thinned(rows, cohort.outcome[rows])) for name, rows in groups]
+
+
+def _thinned(rows: np.ndarray, outcome: np.ndarray) -> np.ndarray:
+    classes = (rows[outcome == 0], rows[outcome == 1])
+    return np.concatenate([members[:: len(members) // _MOST_PER_CLASS + 1] for members in classes])
+
+
+def _variables(cohort: Cohort, groups: Sequence[np.ndarray]) -> Iterator[tuple[str, Any]]:
+    """Every dense variable, and those of the sparse codes that are common enough to show a sign."""
+    features = cohort.features
+    for name in features.dense:
+        column = features.dense[name]
+        yield str(name), column.array if isinstance(column.dtype, pd.CategoricalDtype) else column.to_numpy()
+    if (codes := features.codes) is None:
+        return
+    is_common = np.zeros(codes.shape[1], dtype=bool)
+    for rows in groups:
+        classes = [rows[cohort.outcome[rows] == outcome] for outcome in (0, 1)]
+        controls, cases = (1 - codes[members].count_nonzero(axis=0) / max(len(members), 1) for members in classes)
+        # A case and a control who both lack a code are a tie, and ties put a ceiling on its AUC.
+        is_common |= 1 - controls * cases / 2 >= VALUES.report
+    common = codes[:, np.flatnonzero(is_common)].tocsc()
+    for position, name in enumerate(np.array(features.code_names)[is_common].tolist()):
+        yield name, common[:, [position]].toarray().ravel()
+
+
+def _signs(samples: Sequence[Sample], z: float) -> Iterator[Sign]:
+    """The first sample is of all sites. One site's few rows often flatter an honest variable, so they need more."""
+    aucs = [_aucs(sample, z) for sample in samples]
+    is_strong_everywhere = aucs[0][0] >= VALUES.report
+    for position, (sample, (of_values, of_gaps)) in enumerate(zip(samples, aucs, strict=True)):
+        is_pooled = position == 0
+        for auc, limits, subject, may_stop in (
+            (of_values, VALUES, "its values alone tell", is_pooled or not is_strong_everywhere),
+            (of_gaps, MISSINGNESS, "whether it is missing tells", True),
+        ):
+            report, stop = (limits.report, limits.stop) if is_pooled else (limits.stop, limits.stop_at_one_site)
+            if auc >= report:
+                warning = f"{subject.capitalize()} much about the outcome (AUC {auc:.2f})."
+                cause = f"{subject} cases from controls (AUC {auc:.2f})." if may_stop and auc >= stop else ""
+                yield Sign(sample.site, is_pooled, warning, cause)
+
+
+def _aucs(sample: Sample, z: float) -> tuple[float, float]:
+    """The AUC of the values, and that of whether they are missing."""
+    missing = np.asarray(pd.isna(sample.values))
+    of_gaps = separation(missing, sample.outcome, z) if missing.any() else 0.5
+    return _auc_of_values(sample.values[~missing], sample.outcome[~missing], z), of_gaps
+
+
+def _auc_of_values(values: Any, outcome: np.ndarray, z: float) -> float:
+    if isinstance(values, pd.Categorical):
+        codes, is_ordered = values.codes.astype(int), len(np.unique(values.codes)) == 2
+    else:
+        codes, is_ordered = _ranks(values), True
+    auc = _auc(codes, outcome, z) if is_ordered else 0.5
+    auc = max(auc, 1 - auc)
+    if not is_ordered or 2 <= codes.max(initial=0) < 30:  # a few numbers may be codes, which leak in any order
+        # In one direction only: where controls are matched on a category, the halves' shares mirror each other.
+        return max(auc, _auc(_ranks(_case_shares(codes, outcome)), outcome, z))
+    return auc
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _case_shares(codes: np.ndarray, outcome: np.ndarray) -> np.ndarray:
+    """Each row's category's share of cases among the other half of the rows, or many small categories would leak."""
+    shares = np.empty(len(codes))
+    odd = np.arange(len(codes)) % 2 == 1
+    size = int(codes.max(initial=0)) + 1
+    for half in (odd, ~odd):
+        cases, rows = (np.bincount(codes[~half], weights, size) for weights in (outcome[~half], None))
+        shares[half] = ((cases + outcome.sum() / max(len(outcome), 1)) / (rows + 1))[codes[half]]
+    return shares
+
+
+def separation(values: np.ndarray, outcome: np.ndarray, z: float) -> float:
+    """The AUC in whichever direction exceeds 0.5, or 0.5 if it is within `z` standard errors of chance.
+
+    >>> separation(np.arange(40), np.repeat([1, 0], 20), 3), separation(np.arange(4), np.repeat([1, 0], 2), 3)
+    (1.0, 0.5)
+    """
+    auc = _auc(_ranks(values), outcome, z)
+    return max(auc, 1 - auc)
+
+
+def _auc(ranks: np.ndarray, outcome: np.ndarray, z: float) -> float:
+    rows, cases = np.bincount(ranks).astype(float), np.bincount(ranks, outcome)
+    controls, total = rows - cases, len(ranks)
+    if not (pairs := cases.sum() * controls.sum()):
+        return 0.5
+    auc = cases @ (np.cumsum(controls) - controls / 2) / pairs
+    variance = (total + 1 - (rows**3 - rows).sum() / (total * (total - 1))) / (12 * pairs)  # Mann-Whitney, with ties
+    return float(auc) if abs(auc - 0.5) > z * np.sqrt(max(variance, 0)) else 0.5
