@@ -198,3 +198,42 @@ def test_a_word_as_the_first_result_of_a_long_table_makes_no_header(tmp_path, li
     lines = [line.format(row, result) for row, result in enumerate(["see comment", 4.5, 12, 7.25, 30])]
     table = read(tmp_path, "\n".join(["id,taken,test,value", *lines]))
     assert (list(table.columns), len(table)) == (["id", "taken", "test", "value"], 5)
+
+
+def test_a_frame_is_read_as_its_parquet_file_is_and_stays_as_it_was(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "id": pd.array([2**60 + 1, None, 3], dtype="Int64"),
+            " x ": np.float32([1.2, 3, np.nan]),
+            "text": ["1,5", "2", None],
+            "sex": pd.Categorical(["f", "m", None]),
+            "seen": pd.to_datetime(["2020-01-02", None, "2021-03-04"]),
+            "flag": [True, False, None],
+            "list": [[1], [2], []],
+        }
+    )
+    before = frame.copy()
+    frame.to_parquet(tmp_path / "a.parquet")
+    found = read_table("no file", Extract(path="no file", table=frame))
+    pd.testing.assert_frame_equal(found, read_table(tmp_path / "a.parquet"))
+    assert [note.variable for note in found.attrs["notes"]] == ["list"]
+    pd.testing.assert_frame_equal(frame, before)
+
+
+def test_a_frame_that_parquet_could_not_hold():
+    frame = pd.DataFrame([[1.5, 1, 2], ["<0.1", 3, 4], [np.nan, 5, 6]], columns=["crp", 7, 7])
+    found = read_table("a", Extract(path="a", table=frame.set_axis(pd.Index(["p", "q", "r"], name="mrn"))))
+    assert list(found.columns) == ["mrn", "crp", "7", "7.1"]
+    assert cells(found) == [["p", "1.5", 1, 2], ["q", "<0.1", 3, 4], ["r", None, 5, 6]]
+    assert list(read_table("a", Extract(path="a", table=frame.iloc[[2, 0, 1]])).columns) == ["crp", "7", "7.1"]
+
+
+@pytest.mark.parametrize("encoding", ["PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY", None])
+def test_parquet_text_counts_at_its_full_length(tmp_path, monkeypatch, encoding):
+    path = tmp_path / "a.parquet"
+    settings = {"use_dictionary": False, "column_encoding": encoding} if encoding else {}
+    pd.DataFrame({"note": ["x" * 1000] * 300}).to_parquet(path, **settings)
+    assert len(read_table(path)) == 300
+    monkeypatch.setattr(limits, "MOST_BYTES", 250_000)
+    with pytest.raises(InputError, match="bytes unpacked"):
+        read_table(path)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from hoofbeat.cohort import Cohort, Features, FlowStep, Note, describe_rows
 from hoofbeat.data.cells import filled_texts
-from hoofbeat.data.extracts.files import Source
+from hoofbeat.data.extracts.files import ExtractFile
 from hoofbeat.data.harmonising import Harmonised, criteria, harmonise
 from hoofbeat.data.harmonising.findings import listed_rows
 from hoofbeat.data.harmonising.rules import Rules
@@ -18,26 +18,30 @@ from hoofbeat.study.schema import ExtractsStudy
 
 
 @dataclass(eq=False)
-class Part:
-    """One extract, harmonised, and which of its rows the study uses."""
+class CohortPart:
+    """The part of the cohort that one extract gives: its harmonised table, and which rows of it the study keeps."""
 
-    source: Source
+    file: ExtractFile
     table: Harmonised
     kept: np.ndarray
     flow: list[FlowStep] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
 
+    @property
+    def source(self) -> ExtractFile:
+        return self.file
+
     def by_site(self, positions: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
         """Those of these rows that are kept, site by site."""
         positions = positions[self.kept[positions]]
-        codes = self.source.sites.codes[positions]
+        codes = self.file.sites.codes[positions]
         order = np.argsort(codes, kind="stable")
         found, starts = np.unique(codes[order], return_index=True)
         for code, rows in zip(found, np.split(positions[order], starts[1:]), strict=False):
-            yield self.source.sites.texts[code], rows
+            yield self.file.sites.texts[code], rows
 
     def drop(self, rows: np.ndarray, step: str, why: str) -> None:
-        sites = self.source.sites
+        sites = self.file.sites
         left = np.bincount(sites.codes[self.kept & ~rows], minlength=len(sites.texts))
         for site, dropped in self.by_site(np.flatnonzero(rows)):
             if left[sites.codes[dropped[0]]]:
@@ -48,9 +52,12 @@ class Part:
         self.flow += [FlowStep(step, site, int(count)) for site, count in zip(sites.texts, left, strict=True)]
 
 
-def choose_rows(source: Source, rules: Rules) -> Part:
-    table = harmonise(source.table, rules, source.extract)
-    part = Part(source, table, np.ones(len(source.table), dtype=bool))
+Part = CohortPart
+
+
+def choose_rows(file: ExtractFile, rules: Rules) -> CohortPart:
+    table = harmonise(file.table, rules, file.extract)
+    part = CohortPart(file, table, np.ones(len(file.table), dtype=bool))
     part.drop(~part.kept, "In the extract", "")
     for _, kept, rows in criteria.failures(rules, table.values | _other_columns(table, rules)):
         part.drop(rows, f"With {kept}", f"the study takes only rows with {kept}")
@@ -59,7 +66,7 @@ def choose_rows(source: Source, rules: Rules) -> Part:
     blank = table.outcome_labels.codes < 0
     part.drop(blank, "With a known outcome", "the outcome is blank or unknown")
     if rules.outcome and rules.outcome.negative:
-        neither = table.outcome.isna().to_numpy() & ~source.is_comparator
+        neither = table.outcome.isna().to_numpy() & ~file.is_comparator
         part.drop(neither, "With a listed outcome", "the outcome is neither `positive` nor `negative`")
     for finding in table.findings:
         part.notes += [finding.note(table.row_numbers[rows], site) for site, rows in part.by_site(finding.positions)]
@@ -77,9 +84,9 @@ def _other_columns(table: Harmonised, rules: Rules) -> dict[str, Any]:
     return found
 
 
-def assemble(study: ExtractsStudy, rules: Rules, parts: list[Part], notes: list[Note]) -> Cohort:
+def assemble(study: ExtractsStudy, rules: Rules, parts: list[CohortPart], notes: list[Note]) -> Cohort:
     rows = pd.concat([_describe(study, part, index) for index, part in enumerate(parts)], ignore_index=True)
-    is_development = np.concatenate([part.source.shapes_rules[part.kept] for part in parts])
+    is_development = np.concatenate([part.file.shapes_rules[part.kept] for part in parts])
 
     def joined(names: list[str]) -> pd.DataFrame:
         columns = {
@@ -92,7 +99,7 @@ def assemble(study: ExtractsStudy, rules: Rules, parts: list[Part], notes: list[
     for part in parts:
         for step in part.flow:
             flow[step.step, step.site] = flow.get((step.step, step.site), 0) + step.rows
-        notes = [*notes, *part.source.notes, *part.table.file_notes, *part.notes, *_column_notes(part, rules)]
+        notes = [*notes, *part.file.notes, *part.table.file_notes, *part.notes, *_column_notes(part, rules)]
     return Cohort(
         Features(joined(predictors)),
         tuple(rule.variable for rule in rules.predictors),
@@ -103,13 +110,13 @@ def assemble(study: ExtractsStudy, rules: Rules, parts: list[Part], notes: list[
     )
 
 
-def _describe(study: ExtractsStudy, part: Part, index: int) -> pd.DataFrame:
-    source, table = part.source, part.table
+def _describe(study: ExtractsStudy, part: CohortPart, index: int) -> pd.DataFrame:
+    file, table = part.file, part.table
     assert table.outcome is not None
     assert table.outcome_labels is not None
-    sites = source.sites.to_series()
-    roles = np.where(source.is_comparator, "comparator", np.where(source.is_external, "external", "development"))
-    columns: dict[str, Any] = {"patient": source.patients, "site": sites, "role": roles}
+    sites = file.sites.to_series()
+    roles = np.where(file.is_comparator, "comparator", np.where(file.is_external, "external", "development"))
+    columns: dict[str, Any] = {"patient": file.patients, "site": sites, "role": roles}
     if study.data.outcome and study.data.outcome.comparators:
         spelt = {category_label(name): name for name in study.data.outcome.comparators}
         columns["condition"] = table.outcome_labels.relabel(spelt.get).to_series()
@@ -130,9 +137,9 @@ def _join(pieces: list[Any], is_development: np.ndarray) -> Any:
     return joined.reorder_categories(sorted(joined.categories, key=lambda label: (label not in first, label)))
 
 
-def _column_notes(part: Part, rules: Rules) -> Iterator[Note]:
-    table, extract = part.table, part.source.extract
-    site = None if extract.site_column else part.source.sites.texts[0]
+def _column_notes(part: CohortPart, rules: Rules) -> Iterator[Note]:
+    table, extract = part.table, part.file.extract
+    site = None if extract.site_column else part.file.sites.texts[0]
     for name in table.absent:
         yield Note(f"{extract.path.name} has no such column, so it is missing there.", "warning", site, name)
     if not rules.patient or not (column := table.columns.find(rules.patient)) or table.patient is None:

@@ -22,7 +22,9 @@ from hoofbeat.study.schema import ExtractsStudy
 
 
 @dataclass(eq=False)
-class Source:
+class ExtractFile:
+    """An extract as it was read, with each row's site, patient and role."""
+
     extract: Extract
     table: pd.DataFrame
     columns: Columns
@@ -39,31 +41,34 @@ class Source:
         return _require(self.columns, name, key)
 
 
-def open_sources(study: ExtractsStudy) -> list[Source]:
+def open_extracts(study: ExtractsStudy) -> list[ExtractFile]:
     seen = [(extract.path.resolve(), extract.sheet) for extract in study.data.extracts]
     if twice := next((path for path, sheet in seen if seen.count((path, sheet)) > 1), None):
         raise InputError(f"`extracts` lists {twice.name} twice. If it holds several sites, use `site_column`.")
     # A site is spelt as the study spells it, since others look it up by that name.
     spellings = {site_key(name): name for name in (*study.gate.sites, *study.external)}
-    sources = [_open(extract, study, spellings) for extract in study.data.extracts]
-    sites = list(dict.fromkeys(site for source in sources for site in source.sites.texts))
+    files = [_open(extract, study, spellings) for extract in study.data.extracts]
+    sites = list(dict.fromkeys(site for file in files for site in file.sites.texts))
     for key, names in (("external", study.external), ("gate.sites", study.gate.sites)):
         for name in names:
             if spellings[site_key(name)] not in sites:
                 raise InputError(
                     f"`{key}` names {name!r}, which is no site.{suggest(name, sites)} The sites are {listed(sites)}."
                 )
-    _identify_patients(study, sources)
-    if not any(source.shapes_rules.any() for source in sources):
+    _identify_patients(study, files)
+    if not any(file.shapes_rules.any() for file in files):
         raise InputError("No rows are left to develop a model on. Take at least one site out of `external` or `gate`.")
-    return sources
+    return files
+
+
+open_sources = open_extracts
 
 
 def site_key(name: str) -> str:
     return " ".join(category_label(name).replace("_", " ").split())
 
 
-def _open(extract: Extract, study: ExtractsStudy, spellings: dict[str, str]) -> Source:
+def _open(extract: Extract, study: ExtractsStudy, spellings: dict[str, str]) -> ExtractFile:
     table = read_table(extract.path, extract)
     columns = Columns(table, extract.rename, extract.path.name)
     for old in extract.rename:
@@ -82,26 +87,26 @@ def _open(extract: Extract, study: ExtractsStudy, spellings: dict[str, str]) -> 
     column = columns.find(study.data.patient) if study.data.patient else None
     ids = identifiers(column.cells) if column else pd.Series(None, range(len(table)), dtype="str")
     shapes_rules = ~(is_external | is_gate | is_comparator)
-    return Source(extract, table, columns, sites, is_external, is_comparator, shapes_rules, ids)
+    return ExtractFile(extract, table, columns, sites, is_external, is_comparator, shapes_rules, ids)
 
 
-def _identify_patients(study: ExtractsStudy, sources: list[Source]) -> None:
+def _identify_patients(study: ExtractsStudy, files: list[ExtractFile]) -> None:
     """Labels every row, and takes all rows of the gate's patients out of those that shape the rules."""
-    ids = pd.concat([source.patients for source in sources], ignore_index=True)
-    sites = pd.concat([source.sites.to_series() for source in sources], ignore_index=True)
+    ids = pd.concat([file.patients for file in files], ignore_index=True)
+    sites = pd.concat([file.sites.to_series() for file in files], ignore_index=True)
     labels = label_patients(ids, sites, study.data.patient_ids == "per_site")
     patients = in_one_case(labels) if study.data.patient else labels
     if changed := int((patients != labels).sum()):
         text = "IDs that differ only in letter case count as one patient."
-        sources[0].notes.append(Note(text, variable=study.data.patient, count=changed))
+        files[0].notes.append(Note(text, variable=study.data.patient, count=changed))
     is_gate = patients.isin(patients[sites.isin(study.gate.sites)]).to_numpy()
     if study.gate.fraction:
         is_gate = is_gate | drawn_by_lot(patients, study.gate.fraction, study.name)
     start = 0
-    for source in sources:
-        rows = slice(start, start := start + len(source.table))
-        source.patients = patients.iloc[rows].reset_index(drop=True)
-        source.shapes_rules &= ~is_gate[rows]
+    for file in files:
+        rows = slice(start, start := start + len(file.table))
+        file.patients = patients.iloc[rows].reset_index(drop=True)
+        file.shapes_rules &= ~is_gate[rows]
 
 
 def _sites(extract: Extract, table: pd.DataFrame, columns: Columns) -> Texts:

@@ -1,4 +1,8 @@
-"""Extracts as people save them. A text file or a workbook becomes a `Grid`, in which `layout` finds the table."""
+"""Reads a file, however it was saved, into a table with named columns. `table.FORMATS` lists the file formats.
+
+A Parquet file or a DataFrame already is such a table (`typed`). A text file (`delimited`) or a `workbook` is first read
+into a `grid` of text, in which `layout` and `header` find the table, and `decimals` settles the decimal marks.
+"""
 
 from hoofbeat.data.reading.grid import row_numbers
 from hoofbeat.data.reading.table import read_table

@@ -6,6 +6,7 @@ import io
 import re
 import zlib
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 
@@ -23,11 +24,32 @@ _SEPARATORS = "\t;|,"  # in a tie the first wins, since commas also turn up in n
 _SAMPLE = 1_000_000
 
 
-def read_delimited(extract: Extract, packed: bool) -> Grid:
+def read_delimited(extract: Extract) -> Grid:
+    limits.check_size(extract.path.name, size=extract.path.stat().st_size)
+    return _parse(extract.path.read_bytes, extract)
+
+
+def read_gzipped(extract: Extract) -> Grid:
     name = extract.path.name
-    text, notes = _decode(_read_bytes(extract, packed), extract)
+    try:
+        with gzip.open(extract.path) as file:
+            rows = 0
+            while block := file.read(1 << 24):  # measured first, with nothing kept
+                limits.check_size(name, rows := rows + block.count(b"\n"), size=file.tell())
+            file.seek(0)
+            return _parse(file.read, extract)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{name} is a damaged or unfinished gzip file. Copy or export it again.") from None
+
+
+def _parse(read: Callable[[], bytes], extract: Extract) -> Grid:
+    name = extract.path.name
+    text, notes = _decode(read(), extract)
     separator, width = _choose_separator(text[:_SAMPLE], name)
-    limits.check_size(name, rows=text.count("\n"), columns=width)
+    lines = text.count("\n") or text.count("\r")
+    limits.check_size(name, lines, width)
+    if limits.is_mostly_empty(lines, width, filled=len(text) // 20):
+        raise InputError(f"Nearly all of the {lines:,} lines of {name} are empty or no part of its table. Delete them.")
     if f'{separator} "' in text[:_SAMPLE]:  # Arrow sees quotes only right after a separator
         text = text.replace(f'{separator} "', f'{separator}"')
     data = (text if text.endswith(("\n", "\r")) else text + "\n").encode()
@@ -56,20 +78,6 @@ def read_delimited(extract: Extract, packed: bool) -> Grid:
     if data.count(b'"') % 2 and _last_cell_runs_on(cells):
         raise InputError(f"{name}, row {rows[-1]}: a quotation mark is never closed.")
     return Grid(trimmed(cells), rows, separator, notes, tuple(ragged))
-
-
-def _read_bytes(extract: Extract, packed: bool) -> bytes:
-    name = extract.path.name
-    limits.check_size(name, size=extract.path.stat().st_size)
-    if not packed:
-        return extract.path.read_bytes()
-    try:
-        with gzip.open(extract.path) as file:
-            limits.check_size(name, size=file.seek(limits.MOST_BYTES + 1))  # unpacks, but keeps nothing
-            file.seek(0)
-            return file.read()
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise InputError(f"{name} is a damaged or unfinished gzip file. Copy or export it again.") from None
 
 
 def _decode(data: bytes, extract: Extract) -> tuple[str, tuple[Note, ...]]:

@@ -1,6 +1,6 @@
 """Reads a file of any format into a table with names, whose cells are still what the hospital wrote."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,15 +11,27 @@ import pyarrow.compute as pc
 
 from hoofbeat.data.names import tidy
 from hoofbeat.data.reading.decimals import with_decimal_points
-from hoofbeat.data.reading.delimited import read_delimited
+from hoofbeat.data.reading.delimited import read_delimited, read_gzipped
 from hoofbeat.data.reading.grid import ROW, Grid, distinct_names, holds
 from hoofbeat.data.reading.layout import find_layout
-from hoofbeat.data.reading.parquet import read_parquet
+from hoofbeat.data.reading.typed import read_frame, read_parquet
 from hoofbeat.data.reading.workbook import read_workbook
 from hoofbeat.errors import InputError
 from hoofbeat.study.extracts import Extract
 
-_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+FORMATS: dict[bytes, Callable[[Extract], Grid | pd.DataFrame]] = {
+    b"PAR1": read_parquet,
+    b"PK\x03\x04": read_workbook,  # .xlsx and .ods
+    b"\xd0\xcf\x11\xe0": read_workbook,  # .xls
+    b"\x1f\x8b": read_gzipped,
+    b"": read_delimited,
+}
+"""The reader of each file format, by the bytes that its files start with. The first match is used.
+
+To add a format, add a line. Its reader returns a `Grid` of text if the header has yet to be found. If its columns have
+names and types, it returns what `typed.read_frame` makes of them.
+"""
+
 _COMMON_BLANKS = ("?", "NA", "N/A", "NaN", "NULL", "na", "n/a", "nan", "null")
 """With these out of the way, most columns are plain numbers, which Arrow casts at once. Harmonising knows the rest."""
 
@@ -27,7 +39,9 @@ _COMMON_BLANKS = ("?", "NA", "N/A", "NaN", "NULL", "na", "n/a", "nan", "null")
 def read_table(
     path: Path | str, extract: Extract | None = None, blanks: Sequence[str] = _COMMON_BLANKS
 ) -> pd.DataFrame:
-    """A CSV file's or a workbook's cells stay text, or missing if among `blanks`. A Parquet file's keep their types.
+    """A CSV file's or a workbook's cells stay text, or missing if among `blanks`. Other cells keep their types.
+
+    If the extract has a `table`, that is read, and `path` is only its name.
 
     The index holds the rows' numbers in the file. `attrs` has the `notes` on what was skipped, the `units`
     from a row below the header, and the columns that a workbook stored as `numeric`, all of which `harmonise` uses.
@@ -35,19 +49,23 @@ def read_table(
     path = Path(path)
     extract = extract.model_copy(update={"path": path}) if extract else Extract(path=path)
     try:
-        with path.open("rb") as file:
-            start = file.read(4)
-        if start == b"PAR1":
-            table = read_parquet(extract)
-        else:
-            is_workbook = start in _WORKBOOK_MARKS
-            grid = read_workbook(extract) if is_workbook else read_delimited(extract, start.startswith(b"\x1f\x8b"))
-            table = _table_in(grid, extract, blanks)
+        found = _read(extract)
+        table = _table_in(found, extract, blanks) if isinstance(found, Grid) else found
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or 'it is damaged'}.") from None
+    except MemoryError:
+        raise InputError(f"{path.name} does not fit in the memory that is free. Split it, or drop columns.") from None
     if not len(table):
         raise InputError(f"{path.name} has column names but no rows. Export it again.")
     return table
+
+
+def _read(extract: Extract) -> Grid | pd.DataFrame:
+    if extract.table is not None:
+        return read_frame(extract.table, extract)
+    with extract.path.open("rb") as file:
+        start = file.read(64)
+    return next(reader for mark, reader in FORMATS.items() if start.startswith(mark))(extract)
 
 
 def _table_in(grid: Grid, extract: Extract, blanks: Sequence[str]) -> pd.DataFrame:

@@ -1,18 +1,18 @@
 """Reads one sheet of an Excel or OpenDocument workbook into a grid."""
 
 import zipfile
-from contextlib import suppress
+import zlib
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 
 from hoofbeat.cohort import Note
 from hoofbeat.data.cells import cell_text
 from hoofbeat.data.names import name_key
 from hoofbeat.data.problems import NeedsSetting
-from hoofbeat.data.reading import limits
 from hoofbeat.data.reading.grid import Grid, trimmed
+from hoofbeat.data.reading.workbook_size import check_workbook
 from hoofbeat.errors import InputError, suggest
 from hoofbeat.study.extracts import Extract
 
@@ -21,25 +21,27 @@ def read_workbook(extract: Extract) -> Grid:
     from python_calamine import CalamineError, CalamineWorkbook
 
     name = extract.path.name
-    with suppress(zipfile.BadZipFile), zipfile.ZipFile(extract.path) as archive:
-        limits.check_size(name, size=sum(part.file_size for part in archive.infolist()))
     try:
         with extract.path.open("rb") as file:
+            if file.read(2) == b"PK":  # the older .xls is not zipped, and its sheets are small
+                check_workbook(extract.path)
+            file.seek(0)
             book = CalamineWorkbook.from_filelike(file)
         sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names}
-    except CalamineError:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, RuntimeError, ValueError, EOFError):
         raise InputError(
             f"{name} is damaged, has a password or is no workbook. Save it again as .xlsx or CSV."
         ) from None
     title, notes = _choose_sheet({title: sheet.height * sheet.width for title, sheet in sheets.items()}, extract)
     sheet = sheets[title]
-    limits.check_size(name, rows=sheet.height, columns=sheet.width)
-    columns = list(zip(*sheet.to_python(), strict=True))
+    first = (sheet.start or (0, 0))[0] + 1
+    rows = {number: row for number, row in enumerate(sheet.to_python(), first) if row.count("") < len(row)}
+    columns = list(zip(*rows.values(), strict=True))
     numeric = frozenset(place for place, cells in enumerate(columns) if float in map(type, cells[1:]))
     cells = pa.table(
         {str(i): pa.array(map(_workbook_text, cells), pa.large_string()) for i, cells in enumerate(columns)}
     )
-    return Grid(trimmed(cells), np.arange(len(cells)) + 1 + (sheet.start or (0, 0))[0], notes=notes, numeric=numeric)
+    return Grid(trimmed(cells), np.array(list(rows), dtype=int), notes=notes, numeric=numeric)
 
 
 def _workbook_text(value: object) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from hoofbeat.data.extracts.files import Source
+from hoofbeat.data.extracts.files import ExtractFile
 from hoofbeat.data.harmonising.columns import Column, split_unit
 from hoofbeat.data.labs.dictionary import Analyte, analytes, find_analyte
 from hoofbeat.data.names import name_key
@@ -22,7 +22,7 @@ class Group:
     name: str
     entry: VariableEntry = _NO_ENTRY
     is_named_by_study: bool = False
-    columns: dict[Source, Column] = field(default_factory=dict)
+    columns: dict[ExtractFile, Column] = field(default_factory=dict)
 
     def analyte(self, units: Iterable[str] = ()) -> Analyte | None:
         if (named := self.entry.analyte) is None:
@@ -42,34 +42,34 @@ class Group:
         return set(map(name_key, names))
 
 
-def align(study: ExtractsStudy, sources: list[Source]) -> list[Group]:
+def align(study: ExtractsStudy, files: list[ExtractFile]) -> list[Group]:
     """In the order in which the columns first appear."""
     groups = [Group(name, entry, is_named_by_study=True) for name, entry in study.data.variables.items()]
     ordered: dict[Group, None] = {}
-    for source in sources:
+    for file in files:
         by_name = {group.name: group for group in groups}
-        reserved = reserved_columns(study, source)
-        found = source.columns.match(aliases_of(groups), taken=reserved)
+        reserved = reserved_columns(study, file)
+        found = file.columns.match(aliases_of(groups), taken=reserved)
         group_of = {column: by_name[name] for name, column in found.items()}
-        for column in source.columns.all:
+        for column in file.columns.all:
             if column in reserved:
                 continue
             if column not in group_of:
                 if column.name in by_name:
-                    raise InputError(f"`rename` gives two columns of {source.columns.source} the name {column.name!r}.")
+                    raise InputError(f"`rename` gives two columns of {file.columns.source} the name {column.name!r}.")
                 group_of[column] = by_name[column.name] = Group(column.name)
                 groups.append(group_of[column])
             group = group_of[column]
-            group.columns[source] = column
+            group.columns[file] = column
             ordered[group] = None
             if column.name != column.header and not group.is_named_by_study:
                 group.name, group.is_named_by_study = column.name, True
     return [*ordered, *(group for group in groups if group not in ordered)]
 
 
-def reserved_columns(study: ExtractsStudy, source: Source) -> set[Column]:
+def reserved_columns(study: ExtractsStudy, file: ExtractFile) -> set[Column]:
     """Those that say who a row is, or in what unit another column is."""
-    columns, extract = source.columns, source.extract
+    columns, extract = file.columns, file.extract
     names = [study.data.outcome and study.data.outcome.column, study.data.patient, study.data.date, extract.site_column]
     names += [study.search.folds if isinstance(study.search.folds, str) else None]
     found = [columns.find(name) for name in names if isinstance(name, str)]

@@ -15,7 +15,7 @@ from hoofbeat.data.extracts.drafting.references import (
     with_derived,
 )
 from hoofbeat.data.extracts.drafting.survey import Survey, survey_of
-from hoofbeat.data.extracts.files import Source
+from hoofbeat.data.extracts.files import ExtractFile
 from hoofbeat.data.harmonising.columns import split_unit
 from hoofbeat.data.harmonising.rules import Rules, VariableRule
 from hoofbeat.data.labs.dictionary import meanings
@@ -35,11 +35,11 @@ class Draft:
     notes: list[Note] = field(default_factory=list)
 
 
-def draft_rules(study: ExtractsStudy, sources: list[Source]) -> Draft:
-    development = [source for source in sources if source.shapes_rules.any()]
-    groups = with_derived(study, align(study, development), sources)
+def draft_rules(study: ExtractsStudy, files: list[ExtractFile]) -> Draft:
+    development = [file for file in files if file.shapes_rules.any()]
+    groups = with_derived(study, align(study, development), files)
     directory = Directory(groups)
-    ignored = ignored_groups(study, directory, sources)
+    ignored = ignored_groups(study, directory, files)
     adopt_spellings(study, directory, ignored, development)
     derived = resolve_derivations(study, directory)
     include, exclude = (resolve_criteria(study, key, directory, development) for key in ("include", "exclude"))

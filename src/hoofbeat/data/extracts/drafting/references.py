@@ -1,7 +1,7 @@
 """Finds the variable that each name in the study file means."""
 
 from hoofbeat.data.extracts.drafting.aligning import Group, reserved_columns
-from hoofbeat.data.extracts.files import Source
+from hoofbeat.data.extracts.files import ExtractFile
 from hoofbeat.data.names import name_key
 from hoofbeat.data.problems import variable_line
 from hoofbeat.errors import InputError, suggest
@@ -48,21 +48,19 @@ class Directory:
         return InputError(f"`{key}` names {name!r}, but no development extract has such a variable.{hint}")
 
 
-def with_derived(study: ExtractsStudy, groups: list[Group], sources: list[Source]) -> list[Group]:
+def with_derived(study: ExtractsStudy, groups: list[Group], files: list[ExtractFile]) -> list[Group]:
     """The derived numbers come last. An entry in `variables` for no column at all is most likely a slip."""
     by_name = {group.name: group for group in groups}
     present = [group for group in groups if group.columns]
     for name, how in study.data.derive.items():
-        for source in sources:
-            if name in source.table.columns and source.shapes_rules.any():
-                raise InputError(f"`derive` makes {name!r}, but {source.columns.source} has a column of that name.")
+        for file in files:
+            if name in file.table.columns and file.shapes_rules.any():
+                raise InputError(f"`derive` makes {name!r}, but {file.columns.source} has a column of that name.")
         if how.part is None:
             present.append(by_name.get(name) or Group(name))
             present[-1].is_named_by_study = True
     for group in groups:
-        if group not in present and not any(
-            source.columns.match({group.name: group.spellings()}) for source in sources
-        ):
+        if group not in present and not any(file.columns.match({group.name: group.spellings()}) for file in files):
             error = Directory(present).unknown(group.name, "variables")
             raise InputError(
                 f"{error} If the files call it something else, add {variable_line(group.name, 'aliases: [...]')}."
@@ -70,16 +68,18 @@ def with_derived(study: ExtractsStudy, groups: list[Group], sources: list[Source
     return present
 
 
-def ignored_groups(study: ExtractsStudy, directory: Directory, sources: list[Source]) -> set[Group]:
+def ignored_groups(study: ExtractsStudy, directory: Directory, files: list[ExtractFile]) -> set[Group]:
     ignored = set()
     for name in study.data.ignore:
         ignored.update(found := directory.find(name))
-        if not found and not any(source.columns.find(name) for source in sources):
+        if not found and not any(file.columns.find(name) for file in files):
             raise directory.unknown(name, "ignore")
     return ignored
 
 
-def adopt_spellings(study: ExtractsStudy, directory: Directory, ignored: set[Group], development: list[Source]) -> None:
+def adopt_spellings(
+    study: ExtractsStudy, directory: Directory, ignored: set[Group], development: list[ExtractFile]
+) -> None:
     """The search and the report look these variables up by the very names that the study file uses."""
     named = {"baselines": study.search.baselines, "expert": study.search.expert, "subgroups": study.subgroups}
     for key, names in named.items():
@@ -96,8 +96,8 @@ def adopt_spellings(study: ExtractsStudy, directory: Directory, ignored: set[Gro
             group.name, group.is_named_by_study = name, True
 
 
-def _is_reserved(name: str, study: ExtractsStudy, development: list[Source]) -> bool:
-    return any(source.columns.find(name) in reserved_columns(study, source) for source in development)
+def _is_reserved(name: str, study: ExtractsStudy, development: list[ExtractFile]) -> bool:
+    return any(file.columns.find(name) in reserved_columns(study, file) for file in development)
 
 
 def resolve_derivations(study: ExtractsStudy, directory: Directory) -> dict[str, Derivation]:
@@ -115,7 +115,7 @@ def resolve_derivations(study: ExtractsStudy, directory: Directory) -> dict[str,
 
 
 def resolve_criteria(
-    study: ExtractsStudy, key: str, directory: Directory, development: list[Source]
+    study: ExtractsStudy, key: str, directory: Directory, development: list[ExtractFile]
 ) -> dict[str, Criterion]:
     """A line may also be about the date, the site, the outcome or the patient, which are no variables."""
     return {

@@ -48,11 +48,11 @@ def survey_of(group: Group, aliases: tuple[str, ...]) -> Survey:
     analyte = group.analyte()
     sketch = VariableRule(name=group.name, aliases=aliases, substance=analyte and analyte.substance)
     missing = {category_label(code) for code in group.entry.missing}
-    for source, column in group.columns.items():
-        cells = recoded(column, source.extract, sketch)
-        places = np.flatnonzero(source.shapes_rules & cells.notna().to_numpy())
+    for file, column in group.columns.items():
+        cells = recoded(column, file.extract, sketch)
+        places = np.flatnonzero(file.shapes_rules & cells.notna().to_numpy())
         places = places[:: len(places) // _SAMPLE + 1]
-        unit, beside = unit_source(column, source.columns, source.extract, sketch)
+        unit, beside = unit_source(column, file.columns, file.extract, sketch)
         survey.units += [unit] if unit else []
         if beside:
             survey.row_units += filter(is_unit, filled_texts(beside.cells.iloc[places]).texts)

@@ -7,7 +7,7 @@ import numpy as np
 
 from hoofbeat.cohort import SMALLEST_COUNT, Note
 from hoofbeat.data.cells import Texts
-from hoofbeat.data.extracts.assembling import Part
+from hoofbeat.data.extracts.assembling import CohortPart
 from hoofbeat.data.harmonising.outcomes import classify, labels_of, says_no
 from hoofbeat.data.problems import Problem, listed, yaml_text
 from hoofbeat.errors import counted
@@ -15,7 +15,7 @@ from hoofbeat.study.extracts import Outcome
 from hoofbeat.study.schema import ExtractsStudy
 
 
-def check(study: ExtractsStudy, parts: list[Part]) -> Iterator[Problem | Note]:
+def check(study: ExtractsStudy, parts: list[CohortPart]) -> Iterator[Problem | Note]:
     outcome = study.data.outcome
     assert outcome is not None
     by_site: dict[str, Counter[str]] = defaultdict(Counter)
@@ -23,9 +23,9 @@ def check(study: ExtractsStudy, parts: list[Part]) -> Iterator[Problem | Note]:
     for part in parts:
         labels = part.table.outcome_labels
         assert labels is not None
-        for site, rows in part.by_site(np.flatnonzero(~part.source.is_comparator)):
+        for site, rows in part.by_site(np.flatnonzero(~part.file.is_comparator)):
             by_site[site].update(_tally(labels, rows))
-        development.update(_tally(labels, part.kept & part.source.shapes_rules))
+        development.update(_tally(labels, part.kept & part.file.shapes_rules))
     if problem := _unclear(outcome, by_site) or _one_class(outcome, development):
         yield problem
         return
@@ -85,7 +85,7 @@ def _spelt_otherwise(outcome: Outcome, by_site: dict[str, Counter[str]]) -> Iter
             yield Problem(cause, fix, site, outcome.column)
 
 
-def _unlisted(outcome: Outcome, counts: Counter[str], parts: list[Part]) -> Iterator[Problem | Note]:
+def _unlisted(outcome: Outcome, counts: Counter[str], parts: list[CohortPart]) -> Iterator[Problem | Note]:
     """Whatever is not listed as positive counts as a control, so a slip in that list would mislabel cases."""
     seen = {label for part in parts if part.table.outcome_labels for label in part.table.outcome_labels.texts}
     controls = Counter({label: count for label, count in counts.items() if classify(label, outcome) == 0})

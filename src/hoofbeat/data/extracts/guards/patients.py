@@ -7,7 +7,7 @@ import pandas as pd
 
 from hoofbeat.cohort import Cohort, Note
 from hoofbeat.data.cells import filled_texts
-from hoofbeat.data.extracts.assembling import Part
+from hoofbeat.data.extracts.assembling import CohortPart
 from hoofbeat.data.extracts.drafting.draft import Draft
 from hoofbeat.data.extracts.drafting.kinds import is_patient_name
 from hoofbeat.data.harmonising.findings import listed_rows
@@ -16,7 +16,7 @@ from hoofbeat.errors import counted
 from hoofbeat.study.schema import ExtractsStudy
 
 
-def check(study: ExtractsStudy, draft: Draft, parts: list[Part], cohort: Cohort) -> Iterator[Problem | Note]:
+def check(study: ExtractsStudy, draft: Draft, parts: list[CohortPart], cohort: Cohort) -> Iterator[Problem | Note]:
     if study.data.patient:
         yield from _shared_ids(study, parts, cohort)
     else:
@@ -25,13 +25,13 @@ def check(study: ExtractsStudy, draft: Draft, parts: list[Part], cohort: Cohort)
         yield from _copied_rows(study, parts, cohort)
 
 
-def _where(parts: list[Part], rows: pd.DataFrame) -> str:
+def _where(parts: list[CohortPart], rows: pd.DataFrame) -> str:
     first = rows[rows["extract"] == rows["extract"].iloc[0]]
     part = parts[first["extract"].iloc[0]]
-    return listed_rows(part.table.row_numbers[first["line"]], part.source.extract.path)
+    return listed_rows(part.table.row_numbers[first["line"]], part.file.extract.path)
 
 
-def _shared_ids(study: ExtractsStudy, parts: list[Part], cohort: Cohort) -> Iterator[Problem | Note]:
+def _shared_ids(study: ExtractsStudy, parts: list[CohortPart], cohort: Cohort) -> Iterator[Problem | Note]:
     rows = cohort.rows
     is_development = rows["role"] == "development"
     if is_development.all():
@@ -49,27 +49,27 @@ def _shared_ids(study: ExtractsStudy, parts: list[Part], cohort: Cohort) -> Iter
             yield Problem(cause, fix, site, study.data.patient)
 
 
-def _undeclared_ids(draft: Draft, parts: list[Part]) -> Iterator[Problem]:
+def _undeclared_ids(draft: Draft, parts: list[CohortPart]) -> Iterator[Problem]:
     """Unless the study names the patient's column, a model can score well by recognising the patient."""
     for group in (group for group, kind in draft.unfit.items() if kind == "id" and is_patient_name(group.name)):
         ids = [
             (part, filled_texts(column.cells[part.kept]))
             for part in parts
-            if (column := group.columns.get(part.source) or part.table.columns.find(group.name))
+            if (column := group.columns.get(part.file) or part.table.columns.find(group.name))
         ]
-        development = {text for part, found in ids if part.source.shapes_rules.any() for text in found.texts}
+        development = {text for part, found in ids if part.file.shapes_rules.any() for text in found.texts}
         for part, found in ids:
-            is_external = not part.source.shapes_rules.any()
+            is_external = not part.file.shapes_rules.any()
             if development.intersection(found.texts) if is_external else (found.counts() > 1).any():
                 cause = "it looks like a patient's ID, and some IDs come up more than once."
                 fix = (
                     f"Add `patient: {yaml_text(group.name)}` to keep their rows together, or {ignore_line(group.name)}."
                 )
-                yield Problem(cause, fix, part.source.sites.texts[0], group.name)
+                yield Problem(cause, fix, part.file.sites.texts[0], group.name)
                 break
 
 
-def _copied_rows(study: ExtractsStudy, parts: list[Part], cohort: Cohort) -> Iterator[Problem | Note]:
+def _copied_rows(study: ExtractsStudy, parts: list[CohortPart], cohort: Cohort) -> Iterator[Problem | Note]:
     """Without IDs, a patient who was exported twice shows only as a row that repeats another."""
     rows = cohort.rows
     prints, is_telling = _fingerprints(cohort.features.dense)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hoofbeat.cohort import SMALLEST_COUNT, Note
-from hoofbeat.data.extracts.assembling import Part
+from hoofbeat.data.extracts.assembling import CohortPart
 from hoofbeat.data.harmonising.columns import split_unit
 from hoofbeat.data.harmonising.number_column import LARGEST, outside
 from hoofbeat.data.harmonising.rules import Rules, VariableRule
@@ -38,7 +38,7 @@ class SiteValues:
     is_development: bool
 
 
-def check(study: ExtractsStudy, rules: Rules, parts: list[Part]) -> Iterator[Problem | Note]:
+def check(study: ExtractsStudy, rules: Rules, parts: list[CohortPart]) -> Iterator[Problem | Note]:
     rows_of = [list(part.by_site(np.arange(len(part.kept)))) for part in parts]
     for rule in rules.variables:
         pieces: dict[tuple[str, int], SiteValues] = {}
@@ -47,7 +47,7 @@ def check(study: ExtractsStudy, rules: Rules, parts: list[Part]) -> Iterator[Pro
                 for site, rows in sites:
                     values = number.before_limits[rows]
                     pieces[site, index] = SiteValues(
-                        site, values[values > 1 / LARGEST], not part.source.is_external[rows[0]]
+                        site, values[values > 1 / LARGEST], not part.file.is_external[rows[0]]
                     )
         if problem := _unconverted(rule, parts):
             yield problem
@@ -70,13 +70,13 @@ def best_unit(rule: VariableRule, values: np.ndarray) -> str | None:
     return next(iter(fitting), None)
 
 
-def _unconverted(rule: VariableRule, parts: list[Part]) -> Problem | None:
+def _unconverted(rule: VariableRule, parts: list[CohortPart]) -> Problem | None:
     """Development declares no unit, so nothing was converted, but another site's rows come in several."""
     for part in parts if rule.unit is None else ():
         units = number.declared_units if (number := part.table.numbers.get(rule.name)) else []
         if any(conversion(unit, units[0], rule.substance) != Conversion() for unit in units):
             fix = f"Say which unit the development sites use: {variable_line(rule.name, 'unit: ...')}."
-            return Problem("its values come in several units.", fix, part.source.sites.texts[0], rule.name)
+            return Problem("its values come in several units.", fix, part.file.sites.texts[0], rule.name)
     return None
 
 
@@ -85,7 +85,7 @@ def between_sites(rule: VariableRule, sites: list[SiteValues]) -> Iterator[Probl
         return outside(site.values, rule.limits).mean() < 0.5, site.is_development, len(site.values)
 
     reference = max(sites, key=standing)
-    guesses = _guesses(rule)
+    guesses = unit_guesses(rule)
     theirs = np.quantile(reference.values, _QUANTILES)
     for site in sites:
         if site is reference:
@@ -102,7 +102,8 @@ def _candidates(rule: VariableRule) -> list[Analyte]:
     return [analytes()[rule.analyte]] if rule.analyte else meanings(split_unit(rule.name)[0])
 
 
-def _guesses(rule: VariableRule) -> list[Guess]:
+def unit_guesses(rule: VariableRule) -> list[Guess]:
+    """The changes of unit that this variable is likely to meet."""
     guesses: list[Guess] = []
     for analyte in _candidates(rule):
         units = dict.fromkeys([*filter(None, [rule.unit]), *analyte.usual_units])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hoofbeat.data.extracts.assembling import Part
+from hoofbeat.data.extracts.assembling import CohortPart
 from hoofbeat.data.extracts.guards.units import best_unit
 from hoofbeat.data.harmonising.findings import UNUSABLE, Finding, listed_rows
 from hoofbeat.data.harmonising.rules import Rules, VariableRule
@@ -15,7 +15,7 @@ from hoofbeat.study.schema import ExtractsStudy
 _FEWEST = 3  # one or two slips never stop a run, however few values a site has
 
 
-def check(study: ExtractsStudy, rules: Rules, parts: list[Part]) -> Iterator[Problem]:
+def check(study: ExtractsStudy, rules: Rules, parts: list[CohortPart]) -> Iterator[Problem]:
     for part in parts:
         for rule in rules.variables:
             number = part.table.numbers.get(rule.name)
@@ -23,7 +23,9 @@ def check(study: ExtractsStudy, rules: Rules, parts: list[Part]) -> Iterator[Pro
                 yield from _check_column(study, rule, part, findings)
 
 
-def _check_column(study: ExtractsStudy, rule: VariableRule, part: Part, findings: list[Finding]) -> Iterator[Problem]:
+def _check_column(
+    study: ExtractsStudy, rule: VariableRule, part: CohortPart, findings: list[Finding]
+) -> Iterator[Problem]:
     number = part.table.numbers[rule.name]
     usable = {site: len(rows) for site, rows in part.by_site(np.flatnonzero(~np.isnan(number.values)))}
     by_site: dict[str, dict[int, np.ndarray]] = defaultdict(dict)

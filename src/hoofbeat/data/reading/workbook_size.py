@@ -1,0 +1,89 @@
+"""Measures a zipped workbook before it is read.
+
+The reader stores every cell between a sheet's first and last, empty or not, and has no way to ask for the size first.
+"""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from io import BytesIO
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree.ElementTree import iterparse
+
+from hoofbeat.data.reading import limits
+from hoofbeat.errors import InputError
+
+_MOST_COMPRESSION = 200  # real workbooks reach about 30
+_SMALL = 50_000_000
+_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)(\d+)[^>]*(?<!/)>(?!\s*</)""")
+_SHARED_TEXT = re.compile(rb"""\bt=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d+)""")
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+
+
+class _Extent(NamedTuple):
+    """A sheet's last row and column that hold a value, its number of values, and the bytes of their text."""
+
+    rows: int
+    columns: int
+    filled: int
+    text: int
+
+
+def check_workbook(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        limits.check_size(path.name, size=size)
+        if size > max(_SMALL, _MOST_COMPRESSION * path.stat().st_size):
+            raise InputError(
+                f"{path.name} unpacks to {size:,} bytes, far more than a workbook of its size holds. Save it as CSV."
+            )
+        # No more is read than a member declares. One that is longer fails its checksum.
+        members = {one.filename: archive.open(one).read(one.file_size + 1) for one in archive.infolist()}
+    text = 0
+    for sheet in _open_document_sheets(members["content.xml"]) if "content.xml" in members else _excel_sheets(members):
+        if limits.is_mostly_empty(sheet.rows, sheet.columns, sheet.filled):
+            raise InputError(
+                f"{path.name} has a stray value far from its table: a sheet with only {sheet.filled:,} values reaches "
+                f"to cell {_column_letters(sheet.columns)}{sheet.rows}. Ctrl+End goes there. Delete the rows and "
+                "columns beyond the table, and save it again."
+            )
+        limits.check_size(path.name, sheet.rows, sheet.columns, text := text + sheet.text)
+
+
+def _excel_sheets(members: dict[str, bytes]) -> Iterator[_Extent]:
+    shared = b"".join(xml for name, xml in members.items() if name.lower().endswith("sharedstrings.xml"))
+    lengths = dict(enumerate(map(len, re.split(rb"<(?:\w+:)?si\b", shared)[1:])))
+    for xml in (xml for name, xml in members.items() if name.lower().endswith(".xml")):
+        letters, last_row, filled = set(), 0, 0
+        for cell in _CELL.finditer(xml):
+            letters.add(cell[1])
+            last_row, filled = max(last_row, int(cell[2])), filled + 1
+        text = sum(lengths.get(int(cell[1]), 0) for cell in _SHARED_TEXT.finditer(xml))
+        yield _Extent(last_row, max(map(_column_number, letters), default=0), filled, text)
+
+
+def _open_document_sheets(xml: bytes) -> Iterator[_Extent]:
+    """This format writes a run of equal cells or rows once, with a count."""
+    row = last_row = last_column = filled = text = 0
+    for _, element in iterparse(BytesIO(xml)):
+        if element.tag == f"{_TABLE}table-row":
+            height, column = int(element.get(f"{_TABLE}number-rows-repeated", 1)), 0
+            row += height
+            for cell in element:
+                column += (width := int(cell.get(f"{_TABLE}number-columns-repeated", 1)))
+                if any(key.endswith(("value-type", "value")) for key in cell.attrib):
+                    last_row, last_column, filled = row, max(last_column, column), filled + width
+                    text += height * width * sum(map(len, cell.itertext()))
+            element.clear()
+        elif element.tag == f"{_TABLE}table":
+            yield _Extent(last_row, last_column, filled, text)
+            row = last_row = last_column = filled = text = 0
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def _column_letters(number: int) -> str:
+    return _column_letters((number - 1) // 26) + chr(ord("A") + (number - 1) % 26) if number else ""
