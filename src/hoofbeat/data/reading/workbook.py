@@ -28,6 +28,8 @@ def read_workbook(extract: Extract) -> Grid:
             file.seek(0)
             book = CalamineWorkbook.from_filelike(file)
         sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names}
+    except InputError:
+        raise
     except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, RuntimeError, ValueError, EOFError):
         raise InputError(
             f"{name} is damaged, has a password or is no workbook. Save it again as .xlsx or CSV."

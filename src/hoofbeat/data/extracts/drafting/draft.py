@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from hoofbeat.cohort import Note
-from hoofbeat.data.extracts.drafting.aligning import Group, aliases_of, align
+from hoofbeat.data.extracts.drafting.aligning import ColumnGroup, align
 from hoofbeat.data.extracts.drafting.kinds import UNFIT, Kind, kind_of
-from hoofbeat.data.extracts.drafting.measuring import with_measurement
 from hoofbeat.data.extracts.drafting.references import (
     Directory,
     adopt_spellings,
@@ -23,6 +24,7 @@ from hoofbeat.data.labs.units import Conversion, conversion
 from hoofbeat.data.labs.values import GRADES
 from hoofbeat.data.names import category_label, name_key
 from hoofbeat.data.problems import keep_line, listed, variable_line
+from hoofbeat.data.variables import aliases_of, with_measurement
 from hoofbeat.errors import InputError
 from hoofbeat.study.schema import ExtractsStudy
 
@@ -30,7 +32,7 @@ from hoofbeat.study.schema import ExtractsStudy
 @dataclass
 class Draft:
     rules: Rules
-    unfit: dict[Group, Kind]
+    unfit: dict[ColumnGroup, Kind]
     """The columns that were left out though the study does not ignore them."""
     notes: list[Note] = field(default_factory=list)
 
@@ -46,8 +48,8 @@ def draft_rules(study: ExtractsStudy, files: list[ExtractFile]) -> Draft:
     needed = {*include, *exclude, *study.subgroups, *(name for how in derived.values() for name in how.sources)}
 
     aliases = aliases_of(groups)
-    rules: dict[Group, VariableRule] = {}
-    unfit: dict[Group, Kind] = {}
+    rules: dict[ColumnGroup, VariableRule] = {}
+    unfit: dict[ColumnGroup, Kind] = {}
     notes = []
     for group in groups:
         if group in ignored and group.name not in needed:
@@ -79,7 +81,7 @@ def draft_rules(study: ExtractsStudy, files: list[ExtractFile]) -> Draft:
     return Draft(drafted, unfit, notes + _notes(rules, unfit))
 
 
-def _rule(group: Group, kind: Kind, survey: Survey, aliases: tuple[str, ...], is_predictor: bool) -> VariableRule:
+def _rule(group: ColumnGroup, kind: Kind, survey: Survey, aliases: tuple[str, ...], is_predictor: bool) -> VariableRule:
     entry = group.entry
     missing = tuple(map(category_label, entry.missing))
     rule = VariableRule(name=group.name, label=entry.label, aliases=aliases, predictor=is_predictor, missing=missing)
@@ -88,11 +90,12 @@ def _rule(group: Group, kind: Kind, survey: Survey, aliases: tuple[str, ...], is
         scale = {grade: GRADES[grade] for grade in GRADES if grade not in missing}
         return rule.model_copy(update={"scale": scale, "missing": missing})
     if kind in ("number", "empty") or (kind == "id" and not survey.words and not survey.has_leading_zeros):
-        return with_measurement(rule, group, survey)
+        is_score = len(survey.numbers) >= 10 and bool(np.isin(survey.numbers, range(6)).all())
+        return with_measurement(rule, group, survey.units, survey.row_units, is_score)
     return rule.model_copy(update={"kind": "category", "is_code": kind == "code"})
 
 
-def _drop_stale_units(rules: dict[Group, VariableRule], needed: set[str]) -> None:
+def _drop_stale_units(rules: dict[ColumnGroup, VariableRule], needed: set[str]) -> None:
     """A column keeps its own name, unless the unit in that name is no longer the unit of its values."""
     taken = {name_key(rule.name) for rule in rules.values()}
     for group, rule in rules.items():
@@ -105,7 +108,7 @@ def _drop_stale_units(rules: dict[Group, VariableRule], needed: set[str]) -> Non
             rules[group] = rule.model_copy(update={"label": stem})
 
 
-def _check_uses(study: ExtractsStudy, rules: Rules, unfit: dict[Group, Kind]) -> None:
+def _check_uses(study: ExtractsStudy, rules: Rules, unfit: dict[ColumnGroup, Kind]) -> None:
     for group, kind in unfit.items():
         if group.name in (*study.search.baselines, *study.search.expert):
             fix = "" if kind == "empty" else f" If it is a real predictor, add {keep_line(group.name)}."
@@ -120,7 +123,7 @@ def _check_uses(study: ExtractsStudy, rules: Rules, unfit: dict[Group, Kind]) ->
         raise InputError(f"No column is left to predict from. {causes}{'.' * bool(causes)}".strip())
 
 
-def _notes(rules: dict[Group, VariableRule], unfit: dict[Group, Kind]) -> list[Note]:
+def _notes(rules: dict[ColumnGroup, VariableRule], unfit: dict[ColumnGroup, Kind]) -> list[Note]:
     notes = []
     for group, kind in unfit.items():
         fix = f" If it is a real predictor, add {keep_line(group.name)}." * (kind in ("id", "text"))

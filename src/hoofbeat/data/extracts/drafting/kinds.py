@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from hoofbeat.data.dates import could_be_date_number, looks_like_date
-from hoofbeat.data.extracts.drafting.aligning import Group
+from hoofbeat.data.extracts.drafting.aligning import ColumnGroup
 from hoofbeat.data.extracts.drafting.survey import Survey, telling_words
 from hoofbeat.data.labs.units import is_unit
 from hoofbeat.data.labs.values import GRADE_WORDS, GRADES
@@ -44,7 +44,7 @@ _FEW = 10
 _SERIAL_DAYS = (36_526, 51_135)  # 2000 to 2039, as Excel counts
 
 
-def kind_of(group: Group, survey: Survey) -> Kind:
+def kind_of(group: ColumnGroup, survey: Survey) -> Kind:
     entry = group.entry
     if survey.is_typed_as_dates:
         return "date"

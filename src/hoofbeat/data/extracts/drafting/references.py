@@ -1,6 +1,6 @@
 """Finds the variable that each name in the study file means."""
 
-from hoofbeat.data.extracts.drafting.aligning import Group, reserved_columns
+from hoofbeat.data.extracts.drafting.aligning import ColumnGroup, reserved_columns
 from hoofbeat.data.extracts.files import ExtractFile
 from hoofbeat.data.names import name_key
 from hoofbeat.data.problems import variable_line
@@ -12,14 +12,14 @@ from hoofbeat.study.variables import Criterion, Derivation
 class Directory:
     """Looks variables up by the rules that match columns."""
 
-    def __init__(self, groups: list[Group]) -> None:
+    def __init__(self, groups: list[ColumnGroup]) -> None:
         self._groups = groups
-        self._by_key: dict[str, list[Group]] = {}
+        self._by_key: dict[str, list[ColumnGroup]] = {}
         for group in groups:
             for key in group.spellings():
                 self._by_key.setdefault(key, []).append(group)
 
-    def find(self, name: str) -> list[Group]:
+    def find(self, name: str) -> list[ColumnGroup]:
         """The closest matches. More than one means that the name is ambiguous."""
         found = self._by_key.get(name_key(name), [])
         if not found:
@@ -33,7 +33,7 @@ class Directory:
                 return closer
         return found
 
-    def require(self, name: str, key: str) -> Group:
+    def require(self, name: str, key: str) -> ColumnGroup:
         found = self.find(name)
         if len(found) > 1:
             raise InputError(
@@ -48,7 +48,7 @@ class Directory:
         return InputError(f"`{key}` names {name!r}, but no development extract has such a variable.{hint}")
 
 
-def with_derived(study: ExtractsStudy, groups: list[Group], files: list[ExtractFile]) -> list[Group]:
+def with_derived(study: ExtractsStudy, groups: list[ColumnGroup], files: list[ExtractFile]) -> list[ColumnGroup]:
     """The derived numbers come last. An entry in `variables` for no column at all is most likely a slip."""
     by_name = {group.name: group for group in groups}
     present = [group for group in groups if group.columns]
@@ -57,7 +57,7 @@ def with_derived(study: ExtractsStudy, groups: list[Group], files: list[ExtractF
             if name in file.table.columns and file.shapes_rules.any():
                 raise InputError(f"`derive` makes {name!r}, but {file.columns.source} has a column of that name.")
         if how.part is None:
-            present.append(by_name.get(name) or Group(name))
+            present.append(by_name.get(name) or ColumnGroup(name))
             present[-1].is_named_by_study = True
     for group in groups:
         if group not in present and not any(file.columns.match({group.name: group.spellings()}) for file in files):
@@ -68,7 +68,7 @@ def with_derived(study: ExtractsStudy, groups: list[Group], files: list[ExtractF
     return present
 
 
-def ignored_groups(study: ExtractsStudy, directory: Directory, files: list[ExtractFile]) -> set[Group]:
+def ignored_groups(study: ExtractsStudy, directory: Directory, files: list[ExtractFile]) -> set[ColumnGroup]:
     ignored = set()
     for name in study.data.ignore:
         ignored.update(found := directory.find(name))
@@ -78,7 +78,7 @@ def ignored_groups(study: ExtractsStudy, directory: Directory, files: list[Extra
 
 
 def adopt_spellings(
-    study: ExtractsStudy, directory: Directory, ignored: set[Group], development: list[ExtractFile]
+    study: ExtractsStudy, directory: Directory, ignored: set[ColumnGroup], development: list[ExtractFile]
 ) -> None:
     """The search and the report look these variables up by the very names that the study file uses."""
     named = {"baselines": study.search.baselines, "expert": study.search.expert, "subgroups": study.subgroups}

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.data.cells import filled_texts, split_numbers
-from hoofbeat.data.extracts.drafting.aligning import Group
+from hoofbeat.data.extracts.drafting.aligning import ColumnGroup
 from hoofbeat.data.harmonising.number_column import LARGEST
 from hoofbeat.data.harmonising.rules import VariableRule
 from hoofbeat.data.harmonising.sourcing import recoded, unit_source
@@ -43,7 +43,7 @@ class Survey:
         return sum(map(len, self.runs)) + self.words.total()
 
 
-def survey_of(group: Group, aliases: tuple[str, ...]) -> Survey:
+def survey_of(group: ColumnGroup, aliases: tuple[str, ...]) -> Survey:
     survey = Survey()
     analyte = group.analyte()
     sketch = VariableRule(name=group.name, aliases=aliases, substance=analyte and analyte.substance)

@@ -1,41 +1,20 @@
 """Finds units that nobody declared: between sites, which stops the run, and within one, which is reported."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import permutations
-from typing import NamedTuple
 
 import numpy as np
 
-from hoofbeat.cohort import SMALLEST_COUNT, Note
+from hoofbeat.cohort import Note
 from hoofbeat.data.extracts.assembling import CohortPart
-from hoofbeat.data.harmonising.columns import split_unit
 from hoofbeat.data.harmonising.number_column import LARGEST, outside
 from hoofbeat.data.harmonising.rules import Rules, VariableRule
-from hoofbeat.data.labs.dictionary import Analyte, analytes, meanings
+from hoofbeat.data.labs.dictionary import analytes
 from hoofbeat.data.labs.units import Conversion, conversion
-from hoofbeat.data.problems import Problem, units_line, variable_line, yaml_text
+from hoofbeat.data.problems import Problem, variable_line, yaml_text
+from hoofbeat.data.site_units import SiteValues, between_sites
 from hoofbeat.study.schema import ExtractsStudy
 
-_QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
-_DECILES_APART = 2.56  # a normal distribution's first and last decile, in standard deviations
-_POWERS_OF_TEN = (-6, -3, -2, -1, 1, 2, 3, 6)
-
-
-class Guess(NamedTuple):
-    """How one site's values may differ from another's."""
-
-    convert: Conversion
-    ours: str | None = None
-    theirs: str | None = None
-    analyte: Analyte | None = None
-
-
-@dataclass(frozen=True)
-class SiteValues:
-    name: str
-    values: np.ndarray
-    is_development: bool
+_FEWEST_MIXED = 5  # fewer values in another unit are slips
 
 
 def check(study: ExtractsStudy, rules: Rules, parts: list[CohortPart]) -> Iterator[Problem | Note]:
@@ -80,92 +59,13 @@ def _unconverted(rule: VariableRule, parts: list[CohortPart]) -> Problem | None:
     return None
 
 
-def between_sites(rule: VariableRule, sites: list[SiteValues]) -> Iterator[Problem]:
-    def standing(site: SiteValues) -> tuple[bool, bool, int]:
-        return outside(site.values, rule.limits).mean() < 0.5, site.is_development, len(site.values)
-
-    reference = max(sites, key=standing)
-    guesses = unit_guesses(rule)
-    theirs = np.quantile(reference.values, _QUANTILES)
-    for site in sites:
-        if site is reference:
-            continue
-        ours = np.quantile(site.values, _QUANTILES)
-        sizes = (len(site.values), len(reference.values))
-        if fitting := [guess for guess in guesses if _fits(ours, theirs, sizes, guess)]:
-            guess = min(fitting, key=lambda guess: _misfit(rule, guess, ours[2], theirs[2]))
-            yield _problem(rule, site.name, reference.name, guess)
-
-
-def _candidates(rule: VariableRule) -> list[Analyte]:
-    """An ambiguous name is never converted on a guess, but a guess is reason enough to ask."""
-    return [analytes()[rule.analyte]] if rule.analyte else meanings(split_unit(rule.name)[0])
-
-
-def unit_guesses(rule: VariableRule) -> list[Guess]:
-    """The changes of unit that this variable is likely to meet."""
-    guesses: list[Guess] = []
-    for analyte in _candidates(rule):
-        units = dict.fromkeys([*filter(None, [rule.unit]), *analyte.usual_units])
-        for ours, theirs in permutations(units, 2):
-            convert = conversion(ours, theirs, rule.substance or analyte)
-            if convert and convert != Conversion():
-                guesses.append(Guess(convert, ours, theirs, analyte))
-    return guesses + ([] if rule.analyte else [Guess(Conversion(10.0**power)) for power in _POWERS_OF_TEN])
-
-
-def _fits(ours: np.ndarray, theirs: np.ndarray, sizes: tuple[int, int], guess: Guess) -> bool:
-    """Sicker patients widen or skew a distribution. Another unit moves all of it by the same known factor."""
-    is_distinctive = guess.analyte is not None and not guess.analyte.varies
-    if (converted := guess.convert(ours))[0] <= 0:
-        return False
-    gap = abs(np.log(ours[2] / theirs[2]))
-    left = np.abs(np.log(converted / theirs))
-    spreads = np.log([ours[-1] / ours[0], theirs[-1] / theirs[0]]) / _DECILES_APART
-    # Of the difference between the medians' logarithms.
-    error = 1.25 * spreads.max() * np.sqrt(1 / sizes[0] + 1 / sizes[1])
-    # Without an analyte to go by, a few values need a much wider gap: there are many more ways to match by chance.
-    if gap <= (5 if is_distinctive or min(sizes) >= 30 else 12) * error or (not spreads.all() and not is_distinctive):
-        return False
-    are_apart = gap > _DECILES_APART * spreads.mean()
-    if gap < np.log(3) and min(sizes) >= 30 and spreads.max() > 1.5 * spreads.min():
-        return False  # illness alone can halve a value, but it does not leave the spread as it was
-    if are_apart and is_distinctive and left[2] < min(np.log(3), gap / 4):
-        return True
-    if min(sizes) < 30 and not are_apart:
-        return False
-    same_shape = left.max() < min(np.log(1.25) + 3 * error, np.log(2), gap / 4)
-    is_far = gap > np.log(5) or gap > max(np.log(2.3), 1.5 * spreads.mean())
-    return bool(same_shape and (are_apart or (is_distinctive and is_far)))
-
-
-def _misfit(rule: VariableRule, guess: Guess, ours: float, theirs: float) -> tuple[bool, bool, float]:
-    limits = guess.analyte.limits_in(guess.theirs or "") if guess.analyte else None
-    is_unlikely = not limits or bool(outside(np.array([theirs]), limits)[0])
-    return guess.theirs != (rule.unit or guess.theirs), is_unlikely, abs(np.log(guess.convert(ours) / theirs))
-
-
-def _problem(rule: VariableRule, site: str, reference: str, guess: Guess) -> Problem:
-    convert, ours, theirs, analyte = guess
-    factor = float(f"{max(convert.factor, 1 / convert.factor):.3g}")
-    how = f"about {factor:,g} times {'smaller' if convert.factor > 1 else 'larger'}"
-    cause = f"its values are {'on another scale' if convert.offset else how} than at site {reference}, "
-    cause += f"as if they were in {ours} and those in {theirs}." if ours else "as if in another unit."
-    fix = f"If so, add {units_line(rule.name, ours or '...')} to the extract of {site}"
-    if rule.bare != "assumed" or theirs != rule.unit:
-        meaning = f"analyte: {yaml_text(analyte.name)}, " if analyte and not rule.analyte else ""
-        fix += ", and " + variable_line(rule.name, f"{meaning}unit: {yaml_text(theirs or '...')}")
-    real = variable_line(rule.name, "sites_differ: true")
-    return Problem(cause, f"{fix}. If the difference is real, add {real}.", site, rule.name)
-
-
 def _within_site(rule: VariableRule, site: SiteValues) -> Note | None:
     """With a declared unit such values are impossible, and counted as that. Without one they stay, so say so."""
     if rule.unit or len(rule.bare_limits) < 2 or not (unit := best_unit(rule, site.values)):
         return None
     unfit = site.values[outside(site.values, analytes()[rule.analyte or ""].limits_in(unit) or (0, 0))]
     count = int(np.logical_or.reduce([~outside(unfit, limits) for limits in rule.bare_limits]).sum())
-    if count < max(SMALLEST_COUNT, 0.01 * len(site.values)):
+    if count < max(_FEWEST_MIXED, 0.01 * len(site.values)):
         return None
     share, line = count / len(site.values), variable_line(rule.name, f"unit: {yaml_text(unit)}")
     text = (

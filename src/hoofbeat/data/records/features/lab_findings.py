@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Note
-from hoofbeat.data.extracts.guards.units import SiteValues, between_sites
 from hoofbeat.data.harmonising.findings import UNUSABLE, Finding, listed_rows
 from hoofbeat.data.harmonising.number_column import NumberColumn
 from hoofbeat.data.harmonising.rules import VariableRule
 from hoofbeat.data.problems import Problem, variable_line
 from hoofbeat.data.records.features.lookback import Moments
+from hoofbeat.data.site_units import SiteValues, between_sites
 
 _FEWEST_PEOPLE = 5
 _FEWEST_TO_JUDGE = 20

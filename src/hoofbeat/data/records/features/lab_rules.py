@@ -5,15 +5,13 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from hoofbeat.data.extracts.drafting.aligning import Group, aliases_of
-from hoofbeat.data.extracts.drafting.measuring import with_measurement
-from hoofbeat.data.extracts.drafting.survey import Survey
 from hoofbeat.data.harmonising.rules import VariableRule
 from hoofbeat.data.labs.dictionary import find_analyte
 from hoofbeat.data.labs.units import is_unit
 from hoofbeat.data.labs.values import GRADES, parse_value
 from hoofbeat.data.names import category_label, name_key
 from hoofbeat.data.records.rules import lab_name
+from hoofbeat.data.variables import NamedVariable, aliases_of, with_measurement
 from hoofbeat.study.schema import RecordsStudy
 from hoofbeat.study.sources import Lookback
 
@@ -25,7 +23,7 @@ def draft_lab_rules(
 
     Codes that the study or the dictionary knows as one analyte become one test.
     """
-    named = [Group(name, entry) for name, entry in study.data.variables.items()]
+    named = [NamedVariable(name, entry) for name, entry in study.data.variables.items()]
     groups = {key: group for group in named for key in group.spellings()}
     groups |= {name_key(group.name): group for group in named}
     results_of = defaultdict(list)
@@ -33,7 +31,7 @@ def draft_lab_rules(
         names = _names(results["code"].iloc[0], results["analyte"].iloc[0], lookback)
         known = [name for name in names if name_key(name) in groups or find_analyte(name)]
         name = known[0] if known else names[-1]
-        group = groups.get(name_key(name)) or Group(name)
+        group = groups.get(name_key(name)) or NamedVariable(name)
         groups |= {key: group for key in group.spellings() if key not in groups}
         results_of[group].append(results)
     aliases = aliases_of(list(results_of))
@@ -56,7 +54,7 @@ def _names(code: str, analyte: str | None, lookback: Lookback) -> list[str]:
     return [analyte, code] if isinstance(analyte, str) else [code]
 
 
-def _rule(group: Group, aliases: tuple[str, ...], seen: pd.DataFrame) -> VariableRule:
+def _rule(group: NamedVariable, aliases: tuple[str, ...], seen: pd.DataFrame) -> VariableRule:
     units: Counter[str] = Counter()
     numbers = grades = 0
     for unit, text, results in zip(seen["unit"], seen["text"], seen["results"], strict=True):
@@ -73,4 +71,4 @@ def _rule(group: Group, aliases: tuple[str, ...], seen: pd.DataFrame) -> Variabl
     rule = VariableRule(name=group.name, label=group.entry.label, aliases=aliases, missing=missing)
     if grades and not numbers and not group.entry.scale:
         return rule.model_copy(update={"scale": {grade: GRADES[grade] for grade in GRADES if grade not in missing}})
-    return with_measurement(rule, group, Survey(units=commonest, row_units=commonest))
+    return with_measurement(rule, group, commonest, commonest)

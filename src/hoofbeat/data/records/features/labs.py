@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from hoofbeat.cohort import Note
 from hoofbeat.data.cells import filled_texts
-from hoofbeat.data.extracts.drafting.aligning import Group
 from hoofbeat.data.harmonising.columns import entry_for
 from hoofbeat.data.harmonising.number_column import NumberColumn
 from hoofbeat.data.names import name_key
@@ -20,6 +19,7 @@ from hoofbeat.data.records.features.lab_rules import draft_lab_rules, tests_of
 from hoofbeat.data.records.features.lookback import Moments
 from hoofbeat.data.records.rules import EventRules, Feature, lab_name
 from hoofbeat.data.records.sql.database import new_name, one_row, register
+from hoofbeat.data.variables import NamedVariable
 from hoofbeat.study.extracts import Extract
 from hoofbeat.study.schema import RecordsStudy
 from hoofbeat.study.sources import LAB_SUMMARIES
@@ -105,7 +105,7 @@ class LabResults:
     def _declared_unit(self, code: str) -> str | None:
         lookback = self.feed.lookback
         name = lookback.rename.get(code, code)
-        key = entry_for(lookback.units, [code, name], Group(name).spellings() if lookback.units else ())
+        key = entry_for(lookback.units, [code, name], NamedVariable(name).spellings() if lookback.units else ())
         return lookback.units[key] if key else None
 
     def _window(self, moments: Moments, wanted: np.ndarray) -> str:
