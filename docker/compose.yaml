@@ -36,17 +36,17 @@ services:
   mlflow:
     <<: *image
     command:
-      - mlflow
-      - server
+      - uvicorn
+      - --factory
+      - hoofbeat.registry.pages:create_server # what `mlflow server` runs, behind a login
       - --host=0.0.0.0
       - --port=5000
-      - --workers=1
-      - --artifacts-destination=/artifacts
-      - --allowed-hosts=mlflow:5000,localhost:5000,127.0.0.1:5000
     environment:
       <<: *no-telemetry
-      MLFLOW_BACKEND_STORE_URI: postgresql+psycopg2://hoofbeat:${POSTGRES_PASSWORD:?}@postgres:5432/mlflow
-      MLFLOW_SERVER_ENABLE_JOB_EXECUTION: "false"
+      MLFLOW_TRACKING_URI: postgresql+psycopg2://hoofbeat:${POSTGRES_PASSWORD:?}@postgres:5432/mlflow
+      MLFLOW_ARTIFACTS_DESTINATION: /artifacts
+      MLFLOW_SERVER_ALLOWED_HOSTS: mlflow:5000,localhost:5000,127.0.0.1:5000
+      MLFLOW_LOGIN: ${PREFECT_LOGIN:?}
     ports: ["127.0.0.1:5000:5000"]
     volumes: ["artifacts:/artifacts"]
     depends_on: {postgres: {condition: service_healthy}}
@@ -61,7 +61,7 @@ services:
     environment:
       <<: *no-telemetry
       PREFECT_SERVER_DATABASE_CONNECTION_URL: postgresql+asyncpg://hoofbeat:${POSTGRES_PASSWORD:?}@postgres:5432/prefect
-      PREFECT_SERVER_API_AUTH_STRING: ${PREFECT_LOGIN:?choose one as user:password}
+      PREFECT_SERVER_API_AUTH_STRING: ${PREFECT_LOGIN:?choose one as user:password, of letters and digits}
       PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS: http://127.0.0.1:4200
       PREFECT_UI_API_URL: http://127.0.0.1:4200/api
       PREFECT_UI_STATIC_DIRECTORY: /home/hoofbeat/pages
@@ -77,7 +77,7 @@ services:
     command: [prefect, worker, start, --pool=hoofbeat, --type=process, --limit=1]
     environment:
       <<: *no-telemetry
-      MLFLOW_TRACKING_URI: http://mlflow:5000
+      MLFLOW_TRACKING_URI: http://${PREFECT_LOGIN:?}@mlflow:5000
       PREFECT_API_URL: http://prefect:4200/api
       PREFECT_API_AUTH_STRING: ${PREFECT_LOGIN:?}
     volumes: ["${WORKSPACE:?name the folder with the study files and extracts}:/workspace"]

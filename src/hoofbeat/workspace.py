@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from hoofbeat.errors import InputError
 
@@ -75,9 +76,17 @@ def make_private(folder: Path) -> Path:
 
 def protect(folder: Path) -> Path:
     """Makes the folder private and keeps it from `git add .`, since a workspace is often a repository."""
-    if not (make_private(folder) / ".gitignore").exists():
-        (folder / ".gitignore").write_text("*\n")
+    rules = make_private(folder) / ".gitignore"
+    if not rules.exists() or not rules.stat().st_size:  # a full disk leaves it empty
+        rules.write_text("*\n")
     return folder
+
+
+@contextmanager
+def private_scratch() -> Iterator[Path]:
+    """A temporary folder for what may hold rows. A kill leaves it behind, and TMPDIR may lie in a repository."""
+    with TemporaryDirectory() as folder:
+        yield protect(Path(folder))
 
 
 def relative(path: Path) -> str:

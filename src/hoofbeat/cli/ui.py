@@ -30,13 +30,14 @@ def ui(
         if not mlflow_page.startswith("http"):
             from hoofbeat.registry.pages import create_app
 
-            app, mlflow_page = create_app(), f"http://127.0.0.1:{listener.getsockname()[1]}"
+            app, mlflow_page = create_app(prefect.login), f"http://127.0.0.1:{listener.getsockname()[1]}"
         pages = {"MLflow": _without_login(mlflow_page), "Prefect": _without_login(prefect.url).removesuffix("/api")}
-        print_places(pages | ({} if prefect.named_url else {"Login": f"{prefect.login} (Prefect asks for it)"}))
+        own = [name for name, is_own in (("MLflow", app), ("Prefect", not prefect.named_url)) if is_own]
+        print_places(pages | ({"Login": f"{prefect.login} (user:password, for {' and '.join(own)})"} if own else {}))
         if browser:
             for page in pages.values():
                 threading.Thread(target=webbrowser.open, args=(page,), daemon=True).start()
-        if app is None and prefect.named_url:
+        if not own:
             return
         console.print("Ctrl-C stops them.")
         if app is None:

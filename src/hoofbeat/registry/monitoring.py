@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from hoofbeat.registry import store
 from hoofbeat.registry.keys import safe_key
 from hoofbeat.registry.tracking import as_metrics
+from hoofbeat.registry.versions import listing
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -31,6 +32,7 @@ def log_report(name: str, version: int, site: str, figures: Mapping[str, Any], f
     client.log_batch(report, metrics)
     client.log_artifacts(report, str(folder))
     client.set_terminated(report)
+    listing(name)
 
 
 def _series(client: "MlflowClient", experiment: str, key: str, tags: dict[str, str]) -> Any:

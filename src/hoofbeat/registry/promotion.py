@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from hoofbeat.errors import InputError
 from hoofbeat.registry import store
 from hoofbeat.registry.decisions import Decision, record
-from hoofbeat.registry.versions import Which, aliases, all_versions, resolve_version
+from hoofbeat.registry.versions import Which, aliases, all_versions, listing, resolve_version
 
 if TYPE_CHECKING:
     from hoofbeat.cohort import Cohort
@@ -40,6 +40,7 @@ def promote(study: "Study", cohort: "Cohort", which: Which = "challenger", overr
         if decision.action != "refused":
             _list_earlier(study.name, _earlier_champions(study.name, champion) + ([champion] if champion else []))
             _crown(study.name, version)
+    listing(study.name)
     return decision
 
 
@@ -55,6 +56,7 @@ def roll_back(name: str, reason: str = "") -> tuple[int, int | None]:
             record(name, Decision("restored", restored, champion, reason))
         _crown(name, restored)
         _list_earlier(name, earlier)
+    listing(name)
     return champion, restored
 
 

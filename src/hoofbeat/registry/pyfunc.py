@@ -1,16 +1,23 @@
 """A model in MLflow's format. Registered models name this module as their loader, so it must keep its name."""
 
-from importlib.metadata import version
+import os
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from scipy.sparse import csr_array
 
-from hoofbeat.cohort import Features
+from hoofbeat.cohort import Features, Note
+from hoofbeat.errors import InputError
 from hoofbeat.model.finished import Model
+from hoofbeat.registry.database import local_path
 from hoofbeat.registry.versions import MODEL_FILES
+from hoofbeat.registry.wheel import save_wheel
+from hoofbeat.workspace import private_scratch, protect, relative
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+    from mlflow.entities import RunInfo
 
 
 class _Predictor:
@@ -18,55 +25,97 @@ class _Predictor:
         self.model = model
 
     def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        if self.model.contract.rules is not None:
+        """No error quotes a value, since whoever calls a model through MLflow is likely to log its errors."""
+        if absent := [name for name in _columns(self.model) if name not in model_input]:
+            raise InputError(f"The table has no column for {', '.join(absent)}. Add it, blank if it was not measured.")
+        if nested := [name for name, cells in model_input.items() if not cells.map(pd.api.types.is_scalar).all()]:
+            raise InputError(f"The column {nested[0]} has several values in a cell. Pass a DataFrame, a row a patient.")
+        try:
+            if self.model.contract.rules is None:
+                return pd.DataFrame({"risk": self.model.risk(self._features(model_input))}, index=model_input.index)
             return self.model.predict(model_input)
-        # A model of dated records takes the features that `hoofbeat check --out` writes. Any number may be a code's.
-        table = model_input.reset_index(drop=True)
-        numbers = table.select_dtypes("number")
-        features = Features(table, csr_array(numbers.fillna(0).to_numpy(float)), tuple(numbers))
-        return pd.DataFrame({"risk": self.model.risk(features)}, index=model_input.index)
+        except InputError:
+            raise
+        except Exception as error:  # noqa: BLE001 (a library's text may quote a cell)
+            raise InputError(
+                f"The table could not be scored ({type(error).__name__}). Each cell must be a number, text or blank."
+            ) from None
+
+    def _features(self, table: pd.DataFrame) -> Features:
+        """For dated records, the table is what `hoofbeat check --out` writes. Any number may be a code's."""
+        table = table.reset_index(drop=True)
+        names = [name for name, kind in _columns(self.model).items() if kind == "number"]
+        numbers = table[names].apply(pd.to_numeric, errors="coerce").astype(float)
+        if unread := [name for name in names if (numbers[name].isna() & table[name].notna()).any()]:
+            raise InputError(f"{', '.join(unread)} must hold numbers or blanks, as `hoofbeat check --out` writes them.")
+        table[names] = numbers
+        return Features(table, csr_array(numbers.fillna(0).to_numpy()), tuple(names))
 
 
 def _load_pyfunc(folder: str) -> _Predictor:
+    os.environ["MLFLOW_DISABLE_SCHEMA_DETAILS"] = "true"  # or MLflow's own refusal of a table would print its rows
     return _Predictor(Model.load(Path(folder)))
 
 
+def log_model(client: "MlflowClient", run: "RunInfo", model: Model) -> str:
+    """Stores the model among the run's files, and returns the address to register."""
+    source = f"{run.artifact_uri}/model"
+    if model.holds_rows and (folder := local_path(source)):
+        protect(folder)
+    with private_scratch() as scratch:
+        client.log_artifacts(run.run_id, str(_save(model, scratch)), "model")
+    return source
+
+
 def save_pyfunc(model: Model, folder: Path) -> None:
+    _save(model, folder.parent)
+
+
+def held_rows_notes(model: Model, source: str) -> list[Note]:
+    """What to tell the user of a model that `log_model` has stored."""
+    if not model.holds_rows:
+        return []
+    if folder := local_path(source):
+        where = f"It is in {relative(folder)}, which only you can open and git ignores."
+    else:
+        where = "Whoever can read the MLflow store can read them."
+    return [Note(f"This model holds patients' rows, so treat it as patient data. {where}", "warning")]
+
+
+def _save(model: Model, scratch: Path) -> Path:
     """Nothing is pickled, and there is no input example: MLflow would store its rows."""
     import mlflow.pyfunc
     from mlflow.models import Model as Description
 
-    with TemporaryDirectory() as scratch:
-        files = Path(scratch) / Path(MODEL_FILES).name
-        files.mkdir()
-        model.save(files)
-        mlflow.pyfunc.save_model(
-            str(folder),
-            loader_module=__name__,
-            data_path=str(files),
-            mlflow_model=Description(signature=_signature(model)),
-            pip_requirements=[f"hoofbeat=={version('hoofbeat')}"],
-            uv_project_path=scratch,  # or it would copy the files of whatever uv project the workspace is
-        )
+    files, folder = scratch / Path(MODEL_FILES).name, scratch / "model"
+    model.save(files)
+    requirement = save_wheel(scratch)
+    mlflow.pyfunc.save_model(
+        str(folder),
+        loader_module=__name__,
+        data_path=str(files),
+        mlflow_model=Description(signature=_signature(model)),
+        pip_requirements=[requirement],
+        uv_project_path=str(scratch),  # or it would copy the files of whatever uv project the workspace is
+    )
+    (scratch / requirement).parent.rename((folder / requirement).parent)
+    return folder
+
+
+def _columns(model: Model) -> dict[str, str]:
+    """Those that `predict` needs, each a number or a category."""
+    return model.contract.columns or {one.name: one.kind for one in model.contract.inputs}
 
 
 def _signature(model: Model) -> Any:
-    """Intake reads a raw column of any type. For a `double`, MLflow would refuse integers and print the rows."""
+    """MLflow is told to let any input through, so that `predict` can refuse it by the column's name."""
     from mlflow.models import ModelSignature
     from mlflow.types.schema import AnyType, ColSpec, Schema
 
-    def schema(columns: dict[str, str]) -> Schema | None:
-        kinds: dict[str, Any] = {
-            "number": "double",
-            "category": AnyType(),
-            "raw": AnyType(),
-            "flag": "boolean",
-            "text": "string",
-        }
-        return Schema([ColSpec(kinds[kind], name) for name, kind in columns.items()]) if columns else None
-
-    contract, outputs = model.contract, {"risk": "number"}
-    if contract.rules is None:
-        return ModelSignature(schema({one.name: one.kind for one in contract.inputs}), schema(outputs))
-    outputs |= {"above_threshold": "flag", "assumed_prevalence": "number", "note": "text"}
-    return ModelSignature(schema(dict.fromkeys(contract.columns, "raw")), schema(outputs))
+    inputs: list[Any] = [ColSpec(AnyType(), name, required=False) for name in _columns(model)]
+    outputs = {"risk": "double"}
+    if model.contract.rules is not None:
+        outputs |= {"above_threshold": "boolean", "assumed_prevalence": "double", "note": "string"}
+    return ModelSignature(
+        Schema(inputs) if inputs else None, Schema([ColSpec(kind, name) for name, kind in outputs.items()])
+    )

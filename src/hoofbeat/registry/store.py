@@ -3,20 +3,24 @@
 import logging
 import os
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from filelock import FileLock
 
 from hoofbeat.errors import InputError
+from hoofbeat.registry import database
+from hoofbeat.registry.failures import store_failures
+from hoofbeat.registry.older_models import secure_older_models
 from hoofbeat.workspace import mlruns_folder
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
+    from mlflow.entities import Experiment
 
 # Set before MLflow is imported. Its own patience with a server that is down is four minutes.
 _DEFAULTS = {"MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false", "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true"}
@@ -24,19 +28,19 @@ _DEFAULTS |= {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3", "MLFLOW_LOGGING_LEVEL": "E
 for _name, _value in _DEFAULTS.items():
     os.environ.setdefault(_name, _value)
 
-_ABSOLUTE_PATHS = {
-    "experiments": ["artifact_location"],
-    "runs": ["artifact_uri"],
-    "model_versions": ["source", "storage_location"],
-}
+_DATABASE_SCHEMES = ("sqlite", "postgresql", "mysql", "mssql")
+_OWN_URI_AS_TYPED = "sqlite:///mlruns/mlflow.db"
 
 
 def named_uri() -> str | None:
-    return os.environ.get("MLFLOW_TRACKING_URI") or None
+    """What `MLFLOW_TRACKING_URI` names, unless that is the workspace's own database."""
+    uri = os.environ.get("MLFLOW_TRACKING_URI", "")
+    file = database.local_path(uri)
+    return None if not uri or (file and file.resolve() == _own_database().resolve()) else uri
 
 
 def tracking_uri() -> str:
-    return named_uri() or _uri_of(_database())
+    return named_uri() or database.sqlite_uri(_own_database())
 
 
 def is_remote() -> bool:
@@ -46,44 +50,76 @@ def is_remote() -> bool:
 
 def exists() -> bool:
     """False before a workspace's first run, so that commands which only read need not make a store."""
-    return bool(named_uri()) or _database().exists()
+    return bool(named_uri()) or _own_database().exists()
+
+
+def check_store(study_name: str) -> None:
+    """Refuses a store that could not take the study's next run. It makes no store."""
+    if exists():
+        with store_failures():
+            _find_experiment(open_client(), study_name)
 
 
 def open_client() -> "MlflowClient":
-    from mlflow import MlflowClient
-
     logging.getLogger("alembic").setLevel(logging.WARNING)
     if uri := named_uri():
         return _named_client(uri)
-    mlruns_folder().mkdir(parents=True, exist_ok=True)
-    with FileLock(mlruns_folder() / "store.lock"):
-        if not _database().exists():
-            _create_database()
-        client = MlflowClient(tracking_uri(), tracking_uri())
-        _follow_move()
+    with _lock("store.lock"):
+        if not _own_database().exists():
+            database.create(_own_database())
+        client = _own_client(_own_database())
+        database.follow_move(_own_database())  # every time, since a notebook or a server can outlast a move
     return client
 
 
 def workspace_lock() -> FileLock:
     """Held while an alias changes, so that two commands in one workspace take turns."""
-    mlruns_folder().mkdir(parents=True, exist_ok=True)
-    return FileLock(mlruns_folder() / "aliases.lock")
+    return _lock("aliases.lock")
+
+
+def digest() -> str | None:
+    """Changes whenever the workspace's own store changes or moves. None for any other store. MLflow is not loaded."""
+    if not named_uri() and exists():
+        with suppress(sqlite3.Error), closing(sqlite3.connect(_own_database(), timeout=60)) as connection:
+            return sha256(tracking_uri().encode() + connection.serialize()).hexdigest()
+    return None
 
 
 def experiment_id(client: "MlflowClient", name: str) -> str:
     """The experiment of this name, made if there is none."""
     from mlflow.exceptions import MlflowException
 
-    found = client.get_experiment_by_name(name)
-    if found is None:
+    if (found := _find_experiment(client, name)) is None:
+        place = None if named_uri() else f"{mlruns_folder().as_uri()}/artifacts/{name}"
         try:
-            return client.create_experiment(name, None if named_uri() else f"{_artifacts()}/{name}")
+            return client.create_experiment(name, place)
         except MlflowException:
-            if (found := client.get_experiment_by_name(name)) is None:  # else another run has just made it
+            if (found := _find_experiment(client, name)) is None:  # else another run has just made it
                 raise
-    if found.lifecycle_stage != "active":
-        raise InputError(f"The MLflow experiment {name!r} was deleted. Restore it, or give the study another `name`.")
     return found.experiment_id
+
+
+def _find_experiment(client: "MlflowClient", name: str) -> "Experiment | None":
+    found = client.get_experiment_by_name(name)
+    if found and found.lifecycle_stage != "active":
+        setting = "" if named_uri() else f"MLFLOW_TRACKING_URI={_OWN_URI_AS_TYPED} "
+        raise InputError(
+            f"The MLflow experiment {name!r} was deleted. Give the study another `name`, or restore the experiment:"
+            f" `{setting}mlflow experiments restore --experiment-id {found.experiment_id}`."
+        )
+    return found
+
+
+@cache
+def _own_client(file: Path) -> "MlflowClient":
+    from mlflow import MlflowClient
+
+    uri = database.sqlite_uri(file)
+    database.refuse_other_schema(uri, "The MLflow store in mlruns/", _OWN_URI_AS_TYPED)
+    database.follow_move(file)  # or a copied workspace would secure the original's models
+    client = MlflowClient(uri, uri)
+    secure_older_models(client, file.parent)
+    return client
 
 
 @cache
@@ -93,7 +129,11 @@ def _named_client(uri: str) -> "MlflowClient":
     from mlflow.exceptions import MlflowException
     from sqlalchemy.exc import SQLAlchemyError
 
+    is_database, file = uri.startswith(_DATABASE_SCHEMES), database.local_path(uri.partition("?")[0])
     try:
+        if is_database and (file is None or file.exists()):
+            label = "The MLflow database that MLFLOW_TRACKING_URI names"
+            database.refuse_other_schema(uri, label, '"$MLFLOW_TRACKING_URI"')
         client = MlflowClient(uri, uri)
         client.search_registered_models(max_results=1)
     except (MlflowException, SQLAlchemyError, ImportError) as error:
@@ -101,41 +141,15 @@ def _named_client(uri: str) -> "MlflowClient":
             f"The MLflow store that MLFLOW_TRACKING_URI names cannot be used ({type(error).__name__}). It must be a"
             " running server, or a database whose driver is installed. Unset it to use mlruns/ in this workspace."
         ) from None
+    if is_database:
+        secure_older_models(client)
     return client
 
 
-def _create_database() -> None:
-    """It is made aside, since MLflow cannot open a database whose making was interrupted."""
-    from mlflow import MlflowClient
-
-    with TemporaryDirectory(dir=mlruns_folder()) as scratch:
-        draft = Path(scratch) / _database().name
-        MlflowClient(_uri_of(draft), _uri_of(draft))
-        draft.replace(_database())
+def _lock(name: str) -> FileLock:
+    mlruns_folder().mkdir(parents=True, exist_ok=True)
+    return FileLock(mlruns_folder() / name)
 
 
-def _uri_of(database: Path) -> str:
-    return f"sqlite:///{database.as_posix()}"
-
-
-def _database() -> Path:
+def _own_database() -> Path:
     return mlruns_folder() / "mlflow.db"
-
-
-def _artifacts() -> str:
-    return (mlruns_folder() / "artifacts").as_uri()
-
-
-def _follow_move() -> None:
-    """MLflow stores absolute paths. After the workspace is moved or copied, they must name its new place."""
-    marker, here = "/mlruns/artifacts", _artifacts()
-    with closing(sqlite3.connect(_database(), timeout=60)) as database, database:
-        places = [place for (place,) in database.execute("SELECT artifact_location FROM experiments")]
-        for before in {place.rpartition(marker)[0] + marker for place in places if marker in place} - {here}:
-            for table, columns in _ABSOLUTE_PATHS.items():
-                for column in columns:
-                    database.execute(
-                        f"UPDATE {table} SET {column} = :here || substr({column}, length(:before) + 1)"
-                        f" WHERE substr({column}, 1, length(:before) + 1) = :before || '/'",
-                        {"here": here, "before": before},
-                    )

@@ -8,9 +8,10 @@ import pandas as pd
 
 from hoofbeat.cohort import Cohort
 from hoofbeat.data.patients import keyed_hashes
+from hoofbeat.errors import InputError
 from hoofbeat.study.records import RecordsDesign
 from hoofbeat.study.schema import Study
-from hoofbeat.workspace import make_private, patients_folder
+from hoofbeat.workspace import make_private, patients_folder, relative
 
 FORMAT = 1
 _DISTINCT_ENOUGH = 0.98
@@ -31,17 +32,28 @@ def record_training_patients(study: Study, cohort: Cohort, run_id: str) -> None:
 
 def was_trained_on(study: Study, cohort: Cohort, run_id: str) -> np.ndarray | None:
     """For each row, whether that run was trained on its patient. None if the record is not in this workspace."""
-    if not _file(study, run_id).exists():
+    if not (file := _file(study, run_id)).exists():
         return None
-    with np.load(_file(study, run_id)) as record:
-        key, names = record["key"].tobytes(), record["names"].tolist()
-        seen = np.isin(_patient_hashes(cohort, key), record["patients"])
-        if names and set(names) <= set(cohort.features.names):
-            twins = np.isin(_row_hashes(cohort, names, key), record["rows"]) & ~seen
-            # Under other IDs, a few twins are other patients. Many mean that the IDs have changed.
-            if not getattr(study.data, "patient", None) or twins.sum() > _BEYOND_CHANCE * (~seen).sum():
-                seen |= twins
+    key, names, patients, rows = _read(file)
+    seen = np.isin(_patient_hashes(cohort, key), patients)
+    if names and set(names) <= set(cohort.features.names):
+        twins = np.isin(_row_hashes(cohort, names, key), rows) & ~seen
+        # Under other IDs, a few twins are other patients. Many mean that the IDs have changed.
+        if not getattr(study.data, "patient", None) or twins.sum() > _BEYOND_CHANCE * (~seen).sum():
+            seen |= twins
     return seen
+
+
+def _read(file: Path) -> tuple[bytes, list[str], np.ndarray, np.ndarray]:
+    with file.open("rb") as opened:
+        try:
+            record = np.load(opened)
+            return record["key"].tobytes(), record["names"].tolist(), record["patients"], record["rows"]
+        except Exception:  # noqa: BLE001 (NumPy and zipfile raise many kinds, by where the damage is)
+            raise InputError(
+                f"{relative(file)} is damaged, so the gate cannot tell whom that version was trained on. Restore it"
+                " from a backup. If you have none, delete it: promotion will then need `--override`."
+            ) from None
 
 
 def _patient_hashes(cohort: Cohort, key: bytes) -> np.ndarray:

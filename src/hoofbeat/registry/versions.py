@@ -1,11 +1,15 @@
 """Finds and loads a study's registered versions."""
 
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from hoofbeat.errors import InputError
 from hoofbeat.registry import store
+from hoofbeat.registry.database import local_path
+from hoofbeat.workspace import mlruns_folder, private_scratch
 
 if TYPE_CHECKING:
     from hoofbeat.model.finished import Model
@@ -15,6 +19,14 @@ Which = Literal["champion", "challenger"] | int | None
 
 MODEL_FILES = "data/hoofbeat"
 """Where the files of `Model.save` lie in a registered model."""
+
+
+class Listing(NamedTuple):
+    aliases: dict[str, int]
+    sources: dict[str, str]
+    """For each version's number, the address of its files."""
+    digest: str | None
+    """That of the store, taken before it was asked."""
 
 
 def aliases(name: str) -> dict[str, int]:
@@ -33,28 +45,35 @@ def aliases(name: str) -> dict[str, int]:
 
 
 def resolve_version(name: str, which: Which = None) -> int:
-    named = aliases(name)
-    if not named:
-        raise InputError(f"No model named {name!r} is registered here. Run `hoofbeat train` in this folder first.")
-    if isinstance(which, int):
-        return _checked_number(name, which)
-    if (alias := which or "champion") in named:
-        return named[alias]
-    if alias == "champion":
-        raise InputError(f"{name!r} has no champion yet. Run `hoofbeat promote`, or pass `--model challenger`.")
-    raise InputError(f"{name!r} has no challenger. Run `hoofbeat train` to make one.")
+    return _resolve(name, which, listing(name))
 
 
 def load_model(name: str, which: Which = None) -> "tuple[Model, int]":
     from hoofbeat.model.finished import Model
 
-    version = resolve_version(name, which)
-    from mlflow.artifacts import download_artifacts
+    listed = listing(name)
+    version = _resolve(name, which, listed)
+    with _on_disk(name, version, listed.sources[str(version)]) as folder:
+        return Model.load(folder), version
 
-    place = store.open_client().get_model_version_download_uri(name, str(version))
-    with TemporaryDirectory() as scratch:
-        folder = download_artifacts(f"{place}/{MODEL_FILES}", dst_path=scratch, tracking_uri=store.tracking_uri())
-        return Model.load(Path(folder)), version
+
+def listing(name: str) -> Listing:
+    """MLflow's answer is kept for as long as the workspace's store stays the same, byte for byte.
+
+    Loading MLflow would take longer than all the rest of `predict`. A command that has changed the store calls this
+    last, so that the next one need not load it.
+    """
+    digest, kept = store.digest(), mlruns_folder() / "listings" / f"{name}.json"
+    with suppress(OSError, ValueError, TypeError):
+        if digest and (listed := Listing(**json.loads(kept.read_text()))).digest == digest:
+            return listed
+    listed = Listing(aliases(name), {str(one.version): one.source for one in all_versions(name)}, digest)
+    if digest and listed.sources:
+        from hoofbeat.data.writing import replacing
+
+        with suppress(InputError), replacing(kept) as file:  # on a full disk, the next command asks MLflow again
+            file.write(json.dumps(listed._asdict()).encode())
+    return listed
 
 
 def all_versions(name: str) -> list[Any]:
@@ -70,8 +89,31 @@ def run_of(name: str, version: int) -> str:
     return str(store.open_client().get_model_version(name, str(version)).run_id)
 
 
-def _checked_number(name: str, number: int) -> int:
-    known = [int(found.version) for found in all_versions(name)]
-    if number not in known:
-        raise InputError(f"{name!r} has no version {number}; the latest is {known[-1]}. `hoofbeat models` lists them.")
-    return number
+def _resolve(name: str, which: Which, listed: Listing) -> int:
+    if not listed.sources:
+        raise InputError(f"No model named {name!r} is registered here. Run `hoofbeat train` in this folder first.")
+    if isinstance(which, int):
+        if str(which) in listed.sources:
+            return which
+        latest = max(map(int, listed.sources))
+        raise InputError(f"{name!r} has no version {which}; the latest is {latest}. `hoofbeat models` lists them.")
+    if (alias := which or "champion") in listed.aliases:
+        return listed.aliases[alias]
+    if alias == "champion":
+        raise InputError(f"{name!r} has no champion yet. Run `hoofbeat promote`, or pass `--model challenger`.")
+    raise InputError(f"{name!r} has no challenger. Run `hoofbeat train` to make one.")
+
+
+@contextmanager
+def _on_disk(name: str, version: int, source: str) -> Iterator[Path]:
+    """The model's files: where they lie, or else downloaded to a private folder."""
+    if folder := local_path(source):
+        yield folder / MODEL_FILES
+        return
+    from mlflow.artifacts import download_artifacts
+
+    place = store.open_client().get_model_version_download_uri(name, str(version))
+    with private_scratch() as scratch:
+        yield Path(
+            download_artifacts(f"{place}/{MODEL_FILES}", dst_path=str(scratch), tracking_uri=store.tracking_uri())
+        )
