@@ -1,15 +1,19 @@
 import json
 import re
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from hoofbeat.cohort import Features, Variable
+from hoofbeat.cohort import Cohort, Features, Variable, describe_rows
 from hoofbeat.report.drift import MOST_CHARTS, write_drift_page
 from hoofbeat.validation.drift.comparison import compare, profile
+from hoofbeat.validation.measures.catalogue import measure
+from hoofbeat.validation.scored import Scored
 
 MARKUP = "</script><b id=planted>x"
+FAILED = "The AUC is clearly below the gate's minimum of 0.7."
 
 
 def simulated(rng, size):
@@ -18,15 +22,19 @@ def simulated(rng, size):
     return dense.assign(constant=1.0, ward=pd.Categorical(rng.choice(["north", MARKUP], size)))
 
 
-def drift_between(old, new):
+def write(old, new, path, matched_set=None, **options):
     rng = np.random.default_rng(0)
-    before = profile(Features(old), [Variable(name, "number") for name in old], rng.random(len(old)))
-    return compare(before, Features(new), rng.random(len(new)))
+    variables = tuple(Variable(name, "number", label="Ferritin" if name == "gappy" else None) for name in old)
+    before = profile(Features(old), variables, rng.random(len(old)))
+    scored = Scored.of(rng.random(len(new)) < 0.5, rng.random(len(new)))
+    cohort = Cohort(Features(new), variables, describe_rows(scored.outcome, matched_set=matched_set))
+    drift = compare(before, cohort.features, scored.risk, cohort.clusters())
+    write_drift_page(drift, path, MARKUP, cohort, scored=scored, measures=measure(scored), **options)
+    return path.read_text(encoding="utf-8")
 
 
-def evidently_rows(text):
-    dashboard = json.loads(re.search(r"var evidently_dashboard_\w+ = (\{.*\});\n", text)[1])
-    return {row["column_name"]: row for row in dashboard["widgets"][-1]["params"]["data"]}
+def chart_titles(text):
+    return [widget["title"] for widget in json.loads(re.search(r"\{widgets: (.*)\}, new Map", text)[1])]
 
 
 @pytest.fixture(scope="module")
@@ -39,54 +47,73 @@ def page(tmp_path_factory):
     for side in (old, new):
         side["ward"] = side["ward"].cat.add_categories("zebra")
         side.loc[0, ["target", "ward"]] = 73519.4621, "zebra"
-    path = tmp_path_factory.mktemp("drift") / "drift.html"
-    write_drift_page(drift_between(old, new), path, title=MARKUP)
-    return path
+    folder = tmp_path_factory.mktemp("monitoring")
+    write(old, new, folder / "east" / "march" / "drift.html", failed=[FAILED], script_folder=folder)
+    return folder / "east" / "march" / "drift.html"
 
 
-def test_evidently_flags_an_absent_lab_and_new_gaps_but_not_a_constant(page):
-    rows = evidently_rows(page.read_text(encoding="utf-8"))
-    detected = {name for name, row in rows.items() if row["data_drift"] == "Detected"}
-    assert detected == {"absent", "gappy", "˂/script˃˂b id=planted˃x"}
-    assert rows["constant"]["stattest_name"] == "Homogeneity with Holm"
-
-
-def test_the_page_holds_no_value_rare_category_or_small_count(page):
+def test_the_page_holds_no_value_or_rare_category(page):
     text = page.read_text(encoding="utf-8")
-    data = text[: text.index("</head>")]
-    assert "73519" not in data
-    assert "zebra" not in data
-    for row in evidently_rows(text).values():
-        for side, patients in (("reference_distribution", 400), ("current_distribution", 60)):
-            assert abs(sum(row[side]["y"]) - patients) <= 2 * len(row[side]["y"])
-            assert not any(count % 5 for count in row[side]["y"])
+    assert "73519" not in text
+    assert "zebra" not in text
 
 
-def test_the_page_draws_offline_and_markup_stays_text(page, browser):
+def test_a_moved_folder_draws_offline_and_markup_stays_text(page, browser, tmp_path):
+    shutil.copytree(page.parents[2], tmp_path / "sent on")
     tab, problems = browser.new_page(), []
     tab.on("request", lambda request: request.url.startswith(("file:", "data:")) or problems.append(request.url))
     tab.on("console", lambda message: message.type == "error" and problems.append(message.text))
     tab.on("pageerror", lambda error: problems.append(error))
-    tab.goto(page.as_uri())
-    tab.get_by_text("Drift is detected for").wait_for()
-    assert tab.locator("h1").inner_text() == f"Drift: {MARKUP}"
-    assert tab.locator("#planted").count() == 0
+    tab.goto((tmp_path / "sent on" / "east" / "march" / "drift.html").as_uri())
+    tab.locator("#evidently").get_by_text("Observed share of cases").wait_for()
+    tab.locator("#evidently .ytick").get_by_text(MARKUP).wait_for()
+    assert tab.locator("h1").inner_text() == MARKUP
+    assert tab.locator("h1 + *").inner_text() == f"Performance failed. {FAILED}"
+    drifted = {
+        row[0]: row[1:4]
+        for row in (line.split("\t") for line in tab.locator("table").nth(1).inner_text().splitlines()[1:])
+    }
+    assert set(drifted) == {"absent", "Ferritin [gappy]", MARKUP}
+    assert drifted["Ferritin [gappy]"] == ["missing more often", "under 2%", "60%"]
+    assert not tab.locator("#planted").count()
+    assert not tab.locator("#plain").is_visible()
     assert problems == []
+    tab.emulate_media(media="print")
+    assert tab.get_by_label("Calibration plot").is_visible()
+
+
+def test_without_its_script_the_page_still_has_its_charts(page, browser):
+    tab = browser.new_page()
+    tab.set_content(page.read_text(encoding="utf-8"))
+    assert tab.get_by_label("Calibration plot").is_visible()
+    assert tab.locator("figure", has_text="Ferritin").is_visible()
+
+
+def test_pages_share_one_script(tmp_path):
+    rng = np.random.default_rng(4)
+    for site in "ab":
+        write(simulated(rng, 100), simulated(rng, 100), tmp_path / f"{site}.html")
+    assert sorted(file.suffix for file in tmp_path.iterdir()) == [".html", ".html", ".js"]
+    assert (tmp_path / "a.html").stat().st_size < 50_000
+
+
+def test_matched_sets_are_not_called_patients(tmp_path):
+    rng = np.random.default_rng(5)
+    text = write(simulated(rng, 100), simulated(rng, 120), tmp_path / "drift.html", np.arange(120) // 4)
+    assert "About 30 matched sets were compared" in text
 
 
 def test_a_wide_table_charts_only_its_clearest_changes(tmp_path):
     rng = np.random.default_rng(2)
-    old, new = (pd.DataFrame(rng.random((70, 1186)) < 0.05, dtype=float).add_prefix("code ") for _ in range(2))
-    new["code 1000"] = 1.0
-    write_drift_page(drift_between(old, new), tmp_path / "drift.html")
-    rows = evidently_rows((tmp_path / "drift.html").read_text(encoding="utf-8"))
-    assert len(rows) == MOST_CHARTS
-    assert [name for name, row in rows.items() if row["data_drift"] == "Detected"] == ["code 1000"]
+    old, new = (pd.DataFrame(rng.random((70, 300)) < 0.3, dtype=float).add_prefix("code ") for _ in range(2))
+    new["code 200"] = 1.0
+    titles = chart_titles(write(old, new, tmp_path / "drift.html"))
+    assert titles[:2] == ["Calibration", "code 200"]
+    assert len(titles) == 1 + MOST_CHARTS
 
 
-def test_under_five_patients_get_no_charts(tmp_path):
+def test_under_five_patients_get_no_figure(tmp_path):
     rng = np.random.default_rng(3)
-    write_drift_page(drift_between(simulated(rng, 100), simulated(rng, 3)), tmp_path / "drift.html")
-    text = (tmp_path / "drift.html").read_text(encoding="utf-8")
-    assert "Fewer than 5" in text
-    assert "evidently_dashboard" not in text
+    text = write(simulated(rng, 100), simulated(rng, 3), tmp_path / "drift.html")
+    assert "not shown for fewer than 5 patients" in text
+    assert not any(word in text for word in ("drawDashboard", "AUC", "No drift"))

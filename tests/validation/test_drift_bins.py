@@ -3,6 +3,7 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.validation.drift.bins import Distribution
 
 values = st.one_of(st.floats(-1e12, 1e12), st.sampled_from([0.0, 0.0, 1.0, np.nan]))
@@ -11,7 +12,7 @@ values = st.one_of(st.floats(-1e12, 1e12), st.sampled_from([0.0, 0.0, 1.0, np.na
 @given(st.lists(values, max_size=200))
 def test_counts_are_never_small_and_no_cut_is_a_lone_extreme(numbers):
     series = pd.Series(numbers, dtype=float)
-    distribution = Distribution.of(series)
+    distribution = Distribution.of(series, DisclosurePolicy())
     assert not any(0 < count < 5 for count in distribution.counts)
     assert len(distribution.labels()) == len(distribution.counts)
     for extreme in {series.min(), series.max()} & set(distribution.cuts[:1]):
@@ -28,5 +29,5 @@ def test_a_tally_is_what_pandas_counts(numbers):
 
 def test_the_rarer_value_of_a_flag_gets_its_own_bin_whichever_it_is():
     for rare in (0.0, 1.0):
-        distribution = Distribution.of(pd.Series([rare] * 6 + [1 - rare] * 994))
+        distribution = Distribution.of(pd.Series([rare] * 6 + [1 - rare] * 994), DisclosurePolicy())
         assert sorted(distribution.counts) == [0, 6, 994]

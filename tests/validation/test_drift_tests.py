@@ -25,9 +25,9 @@ def test_the_trend_is_mann_and_whitneys():
 
 
 def test_a_hidden_count_is_restored_only_as_far_as_it_could_have_gone():
-    assert with_hidden_counts(np.array([100, 0]), np.array([970, 30])).tolist() == [97, 3]
-    assert with_hidden_counts(np.array([100, 0]), np.array([500, 500])).tolist() == [96, 4]
-    assert with_hidden_counts(np.array([90, 10]), np.array([500, 500])).tolist() == [90, 10]
+    assert with_hidden_counts(np.array([100, 0]), np.array([970, 30]), 5).tolist() == [97, 3]
+    assert with_hidden_counts(np.array([100, 0]), np.array([500, 500]), 5).tolist() == [96, 4]
+    assert with_hidden_counts(np.array([90, 10]), np.array([500, 500]), 5).tolist() == [90, 10]
 
 
 def test_holm_agrees_with_statsmodels():

@@ -8,12 +8,10 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
-from hoofbeat.cohort import SMALLEST_COUNT
+from hoofbeat.privacy.policy import DisclosurePolicy
 
 MOST_BINS = 10
 MOST_LEVELS = 20
-OTHER = "other"
-MISSING = "missing"
 
 
 class Distribution(BaseModel):
@@ -24,19 +22,20 @@ class Distribution(BaseModel):
     cuts: tuple[float, ...] = ()
     levels: tuple[str, ...] | None = None
     counts: tuple[int, ...] = ()
-    """One for each bin, then the missing values. 0 stands for any count under five."""
+    """One for each bin, then the missing values. 0 stands for any count that is too small to show."""
 
     @classmethod
-    def of(cls, values: pd.Series) -> Self:
+    def of(cls, values: pd.Series, policy: DisclosurePolicy) -> Self:
         if pd.api.types.is_numeric_dtype(values):
-            return cls(cuts=_cuts(np.sort(values.dropna().to_numpy(float)))).counting(values)
+            ordered = np.sort(values.dropna().to_numpy(float))
+            return cls(cuts=_cuts(ordered, policy.smallest_count)).counting(values, policy)
         seen = values.value_counts()
-        common = seen[seen >= SMALLEST_COUNT].head(MOST_LEVELS)
-        return cls(levels=tuple(sorted(common.index))).counting(values)
+        common = seen[~policy.is_small(seen)].head(MOST_LEVELS)
+        return cls(levels=tuple(sorted(common.index))).counting(values, policy)
 
-    def counting(self, values: pd.Series) -> Self:
+    def counting(self, values: pd.Series, policy: DisclosurePolicy) -> Self:
         """The same bins, filled from these values."""
-        return self.model_copy(update={"counts": tuple(hide_small(self.tally(values)).tolist())})
+        return self.model_copy(update={"counts": tuple(hide_small(self.tally(values), policy).tolist())})
 
     def tally(self, values: pd.Series) -> np.ndarray:
         """Exact counts of these values, in the order of `counts`."""
@@ -53,40 +52,46 @@ class Distribution(BaseModel):
         ['under 40', '40 to under 55', '55 or more', 'missing']
         """
         if self.levels is not None:
-            return [*self.levels, OTHER, MISSING]
+            return [*self.levels, "other", "missing"]
         around_one = len(self.cuts) == 2 and self.cuts[1] == np.nextafter(self.cuts[0], np.inf)
         ranges = pairwise([-np.inf, *self.cuts, np.inf])
-        return [*(_range_label(low, high, self.cuts[0] if around_one else None) for low, high in ranges), MISSING]
+        return [*(_range_label(low, high, self.cuts[0] if around_one else None) for low, high in ranges), "missing"]
 
 
-def hide_small(counts: np.ndarray) -> np.ndarray:
-    """Moves each count under five into the largest, so that the total does not give it away either.
+def hide_small(counts: np.ndarray, policy: DisclosurePolicy) -> np.ndarray:
+    """Moves each small count into the largest bin, so that the total does not give it away either.
 
-    >>> hide_small(np.array([20, 3, 8, 0])).tolist()
-    [23, 0, 8, 0]
+    Patients move to or from the last bin, that of the missing values, only if few are in it or few are not.
+
+    >>> hide_small(np.array([7, 3, 4, 8]), DisclosurePolicy()).tolist()
+    [14, 0, 0, 8]
     """
-    hidden = np.where(counts < SMALLEST_COUNT, 0, counts)
-    if counts.sum() >= SMALLEST_COUNT:
-        hidden[counts.argmax()] += counts.sum() - hidden.sum()
-    return hidden
+
+    def with_total(parts: np.ndarray, total: int) -> np.ndarray:
+        shown = np.where(policy.is_small(parts), 0, parts)
+        shown[parts.argmax()] += 0 if policy.is_small(total) else total - shown.sum()
+        return shown
+
+    measured, missing = with_total(np.array([counts[:-1].sum(), counts[-1]]), counts.sum())
+    return np.append(with_total(counts[:-1], measured), missing)
 
 
-def _cuts(ordered: np.ndarray) -> tuple[float, ...]:
-    """Round numbers near the deciles, with at least five values in every bin."""
+def _cuts(ordered: np.ndarray, fewest: int) -> tuple[float, ...]:
+    """Round numbers near the deciles, with at least `fewest` values in every bin."""
     size = len(ordered)
-    if size < SMALLEST_COUNT:
+    if size < fewest:
         return ()
-    bins = min(MOST_BINS, max(2, size // (2 * SMALLEST_COUNT)))
+    bins = min(MOST_BINS, max(2, size // (2 * fewest)))
     slack = max(1, size // (4 * bins))
     cuts: list[float] = []
     binned = 0
     for cut in sorted({cut for step in range(1, bins) for cut in _cuts_near(ordered, step * size // bins, slack)}):
         below = int(np.searchsorted(ordered, cut))
-        if min(below - binned, size - below) >= SMALLEST_COUNT:
+        if min(below - binned, size - below) >= fewest:
             cuts.append(cut)
             binned = below
     usual = float(ordered[size // 2])
-    if not cuts and np.count_nonzero(ordered == usual) >= SMALLEST_COUNT:
+    if not cuts and np.count_nonzero(ordered == usual) >= fewest:
         # Nearly constant, as a rare diagnosis code is: it must still show if other values become common.
         return usual, float(np.nextafter(usual, np.inf))
     return tuple(cuts)

@@ -9,13 +9,17 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from hoofbeat.cohort import Features, Variable
-from hoofbeat.validation.drift.bins import Distribution, hide_small
+from hoofbeat.privacy.policy import DisclosurePolicy
+from hoofbeat.validation.drift.bins import Distribution
+from hoofbeat.validation.drift.disclosed import disclosed_shares
 from hoofbeat.validation.drift.homogeneity import holm, homogeneity, ordered_homogeneity, trend, with_hidden_counts
 from hoofbeat.validation.variables.columns import each_column
 
 FALSE_ALARMS = 0.05
 """The chance that a report on an unchanged population flags anything at all."""
 RISK = "predicted risk"
+_P_VALUE_BOUNDS = (0.001, 0.01, FALSE_ALARMS, 1.0)
+_DEFAULT_POLICY = DisclosurePolicy()
 
 
 class Profile(BaseModel):
@@ -29,6 +33,8 @@ class Profile(BaseModel):
     risk: Distribution
     fitted_risk: Distribution
     """The final model's risks for its own training rows, in the bins of `risk`."""
+    smallest_count: int = 5
+    """Counts under this were hidden. A profile that does not say so hid those under five."""
 
 
 @dataclass(frozen=True)
@@ -39,23 +45,29 @@ class Comparison:
     unit: str | None
     reference: Distribution
     current: np.ndarray
-    p_values: float
+    p_measured: float
     p_missing: float
     """Both p-values have Holm's correction for all the tests of a report."""
 
     @property
     def p_value(self) -> float:
-        return min(self.p_values, self.p_missing)
+        return min(self.p_measured, self.p_missing)
 
     @property
     def drifted(self) -> bool:
         return self.p_value < FALSE_ALARMS
 
     @property
+    def distance(self) -> float:
+        """The share of patients who would have to change bins for the two sides to match."""
+        before = np.array(self.reference.counts)
+        return _distance(before / max(before.sum(), 1), self.current / max(self.current.sum(), 1))
+
+    @property
     def change(self) -> str:
         """What drifted, in words."""
         before, changes = np.array(self.reference.counts), []
-        if self.p_values < FALSE_ALARMS:
+        if self.p_measured < FALSE_ALARMS:
             changes.append(_change_of_values(self.reference, self.current[:-1]))
         if self.p_missing < FALSE_ALARMS:
             more = self.current[-1] / self.current.sum() > before[-1] / before.sum()
@@ -70,6 +82,7 @@ class Drift:
     patients: int
     comparisons: tuple[Comparison, ...]
     """The clearest change first."""
+    policy: DisclosurePolicy
 
     @property
     def drifted(self) -> list[str]:
@@ -77,11 +90,8 @@ class Drift:
 
     @property
     def table(self) -> pd.DataFrame:
-        """One row a variable, fit to share: a share missing that stands for under five patients is given as 0.
-
-        `distance` is the share of patients who would have to change bins for the two sides to match.
-        """
-        return pd.DataFrame([_table_row(comparison) for comparison in self.comparisons])
+        """One row for each variable, fit to share. A share that stands for too few patients is given as 0."""
+        return pd.DataFrame([_table_row(comparison, self.policy) for comparison in self.comparisons])
 
 
 def profile(
@@ -90,28 +100,36 @@ def profile(
     risk: np.ndarray,
     patients: Any = None,
     fitted_risk: np.ndarray | None = None,
+    policy: DisclosurePolicy = _DEFAULT_POLICY,
 ) -> Profile:
     """`risk` is held out. `patients` says which rows belong together, if any do."""
     rows = _one_row_each(patients, len(features))
     columns = each_column(features.take(rows), [variable.name for variable in variables])
-    held_out = Distribution.of(pd.Series(risk[rows]))
+    held_out = Distribution.of(pd.Series(risk[rows]), policy)
     return Profile(
         patients=len(rows),
-        variables={name: Distribution.of(values) for name, values in columns},
+        variables={name: Distribution.of(values, policy) for name, values in columns},
         units={variable.name: variable.unit for variable in variables if variable.unit},
         risk=held_out,
-        fitted_risk=held_out if fitted_risk is None else held_out.counting(pd.Series(fitted_risk[rows])),
+        fitted_risk=held_out if fitted_risk is None else held_out.counting(pd.Series(fitted_risk[rows]), policy),
+        smallest_count=policy.smallest_count,
     )
 
 
-def compare(reference: Profile, features: Features, risk: np.ndarray, patients: Any = None) -> Drift:
+def compare(
+    reference: Profile,
+    features: Features,
+    risk: np.ndarray,
+    patients: Any = None,
+    policy: DisclosurePolicy = _DEFAULT_POLICY,
+) -> Drift:
     """Tests the risks, and the values and gaps of each variable that both the profile and `features` have."""
     rows, present = _one_row_each(patients, len(features)), set(features.names)
     counted, p_values = [], []
     for name, values in each_column(features.take(rows), [name for name in reference.variables if name in present]):
         before = reference.variables[name]
         counted.append((name, before, now := before.tally(values)))
-        p_values.append(_test_variable(before, now))
+        p_values.append(_test_variable(before, now, reference.smallest_count))
     counted.append((RISK, reference.risk, now := reference.risk.tally(pd.Series(risk[rows]))))
     p_values.append((_test_risk(reference, now), 1.0))
 
@@ -121,7 +139,8 @@ def compare(reference: Profile, features: Features, risk: np.ndarray, patients: 
         for (name, before, now), pair in zip(counted, corrected, strict=True)
     ]
     clearest_first = np.argsort(np.min(p_values, axis=1), kind="stable")
-    return Drift(reference.patients, len(rows), tuple(comparisons[index] for index in clearest_first))
+    stricter = DisclosurePolicy(max(policy.smallest_count, reference.smallest_count))
+    return Drift(reference.patients, len(rows), tuple(comparisons[index] for index in clearest_first), stricter)
 
 
 def _one_row_each(patients: Any, size: int) -> np.ndarray:
@@ -133,13 +152,13 @@ def _one_row_each(patients: Any, size: int) -> np.ndarray:
     return np.sort(order[~shuffled.duplicated() | (shuffled < 0)])
 
 
-def _test_variable(reference: Distribution, current: np.ndarray) -> tuple[float, float]:
-    before = with_hidden_counts(np.array(reference.counts), current)
+def _test_variable(reference: Distribution, current: np.ndarray, smallest_count: int) -> tuple[float, float]:
+    before = with_hidden_counts(np.array(reference.counts), current, smallest_count)
     gaps = homogeneity(_split(before, -1), _split(current, -1))
     if not any(reference.counts[:-1]):
         return 1.0, gaps
     test = ordered_homogeneity if reference.levels is None else homogeneity
-    return test(with_hidden_counts(np.array(reference.counts[:-1]), current[:-1]), current[:-1]), gaps
+    return test(with_hidden_counts(np.array(reference.counts[:-1]), current[:-1], smallest_count), current[:-1]), gaps
 
 
 def _test_risk(reference: Profile, current: np.ndarray) -> float:
@@ -152,7 +171,8 @@ def _test_risk(reference: Profile, current: np.ndarray) -> float:
     cut = int(np.abs(np.cumsum(held_out) - held_out.sum() / 2).argmin()) + 1
     now = _split(current, cut)
     both = [
-        _split(with_hidden_counts(np.array(d.counts), current), cut) for d in (reference.risk, reference.fitted_risk)
+        _split(with_hidden_counts(np.array(risks.counts), current, reference.smallest_count), cut)
+        for risks in (reference.risk, reference.fitted_risk)
     ]
     if trend(both[0], now) * trend(both[1], now) <= 0:
         return 1.0
@@ -172,14 +192,22 @@ def _change_of_values(reference: Distribution, current: np.ndarray) -> str:
     return "another spread of values" if abs(shift) < 2 else "higher values" if shift > 0 else "lower values"
 
 
-def _table_row(comparison: Comparison) -> dict[str, Any]:
-    before, exact, now = np.array(comparison.reference.counts), comparison.current, hide_small(comparison.current)
+def _distance(before: np.ndarray, now: np.ndarray) -> float:
+    return float(np.abs(before - now).sum() / 2)
+
+
+def _table_row(comparison: Comparison, policy: DisclosurePolicy) -> dict[str, Any]:
+    _, before, now = disclosed_shares(comparison.reference, comparison.current, policy)
+    p_value = comparison.p_value
+    if policy.is_a_few(np.append(comparison.current, comparison.reference.counts)).any():
+        # The small count could be worked out from an exact p-value.
+        p_value = min(bound for bound in _P_VALUE_BOUNDS if bound >= p_value)
     return {
         "variable": comparison.name,
         "drifted": comparison.drifted,
         "change": comparison.change,
-        "p_value": comparison.p_value,
-        "distance": round(np.abs(before / max(before.sum(), 1) - exact / max(exact.sum(), 1)).sum() / 2, 2),
-        "missing_before": before[-1] / max(before.sum(), 1),
-        "missing_now": now[-1] / max(now.sum(), 1),
+        "p_value": p_value,
+        "distance": round(_distance(before, now), 2),
+        "missing_before": before[-1],
+        "missing_now": now[-1],
     }

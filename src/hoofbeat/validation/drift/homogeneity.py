@@ -3,8 +3,6 @@
 import numpy as np
 from scipy.special import chdtrc, xlogy
 
-from hoofbeat.cohort import SMALLEST_COUNT
-
 
 def homogeneity(reference: np.ndarray, current: np.ndarray) -> float:
     """The p-value of the G-test, which keeps its level far into the tail with small counts, as Pearson's does not.
@@ -36,7 +34,7 @@ def trend(reference: np.ndarray, current: np.ndarray) -> float:
 
 
 def ordered_homogeneity(reference: np.ndarray, current: np.ndarray) -> float:
-    """Shares the error rate between any change of shape and a plain shift, which ranks find in fewer rows."""
+    """Two tests, each at half the level: one for any change of shape, and a more powerful one for a shift."""
     any_change = homogeneity(reference, current)
     both = reference + current
     if both.max() >= both.sum() / 2:  # ranks this tied are far from normal
@@ -44,18 +42,18 @@ def ordered_homogeneity(reference: np.ndarray, current: np.ndarray) -> float:
     return min(1.0, 2 * min(any_change, float(chdtrc(1, trend(reference, current) ** 2))))
 
 
-def with_hidden_counts(reference: np.ndarray, current: np.ndarray) -> np.ndarray:
-    """The reference with each hidden count at its most innocent value, so that hiding never raises an alarm."""
+def with_hidden_counts(reference: np.ndarray, current: np.ndarray, smallest_count: int) -> np.ndarray:
+    """Sets each hidden count as near to the current data as it could be, so that hiding never raises an alarm."""
     alike = current * reference.sum() / max(current.sum(), 1)
-    restored = np.where(reference == 0, np.minimum(alike, SMALLEST_COUNT - 1), reference)
+    restored = np.where(reference == 0, np.minimum(alike, smallest_count - 1), reference)
     largest = reference.argmax()
-    surplus = np.clip(reference[largest] - alike[largest], 0, (SMALLEST_COUNT - 1) * np.sum(reference == 0))
+    surplus = np.clip(reference[largest] - alike[largest], 0, (smallest_count - 1) * np.sum(reference == 0))
     restored[largest] -= surplus
     return restored
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
-    """Holm's adjusted p-values. statsmodels' version runs the garbage collector, which outlasts a whole report."""
+    """Holm's adjusted p-values. statsmodels' version runs the garbage collector, which is slow."""
     order = np.argsort(p_values)
     adjusted = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
     return np.minimum(adjusted, 1)[np.argsort(order)]

@@ -1,0 +1,69 @@
+"""What a drift page may show: shares of bins and of groups that are large enough for the disclosure policy."""
+
+import numpy as np
+import pandas as pd
+
+from hoofbeat.privacy.policy import DisclosurePolicy
+from hoofbeat.validation.drift.bins import Distribution, hide_small
+from hoofbeat.validation.scored import Scored
+
+_MOST_MOVED = 0.15
+"""Hiding small bins moves their patients to the largest. Bins are joined until that can move at most this share."""
+
+
+def disclosed_shares(
+    reference: Distribution, current: np.ndarray, policy: DisclosurePolicy
+) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """The bins' labels, and each side's shares. The last bin is the missing values, and 0 stands for a small count."""
+    cuts, levels = list(reference.cuts), list(reference.levels or ())
+    counts = np.array([reference.counts, current])
+    while (cuts or levels) and (index := _bin_to_join(counts, bool(levels), policy)) is not None:
+        # A range joins the next one, and a category joins "other".
+        into = len(levels) if levels else index + 1
+        del (levels or cuts)[index]
+        counts[:, into] += counts[:, index]
+        counts = np.delete(counts, index, axis=1)
+    bins = Distribution(cuts=tuple(cuts), levels=None if reference.levels is None else tuple(levels))
+    return bins.labels(), _shares(counts[0], policy), _shares(counts[1], policy)
+
+
+def _bin_to_join(counts: np.ndarray, are_categories: bool, policy: DisclosurePolicy) -> int | None:
+    """It treats an empty bin as any other small one, so the choice gives no small count away."""
+    is_small = policy.is_small(counts[:, :-1])
+    if are_categories and is_small[0, :-1].any():  # in a profile made under a laxer policy; its name must not show
+        return int(is_small[0].argmax())
+    for side, small in zip(counts, is_small, strict=True):
+        measured = hide_small(side, policy)[:-1].sum()
+        if measured and small.sum() * (policy.smallest_count - 1) > _MOST_MOVED * measured:
+            if are_categories and not small[:-1].any():
+                return int(counts[0, :-2].argmin())
+            return min(int(small.argmax()), len(small) - 2)
+    return None
+
+
+def _shares(counts: np.ndarray, policy: DisclosurePolicy) -> np.ndarray:
+    shown = hide_small(counts, policy)
+    if not shown.any():
+        return np.full(len(shown), np.nan)
+    missing = shown[-1] / shown.sum()
+    # Exact counts of a category and of a code within it would give their difference away.
+    rounded = np.array([policy.rounded_count(count) for count in shown[:-1]])
+    return np.append(rounded / max(rounded.sum(), 1) * (1 - missing), missing)
+
+
+def disclosed_calibration(scored: Scored, policy: DisclosurePolicy) -> pd.DataFrame:
+    """Mean risk and share of cases in tenths of risk, joined until no group has too few cases or controls."""
+
+    def is_enough(rows: np.ndarray) -> bool:
+        return not policy.is_small(
+            min(scored.clusters_among(rows & kind) for kind in (scored.outcome, ~scored.outcome))
+        )
+
+    groups, left = [], np.ones(len(scored), dtype=bool)
+    for decile in np.quantile(scored.risk, np.arange(1, 11) / 10) if len(scored) else ():
+        group = left & (scored.risk <= decile)
+        if is_enough(group) and (is_enough(left & ~group) or not (left & ~group).any()):
+            share = scored.share(scored.outcome, group, "")
+            groups.append((scored.risk[group].mean(), share.value, share.low, share.high))
+            left &= ~group
+    return pd.DataFrame(groups, columns=["predicted", "observed", "low", "high"], dtype=float).round(4)
