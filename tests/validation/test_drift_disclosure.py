@@ -77,7 +77,7 @@ def test_calibration_groups_have_enough_cases_and_controls_and_leave_nobody_out(
     for group in groups.itertuples():
         end = min(range(start + 40, 401, 40), key=lambda end: abs(risk[start:end].mean() - group.predicted))
         assert np.bincount(outcome[start:end]).min() >= 11
-        assert group.observed == pytest.approx(outcome[start:end].mean(), abs=1e-4)
+        assert group.observed == pytest.approx(outcome[start:end].mean(), abs=0.0051)
         start = end
     assert start == 400
     assert disclosed_calibration(Scored.of(np.arange(400) < 10, risk), ELEVEN).empty

@@ -18,7 +18,6 @@ from hoofbeat.validation.measures.catalogue import LABELS, Measures
 from hoofbeat.validation.scored import Scored
 
 MOST_CHARTS = 15
-_MEASURES = ("auc", "calibration_slope", "observed_over_expected")
 
 
 def write_drift_page(
@@ -29,11 +28,13 @@ def write_drift_page(
     *,
     scored: Scored | None = None,
     measures: Measures | None = None,
+    is_rescaled: bool = False,
     failed: Sequence[str] = (),
     script_folder: Path | None = None,
 ) -> None:
     """`cohort` is the compared rows, `scored` those with an outcome, and `failed` a sentence for each failed check.
 
+    `is_rescaled` says that the risks in `scored` were moved from the study's prevalence to these rows' share of cases.
     Pages share one copy of Evidently's script, which is in `script_folder` or else beside them.
     """
     from hoofbeat.report import evidently_charts  # importing Evidently takes seconds
@@ -53,6 +54,7 @@ def write_drift_page(
     ]
     groups = disclosed_calibration(scored, drift.policy) if scored is not None else pd.DataFrame()
     charts = [("Calibration", groups), *bars] if len(groups) else bars
+    keys = ["auc", "calibration_slope"] if is_rescaled else ["auc", "calibration_slope", "observed_over_expected"]
 
     path.parent.mkdir(parents=True, exist_ok=True)
     script = evidently_charts.save_script(script_folder or path.parent)
@@ -64,8 +66,9 @@ def write_drift_page(
         people="matched sets" if is_matched else "patients",
         is_compared=is_compared,
         failed=failed,
+        is_rescaled=is_rescaled,
         has_outcomes=bool(scored),
-        measures={LABELS[key]: stated(measures[key]) for key in _MEASURES} if measures and len(groups) else {},
+        measures={LABELS[key]: stated(measures[key]) for key in keys} if measures and len(groups) else {},
         drifted=[(name, each, shares.iloc[-1]) for each, name, shares in shown if each.drifted],
         groups=groups,
         bars=bars,
@@ -83,7 +86,7 @@ def _title(comparison: Comparison, labels: dict[str, str]) -> str:
 def _shares(comparison: Comparison, drift: Drift) -> pd.DataFrame:
     """A row for each bin, with each side's share as a number and in words."""
     bins, before, now = disclosed_shares(comparison.reference, comparison.current, drift.policy)
-    table = pd.DataFrame({"bin": bins, "before": before.round(3), "now": now.round(3)})
+    table = pd.DataFrame({"bin": bins, "before": before.round(2), "now": now.round(2)})
     table["before_text"] = _in_words(before, drift.policy.smallest_count / drift.reference_patients)
     table["now_text"] = _in_words(now, drift.policy.smallest_count / drift.patients)
     return table

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from hoofbeat.privacy.policy import DisclosurePolicy
+from hoofbeat.privacy.policy import DisclosurePolicy, rounded_value
 from hoofbeat.validation.drift.bins import Distribution, hide_small
 from hoofbeat.validation.scored import Scored
 
@@ -64,6 +64,7 @@ def disclosed_calibration(scored: Scored, policy: DisclosurePolicy) -> pd.DataFr
         group = left & (scored.risk <= decile)
         if is_enough(group) and (is_enough(left & ~group) or not (left & ~group).any()):
             share = scored.share(scored.outcome, group, "")
-            groups.append((scored.risk[group].mean(), share.value, share.low, share.high))
+            groups.append([scored.risk[group].mean(), share.value, share.low, share.high])
             left &= ~group
-    return pd.DataFrame(groups, columns=["predicted", "observed", "low", "high"], dtype=float).round(4)
+    # An exact share would give away the size of its group.
+    return pd.DataFrame(groups, columns=["predicted", "observed", "low", "high"]).map(rounded_value, digits=2)
