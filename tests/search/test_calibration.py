@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from hoofbeat.search.candidates import Judge
+from hoofbeat.search.candidates import ModelBuilder
 from hoofbeat.search.nested import run_search
 from hoofbeat.search.stacking import platt
 from hoofbeat.search.training_sets import Rows, prepare, prepare_inner
 from hoofbeat.search.tuning.choices import learner_choice, selector_choice
-from hoofbeat.search.tuning.pair import Folds
+from hoofbeat.search.tuning.pair import PreparedFolds
 from hoofbeat.search.tuning.trials import tune
 from tests.search.cohorts import cohort_of, recipe_of, simulate
 
@@ -51,15 +51,15 @@ def test_a_pair_left_with_no_column_does_not_become_the_model():
     assignment = rows.inner_folds(recipe, 0)
     inner = [prepare_inner(rows, assignment == fold, recipe, 0) for fold in range(3)]
     whole = prepare(rows, cohort.features, recipe, 0)
-    for part in [*inner, whole]:
-        part.rankings["all"] = np.array([2])
+    for prepared in [*inner, whole]:
+        prepared.rankings["all"] = np.array([2])
     whole.rankings["chi2"] = np.arange(0)
-    folds, learner = Folds(inner, whole, assignment, rows.outcome), learner_choice("logistic", recipe)
+    folds, learner = PreparedFolds(inner, whole, assignment, rows.outcome), learner_choice("logistic", recipe)
     tuned = {name: tune(folds, selector_choice(name, recipe), learner, recipe, 1) for name in recipe.selectors}
-    judge = Judge(rows, cohort.features, recipe, whole.preparation, whole.typical)
-    entries = {name: judge.combine([pair]) for name, pair in tuned.items()}
-    assert entries["chi2"].losses.mean() < entries["all"].losses.mean()
-    assert judge.choose(tuned, entries)[0].features == ("x2",)
+    builder = ModelBuilder(rows, cohort.features, recipe, whole.preparation, whole.typical)
+    calibrated = {name: builder.combine([pair]) for name, pair in tuned.items()}
+    assert calibrated["chi2"].losses.mean() < calibrated["all"].losses.mean()
+    assert builder.choose(tuned, calibrated)[0].features == ("x2",)
 
 
 def test_a_panels_own_imputer_leaves_the_mean_risk_at_the_rate():

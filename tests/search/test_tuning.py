@@ -22,8 +22,8 @@ from hoofbeat.methods.space import Range
 from hoofbeat.search.losses import auc_losses, column_aucs, log_losses
 from hoofbeat.search.training_sets import Rows, prepare, prepare_inner
 from hoofbeat.search.tuning.choices import Choice, learner_choice, selector_choice
-from hoofbeat.search.tuning.pair import Folds
-from hoofbeat.search.tuning.sampler import Sampler
+from hoofbeat.search.tuning.pair import PreparedFolds
+from hoofbeat.search.tuning.sampler import minimise
 from hoofbeat.search.tuning.trials import tune
 from tests.search.cohorts import cohort_of, recipe_of, simulate
 
@@ -32,7 +32,7 @@ def folds_of(cohort, recipe):
     rows = Rows.of(cohort)
     assignment = rows.inner_folds(recipe, seed=0)
     inner = [prepare_inner(rows, assignment == fold, recipe, 0) for fold in range(recipe.inner_folds)]
-    return Folds(inner, prepare(rows, cohort.features, recipe, 0), assignment, rows.outcome)
+    return PreparedFolds(inner, prepare(rows, cohort.features, recipe, 0), assignment, rows.outcome)
 
 
 def test_prepared_folds_a_path_and_sliced_rankings_equal_a_grid_search():
@@ -43,10 +43,10 @@ def test_prepared_folds_a_path_and_sliced_rankings_equal_a_grid_search():
     spaces = {"learners": {"logistic": {"C": {"path": strengths}}}, "selectors": {"chi2": {"k": {"choice": sizes}}}}
     recipe = recipe_of(selectors=["chi2"], keep_gaps=False, spaces=spaces)
     folds = folds_of(cohort_of(x, y), recipe)
-    for part, held in zip(folds.inner, range(3), strict=True):
+    for fold, held in zip(folds.inner, range(3), strict=True):
         plain = make_pipeline(SimpleImputer(strategy="median"), MinMaxScaler()).fit(x[folds.assignment != held])
-        np.testing.assert_allclose(part.test.matrix(), plain.transform(x[folds.assignment == held]), atol=1e-6)
-        part.rankings["chi2"] = np.argsort(-chi2(part.train.matrix(), part.outcome)[0])
+        np.testing.assert_allclose(fold.test.matrix(), plain.transform(x[folds.assignment == held]), atol=1e-6)
+        fold.rankings["chi2"] = np.argsort(-chi2(fold.train.matrix(), fold.outcome)[0])
     folds.whole.rankings["chi2"] = np.argsort(-chi2(folds.whole.train.matrix(), y)[0])
 
     tuned = tune(folds, selector_choice("chi2", recipe), learner_choice("logistic", recipe), recipe, 50)
@@ -182,14 +182,27 @@ def test_a_choice_is_logged_and_refitted_as_its_value():
 
 
 def test_the_sampler_homes_in_on_the_best_region():
-    sampler = Sampler({"rate": Range(log=(1e-4, 1)), "depth": Range(integer=(1, 9))}, trials=60, seed=0)
-    losses = []
-    for _ in range(60):
-        settings = sampler.ask()
-        assert 1 <= settings["depth"] <= 9
+    tried, losses = [], []
+
+    def loss(settings):
+        tried.append(settings)
         losses.append((np.log10(settings["rate"]) + 3) ** 2 + (settings["depth"] - 7) ** 2 / 4)
-        sampler.tell(settings, losses[-1])
+        return losses[-1]
+
+    ranges = {"rate": Range(log=(1e-4, 1)), "depth": Range(integer=(1, 9)), "kind": Range(choice=("a", "b"))}
+    minimise(loss, ranges, first := {"rate": 0.5, "depth": 2, "kind": "b"}, trials=60, seed=0)
+    assert (len(tried), tried[0]) == (60, first)
+    assert {settings["depth"] for settings in tried} <= set(range(1, 10))
     assert np.median(losses[30:]) < np.median(losses[:15]) / 2
+
+
+def test_a_failed_trials_error_is_raised_and_not_logged(caplog):
+    def loss(settings):
+        raise ValueError("cannot fit a creatinine of 412.7")
+
+    with pytest.raises(ValueError, match="creatinine"):
+        minimise(loss, {"rate": Range(log=(1e-4, 1))}, {"rate": 0.5}, trials=3, seed=0)
+    assert "412.7" not in caplog.text
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -197,7 +210,7 @@ def test_losses_equal_scikit_learns(seed):
     rng = np.random.default_rng(seed)
     outcome, scores = (np.arange(50) < 12).astype(int), rng.normal(size=(3, 50)).round(1)
     aucs = [roc_auc_score(outcome, row) for row in scores]
-    np.testing.assert_allclose(1 - auc_losses(outcome, scores).mean(axis=1), aucs)
+    np.testing.assert_allclose([1 - auc_losses(outcome, row).mean() for row in scores], aucs)
     np.testing.assert_allclose(column_aucs(outcome, scores.T), aucs)
     mostly_zero = scores.T * (rng.random((50, 3)) < [0, 0.2, 0.6])
     expected = [roc_auc_score(outcome, column) for column in mostly_zero.T]
@@ -210,8 +223,8 @@ def test_flags_get_imbalanced_learns_values_unless_an_imputer_could_give_a_patie
     rng = np.random.default_rng(0)
     x, outcome = np.column_stack([rng.random((80, 5)) < 0.3, rng.random(80)]), np.arange(80) < 25
     recipe, cohort = recipe_of(resample="smote", impute=impute), cohort_of(x, outcome)
-    part = prepare(Rows.of(cohort), cohort.features, recipe, seed=0)
-    real, new = part.train.matrix(), part.resampled(np.arange(6), recipe.resample)[0]
+    fold = prepare(Rows.of(cohort), cohort.features, recipe, seed=0)
+    real, new = fold.train.matrix(), fold.resampled(np.arange(6), recipe.resample)[0]
     assert np.isin(new[:, 5], real[outcome, 5]).all()
     if impute == "median":
         np.testing.assert_allclose(new[:, :5], SMOTE(random_state=0).fit_resample(real, outcome)[0][80:, :5], atol=1e-6)

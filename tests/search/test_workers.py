@@ -1,15 +1,18 @@
 """Where and when tasks run never changes a result."""
 
 import os
+import pickle
 import signal
 import stat
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from distributed import LocalCluster
 
 from hoofbeat.cohort import Features
 from hoofbeat.search import procedure
+from hoofbeat.search.training_sets import Rows
 from tests.search.cohorts import assert_same, search, simulate
 
 COHORT = simulate(150, gaps=0.1)
@@ -75,3 +78,12 @@ def test_a_rerun_reuses_finished_work_unless_a_cell_changed(tmp_path, monkeypatc
     edited = COHORT.features.dense.copy()
     edited.iloc[0, 0] = 7.0
     assert count_tunings(replace(COHORT, features=Features(edited)))[1] == 5
+
+
+def test_workers_get_each_rows_site_and_weight_but_no_name_or_id():
+    sites, weights = ["St Mary", "Northgate", "St Mary", "Eastfield"], [1.0, 20.0, 1.0, 7.5]
+    rows = Rows.of(simulate(4, site=sites, weight=weights, patient=[f"MRN{n}" for n in range(4)], matched_set="SET9"))
+    assert (rows.sites.tolist(), rows.weights.tolist()) == ([0, 1, 0, 2], weights)
+    some = rows.take(np.array([3, 1]))
+    assert (some.sites.tolist(), some.weights.tolist(), len(some.features)) == ([2, 1], [7.5, 20.0], 2)
+    assert not any(text.encode() in pickle.dumps(rows) for text in [*sites, "MRN", "SET9"])

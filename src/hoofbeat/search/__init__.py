@@ -1,1 +1,11 @@
-"""Nested cross-validation: folds, tuning, stacking, calibration, workers and resume."""
+"""Nested cross-validation: from a cohort and a recipe to a model, and to held-out risks that judge it honestly.
+
+1. `splits` plans the outer folds, once `feasibility` has checked the recipe against the data.
+2. `nested` runs `procedure` on each outer training set, and once more on all development rows. The procedure:
+   a. prepares each inner fold and ranks its columns (`training_sets`);
+   b. tunes each selector x learner pair (`tuning/`), and fits the `baselines`;
+   c. calibrates and stacks the pairs (`stacking`), and chooses the model (`candidates`).
+3. `gathering` joins what the folds gave into one `results.SearchResult`.
+
+`workers/` runs the procedure's tasks and keeps their checkpoints. docs/search.md explains the terms.
+"""

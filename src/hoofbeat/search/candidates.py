@@ -14,7 +14,7 @@ from hoofbeat.search.losses import auc_losses, clearly_worse, log_losses
 from hoofbeat.search.risk_model import RiskModel
 from hoofbeat.search.stacking import blend, shift_to_mean_risk
 from hoofbeat.search.training_sets import Rows, new_preparation
-from hoofbeat.search.tuning.pair import Tuned
+from hoofbeat.search.tuning.pair import TunedPair
 from hoofbeat.study.recipe import Recipe
 from hoofbeat.validation.measures.thresholds import choose_threshold
 
@@ -23,12 +23,13 @@ _MOST_ROWS_TO_RECENTRE = 2_000
 
 
 @dataclass(frozen=True)
-class Entry:
-    """A candidate in one split."""
+class FittedCandidate:
+    """A pair, stack or baseline, fitted and calibrated on one training set."""
 
     model: RiskModel
     features: tuple[str, ...]
     inner_risk: np.ndarray
+    """Out-of-fold risks of the training rows. `losses` has each of those rows' loss."""
     outer_risk: np.ndarray
     losses: np.ndarray
     trials: int
@@ -40,8 +41,8 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Judge:
-    """Calibrates and compares pairs that were tuned on these rows, behind this preparation."""
+class ModelBuilder:
+    """Makes candidates from the pairs that were tuned on these rows, and chooses the model among them."""
 
     rows: Rows
     test: Features
@@ -49,8 +50,8 @@ class Judge:
     preparation: Preparation
     typical: np.ndarray
 
-    def combine(self, pairs: Sequence[Tuned]) -> Entry:
-        """One pair calibrated, or several stacked."""
+    def combine(self, pairs: Sequence[TunedPair]) -> FittedCandidate:
+        """Calibrates one pair, or stacks several."""
         outcome, inner = self.rows.outcome, np.column_stack([pair.inner for pair in pairs])
         fitted = blend(outcome, inner)
         blended, outer = fitted.apply(inner), fitted.apply(np.column_stack([pair.outer for pair in pairs]))
@@ -61,42 +62,48 @@ class Judge:
         used = np.unique(np.concatenate([member.columns for member in members]))
         features = tuple(dict.fromkeys(self.preparation.sources_[column] for column in used))
         losses = (log_losses if self.recipe.objective == "log_loss" else auc_losses)(outcome, blended)
-        return Entry(model, features, expit(blended), expit(outer), losses, sum(pair.trials for pair in pairs))
+        return FittedCandidate(
+            model, features, expit(blended), expit(outer), losses, sum(pair.trials for pair in pairs)
+        )
 
-    def choose(self, tuned: Mapping[str, Tuned], entries: Mapping[str, Entry]) -> tuple[Entry, Entry | None]:
-        """The model and the stack. A stack's members share a selector, so that it needs only one panel."""
+    def choose(
+        self, tuned: Mapping[str, TunedPair], calibrated: Mapping[str, FittedCandidate]
+    ) -> tuple[FittedCandidate, FittedCandidate | None]:
+        """Returns the model and the best stack. A stack's members share a selector, so it needs only one panel."""
         eligible = [name for name in tuned if tuned[name].member.selector in self.recipe.choose_from] or list(tuned)
-        # A selector can keep columns in every inner fold and none of all the rows. Its inner score is then no guide.
+        # A selector may keep columns in the inner folds but none in the final fit. Its inner loss then misleads.
         eligible = [name for name in eligible if len(tuned[name].member.columns)] or eligible
-        ranked = sorted(eligible, key=lambda name: entries[name].losses.mean())
-        best = self.on_own_panel(entries[ranked[0]])
+        ranked = sorted(eligible, key=lambda name: calibrated[name].losses.mean())
+        best = self.restrict_to_panel(calibrated[ranked[0]])
 
         def selector(name: str) -> str:
             return tuned[name].member.selector
 
-        teams = [list(names)[: self.recipe.stack] for _, names in groupby(sorted(ranked, key=selector), selector)]
-        stacks = [self.combine([tuned[name] for name in team]) for team in teams if len(team) > 1]
+        groups = [list(names)[: self.recipe.stack] for _, names in groupby(sorted(ranked, key=selector), selector)]
+        stacks = [self.combine([tuned[name] for name in group]) for group in groups if len(group) > 1]
         if not stacks:
             return best, None
-        stack = self.on_own_panel(min(stacks, key=lambda entry: entry.losses.mean()))
+        stack = self.restrict_to_panel(min(stacks, key=lambda candidate: candidate.losses.mean()))
         # The best of many pairs is partly lucky, so it has to beat the stack clearly.
         return best if clearly_worse(stack.losses, best.losses, STANDARD_ERRORS_TO_BEAT_THE_STACK) else stack, stack
 
-    def on_own_panel(self, entry: Entry) -> Entry:
-        """The entry with a preparation that knows only its variables, so that it needs no other test to impute."""
-        if len(entry.features) == len(self.preparation.variables):
-            return entry
+    def restrict_to_panel(self, candidate: FittedCandidate) -> FittedCandidate:
+        """Refits the preparation on the candidate's own variables, so that imputing needs no other test."""
+        if len(candidate.features) == len(self.preparation.variables):
+            return candidate
         rows = self.rows.to_train_on(self.recipe)
         preparation = new_preparation(self.recipe, self.preparation.random_state)
-        preparation.fit(rows.features, rows.patients, only=set(entry.features))
-        kept = np.flatnonzero(np.isin(self.preparation.sources_, entry.features))
-        members = tuple(replace(member, columns=kept.searchsorted(member.columns)) for member in entry.model.members)
-        model = replace(entry.model, preparation=preparation, members=members, typical=self.typical[kept])
+        preparation.fit(rows.features, rows.patients, only=set(candidate.features))
+        kept = np.flatnonzero(np.isin(self.preparation.sources_, candidate.features))
+        members = tuple(
+            replace(member, columns=kept.searchsorted(member.columns)) for member in candidate.model.members
+        )
+        model = replace(candidate.model, preparation=preparation, members=members, typical=self.typical[kept])
         if self.recipe.impute != "median":
             # The calibration saw gaps filled from all variables. Filled from the panel alone, they shift the risks.
-            some = self.rows.features.take(
+            sample = self.rows.features.take(
                 np.random.default_rng(0).permutation(len(self.rows))[:_MOST_ROWS_TO_RECENTRE]
             )
-            shift = shift_to_mean_risk(model.log_odds(some), entry.model.risk(some).mean())
+            shift = shift_to_mean_risk(model.log_odds(sample), candidate.model.risk(sample).mean())
             model = replace(model, intercept=model.intercept + shift)
-        return replace(entry, model=model, outer_risk=model.risk(self.test))
+        return replace(candidate, model=model, outer_risk=model.risk(self.test))

@@ -19,7 +19,7 @@ class Failure:
 
 
 def attempt(work: Callable[[], T]) -> T | Failure:
-    """One method's fault must not cost the others' work, nor pass for a result."""
+    """Returns a `Failure` in place of raising, so that one broken method does not stop the others."""
     try:
         return work()
     except Exception as error:  # noqa: BLE001
@@ -27,7 +27,7 @@ def attempt(work: Callable[[], T]) -> T | Failure:
 
 
 def _without_values(error: Exception) -> str:
-    """The reason reaches MLflow and the report. Methods get patients as numbers, so no number is kept.
+    """An error's first line with every number masked, since it goes to MLflow and could quote a patient's values.
 
     >>> _without_values(ValueError("float32 cannot hold array([ 1.5e+40, -61., .25]) in row 7\\nand so on"))
     'ValueError: float32 cannot hold array([ #, #, #]) in row #'

@@ -1,4 +1,4 @@
-"""Turns the outcomes of all splits into tables of predictions and candidates."""
+"""Joins the results of all splits into tables of predictions and candidates."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,9 +8,9 @@ import pandas as pd
 
 from hoofbeat.cohort import Cohort, Note
 from hoofbeat.errors import counted
-from hoofbeat.search.candidates import Entry
+from hoofbeat.search.candidates import FittedCandidate
 from hoofbeat.search.feasibility import full_enough
-from hoofbeat.search.procedure import Outcome, pairs
+from hoofbeat.search.procedure import TrainingResult, pairs
 from hoofbeat.search.results import MODEL, STACK, Candidate, Kind, SearchResult, SplitResult
 from hoofbeat.search.splits import Split
 from hoofbeat.study.recipe import Recipe
@@ -23,37 +23,37 @@ def gather_result(
     development: Cohort,
     recipe: Recipe,
     splits: Sequence[Split],
-    outcomes: Sequence[Outcome],
-    final: Outcome,
+    results: Sequence[TrainingResult],
+    final: TrainingResult,
     seconds: float,
 ) -> SearchResult:
-    every, grid = [final, *outcomes], pairs(recipe)
-    failures = {name: reason for outcome in every for name, reason in outcome.failures.items()}
-    complete = [name for name in final.entries if all(name in outcome.entries for outcome in every)]
-    candidates = [_candidate(name, final.entries[name], name in grid) for name in complete]
+    all_results, grid = [final, *results], pairs(recipe)
+    failures = {name: reason for result in all_results for name, reason in result.failures.items()}
+    complete = [name for name in final.candidates if all(name in result.candidates for result in all_results)]
+    candidates = [_candidate(name, final.candidates[name], name in grid) for name in complete]
     for name, reason in failures.items():
         candidates.append(Candidate(name, "pair", grid[name][0].name, grid[name][1].name, {}, 0, (), reason))
-    paired = [name for name in complete if name in grid]
+    pair_names = [name for name in complete if name in grid]
     return SearchResult(
-        model=final.entries[MODEL].model,
-        baselines={c.name: final.entries[c.name].model for c in candidates if c.kind == "baseline"},
+        model=final.candidates[MODEL].model,
+        baselines={c.name: final.candidates[c.name].model for c in candidates if c.kind == "baseline"},
         candidates=tuple(candidates),
-        predictions=_predictions(splits, outcomes, complete),
-        splits=tuple(_split_result(*both, complete, paired) for both in zip(splits, outcomes, strict=True)),
-        development_risk=final.entries[MODEL].inner_risk,
-        notes=(*_data_notes(development, recipe, final, paired), *_run_notes(every, failures)),
+        predictions=_predictions(splits, results, complete),
+        splits=tuple(_split_result(*both, complete, pair_names) for both in zip(splits, results, strict=True)),
+        development_risk=final.candidates[MODEL].inner_risk,
+        notes=(*_data_notes(development, recipe, final, pair_names), *_run_notes(all_results, failures)),
         seconds=seconds,
     )
 
 
-def _candidate(name: str, entry: Entry, is_pair: bool) -> Candidate:
-    first, stacked = entry.model.members[0], name == STACK or len(entry.model.members) > 1
+def _candidate(name: str, fitted: FittedCandidate, is_pair: bool) -> Candidate:
+    first, stacked = fitted.model.members[0], name == STACK or len(fitted.model.members) > 1
     learner = STACK if stacked else first.learner
     kind = _KINDS.get(name, "pair" if is_pair else "baseline")
-    return Candidate(name, kind, first.selector, learner, entry.settings, entry.trials, entry.features)
+    return Candidate(name, kind, first.selector, learner, fitted.settings, fitted.trials, fitted.features)
 
 
-def _predictions(splits: Sequence[Split], outcomes: Sequence[Outcome], names: Sequence[str]) -> pd.DataFrame:
+def _predictions(splits: Sequence[Split], results: Sequence[TrainingResult], names: Sequence[str]) -> pd.DataFrame:
     tables = [
         pd.DataFrame(
             {
@@ -62,33 +62,35 @@ def _predictions(splits: Sequence[Split], outcomes: Sequence[Outcome], names: Se
                 "fold": split.fold,
                 "row": np.tile(split.test, len(names)),
                 "candidate": pd.Series(names).repeat(len(split.test)).array,
-                "risk": np.concatenate([outcome.entries[name].outer_risk for name in names]),
+                "risk": np.concatenate([result.candidates[name].outer_risk for name in names]),
             }
         )
-        for split, outcome in zip(splits, outcomes, strict=True)
+        for split, result in zip(splits, results, strict=True)
     ]
     empty = pd.DataFrame(columns=["scheme", "repeat", "fold", "row", "candidate", "risk"])
     return pd.concat(tables, ignore_index=True) if tables else empty
 
 
-def _split_result(split: Split, outcome: Outcome, names: Sequence[str], paired: Sequence[str]) -> SplitResult:
-    entries, best_of_learner = outcome.entries, dict[str, str]()
-    for name in sorted(paired, key=lambda name: entries[name].losses.mean()):
-        best_of_learner.setdefault(entries[name].model.members[0].learner, name)
+def _split_result(split: Split, result: TrainingResult, names: Sequence[str], pair_names: Sequence[str]) -> SplitResult:
+    fitted, best_of_learner = result.candidates, dict[str, str]()
+    for name in sorted(pair_names, key=lambda name: fitted[name].losses.mean()):
+        best_of_learner.setdefault(fitted[name].model.members[0].learner, name)
     return SplitResult(
         split,
-        entries[MODEL].model,
-        candidates={name: entries[name].model for name in best_of_learner.values()},
-        features={name: entries[name].features for name in names},
-        thresholds={name: entries[name].model.threshold for name in names},
+        fitted[MODEL].model,
+        candidates={name: fitted[name].model for name in best_of_learner.values()},
+        features={name: fitted[name].features for name in names},
+        thresholds={name: fitted[name].model.threshold for name in names},
     )
 
 
-def _data_notes(development: Cohort, recipe: Recipe, final: Outcome, paired: Sequence[str]) -> Iterator[Note]:
+def _data_notes(
+    development: Cohort, recipe: Recipe, final: TrainingResult, pair_names: Sequence[str]
+) -> Iterator[Note]:
     if too_empty := int((~full_enough(development.features, recipe.max_missing.row)).sum()):
         limit = f"{recipe.max_missing.row:.0%}"
         yield Note(f"Rows with over {limit} missing were not trained on, but are still scored", count=too_empty)
-    usable = set(final.entries[paired[0]].model.inputs) if paired else set(development.features.names)
+    usable = set(final.candidates[pair_names[0]].model.inputs) if pair_names else set(development.features.names)
     if unused := [name for name in development.features.dense if name not in usable]:
         limit = f"over {recipe.max_missing.column:.0%} missing" if recipe.max_missing.column else "all but empty"
         named = ", ".join(map(str, unused[:_MOST_NAMES_IN_A_NOTE])) + "..." * (len(unused) > _MOST_NAMES_IN_A_NOTE)
@@ -97,10 +99,10 @@ def _data_notes(development: Cohort, recipe: Recipe, final: Outcome, paired: Seq
         yield Note(f"Left out of the final fit as too rare: {counted(rare, 'code')}")
 
 
-def _run_notes(outcomes: Sequence[Outcome], failures: dict[str, str]) -> Iterator[Note]:
-    for text, count in Counter(note for outcome in outcomes for note in outcome.notes).items():
-        yield Note(f"{text.rstrip('.')} (in {count} of {len(outcomes)} training sets)", "warning")
+def _run_notes(results: Sequence[TrainingResult], failures: dict[str, str]) -> Iterator[Note]:
+    for text, count in Counter(note for result in results for note in result.notes).items():
+        yield Note(f"{text.rstrip('.')} (in {count} of {len(results)} training sets)", "warning")
     for name, reason in failures.items():
         yield Note(f"{name} failed and is not ranked: {reason}", "warning")
-    if resumed := sum(outcome.resumed for outcome in outcomes):
-        yield Note(f"Resumed: {resumed} of {len(outcomes)} training sets were already finished")
+    if resumed := sum(result.resumed for result in results):
+        yield Note(f"Resumed: {resumed} of {len(results)} training sets were already finished")

@@ -12,19 +12,17 @@ def log_losses(outcome: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
 
 
 def auc_losses(outcome: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Values whose mean over the rows (the last axis) is 1 - AUC, and whose spread gives DeLong's standard error."""
+    """A value for each row. Their mean is 1 - AUC, and their spread gives DeLong's standard error."""
     is_case = outcome == 1
-    wrongly_ordered = np.empty(scores.shape)
-    for at in np.ndindex(scores.shape[:-1]):
-        cases, controls = scores[at][is_case], scores[at][~is_case]
-        wrongly_ordered[at][is_case] = 1 - _share_below(np.sort(controls), cases)
-        wrongly_ordered[at][~is_case] = _share_below(np.sort(cases), controls)
-    loss = wrongly_ordered[..., is_case].mean(axis=-1, keepdims=True)
+    cases, controls, wrongly_ordered = scores[is_case], scores[~is_case], np.empty(len(scores))
+    wrongly_ordered[is_case] = 1 - _share_below(np.sort(controls), cases)
+    wrongly_ordered[~is_case] = _share_below(np.sort(cases), controls)
+    loss = wrongly_ordered[is_case].mean()
     return loss + (wrongly_ordered - loss) / np.where(is_case, is_case.mean(), 1 - is_case.mean())
 
 
 def column_aucs(outcome: np.ndarray, x: Any) -> np.ndarray:
-    """Only the values other than zero are ranked, so that a rare code costs next to nothing."""
+    """Each column's AUC. Zeros are counted and not sorted, so a rare code costs next to nothing."""
     x, cases, rank_sums = sparse.csc_array(x), outcome.sum(), []
     for start, stop in pairwise(x.indptr):
         stored = start + np.flatnonzero(x.data[start:stop])

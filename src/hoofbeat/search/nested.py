@@ -11,18 +11,19 @@ import joblib
 from hoofbeat.cohort import Cohort, Features
 from hoofbeat.errors import InputError
 from hoofbeat.search.gathering import gather_result
-from hoofbeat.search.procedure import Outcome, run_procedure, task_seconds
+from hoofbeat.search.procedure import TaskRunner, TrainingResult, pairs, run_procedure, task_seconds
 from hoofbeat.search.results import SearchResult
 from hoofbeat.search.seeds import seed_for
 from hoofbeat.search.splits import Split
 from hoofbeat.search.training_sets import Rows
-from hoofbeat.search.workers.checkpoints import Store
+from hoofbeat.search.workers.checkpoints import Checkpoints
+from hoofbeat.search.workers.fingerprint import code_fingerprint, modules_of
 from hoofbeat.search.workers.pool import open_workers
-from hoofbeat.search.workers.progress import Progress, Tally
+from hoofbeat.search.workers.progress import Progress, ProgressMeter
 from hoofbeat.study.recipe import Effort, Recipe, Trials
 
 _SECONDS_WORTH_WORKERS = 6.0
-_CELLS_IN_FLIGHT = 4_000_000
+_MOST_CELLS_IN_MEMORY = 4_000_000
 
 
 def run_search(
@@ -36,58 +37,57 @@ def run_search(
     progress: Progress | None = None,
     meanwhile: Callable[[], None] = lambda: None,
 ) -> SearchResult:
-    """The result depends on the development rows, the splits, the recipe and the effort, and on nothing else.
+    """Cross-validates the recipe on these splits, and fits the final model on all development rows.
 
-    Without `jobs`, every core is used, unless the search is too short to be worth starting workers. `scheduler` is
-    a Dask cluster's address. Finished tasks are kept in `store`, from where a killed run resumes. If there are
-    workers, `meanwhile` is called in this thread while they start.
+    The result depends only on the development rows, the splits, the recipe and the effort. Without `jobs`, every core
+    is used, unless the search is too short to be worth starting workers. `scheduler` is a Dask cluster's address.
+    `store` is the folder for checkpoints. If there are workers, `meanwhile` is called in this thread while they start.
     """
     started = time.perf_counter()
     if effort not in Trials.model_fields:
         raise InputError(f"The effort must be quick, standard or thorough, not {effort!r}.")
-    trials, development = getattr(recipe.trials, effort), cohort.positions("development")
-    plans = [(development, development[:0], seed_for(recipe.seed, "final"))]
-    plans += [(s.train, s.test, seed_for(recipe.seed, s.scheme, s.repeat, s.fold)) for s in splits]
-    seconds = sum(sum(task_seconds(recipe, trials, Rows.of(cohort.take(plan[0]))).values()) for plan in plans)
-    jobs = joblib.effective_n_jobs(jobs or (-1 if seconds > _SECONDS_WORTH_WORKERS else 1))
-    tally = Tally(seconds, progress)
+    trials, positions = getattr(recipe.trials, effort), cohort.positions("development")
+    development = cohort.take(positions)
+    all_rows, modules = Rows.of(development), modules_of((recipe, pairs(recipe)))
+    code = store and code_fingerprint(modules)
+    fits = [(positions, positions[:0], seed_for(recipe.seed, "final"))]
+    fits += [(s.train, s.test, seed_for(recipe.seed, s.scheme, s.repeat, s.fold)) for s in splits]
+    seconds = [task_seconds(recipe, trials, all_rows, len(train) / len(positions)) for train, _, _ in fits]
+    meter = ProgressMeter(sum(sum(tasks.values()) for tasks in seconds), progress)
+    jobs = joblib.effective_n_jobs(jobs or (-1 if meter.total > _SECONDS_WORTH_WORKERS else 1))
 
-    def run(plan: int) -> Outcome:
-        train, test, seed = plans[plan]
-        rows = Rows.of(cohort.take(train))
+    def run(number: int) -> TrainingResult:
+        train, test, seed = fits[number]
+        rows = Rows.of(cohort.take(train)) if number else all_rows
         rows, scored = replace(rows, features=_own_labels(rows.features)), _own_labels(cohort.features.take(test))
-        kept = Store(store, rows, scored, recipe.model_dump_json(), trials, seed)
-        return run_procedure(rows, scored, recipe, trials, seed, workers, kept, tally)
+        checkpoints = Checkpoints(store, code, rows, scored, recipe.model_dump_json(), trials, seed)
+        runner = TaskRunner(seconds[number], workers, checkpoints, meter.add)
+        return run_procedure(rows, scored, recipe, trials, seed, runner)
 
-    # The threads only wait for the workers. They are joined last, so that stopping the workers releases them.
-    cells = len(development) * (cohort.features.dense.shape[1] + 1)
-    with ThreadPoolExecutor(max(2, min(len(plans), 32, _CELLS_IN_FLIGHT // cells))) as threads:
-        try:
-            with open_workers(jobs, scheduler) as workers:
-                if progress:
-                    progress.expect(seconds / workers.count)
-                final, *outcomes = _each(run, len(plans), threads if workers.submit else None, meanwhile)
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
+    # Each thread holds one training set and waits for the workers. Stopping the workers first releases the threads.
+    cells = len(positions) * (cohort.features.dense.shape[1] + 1)
+    threads = ThreadPoolExecutor(max(2, min(len(fits), 32, _MOST_CELLS_IN_MEMORY // cells)))
+    try:
+        with open_workers(jobs, scheduler, modules) as workers:
+            if progress:
+                progress.expect(meter.total / workers.count)
+            if workers.submit:
+                futures = [threads.submit(run, number) for number in range(len(fits))]
+                meanwhile()
+                for future in as_completed(futures):  # raises the first error at once
+                    future.result()
+                final, *by_split = (future.result() for future in futures)
+            else:
+                final, *by_split = map(run, range(len(fits)))
+    finally:
+        threads.shutdown(cancel_futures=True)
     if progress:
         progress.advance(1.0)
-    return gather_result(cohort.take(development), recipe, splits, outcomes, final, time.perf_counter() - started)
-
-
-def _each(
-    run: Callable[[int], Outcome], count: int, threads: ThreadPoolExecutor | None, meanwhile: Callable[[], None]
-) -> list[Outcome]:
-    if threads is None:
-        return [run(plan) for plan in range(count)]
-    futures = [threads.submit(run, plan) for plan in range(count)]
-    meanwhile()
-    for future in as_completed(futures):
-        future.result()
-    return [future.result() for future in futures]
+    return gather_result(development, recipe, splits, by_split, final, time.perf_counter() - started)
 
 
 def _own_labels(features: Features) -> Features:
-    """Without the category labels that only other rows have, such as an external site's."""
+    """Drops the category labels that none of these rows has, such as those seen only at an external site."""
     categories = features.dense.select_dtypes("category")
     trimmed = {name: column.cat.remove_unused_categories() for name, column in categories.items()}
     return replace(features, dense=features.dense.assign(**trimmed)) if trimmed else features

@@ -1,87 +1,92 @@
 """The one procedure that runs on each outer training set, and once more on all development rows."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from hoofbeat.cohort import Features
 from hoofbeat.methods.catalogue import IMPUTERS, method_class
 from hoofbeat.search.baselines import fit_baselines
-from hoofbeat.search.candidates import Entry, Judge
+from hoofbeat.search.candidates import FittedCandidate, ModelBuilder
 from hoofbeat.search.failures import Failure, SearchFailed, attempt
 from hoofbeat.search.results import MODEL, STACK
 from hoofbeat.search.risk_model import pair_name
 from hoofbeat.search.training_sets import Rows, prepare, prepare_inner
 from hoofbeat.search.tuning.choices import Choice, learner_choice, selector_choice
-from hoofbeat.search.tuning.pair import Folds, Tuned
+from hoofbeat.search.tuning.pair import PreparedFolds, TunedPair
 from hoofbeat.search.tuning.trials import tune
-from hoofbeat.search.workers.checkpoints import Store
+from hoofbeat.search.workers.checkpoints import Checkpoints
 from hoofbeat.search.workers.pool import Task, Workers
-from hoofbeat.search.workers.progress import Tally, fit_seconds, tuning_seconds
+from hoofbeat.search.workers.progress import fit_seconds, tuning_seconds
 from hoofbeat.study.recipe import Recipe
 
-_DONE, _BASELINES = "done", "baselines"
+_CHOOSE, _BASELINES = "choose", "baselines"
 _USUAL_PANEL = 40
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrainingResult:
     """Every candidate that was fitted on one training set, by name."""
 
-    entries: dict[str, Entry]
+    candidates: dict[str, FittedCandidate]
     failures: dict[str, str]
     notes: tuple[str, ...]
     resumed: bool = False
 
 
 @dataclass(frozen=True)
-class _Runner:
-    """Runs named tasks, longest first, unless the store has their results."""
+class TaskRunner:
+    """Runs named tasks, longest first, and skips those that have a checkpoint."""
 
-    workers: Workers
-    store: Store
-    tally: Tally
-    seconds: dict[str, float]
+    seconds: Mapping[str, float] = field(default_factory=dict)
+    """How long each task is expected to take."""
+    workers: Workers = field(default_factory=lambda: Workers(1))
+    checkpoints: Checkpoints = field(default_factory=lambda: Checkpoints(None))
+    count_as_done: Callable[[float], None] = lambda seconds: None
 
-    def finish(self, tasks: Mapping[str, Task]) -> dict[str, Any]:
-        results = {name: self.store.get(name) for name in tasks}
-        left = sorted((name for name in tasks if results[name] is None), key=lambda name: -self.seconds[name])
-        self.tally.add(sum(self.seconds[name] for name in tasks if name not in left))
+    def run(self, tasks: Mapping[str, Task]) -> dict[str, Any]:
+        results = {name: self.checkpoints.get(name) for name in tasks}
+        seconds = {name: self.seconds.get(name, 0.0) for name in tasks}
+        left = sorted((name for name in tasks if results[name] is None), key=lambda name: -seconds[name])
+        self.count_as_done(sum(seconds[name] for name in tasks if name not in left))
         for name, result in self.workers.run({name: tasks[name] for name in left}):
             results[name] = result
             if not isinstance(result, Failure):
-                self.store.put(name, result)
-            self.tally.add(self.seconds[name])
+                self.checkpoints.put(name, result)
+            self.count_as_done(seconds[name])
         return results
 
 
 def run_procedure(
-    rows: Rows, test: Features, recipe: Recipe, trials: int, seed: int, workers: Workers, store: Store, tally: Tally
-) -> Outcome:
-    """It is given the test rows' features, to score them, and never their outcomes."""
-    runner = _Runner(workers, store, tally, task_seconds(recipe, trials, rows))
-    if outcome := store.get(_DONE):
-        tally.add(sum(runner.seconds.values()))
-        return replace(outcome, resumed=True)
+    rows: Rows, test: Features, recipe: Recipe, trials: int, seed: int, runner: TaskRunner
+) -> TrainingResult:
+    """Fits every candidate on `rows` and scores `test`. It is never given the test rows' outcomes."""
+    if result := runner.checkpoints.get(_CHOOSE):
+        runner.count_as_done(sum(runner.seconds.values()))
+        return replace(result, resumed=True)
 
     assignment = rows.inner_folds(recipe, seed)
-    count = assignment.max() + 1
-    inner = {f"fold {k}": partial(prepare_inner, rows, assignment == k, recipe, seed + k + 1) for k in range(count)}
-    *parts, whole = runner.finish(inner | {"whole": partial(prepare, rows, test, recipe, seed)}).values()
+    *inner, whole = runner.run(
+        {
+            f"fold {k}": partial(prepare_inner, rows, assignment == k, recipe, seed + k + 1)
+            for k in range(assignment.max() + 1)
+        }
+        | {"whole": partial(prepare, rows, test, recipe, seed)}
+    ).values()
 
-    folds = Folds(parts, whole, assignment, rows.outcome)
+    folds = PreparedFolds(inner, whole, assignment, rows.outcome)
     tuning: dict[str, Task] = {
         name: partial(attempt, partial(tune, folds, selector, learner, recipe, trials))
         for name, (selector, learner) in pairs(recipe).items()
     }
-    results = runner.finish(tuning | {_BASELINES: partial(fit_baselines, rows, test, assignment, recipe, seed)})
-    baselines = results.pop(_BASELINES)
+    tuned = runner.run(tuning | {_BASELINES: partial(fit_baselines, rows, test, assignment, recipe, seed)})
+    baselines = tuned.pop(_BASELINES)
 
-    judge = Judge(rows, test, recipe, whole.preparation, whole.typical)
-    outcome = runner.finish({_DONE: partial(_conclude, judge, results, baselines)})[_DONE]
-    store.keep_only(_DONE)
-    return outcome
+    builder = ModelBuilder(rows, test, recipe, whole.preparation, whole.typical)
+    result = runner.run({_CHOOSE: partial(_choose_model, builder, tuned, baselines)})[_CHOOSE]
+    runner.checkpoints.keep_only(_CHOOSE)
+    return result
 
 
 def pairs(recipe: Recipe) -> dict[str, tuple[Choice, Choice]]:
@@ -92,10 +97,10 @@ def pairs(recipe: Recipe) -> dict[str, tuple[Choice, Choice]]:
     }
 
 
-def task_seconds(recipe: Recipe, trials: int, rows: Rows) -> dict[str, float]:
-    """The expected CPU seconds of each task, on this training set."""
-    cells = rows.features.dense.size + (0 if rows.features.codes is None else 3 * rows.features.codes.nnz)
-    folds = rows.inner_fold_count(recipe)
+def task_seconds(recipe: Recipe, trials: int, rows: Rows, share: float = 1.0) -> dict[str, float]:
+    """The expected CPU seconds of each task, for a training set that holds this share of the rows."""
+    cells = share * (rows.features.dense.size + (0 if rows.features.codes is None else 3 * rows.features.codes.nnz))
+    folds = recipe.inner_fold_count(round(share * rows.smaller_class))
     methods = [method_class(IMPUTERS[recipe.impute]), *(selector_choice(s, recipe).method for s in recipe.selectors)]
     preparing = fit_seconds(0.5 + sum(method.cost for method in methods), cells)
     return {
@@ -105,7 +110,7 @@ def task_seconds(recipe: Recipe, trials: int, rows: Rows) -> dict[str, float]:
             for name, (selector, learner) in pairs(recipe).items()
         },
         _BASELINES: fit_seconds(1.5 * folds, cells),
-        _DONE: fit_seconds(0.5, cells),
+        _CHOOSE: fit_seconds(0.5, cells),
     }
 
 
@@ -116,13 +121,17 @@ def _share_kept(selector: Choice, recipe: Recipe, rows: Rows) -> float:
     return min(width, selector.build(selector.start(), 0).k or usual, recipe.max_features or width) / width
 
 
-def _conclude(judge: Judge, results: Mapping[str, Tuned | Failure], baselines: dict[str, Entry]) -> Outcome:
-    tuned = {name: result for name, result in results.items() if isinstance(result, Tuned)}
+def _choose_model(
+    builder: ModelBuilder, results: Mapping[str, TunedPair | Failure], baselines: dict[str, FittedCandidate]
+) -> TrainingResult:
+    tuned = {name: result for name, result in results.items() if isinstance(result, TunedPair)}
     failures = {name: result.reason for name, result in results.items() if isinstance(result, Failure)}
     if not tuned:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in list(failures.items())[:3])
         raise SearchFailed(f"Every selector x learner pair failed. {reasons}")
-    entries = {name: judge.combine([pair]) for name, pair in tuned.items()}
-    model, stack = judge.choose(tuned, entries)
+    calibrated = {name: builder.combine([pair]) for name, pair in tuned.items()}
+    model, stack = builder.choose(tuned, calibrated)
     notes = tuple(dict.fromkeys(note for pair in tuned.values() for note in pair.notes))
-    return Outcome({MODEL: model, **({STACK: stack} if stack else {}), **entries, **baselines}, failures, notes)
+    return TrainingResult(
+        {MODEL: model, **({STACK: stack} if stack else {}), **calibrated, **baselines}, failures, notes
+    )

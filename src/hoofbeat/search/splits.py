@@ -18,7 +18,7 @@ MOST_FOLDS = 100
 LEAST_TO_TUNE = 2
 """A training set needs this many cases, and controls, to be split again."""
 _MOST_SITES_BY_DEFAULT = 10
-_LEAST_TO_STAND_IN_FOR_A_SITE = 10
+_LEAST_TO_LEAVE_A_SITE_OUT = 10
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def plan_splits(cohort: Cohort, recipe: Recipe) -> list[Split]:
         usable = min(class_clusters(outcome[trained], clusters[trained]))
         if scheme != "site":
             _check_split(f"Fold {fold}" if scheme == "cv" else "The hold-out", outcome[held], usable)
-        elif usable < (LEAST_TO_TUNE if recipe.leave_one_site_out else _LEAST_TO_STAND_IN_FOR_A_SITE):
+        elif usable < (LEAST_TO_TUNE if recipe.leave_one_site_out else _LEAST_TO_LEAVE_A_SITE_OUT):
             continue
         splits.append(Split(scheme, repeat, fold, positions[trained], positions[held]))
     return splits
@@ -110,8 +110,8 @@ def _given_folds(rows: Cohort, clusters: np.ndarray, column: str) -> np.ndarray:
         raise InputError(f"{where} is blank on {counted(blank, 'development row')}. {fix}")
     if not 2 <= folds.nunique() <= MOST_FOLDS:
         raise InputError(f"{where} needs 2 to {MOST_FOLDS} distinct values, and has {folds.nunique():,}. {fix}")
-    if torn := int((folds.groupby(clusters).nunique() > 1).sum()):
-        raise InputError(f"{where} puts {counted(torn, _unit(rows))} in more than one fold. {fix}")
+    if divided := int((folds.groupby(clusters).nunique() > 1).sum()):
+        raise InputError(f"{where} puts {counted(divided, _unit(rows))} in more than one fold. {fix}")
     return folds.astype(str).to_numpy()
 
 

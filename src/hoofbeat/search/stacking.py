@@ -54,7 +54,7 @@ def shift_to_mean_risk(log_odds: np.ndarray, mean_risk: float) -> float:
 def platt(outcome: np.ndarray, scores: np.ndarray) -> tuple[float, float]:
     """The intercept and slope that make log-odds of scores on any scale."""
     spread = float(scores.std())
-    if spread < 1e-6:  # nothing shows that a difference in this score means anything
+    if spread < 1e-6:  # a score that never varied out of fold cannot be trusted when it does
         return float(logit(outcome.mean()) - _LEAST_SLOPE * scores.mean()), _LEAST_SLOPE
     fitted = blend(outcome, scores[:, None] / spread, _WEAK_PULL)
     return fitted.intercept, float(fitted.weights[0] / spread)

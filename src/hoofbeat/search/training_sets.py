@@ -1,6 +1,6 @@
 """Prepares a training set once, for every pair and trial that will use it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
@@ -26,43 +26,50 @@ _SECONDS_FOR_IMPORTANCE = 0.1
 
 @dataclass(frozen=True)
 class Rows:
-    """All that a worker learns of some rows. Patients, sets and clusters are numbers: IDs stay behind."""
+    """All that a worker is told of members rows. Patients, sites and sets are numbered, so no name or ID is sent."""
 
     features: Features
     outcome: np.ndarray
+    weights: np.ndarray
+    """How many people of the population each row stands for."""
+    sites: np.ndarray
     patients: np.ndarray
     clusters: np.ndarray
+    """Shared by rows that must stay in one fold: those of one patient or one matched set."""
     sets: np.ndarray | None
 
     @classmethod
     def of(cls, cohort: Cohort) -> Self:
-        sets = pd.factorize(cohort.rows["matched_set"])[0]
-        patients = pd.factorize(cohort.rows["patient"])[0]
+        sites, patients, sets = (pd.factorize(cohort.rows[name])[0] for name in ("site", "patient", "matched_set"))
+        outcome, weights = cohort.outcome.astype(int), cohort.rows["weight"].to_numpy(float)
         matched = sets if (sets >= 0).any() else None
-        return cls(cohort.features, cohort.outcome.astype(int), patients, cohort.clusters(), matched)
+        return cls(cohort.features, outcome, weights, sites, patients, cohort.clusters(), matched)
 
     def __len__(self) -> int:
         return len(self.outcome)
 
     def take(self, rows: np.ndarray) -> Self:
-        sets = None if self.sets is None else self.sets[rows]
-        return type(self)(self.features.take(rows), self.outcome[rows], self.patients[rows], self.clusters[rows], sets)
+        arrays = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        return replace(self, features=self.features.take(rows), **arrays)
 
     def to_train_on(self, recipe: Recipe) -> Self:
-        """Less the rows that are too empty, unless that would leave one class."""
+        """Leaves out the rows with too many missing values, unless only one class would remain."""
         kept = full_enough(self.features, recipe.max_missing.row)
         return self if kept.all() or len(np.unique(self.outcome[kept])) < 2 else self.take(kept)
 
-    def inner_fold_count(self, recipe: Recipe) -> int:
-        return recipe.inner_fold_count(min(class_clusters(self.outcome, self.clusters)))
+    @property
+    def smaller_class(self) -> int:
+        """How many clusters hold a case, or a control if those are fewer."""
+        return min(class_clusters(self.outcome, self.clusters))
 
     def inner_folds(self, recipe: Recipe, seed: int) -> np.ndarray:
-        return assign_folds(self.outcome, self.clusters, self.inner_fold_count(recipe), seed_for(seed, "inner"))
+        count = recipe.inner_fold_count(self.smaller_class)
+        return assign_folds(self.outcome, self.clusters, count, seed_for(seed, "inner"))
 
 
 @dataclass(frozen=True)
-class Part:
-    """A prepared training set, each selector's ranking of its columns, and the rows to be scored."""
+class PreparedFold:
+    """A fold's training and test rows, encoded, imputed and scaled, with each selector's ranking of the columns."""
 
     preparation: Preparation
     train: Prepared
@@ -72,7 +79,7 @@ class Part:
     rankings: dict[str, np.ndarray | Failure]
     seed: int
     synthetic: dict[bytes, tuple[Any, str | None]] = field(default_factory=dict)
-    """`resampled` for each selector's first panel, which every learner asks for."""
+    """What `resampled` gave for each selector's first panel. Every learner starts with that panel."""
 
     @property
     def typical(self) -> np.ndarray:
@@ -90,26 +97,26 @@ class Part:
 
 
 def new_preparation(recipe: Recipe, seed: int) -> Preparation:
-    keep_gaps = recipe.keep_gaps and not recipe.resample.adds_rows  # no line runs through a gap
+    keep_gaps = recipe.keep_gaps and not recipe.resample.adds_rows  # SMOTE cannot interpolate a missing value
     return Preparation(recipe.impute, recipe.scale, recipe.max_missing.column, keep_gaps, seed)
 
 
-def prepare_inner(rows: Rows, held: np.ndarray, recipe: Recipe, seed: int) -> Part:
+def prepare_inner(rows: Rows, held: np.ndarray, recipe: Recipe, seed: int) -> PreparedFold:
     return prepare(rows.take(~held), rows.features.take(held), recipe, seed)
 
 
-def prepare(rows: Rows, test: Features, recipe: Recipe, seed: int) -> Part:
+def prepare(rows: Rows, test: Features, recipe: Recipe, seed: int) -> PreparedFold:
     rows = rows.to_train_on(recipe)
     preparation = new_preparation(recipe, seed).fit(rows.features, rows.patients)
     train = preparation.transform(rows.features)
     rankings = _rank(train, rows, preparation.sources_, recipe, seed)
-    part = Part(preparation, train, rows.outcome, rows.sets, preparation.transform(test), rankings, seed)
+    fold = PreparedFold(preparation, train, rows.outcome, rows.sets, preparation.transform(test), rankings, seed)
     for name, ranking in rankings.items():
         if recipe.resample.adds_rows and not isinstance(ranking, Failure) and len(ranking):
             choice = selector_choice(name, recipe)
             columns = panel(ranking, choice.build(choice.start(), 0).k, preparation.sources_, recipe.max_features)
-            part.synthetic[columns.tobytes()] = part.resampled(columns, recipe.resample)
-    return part
+            fold.synthetic[columns.tobytes()] = fold.resampled(columns, recipe.resample)
+    return fold
 
 
 def panel(ranking: np.ndarray, k: int | None, sources: list[str], max_features: int | None) -> np.ndarray:
@@ -127,11 +134,13 @@ def _rank(
         return dict.fromkeys(recipe.selectors, np.arange(0))
     x, rankings = train.matrix(), dict[str, np.ndarray | Failure]()
     choices = [selector_choice(name, recipe) for name in recipe.selectors]
-    known = partial(Context, rows.clusters, sources, recipe.expert, recipe.max_features)
+    new_context = partial(Context, rows.clusters, sources, recipe.expert, recipe.max_features)
     kept: dict[str, np.ndarray] = {}
     for choice in sorted(choices, key=lambda choice: choice.method.needs_others):
         selector = choice.build(choice.start(), seed_for(seed, choice.name))
-        context = known(dict(kept), _importances(train, rows, recipe, seed)) if selector.needs_others else known()
+        context = (
+            new_context(dict(kept), _importances(train, rows, recipe, seed)) if selector.needs_others else new_context()
+        )
         ranking = rankings[choice.name] = attempt(partial(selector.rank, x, rows.outcome, context))
         if not isinstance(ranking, Failure):
             rankings[choice.name] = np.asarray(ranking, dtype=int)
@@ -140,10 +149,10 @@ def _rank(
 
 
 def _importances(train: Prepared, rows: Rows, recipe: Recipe, seed: int) -> dict[str, np.ndarray]:
-    """Each learner's mean absolute SHAP values, at its known-good settings, on a bounded sample of the rows."""
+    """Each learner's mean absolute SHAP values, at its first trial's settings, on a bounded sample of the rows."""
     rng = np.random.default_rng(seed)
     by_class = [rng.permutation(np.flatnonzero(rows.outcome == kind)) for kind in (0, 1)]
-    fitted = np.sort(np.concatenate([some[: _MOST_ROWS_FOR_IMPORTANCE // 2] for some in by_class]))
+    fitted = np.sort(np.concatenate([members[: _MOST_ROWS_FOR_IMPORTANCE // 2] for members in by_class]))
     x = train.take(fitted).matrix()
     sample = Sample(x, rows.outcome[fitted], sets=None if rows.sets is None else rows.sets[fitted])
     typical = np.asarray(x.mean(axis=0)).ravel()

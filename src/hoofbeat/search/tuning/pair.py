@@ -11,27 +11,27 @@ from hoofbeat.search.losses import auc_losses, log_losses
 from hoofbeat.search.risk_model import Member
 from hoofbeat.search.seeds import seed_for
 from hoofbeat.search.stacking import platt
-from hoofbeat.search.training_sets import Part, panel
+from hoofbeat.search.training_sets import PreparedFold, panel
 from hoofbeat.search.tuning.choices import Choice, Path
-from hoofbeat.search.tuning.samples import View, view
+from hoofbeat.search.tuning.learner_data import LearnerData, learner_data
 from hoofbeat.study.recipe import Recipe, Resampling
 
-_MOST_KEPT_CELLS = 10_000_000
+_MOST_CACHED_CELLS = 10_000_000
 _TIE_BREAK = 1e-6
 
 
 @dataclass(frozen=True)
-class Folds:
-    """A training set, prepared: `inner[k]` scores the rows whose `assignment` is k, and `whole` the outer test rows."""
+class PreparedFolds:
+    """One training set's folds. `inner[k]` tests the rows whose `assignment` is k, and `whole` the outer test rows."""
 
-    inner: list[Part]
-    whole: Part
+    inner: list[PreparedFold]
+    whole: PreparedFold
     assignment: np.ndarray
     outcome: np.ndarray
 
 
 @dataclass(frozen=True)
-class Tuned:
+class TunedPair:
     member: Member
     inner: np.ndarray
     """Out-of-fold log-odds of the training rows."""
@@ -42,86 +42,88 @@ class Tuned:
 
 
 class Pair:
-    def __init__(self, folds: Folds, selector: Choice, learner: Choice, recipe: Recipe) -> None:
+    def __init__(self, folds: PreparedFolds, selector: Choice, learner: Choice, recipe: Recipe) -> None:
         self.folds, self.selector, self.learner, self.recipe = folds, selector, learner, recipe
         self.seed = seed_for(folds.whole.seed, selector.name, learner.name)
         self.resampling = self._resampling()
         self.gives_risks = learner.method.gives_risks and not self.resampling and recipe.objective == "log_loss"
-        self.views: dict[tuple[int, bytes, bool], View] = {}
+        self._cache: dict[tuple[int, bytes, bool], LearnerData] = {}
         self.notes: dict[str, None] = {}
 
-    def score(self, fold: int, settings: Mapping[str, Any], path: Path | None) -> Iterator[np.ndarray]:
-        """Standardised scores of an inner fold's rows, at each point of the path. Each is worked out when asked for."""
-        if path and path.setting != self.learner.method.overfits_with:  # such as `inputs`, which decides on gaps
+    def score(self, number: int, settings: Mapping[str, Any], path: Path | None) -> Iterator[np.ndarray]:
+        """Yields the standardised scores of an inner fold's test rows, at each point of the path in turn."""
+        if path and path.setting != self.learner.method.overfits_with:  # each point then needs a fit of its own
             for value in path.values:
-                yield from self.score(fold, {**settings, path.setting: value}, None)
+                yield from self.score(number, {**settings, path.setting: value}, None)
             return
-        part = self.folds.inner[fold]
-        learner, columns = self._build(part, settings)
+        fold = self.folds.inner[number]
+        learner, columns = self._build(fold, settings)
         if not len(columns):
-            yield from np.full((len(path.values) if path else 1, part.test.complete.shape[0]), self._constant(part))
+            yield from np.full(
+                (len(path.values) if path else 1, fold.test.complete.shape[0]), self._constant_score(fold)
+            )
             return
-        seen = self._view(part, columns, learner.takes_gaps)
-        rows = seen.sample, seen.scored
+        data = self._data(fold, columns, learner.takes_gaps)
+        rows = data.sample, data.scored
         for scores in learner.score_path(*rows, path.values) if path else [learner.score_rows(*rows)]:
             if not np.isfinite(scores).all():
                 raise ArithmeticError("the learner's scores are not finite")
-            centre, spread = seen.standardiser(scores)
-            yield (scores[: seen.tested] - centre) / spread
+            centre, spread = data.mean_and_spread(scores)
+            yield (scores[: data.test_rows] - centre) / spread
 
-    def losses(self, fold: int, scores: np.ndarray) -> np.ndarray:
-        outcome = self.folds.outcome[self.folds.assignment == fold]
+    def losses(self, number: int, scores: np.ndarray) -> np.ndarray:
+        outcome = self.folds.outcome[self.folds.assignment == number]
         if self.gives_risks:
             return log_losses(outcome, scores)
-        # On a small fold many trials have the same AUC. The one that parts the classes more widely is then ahead.
+        # On a small fold many trials have the same AUC. The one that separates the classes more widely wins.
         return auc_losses(outcome, scores) + _TIE_BREAK * log_losses(outcome, scores)
 
-    def refit(self, settings: Mapping[str, Any], by_fold: Sequence[np.ndarray], trials: int) -> Tuned:
-        """Fitted on the whole training set, and calibrated on these settings' scores in the inner folds."""
-        self.views.clear()
+    def refit(self, settings: Mapping[str, Any], by_fold: Sequence[np.ndarray], trials: int) -> TunedPair:
+        """Fits these settings on the whole training set, and calibrates them on their scores in the inner folds."""
+        self._cache.clear()
         inner = np.empty(len(self.folds.outcome))
-        for fold, scores in enumerate(by_fold):
-            inner[self.folds.assignment == fold] = scores
+        for number, scores in enumerate(by_fold):
+            inner[self.folds.assignment == number] = scores
         intercept, slope = (0.0, 1.0) if self.gives_risks else platt(self.folds.outcome, inner)
         inner = intercept + slope * inner
 
-        part = self.folds.whole
-        learner, columns = self._build(part, settings)
+        fold = self.folds.whole
+        learner, columns = self._build(fold, settings)
         if len(columns):
-            seen = self._view(part, columns, learner.takes_gaps)
-            learner.learn(seen.sample)
-            scores = learner.log_odds(seen.scored) if seen.scored.shape[0] else np.zeros(0)
-            centre, spread = seen.standardiser(scores)
+            data = self._data(fold, columns, learner.takes_gaps)
+            learner.learn(data.sample)
+            scores = learner.log_odds(data.scored) if data.scored.shape[0] else np.zeros(0)
+            centre, spread = data.mean_and_spread(scores)
             intercept, slope = intercept - slope * centre / spread, slope / spread
-            outer = intercept + slope * scores[: seen.tested]
+            outer = intercept + slope * scores[: data.test_rows]
         else:
-            learner, intercept, slope = None, intercept + slope * self._constant(part), 0.0
-            outer = np.full(part.test.complete.shape[0], intercept)
+            learner, intercept, slope = None, intercept + slope * self._constant_score(fold), 0.0
+            outer = np.full(fold.test.complete.shape[0], intercept)
         settings = self.selector.fixed | self.learner.fixed | dict(settings)
         member = Member(self.selector.name, self.learner.name, settings, columns, learner, intercept, slope)
-        return Tuned(member, inner, outer, trials, tuple(self.notes))
+        return TunedPair(member, inner, outer, trials, tuple(self.notes))
 
-    def _build(self, part: Part, settings: Mapping[str, Any]) -> tuple[Any, np.ndarray]:
-        ranking = part.rankings[self.selector.name]
+    def _build(self, fold: PreparedFold, settings: Mapping[str, Any]) -> tuple[Any, np.ndarray]:
+        ranking = fold.rankings[self.selector.name]
         if isinstance(ranking, Failure):
             raise RuntimeError(f"the selector failed with {ranking.reason}")
         k = self.selector.build({"k": settings["k"]} if "k" in settings else {}, 0).k
-        columns = panel(ranking, k, part.preparation.sources_, self.recipe.max_features)
+        columns = panel(ranking, k, fold.preparation.sources_, self.recipe.max_features)
         return self.learner.build({name: settings[name] for name in settings if name != "k"}, self.seed), columns
 
-    def _view(self, part: Part, columns: np.ndarray, with_gaps: bool) -> View:
-        key = (id(part), columns.tobytes(), with_gaps)
-        if key not in self.views:
-            if sum(seen.sample.x.size for seen in self.views.values()) > _MOST_KEPT_CELLS:
-                self.views = {other: seen for other, seen in self.views.items() if other[1:] == key[1:]}
-            self.views[key] = view(part, columns, with_gaps, self.resampling, anchored=not self.gives_risks)
-            if note := self.views[key].note:
+    def _data(self, fold: PreparedFold, columns: np.ndarray, with_gaps: bool) -> LearnerData:
+        key = (id(fold), columns.tobytes(), with_gaps)
+        if key not in self._cache:
+            if sum(data.sample.x.size for data in self._cache.values()) > _MOST_CACHED_CELLS:
+                self._cache = {other: data for other, data in self._cache.items() if other[1:] == key[1:]}
+            self._cache[key] = learner_data(fold, columns, with_gaps, self.resampling, standardise=not self.gives_risks)
+            if note := self._cache[key].note:
                 self.notes[note] = None
-        return self.views[key]
+        return self._cache[key]
 
-    def _constant(self, part: Part) -> float:
+    def _constant_score(self, fold: PreparedFold) -> float:
         self.notes[f"The selector {self.selector.name} kept nothing, so its pairs predict the share of cases"] = None
-        return float(np.log(part.outcome.mean() / (1 - part.outcome.mean()))) if self.gives_risks else 0.0
+        return float(np.log(fold.outcome.mean() / (1 - fold.outcome.mean()))) if self.gives_risks else 0.0
 
     def _resampling(self) -> Resampling | None:
         asked = self.recipe.resample

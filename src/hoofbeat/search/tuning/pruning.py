@@ -1,4 +1,4 @@
-"""Drops a trial once its first rounds or folds show that it will not win. It compares one pair's trials only."""
+"""Early stopping: ends a trial once its first rounds or folds show that it will not beat the pair's best trial."""
 
 from collections import defaultdict, deque
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from hoofbeat.search.losses import clearly_worse
 
-_ONE_IN_TEN = 1.28
+_Z_FOR_ONE_IN_TEN = 1.28
 _SHARE_THAT_GOES_ON = 1 / 3
 _LEAST_TO_RANK_AMONG = 5
 _LEAST_SUMMED_LOSS = 1.0
@@ -16,8 +16,8 @@ _RECENT_TRIALS = 15  # TPE improves, so most late trials would outrank the early
 def is_past_its_best(losses: np.ndarray, best: np.ndarray) -> bool:
     """Whether a learner overfits so clearly at this point of its path that the rest of the path can be left.
 
-    Standard errors alone take no account of size. Where a strong penalty still holds every score near zero, a step
-    that is next to nothing can look clear by chance, and the path would end before the learner had learned anything.
+    The rise in the loss must be large as well as significant. While a strong penalty holds every score near zero, a
+    tiny rise can be significant by chance, and would end the path before anything had been learned.
     """
     return (losses - best).sum() > _LEAST_SUMMED_LOSS and clearly_worse(losses, best, standard_errors=2)
 
@@ -26,21 +26,21 @@ class Pruner:
     def __init__(self) -> None:
         self._seen: dict[int, deque[float]] = defaultdict(lambda: deque(maxlen=_RECENT_TRIALS))
 
-    def starts_badly(self, glance: np.ndarray) -> bool:
+    def starts_badly(self, losses: np.ndarray) -> bool:
         """Whether a trial should stop, given its losses on the first fold after a part of its rounds."""
-        return self._is_outranked(0, glance.mean())
+        return self._is_outranked(0, losses.mean())
 
-    def is_hopeless(self, losses: np.ndarray, leader: np.ndarray) -> bool:
-        """Whether a trial with these losses so far should stop, given the leading trial's on all rows.
+    def is_hopeless(self, losses: np.ndarray, best: np.ndarray) -> bool:
+        """Whether a trial with these losses so far should stop, given the best trial's losses on all rows.
 
-        It stops if it is behind the leader, and either has under one chance in ten of catching up, or is outside
+        It stops if it is behind the best trial, and either has under one chance in ten of catching up, or is outside
         the best third of the latest trials that came this far (successive halving).
         """
-        left, outranked = 1 - len(losses) / len(leader), self._is_outranked(len(losses), losses.mean())
-        leader = leader[: len(losses)]
-        if not left or losses.mean() <= leader.mean() + 1e-12:
+        left, outranked = 1 - len(losses) / len(best), self._is_outranked(len(losses), losses.mean())
+        best = best[: len(losses)]
+        if not left or losses.mean() <= best.mean() + 1e-12:
             return False
-        return outranked or clearly_worse(losses, leader, _ONE_IN_TEN * np.sqrt(left))
+        return outranked or clearly_worse(losses, best, _Z_FOR_ONE_IN_TEN * np.sqrt(left))
 
     def _is_outranked(self, rows_done: int, loss: float) -> bool:
         peers = self._seen[rows_done]

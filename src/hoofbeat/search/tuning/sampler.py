@@ -1,45 +1,41 @@
-"""Asks hyperopt's TPE for one trial at a time."""
+"""Chooses each trial's settings with hyperopt's TPE."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Callable, Mapping
 from math import log
 from typing import Any
 
 import numpy as np
-from hyperopt import JOB_STATE_DONE, Trials, base, hp, rand, tpe
+from hyperopt import fmin, hp, rand, tpe
 
 from hoofbeat.methods.space import Range
 
 _MOST_RANDOM_TRIALS = 20
+# It logs the text of a failed trial's error before raising it, and that text can quote a patient's values.
+logging.getLogger("hyperopt.fmin").disabled = True
 
 
-class Sampler:
-    """Settings go in and come out as values, never as hyperopt's positions and floats."""
+def minimise(
+    loss: Callable[[dict[str, Any]], float], ranges: Mapping[str, Range], first: dict[str, Any], trials: int, seed: int
+) -> None:
+    """Calls `loss` once a trial: with `first`, then with a few random settings, and then with those that TPE picks."""
+    random_trials = min(_MOST_RANDOM_TRIALS, max(2, trials // 4))
 
-    def __init__(self, ranges: Mapping[str, Range], trials: int, seed: int) -> None:
-        self._ranges = ranges
-        self._domain = base.Domain(lambda _: 0, {name: _expression(name, span) for name, span in ranges.items()})
-        self._trials = Trials()
-        self._rng = np.random.default_rng(seed)
-        self._random_trials = min(_MOST_RANDOM_TRIALS, max(2, trials // 4))
+    def suggest(ids: list[int], *arguments: Any) -> Any:
+        if ids[0] < random_trials:  # TPE would do the same, but only after building its model
+            return rand.suggest(ids, *arguments)
+        return tpe.suggest(ids, *arguments, n_startup_jobs=0, verbose=False)
 
-    def ask(self) -> dict[str, Any]:
-        ids, seed = [len(self._trials)], int(self._rng.integers(2**31 - 1))
-        if len(self._trials) < self._random_trials:
-            (trial,) = rand.suggest(ids, self._domain, self._trials, seed)
-        else:
-            (trial,) = tpe.suggest(ids, self._domain, self._trials, seed, n_startup_jobs=0, verbose=False)
-        return {name: _value(span, trial["misc"]["vals"][name][0]) for name, span in self._ranges.items()}
-
-    def tell(self, settings: Mapping[str, Any], loss: float) -> None:
-        number = len(self._trials)
-        values = {
-            name: [span.choice.index(settings[name]) if span.choice else settings[name]]
-            for name, span in self._ranges.items()
-        }
-        misc = {"tid": number, "cmd": self._domain.cmd, "idxs": {name: [number] for name in values}, "vals": values}
-        (trial,) = self._trials.new_trial_docs([number], [None], [{"loss": loss, "status": "ok"}], [misc])
-        self._trials.insert_trial_docs([trial | {"state": JOB_STATE_DONE}])
-        self._trials.refresh()
+    start = {name: span.choice.index(first[name]) if span.choice else first[name] for name, span in ranges.items()}
+    fmin(
+        lambda drawn: loss({name: _value(span, drawn[name]) for name, span in ranges.items()}),
+        {name: _expression(name, span) for name, span in ranges.items()},
+        algo=suggest,
+        points_to_evaluate=[start],
+        max_evals=trials - 1,  # hyperopt does not count the given point
+        rstate=np.random.default_rng(seed),
+        verbose=False,
+    )
 
 
 def _expression(name: str, span: Range) -> Any:

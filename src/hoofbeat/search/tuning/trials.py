@@ -8,11 +8,11 @@ import numpy as np
 
 from hoofbeat.methods.space import Range
 from hoofbeat.search.tuning.choices import Choice, Path, distinct_settings, every_setting
-from hoofbeat.search.tuning.pair import Folds, Pair, Tuned
+from hoofbeat.search.tuning.pair import Pair, PreparedFolds, TunedPair
 from hoofbeat.search.tuning.pruning import Pruner, is_past_its_best
 from hoofbeat.study.recipe import Recipe
 
-_ROUNDS_TO_A_GLANCE = 4
+_EARLY_STOPPING_DIVISOR = 4  # a trial is first judged after a quarter of its rounds
 _LEAST_ROWS_TO_PRUNE = 300
 
 
@@ -29,13 +29,15 @@ class _Trial:
         self.losses = np.concatenate([self.losses, losses])
         self.loss = float(self.losses.mean())
 
-    def beaten(self, settings: dict[str, Any], losses: np.ndarray) -> "_Trial":
-        """A rival that was dropped with these losses so far. It gets the loss that it was heading for."""
+    def stopped_rival(self, settings: dict[str, Any], losses: np.ndarray) -> "_Trial":
+        """A trial that was stopped early with these losses. TPE is told this trial's loss plus the gap so far."""
         return _Trial(settings, loss=self.loss + max(1e-9, float(losses.mean() - self.losses[: len(losses)].mean())))
 
 
-def tune(folds: Folds, selector: Choice, learner: Choice, recipe: Recipe, trials: int, prune: bool = True) -> Tuned:
-    # A small fold says little, so dropping trials costs some AUC. That pays only for learners whose fits are slow.
+def tune(
+    folds: PreparedFolds, selector: Choice, learner: Choice, recipe: Recipe, trials: int, prune: bool = True
+) -> TunedPair:
+    # On small folds early stopping drops some good trials, so there it is used only for slow learners.
     prune = prune and (learner.method.works_in_rounds or len(folds.outcome) >= _LEAST_ROWS_TO_PRUNE)
     pair, pruner = Pair(folds, selector, learner, recipe), Pruner() if prune else None
     ranges, first = selector.sampled | learner.sampled, selector.start() | learner.start()
@@ -46,34 +48,39 @@ def tune(folds: Folds, selector: Choice, learner: Choice, recipe: Recipe, trials
             best = _better(best, _run(pair, settings, pruner, best))
         trials = 1 + len(others)
     elif trials > 1:
-        best = _sample(pair, ranges, best, trials, pruner)
+        best = _search_with_tpe(pair, ranges, best, trials, pruner)
     return pair.refit(best.settings, best.scores, trials)
 
 
-def _sample(pair: Pair, ranges: Mapping[str, Range], best: _Trial, trials: int, pruner: Pruner | None) -> _Trial:
-    from hoofbeat.search.tuning.sampler import Sampler
+def _search_with_tpe(
+    pair: Pair, ranges: Mapping[str, Range], best: _Trial, trials: int, pruner: Pruner | None
+) -> _Trial:
+    from hoofbeat.search.tuning.sampler import minimise
 
-    sampler, seen = Sampler(ranges, trials, pair.seed), {tuple(best.settings[name] for name in ranges): best.loss}
-    sampler.tell(best.settings, best.loss)
-    for _ in range(trials - 1):
-        settings = sampler.ask()
-        if (key := tuple(settings.values())) not in seen:
+    first = best.settings
+    known = {tuple(first[name] for name in ranges): best.loss}
+
+    def loss(settings: dict[str, Any]) -> float:
+        nonlocal best
+        if (key := tuple(settings.values())) not in known:
             trial = _run(pair, settings, pruner, best)
-            seen[key], best = trial.loss, _better(best, trial)
-        sampler.tell(settings, seen[key])
+            known[key], best = trial.loss, _better(best, trial)
+        return known[key]
+
+    minimise(loss, ranges, first, trials, pair.seed)
     return best
 
 
 def _run(pair: Pair, settings: dict[str, Any], pruner: Pruner | None, leader: _Trial | None = None) -> _Trial:
-    """Scores a trial fold by fold, at every point of its path that can still be the best."""
+    """Scores a trial fold by fold, at each point of its path. `leader` is the pair's best trial so far."""
     path = pair.learner.path
     points = [_Trial(settings | {path.setting: value}) for value in path.values] if path else [_Trial(settings)]
     may_end_early = pruner and _shows_overfitting(pair)
     for fold in range(len(pair.folds.inner)):
-        glance = _glance(pair.learner, settings) if pruner and leader and fold == 0 else None
-        scored = pair.score(fold, settings, path._replace(values=path.values[: len(points)]) if path else glance)
-        if pruner and leader and glance and pruner.starts_badly(early := pair.losses(fold, next(scored))):
-            return leader.beaten(settings, early)
+        early_path = _early_stopping_path(pair.learner, settings) if pruner and leader and fold == 0 else None
+        scored = pair.score(fold, settings, path._replace(values=path.values[: len(points)]) if path else early_path)
+        if pruner and leader and early_path and pruner.starts_badly(early := pair.losses(fold, next(scored))):
+            return leader.stopped_rival(settings, early)
         best = points[0]
         for at, scores in enumerate(scored):
             points[at].add(scores, pair.losses(fold, scores))
@@ -82,23 +89,23 @@ def _run(pair: Pair, settings: dict[str, Any], pruner: Pruner | None, leader: _T
                 del points[at:]
                 break
         if pruner and leader and pruner.is_hopeless(best.losses, leader.losses):
-            return leader.beaten(settings, best.losses)
+            return leader.stopped_rival(settings, best.losses)
     return best
 
 
 def _shows_overfitting(pair: Pair) -> bool:
-    """Whether a clear rise in the loss along the path means that. A fold's AUC can dip as a penalty starts to ease."""
+    """Whether a rising loss along the path means overfitting. Not so for a penalty tuned by AUC, which can dip."""
     path, method = pair.learner.path, pair.learner.method
     return bool(path and path.setting == method.overfits_with and (pair.gives_risks or method.works_in_rounds))
 
 
-def _glance(learner: Choice, settings: Mapping[str, Any]) -> Path | None:
-    """A part of a trial's rounds and then all of them, for a learner that works in rounds and has no path."""
+def _early_stopping_path(learner: Choice, settings: Mapping[str, Any]) -> Path | None:
+    """For a learner that works in rounds and has no path: a quarter of the trial's rounds, then all of them."""
     if learner.path or not learner.method.works_in_rounds:
         return None
     setting = learner.method.overfits_with
     rounds = getattr(learner.build({}, 0), setting) if setting not in settings else settings[setting]
-    return Path(setting, (rounds // _ROUNDS_TO_A_GLANCE, rounds)) if rounds >= _ROUNDS_TO_A_GLANCE else None
+    return Path(setting, (rounds // _EARLY_STOPPING_DIVISOR, rounds)) if rounds >= _EARLY_STOPPING_DIVISOR else None
 
 
 def _better(best: _Trial, trial: _Trial) -> _Trial:

@@ -12,6 +12,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
+from importlib import import_module
 from queue import SimpleQueue
 from typing import Any
 
@@ -21,7 +22,7 @@ from threadpoolctl import threadpool_limits
 
 from hoofbeat.errors import InputError
 from hoofbeat.gc_tuning import OBJECTS_BETWEEN_COLLECTIONS
-from hoofbeat.search.workers.checkpoints import code_version
+from hoofbeat.search.workers.fingerprint import code_fingerprint
 
 Task = Callable[[], Any]
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -48,22 +49,23 @@ class Workers:
         return ((names[future], future.result()) for future in (ended.get() for _ in names))
 
 
-def open_workers(jobs: int, scheduler: str | None) -> AbstractContextManager[Workers]:
+def open_workers(jobs: int, scheduler: str | None, modules: frozenset[str]) -> AbstractContextManager[Workers]:
+    """`modules` are those of the recipe's estimators. A Dask worker must have the same versions of them."""
     if scheduler:
-        return _on_dask(scheduler)
-    return _in_processes(jobs) if jobs > 1 else _here()
+        return _on_dask(scheduler, modules - {"__main__"})  # classes of the running script are sent with each task
+    return _in_processes(jobs) if jobs > 1 else _in_this_thread()
 
 
 @contextmanager
-def _here() -> Iterator[Workers]:
+def _in_this_thread() -> Iterator[Workers]:
     with threadpool_limits(1):
         yield Workers(1)
 
 
 @contextmanager
 def _in_processes(jobs: int) -> Iterator[Workers]:
-    pool = ProcessPoolExecutor(jobs, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
-    # Tasks queue in front of the pool, which cannot be stopped cleanly while it has a backlog.
+    pool = ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD)
+    # The pool cannot be stopped cleanly while tasks wait in it, so they wait in this queue.
     queue = ThreadPoolExecutor(jobs + 1)
     sending, latest = threading.Lock(), deque[Future[Any]](maxlen=1)
 
@@ -77,12 +79,12 @@ def _in_processes(jobs: int) -> Iterator[Workers]:
     finally:
         queue.shutdown(wait=False, cancel_futures=True)
         with sending:
-            while any(not (future.running() or future.done()) for future in latest):  # that is a backlog too
+            while any(not (future.running() or future.done()) for future in latest):  # still waiting in the pool
                 time.sleep(0.01)
             pool.shutdown(kill_workers=True)
 
 
-def _serve(parent: int) -> None:
+def _start_worker(parent: int) -> None:
     """A worker leaves Ctrl-C to its parent, and ends with it even if the parent is killed."""
 
     def watch() -> None:
@@ -98,7 +100,7 @@ def _serve(parent: int) -> None:
 
 
 @contextmanager
-def _on_dask(address: str) -> Iterator[Workers]:
+def _on_dask(address: str, modules: frozenset[str]) -> Iterator[Workers]:
     from distributed import Client
 
     try:
@@ -113,20 +115,39 @@ def _on_dask(address: str) -> Iterator[Workers]:
             raise InputError(
                 f"The Dask scheduler at {address} has no workers. Start one with `dask worker`."
             ) from error
-        if set(client.run(code_version).values()) != {code_version()}:
-            raise InputError(f"The workers at {address} run other versions of Hoofbeat or its libraries than this.")
+        check = partial(_check_worker, address, modules, code_fingerprint(modules))
+        try:
+            client.run(check)
+        except ImportError as error:
+            raise _mismatch(address, [str(error.name).partition(".")[0]]) from error
         executor = client.get_executor(pure=False)
         try:
-            yield Workers(sum(client.nthreads().values()), lambda task: executor.submit(partial(_on_one_thread, task)))
+            yield Workers(sum(client.nthreads().values()), partial(executor.submit, _run_on_worker, check))
         finally:
             executor.shutdown(wait=False)
 
 
-def _on_one_thread(task: Task) -> Any:
+def _run_on_worker(check: Callable[[], None], task: Task) -> Any:
+    check()  # a worker can join the cluster after the search has begun
     _limit_threads()
     return task()
 
 
-@cache
-def _limit_threads() -> None:
-    threadpool_limits(1)
+def _check_worker(address: str, modules: frozenset[str], expected: dict[str, str]) -> None:
+    for module in modules:
+        import_module(module)
+    own = _loaded_code(modules)
+    # A library that only one side has is one that only its operating system needs.
+    if differing := sorted(name for name in own.keys() & expected.keys() if own[name] != expected[name]):
+        raise _mismatch(address, differing)
+
+
+_loaded_code = cache(code_fingerprint)  # a worker keeps the code that it has imported, even if the files change
+_limit_threads = cache(lambda: threadpool_limits(1))
+
+
+def _mismatch(address: str, names: list[str]) -> InputError:
+    return InputError(
+        f"A worker at {address} lacks this machine's version of {', '.join(names)}. "
+        "Install the same versions there, and restart the worker."
+    )

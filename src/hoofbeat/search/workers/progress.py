@@ -12,22 +12,22 @@ _SHARE_OF_FOLDS_RUN = 0.35
 
 class Progress(Protocol):
     def expect(self, seconds: float) -> None:
-        """Told once, before the work starts. It is an estimate from the sizes, good to a factor of about three."""
+        """Called once, before the work starts, with an estimate that is good to a factor of about three."""
 
     def advance(self, share_done: float) -> None: ...
 
 
-class Tally:
+class ProgressMeter:
     """Adds up the expected seconds of finished tasks, from any thread."""
 
     def __init__(self, total: float, progress: Progress | None) -> None:
-        self._total, self._done, self._progress, self._lock = total, 0.0, progress, Lock()
+        self.total, self._done, self._progress, self._lock = total, 0.0, progress, Lock()
 
     def add(self, seconds: float) -> None:
         with self._lock:
             self._done += seconds
             if self._progress:
-                self._progress.advance(min(1.0, self._done / self._total))
+                self._progress.advance(min(1.0, self._done / self.total))
 
 
 def fit_seconds(cost: float, cells: float) -> float:
