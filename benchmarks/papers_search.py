@@ -12,7 +12,6 @@ would otherwise outweigh any difference. Each tuned pair is scored on 4,240 fres
 """
 
 import argparse
-import runpy
 import time
 import warnings
 from functools import partial
@@ -35,22 +34,18 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
-from timing import EXAMPLES
+from timing import simulate_mps
 from xgboost import XGBClassifier
 
 from hoofbeat.cohort import Cohort, Features, describe_rows
 from hoofbeat.search.nested import run_search
-from hoofbeat.search.procedure import run_procedure
+from hoofbeat.search.procedure import TaskRunner, run_procedure
 from hoofbeat.search.risk_model import pair_name
 from hoofbeat.search.splits import plan_splits
 from hoofbeat.search.training_sets import Rows
 from hoofbeat.search.tuning.choices import learner_choice, selector_choice
-from hoofbeat.search.workers.checkpoints import Store
-from hoofbeat.search.workers.pool import Workers
-from hoofbeat.search.workers.progress import Tally
 from hoofbeat.study.recipe import Recipe
 
-simulate = runpy.run_path(str(EXAMPLES / "simulate_mps.py"))["simulate"]
 TRIALS, FRESH_COHORTS = 100, 40
 FIVE_FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 EXPERT = [f"dx{code}" for code in range(10, 40)]
@@ -102,7 +97,7 @@ def tune_plainly(selector, learner, x, y, trials, folds=FIVE_FOLDS):
 
 
 def draw(seed, copies=1):
-    table = simulate(seed, copies)
+    table = simulate_mps(seed, copies)
     y, fold = table.pop("y").to_numpy(), table.pop("fold").to_numpy()
     return table.astype(float), y, fold
 
@@ -141,7 +136,7 @@ def auc(options):
         train, fresh = np.split(np.arange(len(y)), [len(y) // (1 + FRESH_COHORTS)])
         recipe = Recipe(recipe="mps", expert=EXPERT, selectors=[selector], learners=options.learners)
         learned, scored = Rows.of(cohort.take(train)), cohort.features.take(fresh)
-        ours = run_procedure(learned, scored, recipe, TRIALS, seed, Workers(1), Store(None), Tally(1, None)).entries
+        ours = run_procedure(learned, scored, recipe, TRIALS, seed, TaskRunner()).candidates
         folds = PredefinedSplit(learned.inner_folds(recipe, seed))
         for learner in options.learners:
             plain = tune_plainly(selector, learner, x[train], y[train], TRIALS, folds).fit(x[train], y[train])

@@ -10,7 +10,6 @@ FOLDER is laid out like examples/data, which is the default. `ms` reads benchmar
 """
 
 import argparse
-import runpy
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +17,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
-from timing import EXAMPLES, example, train
+from timing import EXAMPLES, example, simulate_mps, train
 
 from hoofbeat.cohort import Cohort, Features, describe_rows
 from hoofbeat.data.extracts.cohort import read_extracts
@@ -38,7 +37,6 @@ MS_PAPER = {
     "svm": 0.8985,
     "logistic": 0.8922,
 }
-simulate_mps = runpy.run_path(str(EXAMPLES / "simulate_mps.py"))["simulate"]
 
 
 def simulate_labs(rows, columns, seed=0):

@@ -22,6 +22,7 @@ def benchmarks(data):
         "scale": ["scale.py", "--data", data],
         "recipes": ["recipes.py", "times", "--data", data],
         "commands": ["commands.py"],
+        "start-up": ["start_up.py"],
         "serving": ["serving.py"],
         "intake": ["intake.py"],
         "records": ["records.py"],

@@ -7,6 +7,7 @@ tell (PSS, on Linux).
 import json
 import os
 import resource
+import runpy
 import subprocess
 import sys
 import time
@@ -52,6 +53,11 @@ def example(name, data):
     for extract in study["extracts"]:
         extract["path"] = Path(data).resolve() / extract["path"].removeprefix("data/")
     return study
+
+
+def simulate_mps(*arguments):
+    """The simulated table of the `mps` example."""
+    return runpy.run_path(str(EXAMPLES / "simulate_mps.py"))["simulate"](*arguments)
 
 
 def train(study, *options):
