@@ -34,7 +34,7 @@ def train_demo(workspace):
 
 
 def costs(folder, repeats):
-    """`promote` does its work only once, so each repeat starts from a copy of the workspace as it was after training."""
+    """`promote` does its work only once, so each repeat starts from a copy of the newly trained workspace."""
     workspace, trained = folder / "workspace", folder / "trained"
     if not trained.exists():
         train_demo(workspace)
