@@ -19,7 +19,7 @@ from tests.data.records.test_cohort import MATCHED, Slow, design, random_populat
 
 
 def test_screening_has_trainings_features_for_everyone_alive_and_not_yet_diagnosed(monkeypatch):
-    monkeypatch.setattr(screening, "PEOPLE_A_BATCH", 40)
+    monkeypatch.setattr(screening, "PEOPLE_PER_BATCH", 40)
     files, day = random_population(3), date(2012, 1, 1)
     study = write_study(files, **MATCHED)
     rules = build_cohort(study)[1]

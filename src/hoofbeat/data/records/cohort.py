@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Cohort, describe_rows
-from hoofbeat.data.records.design.designs import Tally, follow_everyone, match_cases
+from hoofbeat.data.records.design.designs import Attrition, follow_everyone, match_cases
 from hoofbeat.data.records.design.strata import estimate_strata, stratum_of
 from hoofbeat.data.records.expectations import check_against_suite
-from hoofbeat.data.records.features.building import FeatureTable
 from hoofbeat.data.records.features.leaks import check_leaks
+from hoofbeat.data.records.features.table import FeatureTable
 from hoofbeat.data.records.loading.checks import check_code_lists, check_rows
 from hoofbeat.data.records.loading.records import Records, check_sources, open_records
 from hoofbeat.data.records.rules import HISTORY, STRATUM, EventRules
@@ -23,13 +23,13 @@ from hoofbeat.study.schema import RecordsStudy
 
 
 @dataclass(frozen=True)
-class _Drawn:
+class _StudyRows:
     """Who is in the study. Development rows come first, so that nothing about them depends on the other sites."""
 
     rows: pd.DataFrame
     development: int
     described: pd.DataFrame
-    tally: Tally
+    attrition: Attrition
     rules: EventRules
 
 
@@ -44,10 +44,10 @@ def build_cohort(
     with open_records(study) as records:
         notes = check_code_lists(records)
         if rules:
-            check_sources(rules, {name: source.feed for name, source in records.sources.items()})
-        drawn = _draw(records)
-        notes += check_rows(records, drawn.rows)
-        cohort, complete_rules = _with_features(records, drawn, rules or drawn.rules)
+            check_sources(rules, {name: source.mapping for name, source in records.sources.items()})
+        chosen = _choose_rows(records)
+        notes += check_rows(records, chosen.rows)
+        cohort, complete_rules = _with_features(records, chosen, rules or chosen.rules)
         if not rules:
             notes += check_leaks(cohort, complete_rules, study.data)
         if suite_path:
@@ -58,40 +58,42 @@ def build_cohort(
 def cohorts_by_window(study: RecordsStudy, windows: Sequence[timedelta]) -> Iterator[Cohort]:
     """The same rows again for each window, which replaces that of every source that has one."""
     with open_records(study) as records:
-        drawn = _draw(records)
+        chosen = _choose_rows(records)
         for window in windows:
             sources = {
                 name: source.model_copy(update={"window": source.window and window})
-                for name, source in drawn.rules.sources.items()
+                for name, source in chosen.rules.sources.items()
             }
-            yield _with_features(records, drawn, drawn.rules.model_copy(update={"sources": sources}))[0]
+            yield _with_features(records, chosen, chosen.rules.model_copy(update={"sources": sources}))[0]
 
 
-def _draw(records: Records) -> _Drawn:
+def _choose_rows(records: Records) -> _StudyRows:
     study, people, rules = records.study, records.people, records.rules
     sites = people.site.categories
     for site in (*study.external, *study.gate.sites):
         if site not in sites:
             hint = suggest(site, sites) or f" The sites are {', '.join(sites[:20])}."
             raise InputError(f"The study names the site {site!r}, and no one in `people` is from there.{hint}")
-    tally = Tally(people, np.ones(len(people), dtype=bool))
-    tally.step("People")
+    attrition = Attrition(people, np.ones(len(people), dtype=bool))
+    attrition.step("People")
     if study.data.controls:
-        rows = match_cases(study, study.data.controls, tally)
+        rows = match_cases(study, study.data.controls, attrition)
     else:
         assert rules.index is not None
-        anchors = np.fmin.reduce(records.firsts(rules.index.first)) if rules.index.first else people.start
-        rows = follow_everyone(study, rules.index, anchors, tally)
+        anchors = (
+            np.fmin.reduce(records.first_times_by_source(rules.index.first)) if rules.index.first else people.start
+        )
+        rows = follow_everyone(study, rules.index, anchors, attrition)
 
     site = people.site[rows["person"].to_numpy()]
     rows = rows.assign(site=site, apart=site.isin([*study.external, *study.gate.sites]), weight=1.0, stratum=-1)
     rows = rows.sort_values("apart", kind="stable", ignore_index=True)
     if rows["apart"].all():
-        left = pd.DataFrame(tally.flow).groupby("step", sort=False)["rows"].sum()
+        left = pd.DataFrame(attrition.flow).groupby("step", sort=False)["rows"].sum()
         steps = "; ".join(f"{step}: {count:,}" for step, count in left.items())
         raise InputError(f"No one is left to develop a model on. {steps}. Check these steps, and `external`.")
     if study.data.controls:
-        rules = _weigh(records, rows)
+        rules = _weight_controls(records, rows)
 
     described = describe_rows(
         rows["outcome"],
@@ -102,10 +104,10 @@ def _draw(records: Records) -> _Drawn:
         date=pd.NaT if study.data.elapsed else rows["time"].to_numpy("i8").astype("datetime64[s]"),
         weight=rows["weight"],
     )
-    return _Drawn(rows, int((~rows["apart"]).sum()), described, tally, rules)
+    return _StudyRows(rows, int((~rows["apart"]).sum()), described, attrition, rules)
 
 
-def _weigh(records: Records, rows: pd.DataFrame) -> EventRules:
+def _weight_controls(records: Records, rows: pd.DataFrame) -> EventRules:
     """Weights each control by its own population's strata. Only the development sites' go into the rules."""
     study, people = records.study, records.people
     apart = {*study.external, *study.gate.sites}
@@ -124,18 +126,18 @@ def _weigh(records: Records, rows: pd.DataFrame) -> EventRules:
     return rules
 
 
-def _with_features(records: Records, drawn: _Drawn, rules: EventRules) -> tuple[Cohort, EventRules]:
-    persons, times = drawn.rows["person"].to_numpy(), drawn.rows["time"].to_numpy()
-    table = FeatureTable(records, rules, persons, times, drawn.development)
-    extras = pd.DataFrame({STRATUM: drawn.rows["stratum"]} if records.study.data.controls else {})
+def _with_features(records: Records, chosen: _StudyRows, rules: EventRules) -> tuple[Cohort, EventRules]:
+    persons, times = chosen.rows["person"].to_numpy(), chosen.rows["time"].to_numpy()
+    table = FeatureTable(records, rules, persons, times, chosen.development)
+    extras = pd.DataFrame({STRATUM: chosen.rows["stratum"]} if records.study.data.controls else {})
     if records.study.data.controls and not np.isnan(records.people.start).all():
         extras[HISTORY] = records.people.history(persons, times) / YEAR
     cohort = Cohort(
         features=table.rows(0, len(persons)),
         variables=tuple(feature.variable for feature in table.rules.features or ()),
-        rows=drawn.described,
-        flow=tuple(drawn.tally.flow),
-        notes=(*records.notes, *drawn.tally.notes, *table.notes),
+        rows=chosen.described,
+        flow=tuple(chosen.attrition.flow),
+        notes=(*records.notes, *chosen.attrition.notes, *table.notes),
         extras=extras,
     )
     return cohort, table.rules

@@ -28,7 +28,7 @@ from hoofbeat.data.records.sql.database import one_row
 SAMPLE = 100_000
 _PEOPLE = "people"
 _MOSTLY = 0.95
-_FORMS = {
+_CODE_PATTERNS = {
     "atc": r"(?i)^[a-z](?:\d\d(?:[a-z](?:[a-z](?:\d\d)?)?)?)?$",
     "icd9cm": r"(?i)^(?:\d{3}|v\d\d|e\d{3})\.?\d{0,2}$",
     "icd9proc": r"^\d\d\.?\d{0,2}$",
@@ -82,11 +82,11 @@ def _draft(records: Records) -> Iterator[dict[str, Any]]:
             yield entry(NOT_NULL, f"{_PEOPLE}.{column}", "of the people have none")
     for name, source in records.rules.sources.items():
         if source.system:
-            doubt = f"of the codes do not look like {source.system} codes. Check `system`, and for lost zeros"
-            yield entry(MATCHES, f"{name}.code", doubt, source.system, regex=_FORMS[source.system])
+            warning = f"of the codes do not look like {source.system} codes. Check `system`, and for lost zeros"
+            yield entry(MATCHES, f"{name}.code", warning, source.system, regex=_CODE_PATTERNS[source.system])
         else:
-            doubt = "of the codes look like numbers that a spreadsheet has shortened, such as 1.23E+11"
-            yield entry(MATCHES, f"{name}.code", doubt, regex=r"^(?!\d[.,]\d+E\+\d+$)")
+            warning = "of the codes look like numbers that a spreadsheet has shortened, such as 1.23E+11"
+            yield entry(MATCHES, f"{name}.code", warning, regex=r"^(?!\d[.,]\d+E\+\d+$)")
 
 
 def _source_table(records: Records, name: str, with_extremes: bool) -> pd.DataFrame:

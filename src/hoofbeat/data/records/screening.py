@@ -8,7 +8,7 @@ import numpy as np
 from hoofbeat.cohort import Features, Note
 from hoofbeat.data.records.design.designs import seconds
 from hoofbeat.data.records.design.strata import stratum_of
-from hoofbeat.data.records.features.building import PEOPLE_A_BATCH, FeatureTable
+from hoofbeat.data.records.features.table import PEOPLE_PER_BATCH, FeatureTable
 from hoofbeat.data.records.loading.checks import check_coverage
 from hoofbeat.data.records.loading.records import open_records
 from hoofbeat.data.records.rules import EventRules
@@ -34,7 +34,7 @@ def population(
             ("free of the diagnosis", np.isnan(people.diagnosed)),
         ]
         if rules.index and rules.index.first:
-            entered = np.fmin.reduce(records.firsts(rules.index.first)) < now
+            entered = np.fmin.reduce(records.first_times_by_source(rules.index.first)) < now
             conditions.append(("with a record of the codes under `index.first`", entered))
         for condition, met in conditions:
             if count := int((kept & ~met).sum()):
@@ -50,8 +50,8 @@ def population(
         notes += [*records.notes, *table.notes, *check_coverage(records, now)]
         offsets = np.array([*(stratum.offset for stratum in rules.strata), np.nan])  # the last is for those in none
         patients = records.patients(persons)
-        for first in range(0, len(persons), PEOPLE_A_BATCH):
-            last = min(first + PEOPLE_A_BATCH, len(persons))
+        for first in range(0, len(persons), PEOPLE_PER_BATCH):
+            last = min(first + PEOPLE_PER_BATCH, len(persons))
             batch = persons[first:last]
             strata = stratum_of(rules.strata, people.sex[batch], people.age(batch, now))
             yield patients[first:last], table.rows(first, last), offsets[strata] if rules.matched else None

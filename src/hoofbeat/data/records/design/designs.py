@@ -9,14 +9,14 @@ import pandas as pd
 
 from hoofbeat.cohort import FlowStep, Note
 from hoofbeat.data.records.design.matching import draw_controls
-from hoofbeat.data.records.design.population import Population
+from hoofbeat.data.records.loading.population import Population
 from hoofbeat.data.records.sql.database import DAY
 from hoofbeat.study.records import Controls, Index
 from hoofbeat.study.schema import RecordsStudy
 
 
 @dataclass
-class Tally:
+class Attrition:
     """Keeps the flow of people as they are left out."""
 
     people: Population
@@ -43,46 +43,46 @@ def seconds(day: date) -> float:
     return (day - date(1970, 1, 1)).total_seconds()
 
 
-def follow_everyone(study: RecordsStudy, index: Index, anchors: np.ndarray, tally: Tally) -> pd.DataFrame:
+def follow_everyone(study: RecordsStudy, index: Index, anchors: np.ndarray, attrition: Attrition) -> pd.DataFrame:
     """The cohort design's rows: person, time, outcome. `anchors` are the times that a landmark counts from."""
-    people, everyone = tally.people, np.arange(len(tally.people))
+    people, everyone = attrition.people, np.arange(len(attrition.people))
     assert study.data.horizon is not None
     if index.date:
         times = np.full(len(people), seconds(index.date))
     else:
         times = anchors + (index.landmark.total_seconds() if index.landmark else 0)
-        tally.step("With an index date", ~np.isnan(times))
+        attrition.step("With an index date", ~np.isnan(times))
     for condition, met in people.conditions(everyone, times):
-        tally.step(f"{condition.capitalize()} on the index date", met)
-    tally.step("Not yet diagnosed", ~(people.diagnosed < times))
+        attrition.step(f"{condition.capitalize()} on the index date", met)
+    attrition.step("Not yet diagnosed", ~(people.diagnosed < times))
 
     until = times + study.data.horizon.total_seconds()
     # Counted in whole days, the horizon takes in all of its last day, whether or not records have a time of day.
     in_days = (times % DAY == 0) & (until % DAY == 0)
     outcome = np.where(in_days, index_dates(people, study), people.diagnosed) <= until
-    tally.note(
+    attrition.note(
         "People whose observation ended, while alive, before the horizon count as not diagnosed. If some were "
         "diagnosed elsewhere, risks are too low.",
-        tally.kept & ~outcome & (people.end < until) & ~(people.death <= until),
+        attrition.kept & ~outcome & (people.end < until) & ~(people.death <= until),
     )
-    persons = np.flatnonzero(tally.kept)
+    persons = np.flatnonzero(attrition.kept)
     return pd.DataFrame({"person": persons, "time": times[persons], "outcome": outcome[persons]})
 
 
-def match_cases(study: RecordsStudy, controls: Controls, tally: Tally) -> pd.DataFrame:
+def match_cases(study: RecordsStudy, controls: Controls, attrition: Attrition) -> pd.DataFrame:
     """The matched design's rows: person, time, outcome, and `case`, the person whose set it is."""
-    people, everyone = tally.people, np.arange(len(tally.people))
+    people, everyone = attrition.people, np.arange(len(attrition.people))
     times = index_dates(people, study)
     is_case = ~np.isnan(times)
-    tally.note("People who meet the case definition.", is_case)
+    attrition.note("People who meet the case definition.", is_case)
     if controls.match.sex and (people.sex.codes < 0).any():
-        tally.step("With a known sex", people.sex.codes >= 0)
+        attrition.step("With a known sex", people.sex.codes >= 0)
     if controls.match.birth is not None and np.isnan(people.birth).any():
-        tally.step("With a known birth date", ~np.isnan(people.birth))
+        attrition.step("With a known birth date", ~np.isnan(people.birth))
     for condition, met in people.conditions(everyone, times):
-        tally.step(f"Keeping only cases {condition} on their index date", met | ~is_case)
+        attrition.step(f"Keeping only cases {condition} on their index date", met | ~is_case)
 
-    candidates = np.flatnonzero(tally.kept)
+    candidates = np.flatnonzero(attrition.kept)
     strata = pd.DataFrame(
         {"site": people.site[candidates], "sex": people.sex[candidates] if controls.match.sex else ""}
     )
@@ -94,13 +94,13 @@ def match_cases(study: RecordsStudy, controls: Controls, tally: Tally) -> pd.Dat
     cases, drawn = np.concatenate(pairs, axis=1)
 
     found = np.bincount(cases, minlength=len(people))
-    short = tally.kept & is_case & (found < controls.per_case)
-    tally.note("Cases for whom no control could be found were left out.", short & (found == 0), warn=True)
-    tally.note(f"Cases with fewer than {controls.per_case} controls.", short & (found > 0))
-    tally.step("Keeping only cases with a control", ~is_case | (found > 0))
+    short = attrition.kept & is_case & (found < controls.per_case)
+    attrition.note("Cases for whom no control could be found were left out.", short & (found == 0), warn=True)
+    attrition.note(f"Cases with fewer than {controls.per_case} controls.", short & (found > 0))
+    attrition.step("Keeping only cases with a control", ~is_case | (found > 0))
     matched = np.flatnonzero(found)
     persons, sets = np.concatenate([matched, drawn]), np.concatenate([matched, cases])
-    tally.step("Cases and the controls drawn for them", np.bincount(persons, minlength=len(people)) > 0)
+    attrition.step("Cases and the controls drawn for them", np.bincount(persons, minlength=len(people)) > 0)
     rows = pd.DataFrame({"person": persons, "time": times[sets], "outcome": persons == sets, "case": sets})
     return rows.sort_values(["case", "outcome", "person"], ascending=[True, False, True], ignore_index=True)
 

@@ -7,7 +7,7 @@ import numpy as np
 Suits = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Whether each control suits the case beside it. Both are given as positions."""
 
-_BLIND_DRAWS = 40
+_RANDOM_TRIES = 40
 
 
 def draw_controls(
@@ -32,14 +32,14 @@ def draw_controls(
         births = pool_births[pool]
         first = np.searchsorted(births, case_births[wanting] - tolerance, side="left")
         last = np.searchsorted(births, case_births[wanting] + tolerance, side="right")
-        drawn = _one_each(wanting, pool, first, last, free, suits, random)
+        drawn = _one_control_each(wanting, pool, first, last, free, suits, random)
         wanting = wanting[drawn >= 0]
         pairs.append(np.stack([wanting, drawn[drawn >= 0]]))
     cases, controls = np.concatenate(pairs, axis=1)
     return cases, controls
 
 
-def _one_each(
+def _one_control_each(
     cases: np.ndarray,
     pool: np.ndarray,
     first: np.ndarray,
@@ -50,12 +50,12 @@ def _one_each(
 ) -> np.ndarray:
     """One free control from `pool[first:last]` for each case, or -1. Takes them out of `free`.
 
-    Drawing blindly until a control suits is as fair as listing all who suit, and its cost does not grow with the
-    population. Only the cases that it fails get the list.
+    Trying controls at random until one suits is as fair as listing all who suit, and its cost does not grow with the
+    population. They are listed only for the cases that are still without a control after that.
     """
     drawn = np.full(len(cases), -1)
     waiting = np.flatnonzero(last > first)
-    for _ in range(_BLIND_DRAWS):
+    for _ in range(_RANDOM_TRIES):
         if not len(waiting):
             break
         tried = pool[random.integers(first[waiting], last[waiting])]

@@ -10,7 +10,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from hoofbeat.data.records.design.designs import index_dates
-from hoofbeat.data.records.design.population import OLDEST, Population
+from hoofbeat.data.records.loading.population import OLDEST, Population
 from hoofbeat.data.records.rules import FEWEST_FOR_A_RATE, Stratum
 from hoofbeat.data.records.sql.database import DAY
 from hoofbeat.study.durations import read_duration
@@ -54,8 +54,8 @@ def estimate_strata(study: RecordsStudy, people: Population, persons: np.ndarray
     at_risk = [count(persons[people.eligible(persons, day) & ~(diagnosed[persons] < day)], day) for day in censuses]
     # A control counts in its case's stratum, as it was drawn.
     sampled = [
-        count(part["case"].to_numpy(), part["time"].to_numpy())
-        for part in (rows[rows["outcome"]], rows[~rows["outcome"]])
+        count(group["case"].to_numpy(), group["time"].to_numpy())
+        for group in (rows[rows["outcome"]], rows[~rows["outcome"]])
     ]
     counts = np.stack([count(cases, diagnosed[cases]), np.mean(at_risk, axis=0), *sampled], axis=-1)
     return _strata(dict(zip(sexes, counts, strict=True)), period, study)

@@ -13,7 +13,7 @@ from hoofbeat.data.harmonising.findings import UNUSABLE, Finding, listed_rows
 from hoofbeat.data.harmonising.number_column import NumberColumn
 from hoofbeat.data.harmonising.rules import VariableRule
 from hoofbeat.data.problems import Problem, variable_line
-from hoofbeat.data.records.features.lookback import Moments
+from hoofbeat.data.records.features.lookback import IndexTimes
 from hoofbeat.data.site_units import SiteValues, between_sites
 
 _FEWEST_PEOPLE = 5
@@ -28,20 +28,20 @@ _OTHERS = "results of unknown or rare tests were unreadable or in an unfit unit,
 
 
 class LabFindings:
-    """A source can have hundreds of tests, so only the doubts about known and common ones get a note each."""
+    """A source can have hundreds of tests, so only the warnings about known and common ones get a note each."""
 
-    def __init__(self, moments: Moments, source: str, tests: Sequence[VariableRule]) -> None:
-        self.records, self.source, self.tests = moments.records, source, tests
-        self.sites = moments.records.people.site.categories
-        self.site_of_place = moments.records.people.site.codes[moments.persons]
+    def __init__(self, index_times: IndexTimes, source: str, tests: Sequence[VariableRule]) -> None:
+        self.records, self.source, self.tests = index_times.records, source, tests
+        self.sites = index_times.records.people.site.categories
+        self.site_of_row = index_times.records.people.site.codes[index_times.persons]
         self.results, self.unusable = np.zeros((2, len(tests), len(self.sites)), dtype=int)
         self.values: defaultdict[int, dict[int, np.ndarray]] = defaultdict(dict)
         self.counts: Counter[tuple[str | None, str]] = Counter()
         self.examples: dict[tuple[str | None, str], str] = {}
 
     def add(self, test: int, results: pd.DataFrame, column: NumberColumn) -> None:
-        rule, sites = self.tests[test], self.site_of_place[results["place"].to_numpy()]
-        is_known = bool(rule.analyte or rule.bare == "assumed") and results["place"].nunique() >= _FEWEST_PEOPLE
+        rule, sites = self.tests[test], self.site_of_row[results["cohort_row"].to_numpy()]
+        is_known = bool(rule.analyte or rule.bare == "assumed") and results["cohort_row"].nunique() >= _FEWEST_PEOPLE
         self.results[test] += np.bincount(sites, minlength=len(self.sites))
         for site in np.unique(sites) if len(self.sites) > 1 else ():
             values = column.before_limits[(sites == site) & (column.before_limits > 0)]
@@ -93,5 +93,5 @@ class LabFindings:
 
     def _where(self, results: pd.DataFrame, finding: Finding) -> str:
         files, rows = (results[column].to_numpy()[finding.positions] for column in ("file", "row"))
-        path = self.records.sources[self.source].feed.paths[files.min()]
+        path = self.records.sources[self.source].mapping.paths[files.min()]
         return listed_rows(np.sort(rows[files == files.min()]), path)

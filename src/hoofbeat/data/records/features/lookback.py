@@ -11,8 +11,8 @@ from hoofbeat.study.sources import Lookback
 
 
 @dataclass(frozen=True)
-class Moments:
-    """People, each at an index time. `table` has their place (counted from 0), person and index_time."""
+class IndexTimes:
+    """People, each at an index time. `table` has the columns cohort_row (from 0), person and index_time."""
 
     records: Records
     persons: np.ndarray

@@ -3,11 +3,17 @@
 import re
 from pathlib import Path
 
-from hoofbeat.data.records.formats.layouts import Feed, Layout, Part, settled
+from hoofbeat.data.records.formats.mappings import (
+    FileMapping,
+    StudyMapping,
+    TableMapping,
+    check_source_names,
+    with_defaults,
+)
 from hoofbeat.data.records.sql.database import literal, new_name
 from hoofbeat.data.records.sql.files import exact
-from hoofbeat.data.records.sql.sheets import Column, Sheet
-from hoofbeat.errors import InputError, suggest
+from hoofbeat.data.records.sql.raw_table import Column, RawTable
+from hoofbeat.errors import InputError
 from hoofbeat.study.sources import CODE_SUMMARIES, LAB_SUMMARIES, Fhir, Lookback
 
 RESOURCES = {
@@ -25,21 +31,19 @@ _SYSTEMS = {"icd9cm": "icd-9", "icd9proc": "icd-9", "icd10": "icd-10"}
 _WITHDRAWN = "('entered-in-error', 'cancelled', 'not-done', 'refuted', 'declined')"
 
 
-def fhir_layout(fhir: Fhir) -> Layout:
+def map_fhir(fhir: Fhir) -> StudyMapping:
     wanted = fhir.sources or {name: Lookback() for name in RESOURCES if fhir_files(fhir.path, name)}
-    if unknown := [name for name in wanted if name not in RESOURCES]:
-        raise InputError(
-            f"`fhir.sources` has {unknown[0]!r}.{suggest(unknown[0], RESOURCES)} "
-            f"The choices are {', '.join(RESOURCES)}."
-        )
+    check_source_names("fhir.sources", wanted, RESOURCES)
     people = []
-    for sheet in _sheets(fhir.path, "Patient"):
+    for raw in _raw_tables(fhir.path, "Patient"):
         places = {"patient": "id", "sex": "gender", "birth": "birthDate"}
         fields = {key: Column(_at(place)) for key, place in places.items()}
         # "Deceased: true" with no date is an unreadable date of death, and must not pass for alive.
         fields["death"] = Column(f"nullif({_at('deceasedDateTime', 'deceasedBoolean')}, 'false')")
-        people.append(Part(sheet, fields | ({"site": _referred(fhir.site)} if fhir.site else {})))
-    return Layout(Feed(people), {name: _source(fhir.path, name, lookback) for name, lookback in wanted.items()})
+        people.append(FileMapping(raw, fields | ({"site": _referenced_id(fhir.site)} if fhir.site else {})))
+    return StudyMapping(
+        TableMapping(people), {name: _source(fhir.path, name, lookback) for name, lookback in wanted.items()}
+    )
 
 
 def fhir_files(folder: Path, resource: str) -> list[Path]:
@@ -50,12 +54,12 @@ def fhir_files(folder: Path, resource: str) -> list[Path]:
     return sorted(path for path in folder.iterdir() if name.fullmatch(path.name))
 
 
-def _sheets(folder: Path, resource: str) -> list[Sheet]:
+def _raw_tables(folder: Path, resource: str) -> list[RawTable]:
     if not (files := fhir_files(folder, resource)):
         raise InputError(f"{folder} has no file of {resource} resources, such as {resource}.ndjson.")
     lines = "(SELECT json, row_number() OVER () AS line FROM read_ndjson_objects({}))"
     kept = f"(FROM {lines} WHERE {_at('resourceType')} = {literal(resource)})"
-    return [Sheet(path, kept.format(exact(path)), "line", {}) for path in files]
+    return [RawTable(path, kept.format(exact(path)), "line", {}) for path in files]
 
 
 def _at(*places: str, within: str = "json") -> str:
@@ -64,34 +68,38 @@ def _at(*places: str, within: str = "json") -> str:
     return f"coalesce({', '.join(texts)})"
 
 
-def _referred(*places: str) -> Column:
+def _referenced_id(*places: str) -> Column:
     """The ID in Patient/12, in a full address or in urn:uuid:12."""
     reference = _at(*(f"{place}.reference" for place in places))
     return Column(f"regexp_extract({reference}, '([^/:]+)(/_history/.*)?$', 1)")
 
 
-def _source(folder: Path, resource: str, lookback: Lookback) -> Feed:
+def _source(folder: Path, resource: str, lookback: Lookback) -> TableMapping:
     concept, *dates = RESOURCES[resource]
     status = f"coalesce({_at('verificationStatus.coding[0].code', 'status')}, '')"
-    parts = []
-    for sheet in _sheets(folder, resource):
-        relation, item, entry = sheet.relation, "json", {}
+    files = []
+    for raw in _raw_tables(folder, resource):
+        relation, item, record = raw.relation, "json", {}
         if resource == "Observation":  # a blood pressure has its two results in components
             items = "list_prepend(json, json_extract(json, '$.component[*]'))"
             relation, item = f"(SELECT *, unnest({items}) AS item FROM {relation})", "item"
             result = _at("valueQuantity.value", "valueInteger", "valueString", within=item)
-            entry["value"] = f"coalesce({_at('valueQuantity.comparator', within=item)}, '') || {result}"
-            entry["unit"] = _at("valueQuantity.code", "valueQuantity.unit", within=item)
+            record["value"] = f"coalesce({_at('valueQuantity.comparator', within=item)}, '') || {result}"
+            record["unit"] = _at("valueQuantity.code", "valueQuantity.unit", within=item)
         codings = f"json_extract({item}, '$.{concept}.coding[*]')"
         if resource.startswith("Medication") and fhir_files(folder, "Medication"):
             drugs, drug = _medications(folder)
-            relation += f" LEFT JOIN {drugs} ON {drug}.id = {_referred('medicationReference').sql}"
+            relation += f" LEFT JOIN {drugs} ON {drug}.id = {_referenced_id('medicationReference').sql}"
             codings = f"list_concat({codings}, coalesce({drug}.codings, []))"
         coding = _coding(codings, lookback.system, "loinc" if resource == "Observation" else None)
-        entry |= {"code": _at("code", within=coding), "label": _at("display", within=coding)}
-        fields = {"patient": _referred("subject", "patient"), "date": Column(_at(*dates))}
-        parts.append(Part(Sheet(sheet.path, relation, "line", {}), fields, (entry,), f"{status} NOT IN {_WITHDRAWN}"))
-    return Feed(parts, lookback=settled(lookback, LAB_SUMMARIES if resource == "Observation" else CODE_SUMMARIES))
+        record |= {"code": _at("code", within=coding), "label": _at("display", within=coding)}
+        fields = {"patient": _referenced_id("subject", "patient"), "date": Column(_at(*dates))}
+        files.append(
+            FileMapping(RawTable(raw.path, relation, "line", {}), fields, (record,), f"{status} NOT IN {_WITHDRAWN}")
+        )
+    return TableMapping(
+        files, lookback=with_defaults(lookback, LAB_SUMMARIES if resource == "Observation" else CODE_SUMMARIES)
+    )
 
 
 def _coding(codings: str, system: str | None, preferred: str | None) -> str:
@@ -106,6 +114,6 @@ def _coding(codings: str, system: str | None, preferred: str | None) -> str:
 def _medications(folder: Path) -> tuple[str, str]:
     """A relation of each Medication's codings, and its name."""
     name = new_name("medications")
-    lines = " UNION ALL ".join(f"FROM {sheet.relation}" for sheet in _sheets(folder, "Medication"))
+    lines = " UNION ALL ".join(f"FROM {raw.relation}" for raw in _raw_tables(folder, "Medication"))
     codings = "min(json_extract(json, '$.code.coding[*]'))"
     return f"(SELECT {_at('id')} AS id, {codings} AS codings FROM ({lines}) GROUP BY id) AS {name}", name

@@ -6,11 +6,17 @@ from functools import cache
 from pathlib import Path
 
 from hoofbeat.cohort import Note
-from hoofbeat.data.records.formats.layouts import Feed, Layout, Part, settled
+from hoofbeat.data.records.formats.mappings import (
+    FileMapping,
+    StudyMapping,
+    TableMapping,
+    check_source_names,
+    with_defaults,
+)
 from hoofbeat.data.records.sql.database import Database, new_name, one_row
 from hoofbeat.data.records.sql.files import files_at, open_file, reading
-from hoofbeat.data.records.sql.sheets import NOTHING, Column, Sheet
-from hoofbeat.errors import InputError, suggest
+from hoofbeat.data.records.sql.raw_table import NO_COLUMN, Column, RawTable
+from hoofbeat.errors import InputError
 from hoofbeat.study.sources import CODE_SUMMARIES, LAB_SUMMARIES, Lookback, Omop
 
 TABLES = {
@@ -27,13 +33,10 @@ _SEXES = "WHEN '8507' THEN 'male' WHEN '8532' THEN 'female'"
 _OPERATORS = "WHEN '4171756' THEN '<' WHEN '4171754' THEN '<=' WHEN '4172704' THEN '>' WHEN '4171755' THEN '>='"
 
 
-def omop_layout(database: Database, omop: Omop) -> Layout:
+def map_omop(database: Database, omop: Omop) -> StudyMapping:
     folder = _Folder(database, omop.path)
     wanted = omop.sources or {table: Lookback() for table in TABLES if folder.files(table)}
-    if unknown := [table for table in wanted if table not in TABLES]:
-        raise InputError(
-            f"`omop.sources` has {unknown[0]!r}.{suggest(unknown[0], TABLES)} The choices are {', '.join(TABLES)}."
-        )
+    check_source_names("omop.sources", wanted, TABLES)
     if omop.descendants and not folder.files("concept_ancestor"):
         raise InputError(
             f"{omop.path} has no concept_ancestor table, so a concept's descendants cannot be found. Add it, or list "
@@ -42,8 +45,7 @@ def omop_layout(database: Database, omop: Omop) -> Layout:
     concepts = folder.select("concept", code="concept_id", label="concept_name", analyte="concept_code")
     ancestors = folder.select("concept_ancestor", ancestor="ancestor_concept_id", descendant="descendant_concept_id")
     sources = {table: _source(folder, table, lookback, concepts) for table, lookback in wanted.items()}
-    people, notes = _people(folder, omop)
-    return Layout(people, sources, ancestors if omop.descendants else None, notes)
+    return StudyMapping(_people(folder, omop), sources, ancestors if omop.descendants else None)
 
 
 def _is_bare_header(path: Path) -> bool:
@@ -57,7 +59,7 @@ def _is_bare_header(path: Path) -> bool:
 class _Folder:
     def __init__(self, database: Database, path: Path) -> None:
         self.database, self.path = database, path
-        self.sheets = cache(self._sheets)
+        self.raw_tables = cache(self._raw_tables)
 
     def files(self, table: str) -> list[Path]:
         """A table is a file, or a folder of files, with its name in any letter case."""
@@ -75,17 +77,15 @@ class _Folder:
         if not self.files(table):
             return None
         name, queries = new_name(table), []
-        for sheet in self.sheets(table):
-            texts = [
-                _id(sheet.column(key)) if key.endswith("_id") else sheet.column(key).text for key in columns.values()
-            ]
+        for raw in self.raw_tables(table):
+            texts = [_id(raw.column(key)) if key.endswith("_id") else raw.column(key).text for key in columns.values()]
             selected = ", ".join(f'{text} AS "{alias}"' for alias, text in zip(columns, texts, strict=True))
-            queries.append(f"SELECT {selected} FROM {sheet.relation}")
+            queries.append(f"SELECT {selected} FROM {raw.relation}")
         with reading(self.files(table)):
             self.database.execute(f"CREATE TABLE {name} AS {' UNION ALL '.join(queries)}")
         return name
 
-    def _sheets(self, table: str) -> list[Sheet]:
+    def _raw_tables(self, table: str) -> list[RawTable]:
         if not self.files(table):
             raise InputError(f"{self.path} has no {table} table, such as {table}.csv or {table}.parquet.")
         return [open_file(self.database, file, is_vocabulary=table.startswith("concept")) for file in self.files(table)]
@@ -96,7 +96,7 @@ def _id(column: Column) -> str:
     return f"TRY_CAST({column.sql} AS BIGINT)::VARCHAR"
 
 
-def _people(folder: _Folder, omop: Omop) -> tuple[Feed, tuple[Note, ...]]:
+def _people(folder: _Folder, omop: Omop) -> TableMapping:
     deaths = folder.select("death", patient="person_id", death="death_date")
     periods = folder.select(
         "observation_period",
@@ -104,50 +104,50 @@ def _people(folder: _Folder, omop: Omop) -> tuple[Feed, tuple[Note, ...]]:
         start="observation_period_start_date",
         end="observation_period_end_date",
     )
-    parts = []
-    for sheet in folder.sheets("person"):
-        year, month, day = (_id(sheet.get(f"{part}_of_birth")) for part in ("year", "month", "day"))
-        month, day = (f"lpad(nullif({part}, '0'), 2, '0')" for part in (month, day))
+    files = []
+    for raw in folder.raw_tables("person"):
+        year, month, day = (_id(raw.get(f"{unit}_of_birth")) for unit in ("year", "month", "day"))
+        month, day = (f"lpad(nullif({number}, '0'), 2, '0')" for number in (month, day))
         fields = {
-            "patient": Column(_id(sheet.column("person_id"))),
-            "sex": Column(f"(CASE {_id(sheet.column('gender_concept_id'))} {_SEXES} END)"),
+            "patient": Column(_id(raw.column("person_id"))),
+            "sex": Column(f"(CASE {_id(raw.column('gender_concept_id'))} {_SEXES} END)"),
             "birth": Column(f"({year} || coalesce('-' || {month} || coalesce('-' || {day}, ''), ''))"),
-        } | ({"site": sheet.column(omop.site)} if omop.site else {})
+        } | ({"site": raw.column(omop.site)} if omop.site else {})
         for table, keys in ((deaths, ["death"]), (periods, ["start", "end"])):
             if table:
-                sheet = replace(
-                    sheet, relation=f"{sheet.relation} LEFT JOIN {table} ON {table}.patient = {fields['patient'].sql}"
+                raw = replace(
+                    raw, relation=f"{raw.relation} LEFT JOIN {table} ON {table}.patient = {fields['patient'].sql}"
                 )
                 fields |= {key: Column(f'{table}."{key}"') for key in keys}
-        parts.append(Part(sheet, fields))
+        files.append(FileMapping(raw, fields))
 
     if not periods:
-        return Feed(parts), ()
+        return TableMapping(files)
     known = folder.select("person", patient="person_id")
     (strays,) = one_row(folder.database, f"SELECT count(*) FROM {periods} ANTI JOIN {known} USING (patient)")
     note = Note("Observation periods that belong to nobody in the person table were ignored.", count=strays)
-    return Feed(parts), (note,) if strays else ()
+    return TableMapping(files, notes=(note,) if strays else ())
 
 
-def _source(folder: _Folder, table: str, lookback: Lookback, concepts: str | None) -> Feed:
+def _source(folder: _Folder, table: str, lookback: Lookback, concepts: str | None) -> TableMapping:
     concept, when = TABLES[table]
-    parts = []
-    for sheet in folder.sheets(table):
-        day, moment = sheet.column(f"{when}_date"), sheet.get(f"{when}_datetime")
-        fields = {"patient": Column(_id(sheet.column("person_id"))), "date": day}
-        if moment is not NOTHING:
+    files = []
+    for raw in folder.raw_tables(table):
+        day, moment = raw.column(f"{when}_date"), raw.get(f"{when}_datetime")
+        fields = {"patient": Column(_id(raw.column("person_id"))), "date": day}
+        if moment is not NO_COLUMN:
             fields["date"] = Column(f"coalesce({moment.text}, {day.text})")
-        entry = {"code": f"nullif({_id(sheet.column(concept))}, '0')"}  # concept 0 is "no matching concept"
+        record = {"code": f"nullif({_id(raw.column(concept))}, '0')"}  # concept 0 is "no matching concept"
         if table == "measurement":
-            sign = f"CASE {_id(sheet.get('operator_concept_id'))} {_OPERATORS} ELSE '' END"
-            entry |= {
-                "value": f"{sign} || {sheet.column('value_as_number').text}",
-                "unit": sheet.get("unit_source_value").text,
+            sign = f"CASE {_id(raw.get('operator_concept_id'))} {_OPERATORS} ELSE '' END"
+            record |= {
+                "value": f"{sign} || {raw.column('value_as_number').text}",
+                "unit": raw.get("unit_source_value").text,
             }
             if concepts:  # the code of a unit's concept is UCUM
-                unit = f"nullif({_id(sheet.get('unit_concept_id'))}, '0')"
-                sheet = replace(sheet, relation=f"{sheet.relation} LEFT JOIN {concepts} ON {concepts}.code = {unit}")
-                entry["unit"] = f"coalesce({concepts}.analyte, {entry['unit']})"
-        parts.append(Part(sheet, fields, (entry,)))
+                unit = f"nullif({_id(raw.get('unit_concept_id'))}, '0')"
+                raw = replace(raw, relation=f"{raw.relation} LEFT JOIN {concepts} ON {concepts}.code = {unit}")
+                record["unit"] = f"coalesce({concepts}.analyte, {record['unit']})"
+        files.append(FileMapping(raw, fields, (record,)))
     features = ("presence", *LAB_SUMMARIES) if table == "measurement" else CODE_SUMMARIES
-    return Feed(parts, lookback=settled(lookback, features, "omop"), names=concepts)
+    return TableMapping(files, lookback=with_defaults(lookback, features, "omop"), code_names=concepts)

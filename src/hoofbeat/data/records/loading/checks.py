@@ -27,16 +27,16 @@ def check_code_lists(records: Records) -> list[Note]:
     for name, source in study.data.events.items():
         if source.codes:
             written[f"events.{name}.codes"] = ({name: source.codes}, {name: rules.sources[name].codes or ()})
-    doubts = [
-        doubt
+    warnings = [
+        warning
         for key, (lists, complete) in written.items()
         for name, entries in lists.items()
-        if (doubt := _near_miss(records, key, name, entries) or _absent(records, key, name, entries, complete[name]))
+        if (warning := _near_miss(records, key, name, entries) or _absent(records, key, name, entries, complete[name]))
     ]
     if np.isnan(records.people.diagnosed).all():
         sources = counted(study.data.cases.at_least, "source")
-        raise InputError(" ".join([f"No one has a code of `cases.of` in {sources}, so there are no cases.", *doubts]))
-    return [Note(doubt, "warning") for doubt in (*doubts, *_case_codes_elsewhere(records))]
+        raise InputError(" ".join([f"No one has a code of `cases.of` in {sources}, so there are no cases.", *warnings]))
+    return [Note(warning, "warning") for warning in (*warnings, *_case_codes_elsewhere(records))]
 
 
 def check_coverage(records: Records, as_of: float) -> list[Note]:

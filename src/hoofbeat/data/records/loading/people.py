@@ -9,14 +9,14 @@ import pandas as pd
 from hoofbeat.cohort import Note
 from hoofbeat.data.labs.values import is_blank, parse_value
 from hoofbeat.data.names import tidy
-from hoofbeat.data.records.design.population import Population, sex_label
-from hoofbeat.data.records.formats.layouts import Feed, Part
-from hoofbeat.data.records.loading.bad_rows import Fault, report_faults, where_found
+from hoofbeat.data.records.formats.mappings import FileMapping, TableMapping
+from hoofbeat.data.records.loading.bad_rows import BadRows, report_bad_rows, where_found
+from hoofbeat.data.records.loading.population import Population, sex_label
+from hoofbeat.data.records.loading.times import read_other_dates, select_with_times
 from hoofbeat.data.records.rules import Eligibility
 from hoofbeat.data.records.sql.database import DAY, YEAR, Database, one_row, register
 from hoofbeat.data.records.sql.files import reading
-from hoofbeat.data.records.sql.sheets import NOTHING
-from hoofbeat.data.records.sql.times import read_other_dates, select_with_times
+from hoofbeat.data.records.sql.raw_table import NO_COLUMN
 from hoofbeat.errors import InputError, counted
 from hoofbeat.study.schema import RecordsStudy
 
@@ -26,16 +26,16 @@ _LONGEST_LAPSE = 31 * DAY
 """Periods of observation no further apart than this count as one."""
 
 
-def stage_people(
-    database: Database, feed: Feed, study: RecordsStudy, eligibility: Eligibility
+def load_people(
+    database: Database, mapping: TableMapping, study: RecordsStudy, eligibility: Eligibility
 ) -> tuple[Population, list[Note]]:
     """Leaves the table `people` (person, patient, birth). A person may have several rows, such as one a period."""
-    stated = set(feed.parts[0].fields)
-    selects = [_select(number, part, study) for number, part in enumerate(feed.parts)]
-    with reading(feed.paths):
+    stated = set(mapping.files[0].fields)
+    selects = [_select(number, file, study) for number, file in enumerate(mapping.files)]
+    with reading(mapping.paths):
         database.execute(f"CREATE TABLE people_rows AS {' UNION ALL '.join(selects)}")
     for name in _DATES:
-        read_other_dates(database, "people_rows", name, feed, study.data.elapsed)
+        read_other_dates(database, "people_rows", name, mapping, study.data.elapsed)
     sexes, sex_table = _labels(database, "sex", lambda texts: [sex_label(text) for text in texts])
     sites, site_table = _labels(database, "site", lambda texts: _site_labels(texts, study))
     ages = _distinct(database, "age", limit=100 * MOST_LABELS)
@@ -53,18 +53,18 @@ def stage_people(
         SELECT patient, min(sex) AS sex, min(site) AS site, min(age) AS age, min(birth) AS birth, min(death) AS death,
             min(start) AS start, CASE WHEN count("end") = count(*) THEN max("end") END AS "end",
             count(*) > 1 AS repeated, min(site) < max(site) AS two_sites, bool_or(misdated) AS misdated,
-            coalesce(min(sex) < max(sex) OR min(birth) < max(birth), false) AS torn
+            coalesce(min(sex) < max(sex) OR min(birth) < max(birth), false) AS conflicting
         FROM people_read WHERE patient IS NOT NULL GROUP BY patient""")
-    notes = _check(database, feed, "site" in stated, study.data.max_bad_records)
+    notes = _check(database, mapping, "site" in stated, study.data.max_bad_records)
     database.execute(f"""
         CREATE TABLE people AS
         SELECT (row_number() OVER (ORDER BY strlen(patient), patient) - 1)::INTEGER AS person, *
-        FROM persons WHERE NOT misdated AND NOT torn {"AND site IS NOT NULL" * ("site" in stated)};
+        FROM persons WHERE NOT misdated AND NOT conflicting {"AND site IS NOT NULL" * ("site" in stated)};
         DROP TABLE persons""")
 
     found = database.execute('SELECT person, sex, site, age, birth, death, start, "end" FROM people').to_arrow_table()
     if not len(found):
-        raise InputError(f"{feed.paths[0]} holds no people.")
+        raise InputError(f"{mapping.paths[0]} holds no people.")
 
     def column(name: str, blank: float = np.nan, kind: Any = float) -> np.ndarray:
         values = np.empty(len(found), dtype=kind)
@@ -88,11 +88,11 @@ def stage_people(
     return people, notes
 
 
-def _select(number: int, part: Part, study: RecordsStudy) -> str:
-    texts = [f"{part.fields.get(name, NOTHING).id} AS {name}" for name in ("patient", "sex", "site", "age")]
-    dates = {name: part.fields.get(name, NOTHING) for name in _DATES}
-    columns = [f"{number}::SMALLINT AS file", f'{part.sheet.row} AS "row"', *texts]
-    return select_with_times(columns, dates, part.sheet.relation, study.data.elapsed)
+def _select(number: int, file: FileMapping, study: RecordsStudy) -> str:
+    texts = [f"{file.fields.get(name, NO_COLUMN).id} AS {name}" for name in ("patient", "sex", "site", "age")]
+    dates = {name: file.fields.get(name, NO_COLUMN) for name in _DATES}
+    columns = [f"{number}::SMALLINT AS file", f'{file.raw.row} AS "row"', *texts]
+    return select_with_times(columns, dates, file.raw.relation, study.data.elapsed)
 
 
 def _distinct(database: Database, name: str, limit: int) -> list[str]:
@@ -118,7 +118,7 @@ def _site_labels(texts: list[str], study: RecordsStudy) -> list[str]:
     return [named[tidy(text).casefold()] for text in texts]
 
 
-def _check(database: Database, feed: Feed, has_sites: bool, limit: float) -> list[Note]:
+def _check(database: Database, mapping: TableMapping, has_sites: bool, limit: float) -> list[Note]:
     def of_persons(condition: str) -> str:
         return f"patient IN (SELECT patient FROM persons WHERE {condition})"
 
@@ -126,17 +126,21 @@ def _check(database: Database, feed: Feed, has_sites: bool, limit: float) -> lis
     if moved:
         raise InputError(
             f"The people table gives more than one site to {counted(moved, 'person', 'people')} "
-            f"({where_found(database, 'people_read', feed, of_persons('two_sites'))}). Give each person one site. "
+            f"({where_found(database, 'people_read', mapping, of_persons('two_sites'))}). Give each person one site. "
             "If sites number their own patients, put the site into the ID, here and in every source."
         )
-    faults = [
-        Fault("with no ID", "patient IS NULL", "Check the `patient` column."),
-        Fault("of people with an unreadable or impossible date", of_persons("misdated"), "Correct or empty the date."),
-        Fault("that disagree about one person's sex or birth", of_persons("torn"), "Check the `patient` column."),
+    kinds = [
+        BadRows("with no ID", "patient IS NULL", "Check the `patient` column."),
+        BadRows(
+            "of people with an unreadable or impossible date", of_persons("misdated"), "Correct or empty the date."
+        ),
+        BadRows(
+            "that disagree about one person's sex or birth", of_persons("conflicting"), "Check the `patient` column."
+        ),
     ]
     if has_sites:
-        faults.append(Fault("of people with no site", of_persons("site IS NULL"), "Fill in the site."))
-    return report_faults(database, "people_read", "people", feed, faults, limit)
+        kinds.append(BadRows("of people with no site", of_persons("site IS NULL"), "Fill in the site."))
+    return report_bad_rows(database, "people_read", "people", mapping, kinds, limit)
 
 
 def _breaks(database: Database) -> pd.DataFrame:

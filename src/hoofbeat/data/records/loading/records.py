@@ -1,4 +1,4 @@
-"""A study's people and records, read and ready for questions."""
+"""A study's people and records, loaded into the database."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,20 +9,19 @@ import pandas as pd
 
 from hoofbeat.cohort import Note
 from hoofbeat.data.records.codes import listed
-from hoofbeat.data.records.design.population import Population
-from hoofbeat.data.records.formats.fhir import fhir_layout
-from hoofbeat.data.records.formats.layouts import Feed, Layout, plain_people, plain_source
-from hoofbeat.data.records.formats.omop import omop_layout
-from hoofbeat.data.records.loading.events import Staged, stage_source
-from hoofbeat.data.records.loading.people import stage_people
+from hoofbeat.data.records.formats.fhir import map_fhir
+from hoofbeat.data.records.formats.mappings import StudyMapping, TableMapping, map_people, map_source
+from hoofbeat.data.records.formats.omop import map_omop
+from hoofbeat.data.records.loading.events import LoadedSource, load_source
+from hoofbeat.data.records.loading.people import load_people
+from hoofbeat.data.records.loading.population import Population
+from hoofbeat.data.records.loading.study_rules import draft_rules
 from hoofbeat.data.records.rules import EventRules
 from hoofbeat.data.records.sql.database import Database, open_database, register
-from hoofbeat.data.records.study_rules import draft_rules
 from hoofbeat.errors import InputError, suggest
+from hoofbeat.study.records import RecordsDesign
 from hoofbeat.study.schema import RecordsStudy
 from hoofbeat.workspace import patients_folder
-
-Lists = Mapping[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -30,14 +29,14 @@ class Records:
     study: RecordsStudy
     database: Database
     people: Population
-    sources: dict[str, Staged]
+    sources: dict[str, LoadedSource]
     rules: EventRules
     notes: list[Note]
 
     def listed(self, name: str, entries: Iterable[str]) -> np.ndarray:
         """Which of a source's codes are in a list."""
         source = self.sources[name]
-        return np.array(listed(source.codes["standard"].tolist(), entries, source.feed.lookback.system), dtype=bool)
+        return np.array(listed(source.codes["standard"].tolist(), entries, source.mapping.lookback.system), dtype=bool)
 
     def case_defining(self, name: str, rules: EventRules) -> np.ndarray:
         """Which of a source's codes define a case, there or in a source with the same column or coding system."""
@@ -45,9 +44,9 @@ class Records:
         found = np.zeros(len(own.codes), dtype=bool)
         for source, entries in {*rules.cases.of.items(), *self.rules.cases.of.items()}:
             other = self.sources[source]
-            if source == name or own.feed.code_columns & other.feed.code_columns:
+            if source == name or own.mapping.code_columns & other.mapping.code_columns:
                 found |= own.codes["code"].isin(other.codes["code"][self.listed(source, entries)]).to_numpy()
-            elif own.feed.lookback.system and own.feed.lookback.system == other.feed.lookback.system:
+            elif own.mapping.lookback.system and own.mapping.lookback.system == other.mapping.lookback.system:
                 found |= self.listed(name, set(entries) - {"*"})
         return found
 
@@ -60,8 +59,8 @@ class Records:
         times[found["person"]] = found["time"]
         return times
 
-    def firsts(self, lists: Lists) -> np.ndarray:
-        """Sources by people: the time of their first record with a listed code."""
+    def first_times_by_source(self, lists: Mapping[str, tuple[str, ...]]) -> np.ndarray:
+        """The time of each person's first record with a listed code: a row per source, a column per person."""
         return np.array([self.first_times(name, self.listed(name, entries)) for name, entries in lists.items()])
 
     def patients(self, persons: np.ndarray) -> np.ndarray:
@@ -75,38 +74,36 @@ class Records:
 def open_records(study: RecordsStudy, rules: EventRules | None = None, before: float = np.inf) -> Iterator[Records]:
     """Under a model's `rules`, or else the study's own. Only records from `before` a time can make a diagnosis."""
     with open_database(patients_folder(study.name)) as database:
-        layout = read_layout(database, study)
-        notes = list(layout.notes)
+        mapping = _map_study(database, study.data)
+        notes = [note for table in (mapping.people, *mapping.sources.values()) for note in table.notes]
         if rules:
-            check_sources(rules, layout.sources)
-        rules = rules or draft_rules(database, study, layout)
-        people, found = stage_people(database, layout.people, study, rules.eligibility)
+            check_sources(rules, mapping.sources)
+        rules = rules or draft_rules(database, study, mapping)
+        people, found = load_people(database, mapping.people, study, rules.eligibility)
         sources = {}
         for name in rules.sources:
-            sources[name], more = stage_source(database, name, layout.sources[name], study)
+            sources[name], more = load_source(database, name, mapping.sources[name], study)
             found += more
         records = Records(study, database, people, sources, rules, notes + found)
         yield replace(records, people=replace(people, start=_starts(records), diagnosed=_diagnosed(records, before)))
 
 
-def read_layout(database: Database, study: RecordsStudy) -> Layout:
-    if study.data.people:
-        people, notes = plain_people(database, study.data.people)
-        layout = Layout(people, {}, notes=tuple(notes))
-    elif study.data.omop:
-        layout = omop_layout(database, study.data.omop)
+def _map_study(database: Database, design: RecordsDesign) -> StudyMapping:
+    if design.people:
+        mapping = StudyMapping(map_people(database, design.people), {})
+    elif design.omop:
+        mapping = map_omop(database, design.omop)
     else:
-        assert study.data.fhir is not None
-        layout = fhir_layout(study.data.fhir)
-    for name, source in study.data.events.items():
-        if name in layout.sources:
+        assert design.fhir is not None
+        mapping = map_fhir(design.fhir)
+    for name, source in design.events.items():
+        if name in mapping.sources:
             raise InputError(f"`events` has a source called {name}, and so has the standard's folder. Rename it.")
-        feed, notes = plain_source(database, source)
-        layout = replace(layout, sources=layout.sources | {name: feed}, notes=(*layout.notes, *notes))
-    return layout
+        mapping.sources[name] = map_source(database, source)
+    return mapping
 
 
-def check_sources(rules: EventRules, sources: Mapping[str, Feed]) -> None:
+def check_sources(rules: EventRules, sources: Mapping[str, TableMapping]) -> None:
     if absent := [name for name in rules.sources if name not in sources]:
         raise InputError(
             f"The model was trained with a source called {absent[0]}, which the study file no longer has."
@@ -117,8 +114,8 @@ def check_sources(rules: EventRules, sources: Mapping[str, Feed]) -> None:
 
 
 def _diagnosed(records: Records, before: float) -> np.ndarray:
-    firsts = records.firsts(records.rules.cases.of)
-    return np.where((firsts < before).sum(axis=0) >= records.rules.cases.at_least, np.fmin.reduce(firsts), np.nan)
+    times = records.first_times_by_source(records.rules.cases.of)
+    return np.where((times < before).sum(axis=0) >= records.rules.cases.at_least, np.fmin.reduce(times), np.nan)
 
 
 def _starts(records: Records) -> np.ndarray:

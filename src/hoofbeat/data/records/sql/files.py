@@ -1,4 +1,4 @@
-"""Files as relations in SQL. Small ones go through intake, so they are read just as an extract is."""
+"""Files as relations in SQL. Small ones are read just as an extract is, and large ones are streamed."""
 
 import glob
 import gzip
@@ -17,14 +17,14 @@ from hoofbeat.data.labs.values import BLANKS
 from hoofbeat.data.names import name_key
 from hoofbeat.data.reading import read_table, row_numbers
 from hoofbeat.data.records.sql.database import Database, identifier, literal, new_name, one_row, register
-from hoofbeat.data.records.sql.sheets import FRACTIONAL, Column, Sheet
+from hoofbeat.data.records.sql.raw_table import FRACTIONAL, Column, RawTable
 from hoofbeat.errors import InputError, counted
 from hoofbeat.study.extracts import Extract
 from hoofbeat.study.sources import Source, Table
 
 LARGEST_READ_WHOLE = 20_000_000
 """Bytes. A larger text file is streamed."""
-_PACKING = 5
+_USUAL_COMPRESSION = 5
 _TEXT = (".csv", ".tsv", ".txt", ".psv", ".gz")
 _PARQUET = (".parquet", ".pq")
 _BLANKS = [
@@ -49,19 +49,19 @@ def files_at(path: Path, suffixes: Sequence[str] = (*_TEXT, *_PARQUET, ".xlsx"))
     return found
 
 
-def open_table(database: Database, table: Table) -> Iterator[tuple[int, Sheet]]:
+def open_table(database: Database, table: Table) -> Iterator[tuple[int, RawTable]]:
     """Each file of a table with its joins, and the entry of `path` that it comes from."""
     lookups = [(_lookup(database, join.path, join.on, table), join.on) for join in table.join]
     for entry, path in enumerate(table.path):
         for file in files_at(path):
-            sheet = open_file(database, file, table)
+            raw = open_file(database, file, table)
             for lookup, keys in lookups:
-                equal = (f"{sheet.column(key).id} = {lookup.column(key).id}" for key in keys)
-                sheet = sheet.joined(lookup, " AND ".join(equal))
-            yield entry, sheet
+                equal = (f"{raw.column(key).id} = {lookup.column(key).id}" for key in keys)
+                raw = raw.joined(lookup, " AND ".join(equal))
+            yield entry, raw
 
 
-def open_file(database: Database, path: Path, table: Table | None = None, is_vocabulary: bool = False) -> Sheet:
+def open_file(database: Database, path: Path, table: Table | None = None, is_vocabulary: bool = False) -> RawTable:
     options = table.model_dump(include={"sheet", "encoding", "decimal", "dates"}) if table else {}
     lab_codes = table.code if isinstance(table, Source) and table.value else ()
     is_parquet = path.suffix.lower() in _PARQUET
@@ -82,16 +82,16 @@ def open_file(database: Database, path: Path, table: Table | None = None, is_voc
         columns[name] = Column(f"{alias}.{identifier(name)}", kind, name, is_numeric)
     row = columns.pop("_row").sql
     notes = tuple(replace(note, text=f"{path.name}: {note.text}") for note in about.get("notes", ()))
-    return Sheet(path, f"(SELECT {', '.join(selected)} FROM ({query})) AS {alias}", row, columns, notes)
+    return RawTable(path, f"(SELECT {', '.join(selected)} FROM ({query})) AS {alias}", row, columns, notes)
 
 
 def _query(database: Database, extract: Extract, is_vocabulary: bool) -> tuple[str, dict[Any, Any]]:
-    """A query for the file's columns and `_row`, and what intake noticed. A text file's header is its row 1."""
+    """A query for the file's columns and `_row`, and what the reader noticed. A text file's header is its row 1."""
     path, suffix = extract.path, extract.path.suffix.lower()
     if suffix in _PARQUET:
         scan = f"read_parquet({exact(path)}, file_row_number = true, hive_partitioning = false)"
         return f"SELECT * EXCLUDE (file_row_number), file_row_number + 1 AS _row FROM {scan}", {}
-    if suffix in _TEXT and path.stat().st_size * (_PACKING if suffix == ".gz" else 1) > LARGEST_READ_WHOLE:
+    if suffix in _TEXT and path.stat().st_size * (_USUAL_COMPRESSION if suffix == ".gz" else 1) > LARGEST_READ_WHOLE:
         with (gzip.open if suffix == ".gz" else open)(path, "rb") as file:
             # OHDSI's vocabulary downloads have tabs, and their quotation marks are part of the names.
             quote = literal("" if is_vocabulary and b"\t" in file.read(100) else '"')
@@ -142,20 +142,20 @@ def _local(sql: str, zone: str) -> str:
     return f"timezone({literal(zone)}, {sql})"
 
 
-def _lookup(database: Database, path: Path, keys: Sequence[str], table: Table) -> Sheet:
+def _lookup(database: Database, path: Path, keys: Sequence[str], table: Table) -> RawTable:
     """A table to join. A repeated key would multiply the records, so it is refused."""
     file, *others = files_at(path)
     if others:
         raise InputError(f"{path} is {len(others) + 1} files, and a table under `join` must be one. Combine them.")
-    sheet = open_file(database, file, table.model_copy(update={"sheet": None}))
-    texts = [sheet.column(key).id for key in keys]
+    raw = open_file(database, file, table.model_copy(update={"sheet": None}))
+    texts = [raw.column(key).id for key in keys]
     known = " AND ".join(f"{text} IS NOT NULL" for text in texts)
     with reading([path]):
-        query = f"SELECT max({sheet.row}) AS at FROM {sheet.relation} WHERE {known} GROUP BY {', '.join(texts)}"
+        query = f"SELECT max({raw.row}) AS at FROM {raw.relation} WHERE {known} GROUP BY {', '.join(texts)}"
         repeated, row = one_row(database, f'SELECT count(*), min("at") FROM ({query} HAVING count(*) > 1)')
     if repeated:
         raise InputError(
             f"{path} repeats {counted(repeated, 'value')} of {', '.join(keys)}, as in row {row}. "
             "A table under `join` needs one row for each value of `on`."
         )
-    return sheet
+    return raw

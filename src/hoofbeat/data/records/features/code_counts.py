@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from hoofbeat.data.records.codes import roll_up, spelling
-from hoofbeat.data.records.features.lookback import Moments
+from hoofbeat.data.records.features.lookback import IndexTimes
 from hoofbeat.data.records.rules import EventRules, Feature
 from hoofbeat.data.records.sql.database import new_name
 from hoofbeat.study.sources import CODE_SUMMARIES
@@ -18,9 +18,9 @@ from hoofbeat.validation.matched.meta_score import COUNT_SUFFIX
 class CodeCounts:
     """Counts each code as it is written. Levels and groups are sums of those counts, so one pass serves them all."""
 
-    def __init__(self, moments: Moments, name: str, rules: EventRules) -> None:
+    def __init__(self, index_times: IndexTimes, name: str, rules: EventRules) -> None:
         """With no features in `rules` yet, it counts every code that could become one."""
-        records, self.name, self.lookback = moments.records, name, rules.sources[name]
+        records, self.name, self.lookback = index_times.records, name, rules.sources[name]
         self.database, self.codes = records.database, records.sources[name].codes
         self.standard = self.codes["standard"].tolist()
         allowed = records.listed(name, self.lookback.codes or "*")
@@ -36,18 +36,18 @@ class CodeCounts:
         if rules.features is not None:
             needed = np.diff(self._membership(rules.features).indptr) > 0
         chosen = np.flatnonzero(needed & ~records.case_defining(name, rules))
-        window = moments.window(
+        window = index_times.window(
             name, self.lookback, pd.DataFrame({"code": self.codes["code"][chosen], "number": chosen.astype("i4")})
         )
         self.table = new_name("counts")
         self.database.execute(
-            f"CREATE TABLE {self.table} AS SELECT place, number, count(*)::INTEGER AS n "
-            f"FROM {window} GROUP BY ALL ORDER BY place"
+            f"CREATE TABLE {self.table} AS SELECT cohort_row, number, count(*)::INTEGER AS n "
+            f"FROM {window} GROUP BY ALL ORDER BY cohort_row"
         )
 
-    def find_features(self, places: int) -> list[Feature]:
-        """Those that any of the first places has."""
-        query = f"SELECT DISTINCT number FROM {self.table} WHERE place < {places} ORDER BY number"
+    def find_features(self, rows: int) -> list[Feature]:
+        """Those that any of the first `rows` of the cohort has."""
+        query = f"SELECT DISTINCT number FROM {self.table} WHERE cohort_row < {rows} ORDER BY number"
         written, labels = defaultdict(list), {}
         codes, given_labels = self.codes["code"].tolist(), self.codes["label"].tolist()
         for (number,) in self.database.execute(query).fetchall():
@@ -61,9 +61,11 @@ class CodeCounts:
         ]
 
     def sums(self, features: Sequence[Feature], first: int, last: int) -> sparse.csr_array:
-        """Places by features: how many of this source's records count towards each."""
-        found = self.database.execute(f"FROM {self.table} WHERE place >= {first} AND place < {last}").fetchnumpy()
-        entries = (found["n"].astype(np.float32), (found["place"] - first, found["number"]))
+        """Cohort rows by features: how many of this source's records count towards each."""
+        found = self.database.execute(
+            f"FROM {self.table} WHERE cohort_row >= {first} AND cohort_row < {last}"
+        ).fetchnumpy()
+        entries = (found["n"].astype(np.float32), (found["cohort_row"] - first, found["number"]))
         return sparse.csr_array(entries, shape=(last - first, len(self.codes))) @ self._membership(features)
 
     def _feature(self, key: str, code: str, label: str | None, summary: str) -> Feature:

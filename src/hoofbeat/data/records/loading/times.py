@@ -1,13 +1,13 @@
-"""Dates as seconds. Typed and ISO dates are converted as they stream past, and intake reads every other spelling."""
+"""Dates as seconds. Typed and ISO dates are converted as they stream past, and `parse_dates` reads the rest."""
 
 import numpy as np
 import pandas as pd
 
 from hoofbeat.data.dates import parse_dates
 from hoofbeat.data.labs.values import BLANKS
-from hoofbeat.data.records.formats.layouts import Feed
+from hoofbeat.data.records.formats.mappings import TableMapping
 from hoofbeat.data.records.sql.database import DAY, Database, register
-from hoofbeat.data.records.sql.sheets import Column
+from hoofbeat.data.records.sql.raw_table import Column
 from hoofbeat.errors import InputError
 from hoofbeat.study.sources import Elapsed
 
@@ -35,7 +35,7 @@ def _time_and_text(column: Column, name: str, elapsed: Elapsed | None) -> str:
     return f'{time} AS "{name}", {text} AS {name}_text'
 
 
-def read_other_dates(database: Database, table: str, name: str, feed: Feed, elapsed: Elapsed | None) -> None:
+def read_other_dates(database: Database, table: str, name: str, mapping: TableMapping, elapsed: Elapsed | None) -> None:
     """Fills in the times. Afterwards `NAME_text` is null unless it is neither blank nor a date.
 
     Each file is read on its own, since each may have its own order of day and month.
@@ -47,22 +47,22 @@ def read_other_dates(database: Database, table: str, name: str, feed: Feed, elap
     found["time"] = np.nan
     found["blank"] = found["text"].str.casefold().isin(BLANKS)
     for file, texts in found["text"][~found["blank"]].groupby(found["file"]) if not elapsed else ():
-        part = feed.parts[file]
-        where = f"{part.sheet.path}, column {part.fields[name].name!r}"
-        found.loc[texts.index, "time"] = _seconds(texts, name == "birth", feed, where)
+        mapped = mapping.files[file]
+        where = f"{mapped.raw.path}, column {mapped.fields[name].name!r}"
+        found.loc[texts.index, "time"] = _seconds(texts, name == "birth", mapping, where)
     database.execute(
         f'UPDATE {table} SET "{name}" = found.time, {name}_text = NULL FROM {register(database, found)} AS found '
         f"WHERE {table}.file = found.file AND {name}_text = found.text AND (found.blank OR found.time IS NOT NULL)"
     )
 
 
-def _seconds(texts: pd.Series, is_birth: bool, feed: Feed, where: str) -> pd.Series:
+def _seconds(texts: pd.Series, is_birth: bool, mapping: TableMapping, where: str) -> pd.Series:
     """A birth may be just a year or a month, and is put in its middle. For a record that would be too vague."""
     year, month = texts.str.fullmatch(r"(18|19|20)\d\d"), texts.str.fullmatch(r"\d{4}-\d\d")
     middles = pd.to_datetime(
         texts.mask(year, texts + "-07-01").mask(month, texts + "-15"), format="%Y-%m-%d", errors="coerce"
     )
-    dates = parse_dates(texts[~year & ~month], feed.dates, where).reindex(texts.index)
+    dates = parse_dates(texts[~year & ~month], mapping.dates, where).reindex(texts.index)
     if is_birth:
         _refuse_short_years(texts, dates, where)
         dates = dates.mask(year | month, middles)

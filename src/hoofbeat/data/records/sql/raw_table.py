@@ -38,11 +38,11 @@ class Column:
         )
 
 
-NOTHING = Column("NULL::VARCHAR")
+NO_COLUMN = Column("NULL::VARCHAR")
 
 
 @dataclass(frozen=True)
-class Sheet:
+class RawTable:
     """One file, and any tables joined to it. `relation` follows FROM, and `row` numbers the file's rows."""
 
     path: Path
@@ -54,16 +54,16 @@ class Sheet:
 
     def get(self, name: str | None) -> Column:
         alike = (column for other, column in self.columns.items() if name and name_key(other) == name_key(name))
-        return next(alike, NOTHING) if name not in self.columns else self.columns[str(name)]
+        return next(alike, NO_COLUMN) if name not in self.columns else self.columns[str(name)]
 
     def column(self, name: str | None) -> Column:
         """Whatever its letter case. It must be there, unless no name is given."""
-        if name and self.get(name) is NOTHING:
+        if name and self.get(name) is NO_COLUMN:
             hint = suggest(name, self.columns)
             raise InputError(f"{self.path} has no column {name!r}.{hint or ' Check the name in the study file.'}")
         return self.get(name)
 
     def joined(self, other: Self, condition: str) -> Self:
         relation = f"{self.relation} LEFT JOIN {other.relation} ON {condition}"
-        borrowed = {name: column for name, column in other.columns.items() if self.get(name) is NOTHING}
+        borrowed = {name: column for name, column in other.columns.items() if self.get(name) is NO_COLUMN}
         return replace(self, relation=relation, columns=self.columns | borrowed)

@@ -8,16 +8,16 @@ from scipy import sparse
 
 from hoofbeat.cohort import Features, Note
 from hoofbeat.data.records.codes import listed
-from hoofbeat.data.records.features.coded import CodeCounts
+from hoofbeat.data.records.features.code_counts import CodeCounts
 from hoofbeat.data.records.features.labs import LabResults
-from hoofbeat.data.records.features.lookback import Moments
+from hoofbeat.data.records.features.lookback import IndexTimes
 from hoofbeat.data.records.loading.records import Records
 from hoofbeat.data.records.rules import AGE, SEX, EventRules, Feature
 from hoofbeat.data.records.sql.database import new_name, register
 from hoofbeat.errors import InputError, suggest
 from hoofbeat.study.sources import LAB_SUMMARIES
 
-PEOPLE_A_BATCH = 200_000
+PEOPLE_PER_BATCH = 200_000
 MOST_LAB_CELLS = 250_000_000
 
 
@@ -27,14 +27,14 @@ class FeatureTable:
     ):
         """If `rules` has no features yet, the first `development` people decide which there are, and their units."""
         self.people, self.persons, self.times = records.people, persons, times
-        places = pd.DataFrame({"place": np.arange(len(persons), dtype="i4"), "person": persons.astype("i4")})
-        frame = register(records.database, places.assign(index_time=times.astype("i8")))
-        moments = Moments(records, persons, new_name("moments"))
-        records.database.execute(f"CREATE TABLE {moments.table} AS FROM {frame}")
+        numbered = pd.DataFrame({"cohort_row": np.arange(len(persons), dtype="i4"), "person": persons.astype("i4")})
+        frame = register(records.database, numbered.assign(index_time=times.astype("i8")))
+        index_times = IndexTimes(records, persons, new_name("index_times"))
+        records.database.execute(f"CREATE TABLE {index_times.table} AS FROM {frame}")
 
-        self.counts = [CodeCounts(moments, name, rules) for name in rules.sources]
+        self.counts = [CodeCounts(index_times, name, rules) for name in rules.sources]
         has_labs = [name for name, source in rules.sources.items() if set(source.features or ()) & set(LAB_SUMMARIES)]
-        self.labs = [LabResults(moments, name, rules, development) for name in has_labs]
+        self.labs = [LabResults(index_times, name, rules, development) for name in has_labs]
         self.notes: list[Note] = [note for labs in self.labs for note in labs.notes]
         self.rules = (
             rules if rules.features is not None else self._with_features(rules, development, records.study.data.ignore)
@@ -58,7 +58,9 @@ class FeatureTable:
         if not coded:
             return Features(dense)
 
-        blocks = [self._codes(coded, at, min(at + PEOPLE_A_BATCH, last)) for at in range(first, last, PEOPLE_A_BATCH)]
+        blocks = [
+            self._codes(coded, at, min(at + PEOPLE_PER_BATCH, last)) for at in range(first, last, PEOPLE_PER_BATCH)
+        ]
         return Features(dense, sparse.vstack(blocks, format="csr"), tuple(feature.name for feature in coded))
 
     def _codes(self, coded: list[Feature], first: int, last: int) -> sparse.csr_array:

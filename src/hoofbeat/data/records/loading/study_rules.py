@@ -4,29 +4,25 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from hoofbeat.data.records.formats.layouts import Layout
+from hoofbeat.data.records.formats.mappings import StudyMapping, check_source_names
 from hoofbeat.data.records.rules import AGE, SEX, Eligibility, EventRules
 from hoofbeat.data.records.sql.database import Database, register
-from hoofbeat.errors import InputError, suggest
+from hoofbeat.errors import InputError
 from hoofbeat.study.schema import RecordsStudy
 
 
-def draft_rules(database: Database, study: RecordsStudy, layout: Layout) -> EventRules:
+def draft_rules(database: Database, study: RecordsStudy, mapping: StudyMapping) -> EventRules:
     """Without features and strata, which come from the data."""
-    _check_keys(study, layout)
+    _check_keys(study, mapping)
 
     def complete(key: str, lists: Mapping[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
-        if unknown := [name for name in lists if name not in layout.sources]:
-            raise InputError(
-                f"`{key}` names {unknown[0]!r}, which is no source.{suggest(unknown[0], layout.sources)} "
-                f"The sources are {', '.join(layout.sources)}."
-            )
-        return {name: _with_descendants(database, layout, name, codes) for name, codes in lists.items()}
+        check_source_names(key, lists, mapping.sources)
+        return {name: _with_descendants(database, mapping, name, codes) for name, codes in lists.items()}
 
     index = study.data.index
     if index and index.first:
         index = index.model_copy(update={"first": complete("index.first", index.first)})
-    sources = {name: feed.lookback for name, feed in layout.sources.items()}
+    sources = {name: table.lookback for name, table in mapping.sources.items()}
     for name, lookback in sources.items():
         if lookback.codes:
             sources[name] = lookback.model_copy(update={"codes": complete("codes", {name: lookback.codes})[name]})
@@ -39,21 +35,23 @@ def draft_rules(database: Database, study: RecordsStudy, layout: Layout) -> Even
     )
 
 
-def _with_descendants(database: Database, layout: Layout, source: str, codes: tuple[str, ...]) -> tuple[str, ...]:
-    if not layout.ancestors or layout.sources[source].lookback.system != "omop":
+def _with_descendants(
+    database: Database, mapping: StudyMapping, source: str, codes: tuple[str, ...]
+) -> tuple[str, ...]:
+    if not mapping.ancestors or mapping.sources[source].lookback.system != "omop":
         return codes
     listed = register(database, pd.DataFrame({"ancestor": codes}))
-    query = f"SELECT DISTINCT descendant FROM {layout.ancestors} SEMI JOIN {listed} USING (ancestor) ORDER BY 1"
+    query = f"SELECT DISTINCT descendant FROM {mapping.ancestors} SEMI JOIN {listed} USING (ancestor) ORDER BY 1"
     return tuple(dict.fromkeys([*codes, *(code for (code,) in database.execute(query).fetchall() if code)]))
 
 
-def _check_keys(study: RecordsStudy, layout: Layout) -> None:
+def _check_keys(study: RecordsStudy, mapping: StudyMapping) -> None:
     """A key that would silently do nothing here is refused."""
     if isinstance(study.search.folds, str):
         raise InputError("A study of dated records has no column of folds. Give a number, as in `folds: 5`.")
     if taken := {AGE, SEX} & set(study.data.groups):
         raise InputError(f"A group cannot be called {taken.pop()}, which is already a feature. Rename it.")
-    stated = set(layout.people.parts[0].fields)
+    stated = set(mapping.people.files[0].fields)
     for key, criteria in (("include", study.data.include), ("exclude", study.data.exclude)):
         for name, criterion in criteria.items():
             bounds = [bound for bound in (criterion.min, criterion.max) if isinstance(bound, float)]
