@@ -21,8 +21,8 @@ import yaml
 from scipy.special import expit
 from timing import HOOFBEAT
 
+from hoofbeat.data.source import source_of
 from hoofbeat.model.finished import Model
-from hoofbeat.model.sources import load_cohort
 from hoofbeat.registry.tracking import tracked
 from hoofbeat.search.nested import run_search
 from hoofbeat.study.loading import load_study
@@ -62,7 +62,7 @@ def make_champion(inputs):
     units = {name: {"unit": unit} for name, (unit, *_) in LABS.items()}
     Path("study.yaml").write_text(yaml.safe_dump(keys | {"variables": units}))
     study = load_study(Path("study.yaml"))
-    cohort, rules = load_cohort(study, expectations_file(study.name))
+    cohort, rules = source_of(study).cohort(expectations_file(study.name))
     model = Model.build(study, cohort, rules, run_search(cohort, [], study.search))
     with tracked(study.name, {}) as run:
         run.client.set_registered_model_alias(study.name, "champion", str(run.register(model)))

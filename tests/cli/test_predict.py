@@ -60,14 +60,21 @@ def test_a_site_added_after_training_describes_its_file(model, new, capsys):
     assert pd.read_csv("risks.csv")["risk"].to_numpy() == pytest.approx(model.predict(new)["risk"], rel=1e-4)
 
 
-def test_a_file_in_one_sites_units_is_refused_without_that_site_even_if_its_values_are_possible(model, new, capsys):
-    write_study(extracts=[*STUDY["extracts"], {"path": "east.csv", "units": {"creatinine": "mg/L"}}])
+def test_a_site_is_needed_unless_the_file_says_which_it_is_like(model, new, capsys):
+    east = {"path": "east.csv", "units": {"creatinine": "mg/L"}}
+    write_study(extracts=[*STUDY["extracts"], east, {"path": "west.csv", "rename": {"Alb_W": "albumin"}}])
     theirs = new.assign(creatinine=new["creatinine"] * 10 / CREATININE_FACTOR)
-    status, printed = predict(capsys, theirs)
-    assert (status, Path("risks.csv").read_text()) == (2, "earlier")
-    assert "pass --site east" in printed
-    assert "pass --site east" in predict(capsys, theirs.head(1))[1]
-    for table, options in [(new, []), (theirs, ["--site", "east"])]:
+    for table in (new, theirs, theirs.head(1)):
+        status, printed = predict(capsys, table)
+        assert (status, Path("risks.csv").read_text()) == (2, "earlier")
+        assert "north and east write creatinine differently" in printed
+    assert "Did you mean 'east'" in predict(capsys, theirs, "--site", "easr")[1]
+    for table, options in [
+        (new, ["--site", "NORTH"]),
+        (theirs, ["--site", "east"]),
+        (theirs.rename(columns={"creatinine": "creatinine (mg/L)"}), []),
+        (new.rename(columns={"albumin": "Alb_W"}), []),
+    ]:
         assert predict(capsys, table, *options)[0] == 0
         assert pd.read_csv("risks.csv")["risk"].to_numpy() == pytest.approx(model.predict(new)["risk"], rel=1e-4)
 

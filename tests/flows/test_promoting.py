@@ -44,7 +44,7 @@ def test_a_better_version_is_promoted_served_and_rolled_back_and_a_worse_one_ref
     from hoofbeat.serving.following import Follower
 
     assert "Version 1 is now the champion" in run_here("promote", study, "--model", 1)
-    follower = Follower("trial")
+    follower = Follower(load_study("study.yaml"))
     with follower.following(), TestClient(create_app(follower), base_url="http://127.0.0.1") as client:
 
         def served(version):

@@ -10,8 +10,8 @@ import pytest
 import yaml
 from scipy.special import expit
 
+from hoofbeat.data.source import source_of
 from hoofbeat.model.finished import Model
-from hoofbeat.model.sources import load_cohort
 from hoofbeat.search.nested import run_search
 from hoofbeat.study.loading import load_study
 from hoofbeat.workspace import expectations_file
@@ -54,7 +54,7 @@ def write_study(table=None, **keys):
 
 def fit(study):
     """The final model alone, without the cross-validation that judges it."""
-    cohort, rules = load_cohort(study, expectations_file(study.name))
+    cohort, rules = source_of(study).cohort(expectations_file(study.name))
     return Model.build(study, cohort, rules, run_search(cohort, [], study.search, "quick", jobs=1)), cohort
 
 

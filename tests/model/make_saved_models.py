@@ -13,10 +13,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from hoofbeat.data.source import source_of
 from hoofbeat.methods.catalogue import IMPUTERS, LEARNERS, method_class
 from hoofbeat.model.contract import FORMAT
 from hoofbeat.model.finished import Model
-from hoofbeat.model.sources import load_cohort
 from hoofbeat.search.nested import run_search
 from tests.data.records.studies import simulated_claims
 from tests.model.hospital import simulate, workspace, write_study
@@ -28,7 +28,7 @@ SMALL = {"learners": {name: {"n_estimators": 8} for name in WITH_TREES}}
 
 def fit_each(study, learners):
     """A model with one member for each learner, whatever a search would have made of them."""
-    cohort, rules = load_cohort(study, Path("suite.json"))
+    cohort, rules = source_of(study).cohort(Path("suite.json"))
     results = [
         run_search(cohort, [], study.search.model_copy(update={"learners": (name,)}), "quick", 1) for name in learners
     ]

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 from scipy.special import logit
 
+from hoofbeat.data.source import source_of
 from hoofbeat.errors import InputError
 from hoofbeat.model.finished import Model
-from hoofbeat.model.sources import load_cohort
 from hoofbeat.search.nested import run_search
 from hoofbeat.study.loading import load_study
 from tests.conftest import ROOT
@@ -118,7 +118,7 @@ def test_the_va_is_older_and_one_half_of_cleveland_is_like_the_other(public_data
     (tmp_path / "heart.yaml").write_text(text.replace("path: data/", f"path: {public_data}/"), encoding="utf-8")
     study = load_study(tmp_path / "heart.yaml")
     study = replace(study, search=study.search.model_copy(update={"learners": ("logistic",)}))
-    cohort, rules = load_cohort(study, tmp_path / "suite.json")
+    cohort, rules = source_of(study).cohort(tmp_path / "suite.json")
 
     def developed_on(rows):
         part = replace(cohort, rows=cohort.rows.assign(role=np.where(rows, "development", "external")))

@@ -20,6 +20,7 @@ from hoofbeat.registry.store import open_client
 from hoofbeat.serving.access import TOKEN, check_access
 from hoofbeat.serving.following import Follower
 from hoofbeat.serving.server import WithoutValues
+from hoofbeat.study.loading import load_study
 from tests.model.hospital import CREATININE_FACTOR, fit, register, run, simulate, workspace, write_study
 
 MARKUP = "<b id=planted>x</b>"
@@ -162,7 +163,7 @@ def test_a_logged_error_keeps_its_place_but_not_its_text():
 
 def test_the_last_good_model_stays_while_the_registry_fails(models, monkeypatch):
     monkeypatch.setattr("hoofbeat.serving.following.SECONDS_BETWEEN_LOOKS", 0.05)
-    follower, client = Follower("kidney", "challenger"), open_client()
+    follower, client = Follower(load_study("study.yaml"), "challenger"), open_client()
     with follower.following():
         with monkeypatch.context() as patch:
             patch.setattr("hoofbeat.registry.store.exists", lambda: False)

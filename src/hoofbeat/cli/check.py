@@ -8,7 +8,6 @@ import typer
 from hoofbeat.cli.out_file import check_out_file
 from hoofbeat.cli.output import StudyArgument, console, print_notes, print_table
 from hoofbeat.errors import counted
-from hoofbeat.study.records import RecordsDesign
 from hoofbeat.workspace import expectations_file, relative
 
 if TYPE_CHECKING:
@@ -18,9 +17,11 @@ OutOption = Annotated[Path | None, typer.Option(metavar="TABLE.csv", help="Write
 
 
 def check(study_file: StudyArgument, out: OutOption = None) -> None:
-    """Validate and harmonise a study's data, without training."""
-    from hoofbeat.data.checked_table import write_checked_table
-    from hoofbeat.model.sources import load_cohort
+    """Validate and harmonise a study's data, and refuse what `train` would, without training."""
+    from hoofbeat.data.checked_table import checked_table
+    from hoofbeat.data.source import source_of
+    from hoofbeat.data.writing import write_csv
+    from hoofbeat.flows.inputs import read_inputs
     from hoofbeat.study.loading import load_study
 
     study = load_study(study_file)
@@ -28,7 +29,7 @@ def check(study_file: StudyArgument, out: OutOption = None) -> None:
         check_out_file(out, study, study_file)
     suite = expectations_file(study.name)
     had_suite = suite.exists()
-    cohort, _ = load_cohort(study, suite)
+    cohort = read_inputs(study).cohort
     print_notes(cohort.notes)
     _print_sites(cohort)
     categories = sum(variable.kind == "category" for variable in cohort.variables)
@@ -40,7 +41,7 @@ def check(study_file: StudyArgument, out: OutOption = None) -> None:
     if suite.exists() and not had_suite:
         console.print(f"Expectations were drafted in {relative(suite)}. They are yours to edit.")
     if out:
-        write_checked_table(cohort, out, isinstance(study.data, RecordsDesign))
+        write_csv(checked_table(cohort, source_of(study).row_columns), out, private=True)
         console.print(f"The harmonised table is in {out}. It holds patients' rows.")
 
 

@@ -42,7 +42,8 @@ def monitor(
     print_notes(found.notes)
     console.print(f"Compared {found.drift.patients:,} patients with those that version {found.version} learned from.")
     _print_drift(found.drift)
-    console.print(f"Mean risk: {found.summary['mean_risk']:.1%}. {found.summary['assumption']}")
+    of = f" of “{found.summary['outcome']}”" if found.summary["outcome"] else ""
+    console.print(f"Mean risk{of}: {found.summary['mean_risk']:.1%}. {found.summary['assumption']}")
     _print_performance(found.performance)
     console.print(f"Charts: {relative(found.page)}")
     if found.drifted:

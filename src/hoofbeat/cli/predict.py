@@ -36,7 +36,7 @@ def predict(
     from hoofbeat.data.writing import write_csv
     from hoofbeat.model.scoring import score_file
     from hoofbeat.model.screening import screen
-    from hoofbeat.registry.versions import load_model
+    from hoofbeat.registry.lookup import model_for
     from hoofbeat.study.loading import load_study
     from hoofbeat.workspace import expectations_file
 
@@ -44,18 +44,18 @@ def predict(
         raise InputError("Give either a FILE to score or, for a study of dated records, --as-of DATE.")
     study = load_study(study_file)
     check_out_file(out, study, study_file, file)
-    loaded, version = load_model(study.name, chosen_model(model))
+    loaded, version = model_for(study, chosen_model(model))
     if file:
         risks, notes = score_file(loaded, study, file, site, expectations_file(study.name), allow_absent)
         assumption = loaded.assumption
     elif as_of:
         screening = screen(loaded, study, as_of.date())
         risks, notes, assumption = screening.ranking, screening.notes, screening.assumption
-    write_csv(risks.assign(model_version=version), out, private=True)
+    write_csv(risks.assign(model_version=version, risk_of=loaded.outcome), out, private=True)
 
     print_notes(notes)
     console.print(f"{study.name} version {version} scored {counted(len(risks), 'row')}: {relative(out)}", style="bold")
-    console.print(assumption)
+    console.print(f"The outcome is “{loaded.outcome}”. {assumption}" if loaded.outcome else assumption)
     above, doubtful = int(risks["above_threshold"].sum()), int((risks["note"] != "").sum())
     console.print(f"At or above the threshold: {above:,}. With a reason for doubt in `note`: {doubtful:,}.")
     if as_of:

@@ -30,9 +30,11 @@ def serve(
 
     def announce(address: str, served: "Description") -> None:
         console.print(f"Serving {served.study} version {served.version} at {address}", style="bold")
+        if served.outcome:
+            console.print(f"The outcome is “{served.outcome}”.", end=" ")
         console.print(f"{served.assumption} The API's schema is at {address}openapi.json. Ctrl-C stops.")
         if not certificate and not is_loopback(host):
             console.print("Without --certificate, patients' values and the token travel unencrypted.", style="yellow")
 
     token = os.environ.get(TOKEN, "").strip() or None
-    run_server(load_study(study_file).name, chosen_model(model), host, port, token, certificate, announce)
+    run_server(load_study(study_file), chosen_model(model), host, port, token, certificate, announce)

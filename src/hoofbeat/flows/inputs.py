@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from hoofbeat.cohort import Cohort
+from hoofbeat.data.source import source_of
 from hoofbeat.errors import InputError
-from hoofbeat.model.sources import load_cohort
 from hoofbeat.registry.holdout import set_gate_aside
 from hoofbeat.registry.tracking import check_destination
 from hoofbeat.search.splits import Split, plan_splits
@@ -26,7 +26,7 @@ class Inputs:
 
 
 def read_cohort(study: Study) -> "tuple[Cohort, Rules | EventRules]":
-    cohort, rules = load_cohort(study, expectations_file(study.name))
+    cohort, rules = source_of(study).cohort(expectations_file(study.name))
     return set_gate_aside(cohort, study), rules
 
 

@@ -1,6 +1,6 @@
 """Compares new data with a model's reference, writes the result and logs it. It needs no Prefect server."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
@@ -8,16 +8,19 @@ from typing import Any
 import numpy as np
 
 from hoofbeat.cohort import SMALLEST_COUNT, Cohort, Note
+from hoofbeat.data.expectations import apply_expectations
+from hoofbeat.data.problems import listed
+from hoofbeat.data.source import Batch, source_of
 from hoofbeat.data.writing import write_csv
 from hoofbeat.errors import InputError
 from hoofbeat.flows.publishing import write_summary
-from hoofbeat.model.batches import Batch, batch_from_file, batch_from_records
 from hoofbeat.model.finished import Model
 from hoofbeat.registry.failures import StoreFailed, store_failures
 from hoofbeat.registry.keys import safe_key
+from hoofbeat.registry.lookup import model_for
 from hoofbeat.registry.monitoring import log_report
 from hoofbeat.registry.trained_on import was_trained_on
-from hoofbeat.registry.versions import Which, load_model, run_of
+from hoofbeat.registry.versions import Which, run_of
 from hoofbeat.report.drift import write_drift_page
 from hoofbeat.study.loading import load_study
 from hoofbeat.study.schema import Study
@@ -49,14 +52,16 @@ def monitor(
     study_path: Path, file: Path | None, site: str | None = None, which: Which = None, since: date | None = None
 ) -> Monitored:
     study = load_study(study_path)
-    model, version = load_model(study.name, which)
+    model, version = model_for(study, which)
     batch = _read(model, study, file, site, since)
     cohort, risk = batch.cohort, model.risk(batch.cohort.features)
     drift = compare(model.contract.profile, cohort.features, risk, cohort.clusters())
     if drift.patients < FEWEST_PATIENTS:
         raise InputError(f"Monitoring needs at least {FEWEST_PATIENTS} patients. Gather a larger batch.")
 
-    seen = was_trained_on(study, cohort, run_of(study.name, version)) if batch.is_traceable else None
+    has_all_values = set(model.contract.profile.variables) <= set(cohort.features.names)
+    is_traceable = batch.has_ids if source_of(study).has_ids else has_all_values
+    seen = was_trained_on(study, cohort, run_of(study.name, version)) if is_traceable else None
     judged = batch.has_outcome if seen is None else batch.has_outcome & ~seen
     performance = _performance(cohort, risk, judged, model.threshold)
     notes = [*cohort.notes, *_performance_notes(study, performance, batch.has_outcome, seen)]
@@ -64,6 +69,7 @@ def monitor(
     figures |= {"mean_risk": float(risk.mean()), "assumed_prevalence": model.contract.assumed_prevalence}
     figures |= as_json(performance)
     summary = {"model": {"name": study.name, "version": version}, "site": batch.site, "assumption": model.assumption}
+    summary["outcome"] = model.outcome
 
     stamp = datetime.now(UTC).strftime("%Y-%m-%dT%H%M%S.%fZ")
     folder = results_folder(study.name) / "monitoring" / safe_key(batch.site) / stamp
@@ -79,11 +85,19 @@ def monitor(
 
 
 def _read(model: Model, study: Study, file: Path | None, site: str | None, since: date | None) -> Batch:
-    if file and not since:
-        return batch_from_file(model, study, file, site, expectations_file(study.name))
     if since and not file:
-        return batch_from_records(model, study, since, site)
-    raise InputError("Give either a FILE to compare or, for a study of dated records, --since DATE.")
+        return source_of(study).read_since(model.contract.rules, since, site)
+    if since or not file:
+        raise InputError("Give either a FILE to compare or, for a study of dated records, --since DATE.")
+    rules = model.require_extracts()
+    batch, table = source_of(study).read_file(rules, file, site)
+    if table.absent and len(table.absent) == len(rules.inputs):
+        raise InputError(f"{file.name} has none of the model's inputs: {listed(table.absent)}. Check --site.")
+    try:
+        notes = apply_expectations(table.features, expectations_file(study.name), rules, site)
+    except InputError as broken:  # what would stop a prediction is just what monitoring is there to report
+        notes = [Note(str(broken), "warning")]
+    return replace(batch, cohort=replace(batch.cohort, notes=(*table.notes, *notes)))
 
 
 def _performance(cohort: Cohort, risk: np.ndarray, judged: np.ndarray, threshold: float) -> Measures:

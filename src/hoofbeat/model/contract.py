@@ -9,17 +9,23 @@ from pydantic import BaseModel, ConfigDict
 from hoofbeat.cohort import Variable
 from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.records.rules import EventRules
+from hoofbeat.data.source import OutcomeDefinition
 from hoofbeat.errors import InputError
+from hoofbeat.study.variables import Criterion
 from hoofbeat.validation.drift.comparison import Profile
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Contract(BaseModel):
+    """Its fields are the keys of contract.json. To rename one, raise `FORMAT` and migrate in `load`."""
+
     model_config = ConfigDict(frozen=True)
 
     format: int = FORMAT
     study: str
+    outcome: OutcomeDefinition | None = None
+    """Format 1 did not record it."""
     inputs: tuple[Variable, ...]
     levels: dict[str, tuple[str, ...]]
     """The categories that the model knows."""
@@ -27,8 +33,7 @@ class Contract(BaseModel):
     """Where the development values lay, rounded outwards."""
     flags: tuple[str, ...]
     """The numbers that were always 0 or 1."""
-    rules: Rules | None = None
-    event_rules: EventRules | None = None
+    rules: Rules | EventRules
     case_share: float
     """Of the development rows."""
     prevalence: float | None
@@ -41,21 +46,46 @@ class Contract(BaseModel):
         return self.prevalence or self.case_share
 
     @property
+    def known_values(self) -> dict[str, tuple[str, ...]]:
+        """Of the inputs that take one of a few values."""
+        return self.levels | dict.fromkeys(self.flags, ("0", "1"))
+
+    @property
     def columns(self) -> dict[str, str]:
-        """A raw table's columns, each a number or a category. A derived input's sources stand in its place."""
-        if self.rules is None:
-            return {}
+        """The columns that `Model.predict` takes, each a number or a category."""
+        if not isinstance(self.rules, Rules):
+            return {variable.name: variable.kind for variable in self.inputs}
         cut_from = {how.part: "category" for how in self.rules.derived.values() if how.part}
         return cut_from | {rule.name: rule.kind for rule in self.rules.inputs}
+
+    def for_other_files(self) -> Self:
+        """Without the lines of `include` and `exclude` that may list patients, and with other words for yes and no."""
+        if not isinstance(self.rules, Rules):
+            return self
+        criteria = {
+            key: {name: line for name, line in lines.items() if self._names_no_patient(name, line)}
+            for key, lines in (("include", self.rules.include), ("exclude", self.rules.exclude))
+        }
+        rules = self.rules.model_copy(update=criteria).with_yes_and_no(self.known_values)
+        return self.model_copy(update={"rules": rules.restricted_to(variable.name for variable in self.inputs)})
+
+    def _names_no_patient(self, name: str, line: Criterion) -> bool:
+        """Only a predictor is known to be no ID, and a list of its values is safe only if patients share them."""
+        if (seen := self.profile.variables.get(name)) is None:
+            return not line.values and not any(isinstance(bound, float) for bound in (line.min, line.max))
+        return not line.values or (len(seen.cuts) <= 2 if seen.levels is None else bool(seen.levels))
 
     def save(self, path: Path) -> None:
         path.write_text(self.model_dump_json(indent=1), encoding="utf-8")
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        stored = path.read_bytes()
-        if (found := json.loads(stored)["format"]) > FORMAT:
+        stored = json.loads(path.read_bytes())
+        if (found := stored["format"]) > FORMAT:
             raise InputError(
                 f"This model has format {found}, and this Hoofbeat reads formats up to {FORMAT}. Upgrade Hoofbeat."
             )
-        return cls.model_validate_json(stored)
+        if found == 1:
+            stored |= {"format": 2, "rules": stored["rules"] or stored["event_rules"]}
+            return cls.model_validate(stored).for_other_files()
+        return cls.model_validate(stored)

@@ -1,23 +1,28 @@
 """The finished model: a raw extract in, risks out."""
 
-from collections.abc import Sequence
+import zlib
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 from scipy.special import expit
 
 from hoofbeat.cohort import Cohort, Features
 from hoofbeat.data.harmonising import Harmonised, harmonise
 from hoofbeat.data.harmonising.rules import Rules
-from hoofbeat.data.names import name_key
+from hoofbeat.data.problems import listed
 from hoofbeat.data.records.rules import EventRules
+from hoofbeat.data.source import source_of
 from hoofbeat.errors import InputError
 from hoofbeat.methods.preparation.scaling import rounded_bounds
 from hoofbeat.model.contract import Contract
-from hoofbeat.model.row_notes import doubts
+from hoofbeat.model.misreading import refuse_misread_inputs
+from hoofbeat.model.row_notes import row_notes
 from hoofbeat.search.risk_model import RiskModel
 from hoofbeat.study.extracts import Extract
 from hoofbeat.study.schema import Study
@@ -28,6 +33,7 @@ if TYPE_CHECKING:
     from hoofbeat.search.results import SearchResult
 
 _CONTRACT, _FITTED = "contract.json", "fitted"
+_DAMAGE = (FileNotFoundError, EOFError, ValueError, LookupError, TypeError, BadZipFile, zlib.error)
 
 
 @dataclass(frozen=True)
@@ -49,26 +55,22 @@ class Model:
             _corrected(risk, fitted.case_share, study.prevalence)
             for risk in (search_result.development_risk, fitted.risk(features), fitted.threshold)
         )
-        kept: Rules | EventRules
-        if isinstance(rules, Rules):
-            kept = _without_ids(rules, study).restricted_to(used)
-        else:
-            kept = rules.recalibrated(development, search_result.development_risk).restricted_to(used)
+        source = source_of(study)
         numbers = features.dense[[name for name in features.dense if name in used]].select_dtypes("number")
         contract = Contract(
             study=study.name,
+            outcome=source.outcome(),
             inputs=inputs,
             levels={name: tuple(levels) for name, levels in fitted.levels.items() if name in used},
             ranges=_ranges(numbers),
             flags=tuple(numbers.columns[(numbers.isin([0, 1]) | numbers.isna()).all()]),
-            rules=kept if isinstance(kept, Rules) else None,
-            event_rules=kept if isinstance(kept, EventRules) else None,
+            rules=source.finish_rules(rules, development, search_result.development_risk).restricted_to(used),
             case_share=fitted.case_share,
             prevalence=study.prevalence,
             threshold=threshold,
             profile=profile(features, watched, held_out, development.clusters(), own),
         )
-        return cls(contract, fitted)
+        return cls(contract.for_other_files(), fitted)
 
     def save(self, folder: Path) -> None:
         (folder / _FITTED).mkdir(parents=True, exist_ok=True)
@@ -77,7 +79,15 @@ class Model:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(Contract.load(folder / _CONTRACT), RiskModel.load(folder / _FITTED))
+        try:
+            return cls(Contract.load(folder / _CONTRACT), RiskModel.load(folder / _FITTED))
+        except InputError:
+            raise
+        except _DAMAGE as error:
+            raise InputError(
+                f"The model's files are damaged or incomplete ({type(error).__name__}). Restore them from a backup,"
+                " choose another version with --model, or train again."
+            ) from None
 
     @property
     def threshold(self) -> float:
@@ -86,6 +96,11 @@ class Model:
     @property
     def holds_rows(self) -> bool:
         return self.fitted.holds_rows
+
+    @property
+    def outcome(self) -> str | None:
+        """What a risk is the risk of."""
+        return self.contract.outcome.text if self.contract.outcome else None
 
     @property
     def assumption(self) -> str:
@@ -102,7 +117,7 @@ class Model:
         return _corrected(expit(log_odds), self.contract.case_share, self.contract.prevalence)
 
     def require_extracts(self) -> Rules:
-        if self.contract.rules is None:
+        if not isinstance(self.contract.rules, Rules):
             raise InputError(
                 f"{self.contract.study!r} was trained on dated records, so it cannot take a table or a form."
                 " Use `hoofbeat predict STUDY --as-of DATE`, or `hoofbeat monitor STUDY --since DATE`."
@@ -120,14 +135,46 @@ class Model:
                 "risk": risk,
                 "above_threshold": risk >= self.threshold,
                 "assumed_prevalence": self.contract.assumed_prevalence,
-                "note": doubts(self.contract, harmonised.features, harmonised.doubts, absent),
+                "note": row_notes(self.contract, harmonised.features, harmonised.row_notes, absent),
             }
         )
 
-    def predict(self, raw: pd.DataFrame, extract: Extract | None = None) -> pd.DataFrame:
-        """One row for each row of `raw`, under the same index."""
+    def predict(self, raw: pd.DataFrame, extract: Extract | None = None, differ: Collection[str] = ()) -> pd.DataFrame:
+        """Scores a table of raw values, which are harmonised as the training data was.
+
+        Parameters
+        ----------
+        raw : DataFrame
+            A column for each input. A unit may stand in its name, as in "CRP (mg/dL)". A model of dated records
+            takes the features of `hoofbeat.check`'s table.
+        extract : Extract, optional
+            How the table is written, as an entry of the study's `extracts` says.
+        differ : list of str, optional
+            Inputs whose values really are unlike the development data's. Otherwise a column that seems to be in
+            another unit or coding raises `InputError`.
+
+        Returns
+        -------
+        DataFrame
+            `risk`, `above_threshold`, `assumed_prevalence` and `note`, under the index of `raw`.
+
+        Examples
+        --------
+        >>> model.predict(pd.DataFrame({"age": [61], "crp": ["<0.5"]}))["risk"]  # doctest: +SKIP
+        """
+        if not isinstance(self.contract.rules, Rules):
+            return self._predict_from_features(raw)
         harmonised = self.harmonise(raw, extract)
+        refuse_misread_inputs(self, harmonised.features, harmonised.stated_units, differ, "The table")
         return self.score(harmonised, harmonised.absent).set_axis(raw.index)
+
+    def _predict_from_features(self, table: pd.DataFrame) -> pd.DataFrame:
+        if absent := [name for name in self.contract.columns if name not in table]:
+            raise InputError(f"The table has no column for {listed(absent)}.")
+        inputs = table[list(self.contract.columns)].reset_index(drop=True)
+        numbers = inputs.select_dtypes("number")  # any of them may be a code's
+        features = Features(inputs, csr_array(numbers.fillna(0).to_numpy(float)), tuple(numbers))
+        return pd.DataFrame({"risk": self.risk(features)}, index=table.index)
 
     def drift(self, features: Features, patients: Any = None) -> Drift:
         """`patients` says which rows belong together, if any do."""
@@ -136,16 +183,6 @@ class Model:
 
 def _corrected(risk: Any, case_share: float, prevalence: float | None) -> Any:
     return risk if prevalence is None else shift_risk(risk, case_share, prevalence)
-
-
-def _without_ids(rules: Rules, study: Study) -> Rules:
-    """A study may choose its rows by listing their IDs, and a model is shared."""
-    ids = {name_key(name) for name in (getattr(study.data, "patient", None), *study.data.ignore) if name}
-    include, exclude = (
-        {name: criterion for name, criterion in criteria.items() if name_key(name) not in ids}
-        for criteria in (rules.include, rules.exclude)
-    )
-    return rules.model_copy(update={"include": include, "exclude": exclude})
 
 
 def _ranges(numbers: pd.DataFrame) -> dict[str, tuple[float, float]]:

@@ -10,7 +10,7 @@ from hoofbeat.data.problems import listed
 from hoofbeat.model.contract import Contract
 
 
-def doubts(
+def row_notes(
     contract: Contract, features: Features, earlier: np.ndarray | None = None, absent: Sequence[str] = ()
 ) -> np.ndarray:
     """One text a row, after any `earlier` ones, and empty where there is nothing to say."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,10 @@ from scipy.special import expit
 
 from hoofbeat.cohort import Features, Note
 from hoofbeat.data.records.rules import EventRules
-from hoofbeat.errors import InputError
+from hoofbeat.data.source import source_of
 from hoofbeat.model.finished import Model
-from hoofbeat.model.row_notes import doubts
+from hoofbeat.model.row_notes import row_notes
 from hoofbeat.study.durations import describe_duration
-from hoofbeat.study.records import RecordsDesign
 from hoofbeat.study.schema import Study
 
 NO_STRATUM = "no risk: the development data had nobody of this sex and age"
@@ -28,13 +28,10 @@ class Screening:
 
 
 def screen(model: Model, study: Study, as_of: date) -> Screening:
-    from hoofbeat.data.records.screening import population
-
-    rules = model.contract.event_rules
-    if rules is None or not isinstance(study.data, RecordsDesign):
-        raise InputError(f"--as-of is for dated records, and {study.name!r} uses extracts. Give the file to score.")
     notes: list[Note] = []
-    scored = pd.concat([_score(model, *batch) for batch in population(study, rules, as_of, notes)], ignore_index=True)
+    batches = source_of(study).population(model.contract.rules, as_of, notes)
+    scored = pd.concat([_score(model, *batch) for batch in batches], ignore_index=True)
+    rules = cast(EventRules, model.contract.rules)  # the source has refused any others
     share = scored["risk"].mean() if rules.matched else model.contract.assumed_prevalence
     scored.insert(len(scored.columns) - 1, "assumed_prevalence", share)
     return Screening(rank(scored), _assumption(model, rules, share), notes)
@@ -59,7 +56,7 @@ def _score(model: Model, patients: np.ndarray, features: Features, offsets: np.n
     log_odds = model.fitted.log_odds(features)
     in_sample = model.on_scale(log_odds)
     risk = in_sample if offsets is None else expit(log_odds + offsets)
-    notes = doubts(model.contract, features)
+    notes = row_notes(model.contract, features)
     notes[np.isnan(risk)] = NO_STRATUM
     # The threshold was chosen among matched people, so it marks those who are unusual for their sex and age.
     above = in_sample >= model.threshold

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from hoofbeat.cohort import Cohort
+from hoofbeat.data.source import source_of
 from hoofbeat.errors import InputError, counted
 from hoofbeat.model.finished import Model
 from hoofbeat.registry import store
 from hoofbeat.registry.gate import Check, judge, minimums
+from hoofbeat.registry.lookup import outcome_conflict
 from hoofbeat.registry.trained_on import was_trained_on
 from hoofbeat.registry.versions import load_model, run_of
 from hoofbeat.study.schema import Study
@@ -25,15 +27,19 @@ class Evidence:
 
 
 def weigh(study: Study, cohort: Cohort, challenger: int, champion: int | None) -> Evidence:
+    models = {version: load_model(study.name, version)[0] for version in filter(None, (challenger, champion))}
+    for version, model in models.items():
+        if conflict := outcome_conflict(study, model, version):
+            needed = "versions of this study's outcome. Give another study a `name` of its own"
+            return Evidence("their outcomes", [Check("Outcome", False, conflict, needed)])
     has_gate = bool(study.gate.fraction or study.gate.sites)
     if not (has_gate or study.external):
         return _without_patients(study, challenger, champion)
     basis = "the gate's patients" if has_gate else "the external sites"
-    versions = [challenger] if champion is None else [challenger, champion]
     rows = cohort.positions("gate" if has_gate else "external")
     held_out = cohort.take(rows)
     clusters, unseen = held_out.clusters(), np.ones(len(rows), dtype=bool)
-    for version in versions:
+    for version in models:
         seen = was_trained_on(study, held_out, run_of(study.name, version))
         if seen is None:
             needed = f"results/{study.name}/patients/trained-on, from the workspace that trained it"
@@ -43,12 +49,13 @@ def weigh(study: Study, cohort: Cohort, challenger: int, champion: int | None) -
         basis += f", less {counted(int((~unseen).sum()), 'row')} that a version was trained on"
 
     rows, sites = rows[unseen], held_out.rows["site"][unseen].unique()
-    try:
-        risks = [_risks(study, cohort, rows, version) for version in versions]
-    except InputError as error:
-        return Evidence(
-            basis, [Check("Inputs", False, str(error), "today's data to hold both versions' inputs, as they read them")]
-        )
+    risks = []
+    for version, model in models.items():
+        try:  # an input that is gone or misread would cripple the champion, and so let a worse challenger through
+            risks.append(_risks(study, cohort, rows, model))
+        except InputError as error:
+            needed = "today's data to hold both versions' inputs, as they read them"
+            return Evidence(basis, [Check("Inputs", False, f"Version {version}: {error}", needed)])
     first, *second = (Scored.of(cohort.outcome[rows], risk, cluster=clusters[unseen]) for risk in risks)
     checks = judge(study.gate, first, second[0] if second else None)
     return Evidence(basis, checks, () if has_gate or len(checks) == 1 else tuple(sites))
@@ -68,32 +75,5 @@ def _without_patients(study: Study, challenger: int, champion: int | None) -> Ev
     return Evidence("cross-validation", minimums(study.gate, area, slope))
 
 
-def _risks(study: Study, cohort: Cohort, rows: np.ndarray, version: int) -> np.ndarray:
-    """The cohort has today's units and columns, which need not be the version's: so it reads the files afresh."""
-    model, _ = load_model(study.name, version)
-    if not len(rows):
-        return np.empty(0)
-    if model.contract.event_rules is None:
-        return _from_extracts(study, cohort.take(rows), model, version)
-    from hoofbeat.data.records.cohort import build_cohort
-
-    return model.risk(build_cohort(study, rules=model.contract.event_rules)[0].features.take(rows))
-
-
-def _from_extracts(study: Study, cohort: Cohort, model: Model, version: int) -> np.ndarray:
-    """An input that is gone or misread would cripple the champion, and so let a worse challenger through."""
-    from hoofbeat.data.reading import read_table
-    from hoofbeat.model.scoring import refuse_misread_columns
-
-    risk, nowhere = np.empty(len(cohort)), set(model.contract.columns)
-    for number, extract in enumerate(study.data.extracts):
-        rows = np.flatnonzero(cohort.rows["extract"] == number)
-        if len(rows) or nowhere:
-            harmonised = model.harmonise(read_table(extract.path, extract), extract)
-            if len(rows):
-                refuse_misread_columns(harmonised, extract.path, study.data.max_unusable)
-            risk[rows] = model.risk(harmonised.features.take(cohort.rows["line"].to_numpy()[rows]))
-            nowhere &= set(harmonised.absent)
-    if nowhere:
-        raise InputError(f"version {version} needs {', '.join(sorted(nowhere))}, which no extract has")
-    return risk
+def _risks(study: Study, cohort: Cohort, rows: np.ndarray, model: Model) -> np.ndarray:
+    return model.risk(source_of(study).features_for(model.contract.rules, cohort, rows)) if len(rows) else np.empty(0)

@@ -1,12 +1,16 @@
 """One version of a model, answering requests."""
 
+from collections.abc import Collection
+
 from hoofbeat.cohort import Features, Variable
 from hoofbeat.data.harmonising import Harmonised
 from hoofbeat.data.harmonising.columns import split_unit
 from hoofbeat.data.harmonising.rules import VariableRule
 from hoofbeat.data.labs.units import conversion
 from hoofbeat.data.names import name_key
+from hoofbeat.errors import InputError
 from hoofbeat.model.finished import Model
+from hoofbeat.model.misreading import refuse_misread_inputs
 from hoofbeat.serving.messages import (
     About,
     Batch,
@@ -28,7 +32,8 @@ _MOST_EXPLAINING_SECONDS = 10
 
 
 class Calculator:
-    def __init__(self, model: Model, version: int, alias: str | None = None) -> None:
+    def __init__(self, model: Model, version: int, alias: str | None = None, differ: Collection[str] = ()) -> None:
+        self._differ = differ
         contract, rules = model.contract, model.require_extracts()
         self.model, self.version, self._reader = model, version, PatientReader(rules)
         analytes = {rule.name: rule.analyte for rule in rules.inputs}
@@ -36,6 +41,7 @@ class Calculator:
         self._about = About(
             study=contract.study,
             version=version,
+            outcome=model.outcome,
             threshold=model.threshold,
             assumed_prevalence=contract.assumed_prevalence,
             assumption=model.assumption,
@@ -63,6 +69,11 @@ class Calculator:
             message = f"can be at most {most:,} for this model{' with explanations' * batch.explain}"
             raise Refused([Problem(field="patients", message=message)])
         harmonised = self._reader.read(batch.patients, prefix="patients.{}.")
+        stated = {name for patient in batch.patients for name in patient.units}
+        try:
+            refuse_misread_inputs(self.model, harmonised.features, stated, self._differ, "The batch")
+        except InputError as error:
+            raise Refused([Problem(field="patients", message=str(error))]) from None
         return Risks(model=self._about, risks=self._risks(harmonised, batch.explain))
 
     def _risks(self, harmonised: Harmonised, explain: bool) -> list[Risk]:

@@ -6,23 +6,28 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from threading import Event, Thread
 
-from hoofbeat.registry.versions import Which, aliases, load_model, resolve_version
+from hoofbeat.model.finished import Model
+from hoofbeat.model.scoring import said_to_differ
+from hoofbeat.registry.lookup import model_for, outcome_conflict
+from hoofbeat.registry.versions import Which, aliases, load_model
 from hoofbeat.serving.calculator import Calculator
+from hoofbeat.study.schema import Study
 
 SECONDS_BETWEEN_LOOKS = 2.0
 _log = logging.getLogger(__name__)
 
 
 class Withdrawn(Exception):
-    """The alias that is served names no version any more, as after a rollback of the first champion."""
+    """The alias that is served names no version any more, or one of another outcome."""
 
 
 class Follower:
     """A request reads `calculator` once, so it is answered by one version throughout and never waits for a load."""
 
-    def __init__(self, study_name: str, which: Which = None) -> None:
-        self.study_name, self.which = study_name, which or "champion"
-        self._calculator: Calculator | None = self._load(resolve_version(study_name, which))
+    def __init__(self, study: Study, which: Which = None) -> None:
+        self.study, self.which = study, which or "champion"
+        self._version: int | None = None
+        self._calculator: Calculator | None = self._start(*model_for(study, which))
         self.in_step = True
 
     @property
@@ -32,17 +37,18 @@ class Follower:
         return calculator
 
     def _refresh(self) -> None:
-        if not (named := aliases(self.study_name)):
+        if not (named := aliases(self.study.name)):
             raise LookupError("the store has gone, which withdraws nothing")
         version = named.get(str(self.which))
-        if version == (self._calculator and self._calculator.version):
+        if version == self._version:
             return
-        if version is None:
-            self._calculator = None
-            _log.warning("There is no %s any more. No risk is given until there is one.", self.which)
-        else:
-            self._calculator = self._load(version)
+        model = load_model(self.study.name, version)[0] if version else None
+        if version and model and not (conflict := outcome_conflict(self.study, model, version)):
+            self._calculator = self._start(model, version)
             _log.info("Now serving version %d.", version)
+        else:
+            self._calculator, self._version = None, version
+            _log.warning("%s. No risk is given for now.", conflict if model else f"There is no {self.which} any more")
 
     @contextmanager
     def following(self) -> Iterator[None]:
@@ -54,9 +60,11 @@ class Follower:
         finally:
             stopped.set()
 
-    def _load(self, version: int) -> Calculator:
-        model, _ = load_model(self.study_name, version)
-        return Calculator(model, version, self.which if isinstance(self.which, str) else None)
+    def _start(self, model: Model, version: int) -> Calculator:
+        alias = self.which if isinstance(self.which, str) else None
+        calculator = Calculator(model, version, alias, said_to_differ(model, self.study))
+        self._version = version
+        return calculator
 
     def _follow(self, stopped: Event) -> None:
         with ThreadPoolExecutor(1) as loader:

@@ -51,6 +51,7 @@ class Input(BaseModel):
 class About(BaseModel):
     study: str
     version: int
+    outcome: str | None = Field(description="What a risk is the risk of, if the model recorded it.")
     threshold: float
     assumed_prevalence: float
     assumption: str

@@ -14,6 +14,7 @@ from hoofbeat.serving.access import check_access, in_url
 from hoofbeat.serving.app import create_app
 from hoofbeat.serving.following import Follower
 from hoofbeat.serving.messages import Description
+from hoofbeat.study.schema import Study
 
 
 class WithoutValues(logging.Formatter):
@@ -25,7 +26,7 @@ class WithoutValues(logging.Formatter):
 
 
 def run_server(
-    study_name: str,
+    study: Study,
     which: Which,
     host: str,
     port: int,
@@ -35,7 +36,7 @@ def run_server(
 ) -> None:
     """Serves until it is stopped. `announce` gets the address once requests can be sent to it."""
     check_access(host, token)
-    follower = Follower(study_name, which)
+    follower = Follower(study, which)
     config = uvicorn.Config(
         create_app(follower, host, token),
         log_config=None,

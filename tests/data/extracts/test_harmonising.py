@@ -147,8 +147,8 @@ def test_one_row_a_batch_and_training_agree(trained):
     for row in range(30):
         alone = harmonise(rows[row : row + 1], rules)
         assert alone.features.dense.astype(object).equals(batch.features.take([row]).dense.astype(object))
-        assert alone.doubts[0] == batch.doubts[row]
-    assert [row for row in range(10) if batch.doubts[row]] == [6]
+        assert alone.row_notes[0] == batch.row_notes[row]
+    assert [row for row in range(10) if batch.row_notes[row]] == [6]
     assert "zebra" not in rules.model_dump_json().lower()
 
 
@@ -161,14 +161,14 @@ def test_typed_frames(trained, dtype, repeats):
     assert found.features.dense.iloc[0].tolist()[:4] == [45, 80, 1, "2"]
     assert found.features.dense.iloc[1].isna().tolist() == [True, False, True, True, True]
     assert found.absent == ("grade",)
-    assert not found.doubts[0]
+    assert not found.row_notes[0]
 
 
 def test_doubts_name_the_variable_and_never_the_value(trained):
     found = harmonise(pd.DataFrame({"age": [0.123], "crea": ["secret"], "y": [None]}), trained[2])
-    assert "creatinine: not a number" in found.doubts[0]
-    assert "age at least 1" in found.doubts[0]
-    assert "secret" not in str([found.doubts, found.notes])
+    assert "creatinine: not a number" in found.row_notes[0]
+    assert "age at least 1" in found.row_notes[0]
+    assert "secret" not in str([found.row_notes, found.notes])
     assert found.outcome.isna().all()
 
 

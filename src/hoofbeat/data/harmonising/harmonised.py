@@ -44,6 +44,8 @@ class Harmonised:
         """For every variable, predictor or not, an array of numbers or a Categorical."""
         self.numbers: dict[str, NumberColumn] = {}
         self.findings: list[Finding] = []
+        self.stated_units: set[str] = set()
+        """The variables whose unit the table itself states, in a header or beside the values."""
         read = [rule for rule in rules.variables if rule.name not in rules.derived or rules.derived[rule.name].part]
         self.sources = self._match(read)
         for rule in read:
@@ -67,7 +69,7 @@ class Harmonised:
         return (*self.file_notes, *lacking, *found)
 
     @cached_property
-    def doubts(self) -> np.ndarray:
+    def row_notes(self) -> np.ndarray:
         """One text a row, empty if nothing about it is in doubt."""
         texts = [""]
         codes = np.zeros(self.columns.length, dtype=int)
@@ -135,6 +137,8 @@ class Harmonised:
             raise InputError(self._cannot_convert(rule, column, unit))
         number = NumberColumn(cells, rule, unit, filled_texts(beside.cells) if beside else None)
         self.numbers[rule.name] = number
+        if rule.unit and (column.unit or beside or set(number.declared_units) - {unit}):
+            self.stated_units.add(rule.name)
         self.findings += number.findings
         return number.values
 
@@ -144,7 +148,8 @@ class Harmonised:
         if coded.any():
             self.findings.append(Finding(rule.name, "changed", "a code for missing, left missing", coded.nonzero()[0]))
         label = code_label if rule.is_code else category_label
-        return _categorical(texts.relabel(lambda text: None if category_label(text) in rule.missing else label(text)))
+        labels = texts.relabel(lambda text: None if category_label(text) in rule.missing else label(text))
+        return _categorical(labels.relabel(lambda text: rule.synonyms.get(text, text)) if rule.synonyms else labels)
 
     def _calculate(self, name: str, first: str, second: str) -> None:
         by_name = {rule.name: rule for rule in self._rules.variables}

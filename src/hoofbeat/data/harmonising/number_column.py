@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from hoofbeat.cohort import SMALLEST_COUNT
 from hoofbeat.data.cells import PLAIN_NUMBER, Texts, all_texts, split_numbers
 from hoofbeat.data.harmonising.findings import Finding, Kind
 from hoofbeat.data.harmonising.rules import VariableRule
@@ -17,6 +16,7 @@ from hoofbeat.data.names import category_label
 Limits = tuple[float | None, float | None]
 LARGEST = 1e30
 """No measurement is larger. Statistics packages write 1.8e308 for missing, and learners work in 32 bits."""
+_FEWEST_TO_QUOTE = 5  # a word in fewer cells may be about one patient
 _SUBSTITUTES = {"bound": "the bound was used", "half": "half the bound was used", "missing": "left missing"}
 
 
@@ -74,7 +74,7 @@ class NumberColumn:
     def _parse(self, text: str, label: str) -> LabValue | None:
         if label in self.rule.scale:
             return LabValue(self.rule.scale[label])
-        return None if label in self.rule.missing else parse_value(text)
+        return None if label in self.rule.missing else parse_value(self.rule.synonyms.get(label, text))
 
     def _report_unread(self, words: Texts, labels: list[str]) -> None:
         unread = Texts(words.codes, labels).relabel(
@@ -90,7 +90,7 @@ class NumberColumn:
             )
         others = unread.relabel(lambda label: None if label in GRADE_WORDS else label)
         counts = zip(others.texts, others.counts(), strict=True)
-        common = sorted(label for label, count in counts if count >= SMALLEST_COUNT and len(label) <= 20)[:8]
+        common = sorted(label for label, count in counts if count >= _FEWEST_TO_QUOTE and len(label) <= 20)[:8]
         listed = f" ({', '.join(common)})" if common else ""
         self._mark(others.codes >= 0, "unreadable", f"not a number{listed}, so left missing", common)
 

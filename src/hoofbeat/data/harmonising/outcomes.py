@@ -37,6 +37,11 @@ def classify(label: str, outcome: Outcome) -> float:
     return np.nan
 
 
+def case_labels(outcome: Outcome) -> set[str]:
+    """What marks a case, with all the words for yes as one."""
+    return {"1" if label in _CASE else label for label in labels_of(outcome.positive or ["1"])}
+
+
 def says_no(label: str) -> bool:
     return label in _CONTROL
 

@@ -1,6 +1,6 @@
 """All that harmonising needs. A saved model carries it, so later edits to the study or dictionary change nothing."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -9,6 +9,8 @@ from hoofbeat.cohort import Variable
 from hoofbeat.data.labs.units import Substance
 from hoofbeat.study.extracts import Outcome
 from hoofbeat.study.variables import Censoring, Criterion, Derivation
+
+_YES, _NO = frozenset({"1", "true", "yes", "y"}), frozenset({"0", "false", "no", "n"})
 
 
 class VariableRule(BaseModel):
@@ -38,6 +40,8 @@ class VariableRule(BaseModel):
     """What is possible in each usual unit, for a number whose unit is unknown."""
     scale: dict[str, float] = Field(default_factory=dict)
     censored: Censoring = "bound"
+    synonyms: dict[str, str] = Field(default_factory=dict)
+    """Other labels for the values that development had, such as `1` and `true` for `yes`."""
 
     @property
     def variable(self) -> Variable:
@@ -85,6 +89,17 @@ class Rules(BaseModel):
                 "ignored": (*self.ignored, *(rule.name for rule in self.variables if rule.name not in needed)),
             }
         )
+
+    def with_yes_and_no(self, values: Mapping[str, Collection[str]]) -> Self:
+        """A variable whose development `values` were just a yes and a no then takes any words for them."""
+        variables = []
+        for rule in self.variables:
+            seen = set(values.get(rule.name, ()))
+            if len(seen) == 2 and seen & _YES and seen & _NO and not (rule.is_code or rule.scale or rule.unit):
+                synonyms = {word: min(seen & words) for words in (_YES, _NO) for word in sorted(words - seen)}
+                rule = rule.model_copy(update={"synonyms": synonyms})
+            variables.append(rule)
+        return self.model_copy(update={"variables": tuple(variables)})
 
     def _with_sources(self, names: Iterable[str]) -> set[str]:
         needed = set(names)

@@ -41,7 +41,8 @@ async function loadModel() {
   byId("study").textContent = model.study;
   const standing = model.alias === "challenger" ? ", the challenger" : "";
   const patients = model.patients.length ? ` · Developed on patients with ${model.patients.join("; ")}` : "";
-  byId("version").textContent = `Version ${model.version}${standing}${patients}`;
+  const outcome = model.outcome ? `Outcome: ${model.outcome} · ` : "";
+  byId("version").textContent = `${outcome}Version ${model.version}${standing}${patients}`;
   byId("assumption").textContent = model.assumption;
   buildForm(model.inputs);
   return false;

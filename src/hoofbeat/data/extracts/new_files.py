@@ -1,0 +1,110 @@
+"""Reads a new file by a model's rules. The study says only how each site writes its files."""
+
+from pathlib import Path
+
+import numpy as np
+
+from hoofbeat.data.extracts.files import site_key
+from hoofbeat.data.harmonising import Harmonised, harmonise
+from hoofbeat.data.harmonising.findings import UNUSABLE, listed_rows
+from hoofbeat.data.harmonising.rules import Rules
+from hoofbeat.data.problems import listed
+from hoofbeat.data.reading import read_table
+from hoofbeat.errors import InputError, suggest
+from hoofbeat.study.extracts import Extract
+from hoofbeat.study.schema import ExtractsStudy
+
+_FILE_FORMAT = ("sheet", "header_row", "encoding")
+_SITE_HABITS = ("header", "rename", "units", "recode", "decimal", "dates")
+_FEWEST_UNUSABLE = 5
+
+
+def read_new_file(study: ExtractsStudy, rules: Rules, path: Path, site: str | None) -> tuple[Harmonised, Extract]:
+    """The file as its site writes. If that is unknown, the ways of all sites that fit the file must agree."""
+    extracts = study.data.extracts
+    known = [one for one in extracts if one.path.resolve() == path.resolve()] if site is None else _of_site(study, site)
+    if known:
+        first = min(known, key=lambda one: one.path.resolve() != path.resolve())
+        extract = _for_file(first, path, site if first.site_column else first.site_name)
+        return _read(extract, rules), extract
+
+    habits = {key: getattr(extracts[0], key) for key in _SITE_HABITS}
+    shared = {key: habit for key, habit in habits.items() if all(getattr(one, key) == habit for one in extracts)}
+    ways = {_way(one): one for one in reversed(extracts)}
+    readings = []
+    for own in reversed(ways.values()):
+        try:
+            readings.append((_read(extract := _for_file(own, path, site), rules), extract, own.site_name))
+        except InputError:  # so the file is not written as that site's are
+            continue
+    plain = Extract(path=path, site=site, **shared)
+    if not readings or min(len(table.absent) for table, _, _ in readings):
+        try:
+            readings.append((_read(plain, rules), plain, ""))
+        except InputError:
+            if not readings:
+                raise
+    best = min(_misfit(table, extract) for table, extract, _ in readings)
+    (table, extract, name), *others = [reading for reading in readings if _misfit(*reading[:2]) == best]
+    for other, _, other_name in others:
+        if other_name and (differing := _differing(table, other)):
+            raise InputError(
+                f"The sites {name} and {other_name} write {listed(differing)} differently, and {path.name} does not"
+                f" say which it is like. Pass --site {name}, or the site whose files it is written like."
+            )
+    return table, extract
+
+
+def refuse_unusable_columns(table: Harmonised, limit: float) -> None:
+    """A few unusable values are slips, and get a note. Many mean that the rest of the column is misread too."""
+    for name, column in table.numbers.items():
+        findings = [finding for finding in column.findings if finding.kind in UNUSABLE]
+        unusable = sum(len(finding.positions) for finding in findings)
+        given = unusable + np.count_nonzero(~np.isnan(column.values))
+        if unusable >= _FEWEST_UNUSABLE and unusable > limit * given:
+            commonest = max(findings, key=lambda finding: len(finding.positions))
+            raise InputError(
+                f"{table.columns.source}, {name}: {unusable:,} of {given:,} values cannot be used: "
+                f"{commonest.text.removesuffix(', so left missing')}. "
+                f"See {listed_rows(table.row_numbers[commonest.positions])}. If they are in another unit, put it"
+                f" in the header or pass the --site that declares it. `max_unusable: 1` scores such rows without them."
+            )
+
+
+def _of_site(study: ExtractsStudy, site: str) -> list[Extract]:
+    """None for a new hospital, where the study's sites leave no doubt about units and codes."""
+    named = [extract for extract in study.data.extracts if not extract.site_column]
+    found = [extract for extract in named if site_key(extract.site_name) == site_key(site)]
+    found = found or [extract for extract in study.data.extracts if extract.site_column]
+    if not found and any(extract.units or extract.recode for extract in named):
+        names = [extract.site_name for extract in named]
+        raise InputError(
+            f"The study has no site {site!r}, so its units are unknown.{suggest(site, names)} The sites are "
+            f"{listed(names)}. Pass the one whose files it is written like, or add its extract."
+        )
+    return found
+
+
+def _way(extract: Extract) -> str:
+    return extract.model_dump_json(exclude={"path", "site"})
+
+
+def _for_file(extract: Extract, path: Path, site: str | None) -> Extract:
+    changes: dict[str, object] = {"path": path, "site": site, "table": None}
+    if extract.path.suffix.lower() != path.suffix.lower():
+        changes |= dict.fromkeys(_FILE_FORMAT)
+    return extract.model_copy(update=changes)
+
+
+def _read(extract: Extract, rules: Rules) -> Harmonised:
+    return harmonise(read_table(extract.path, extract), rules, extract)
+
+
+def _misfit(table: Harmonised, extract: Extract) -> tuple[int, bool]:
+    """A file says which site it is like by having that site's names for the inputs, or its column of sites."""
+    return len(table.absent), not (extract.site_column and table.columns.find(extract.site_column))
+
+
+def _differing(one: Harmonised, other: Harmonised) -> list[str]:
+    ours, theirs = (table.features.dense.assign(**{"the outcome": table.outcome}) for table in (one, other))
+    return [name for name in ours if not ours[name].astype(object).equals(theirs[name].astype(object))]

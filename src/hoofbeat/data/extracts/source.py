@@ -1,0 +1,80 @@
+"""Extracts as a `Source`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from hoofbeat.cohort import Cohort, Features, describe_rows
+from hoofbeat.data.cells import filled_texts
+from hoofbeat.data.expectations import check_expectations
+from hoofbeat.data.extracts.cohort import read_extracts
+from hoofbeat.data.extracts.new_files import read_new_file, refuse_unusable_columns
+from hoofbeat.data.harmonising import Harmonised, harmonise
+from hoofbeat.data.harmonising.outcomes import case_labels
+from hoofbeat.data.harmonising.rules import Rules
+from hoofbeat.data.names import name_key
+from hoofbeat.data.reading import read_table
+from hoofbeat.data.source import ALL_SITES, Batch, OutcomeDefinition, Source
+from hoofbeat.errors import InputError
+from hoofbeat.study.extracts import Extract, ExtractsDesign
+
+if TYPE_CHECKING:
+    from hoofbeat.data.source import AnyRules
+
+
+class ExtractsSource(Source[ExtractsDesign]):
+    kind = "extracts"
+    values_identify_rows = True
+
+    @property
+    def has_ids(self) -> bool:
+        return bool(self.study.data.patient)
+
+    def files(self) -> list[Path]:
+        return [extract.path for extract in self.study.data.extracts if extract.table is None]
+
+    def outcome(self) -> OutcomeDefinition:
+        outcome = self.study.data.outcome
+        text = f"{outcome.column} = {' or '.join(outcome.positive)}" if outcome.positive else outcome.column
+        return OutcomeDefinition(text, f"{name_key(outcome.column)} {sorted(case_labels(outcome))}")
+
+    def cohort(self, suite_path: Path) -> tuple[Cohort, Rules]:
+        cohort, rules = read_extracts(self.study)
+        return replace(cohort, notes=(*cohort.notes, *check_expectations(cohort, rules, suite_path))), rules
+
+    def features_for(self, rules: "AnyRules", cohort: Cohort, rows: np.ndarray) -> Features:
+        own: Rules = self._own(rules, Rules)
+        wanted, pieces, nowhere = cohort.rows.iloc[rows], [], {rule.name for rule in own.inputs}
+        for number, extract in enumerate(self.study.data.extracts):
+            lines = wanted["line"][wanted["extract"] == number]
+            if len(lines) or nowhere:
+                table = harmonise(read_table(extract.path, extract), own, extract)
+                nowhere &= set(table.absent)
+            if len(lines):
+                refuse_unusable_columns(table, self.study.data.max_unusable)
+                pieces.append(table.features.dense.iloc[lines.to_numpy()].set_axis(lines.index))
+        if nowhere:
+            raise InputError(f"The model needs {', '.join(sorted(nowhere))}, which no extract has.")
+        categories = {rule.name: "category" for rule in own.predictors if rule.kind == "category"}
+        return Features(pd.concat(pieces).astype(categories).loc[wanted.index].reset_index(drop=True))
+
+    def read_file(self, rules: "AnyRules", path: Path, site: str | None) -> tuple[Batch, Harmonised]:
+        own: Rules = self._own(rules, Rules)
+        table, extract = read_new_file(self.study, own, path, site)
+        outcome = pd.Series(np.nan, table.features.dense.index) if table.outcome is None else table.outcome
+        rows = describe_rows(outcome.fillna(0), patient=self._patients(table, extract))
+        cohort = Cohort(table.features, tuple(rule.variable for rule in own.predictors), rows, notes=table.notes)
+        return Batch(cohort, outcome.notna().to_numpy(), extract.site or ALL_SITES, table.patient is not None), table
+
+    def _patients(self, table: Harmonised, extract: Extract) -> pd.Series:
+        """Labelled as in training, but for a row without an ID: its place in this file says nothing of who it is."""
+        nameless = "no ID, row " + pd.Series(table.row_numbers).astype(str)
+        if (given := table.patient) is None:
+            return nameless
+        if self.study.data.patient_ids == "per_site":
+            column = table.columns.find(extract.site_column) if extract.site_column else None
+            given = (filled_texts(column.cells).to_series() if column else extract.site_name) + "/" + given
+        return given.fillna(nameless)

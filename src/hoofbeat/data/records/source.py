@@ -1,0 +1,64 @@
+"""Dated records as a `Source`."""
+
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from hoofbeat.cohort import Cohort, Features, Note
+from hoofbeat.data.problems import listed
+from hoofbeat.data.records.cohort import build_cohort
+from hoofbeat.data.records.formats.inputs import record_files
+from hoofbeat.data.records.rules import EventRules
+from hoofbeat.data.records.screening import population
+from hoofbeat.data.source import ALL_SITES, Batch, OutcomeDefinition, Source
+from hoofbeat.errors import InputError, suggest
+from hoofbeat.study.durations import describe_duration
+from hoofbeat.study.records import RecordsDesign
+
+if TYPE_CHECKING:
+    from hoofbeat.data.source import AnyRules
+
+
+class RecordsSource(Source[RecordsDesign]):
+    kind = "dated records"
+    row_columns: ClassVar = {"matched_set": "matched_set", "index_date": "date"}
+
+    def files(self) -> list[Path]:
+        return record_files(self.study)
+
+    def outcome(self) -> OutcomeDefinition:
+        cases, horizon = self.study.data.cases, self.study.data.horizon
+        text = " or ".join(f"{listed(codes, 5)} in {name}" for name, codes in cases.of.items())
+        text += f" (in at least {cases.at_least} sources)" * (cases.at_least > 1)
+        within = f" within {describe_duration(horizon)}" if horizon else ""
+        lists = {name: sorted({code.upper().replace(".", "") for code in codes}) for name, codes in cases.of.items()}
+        return OutcomeDefinition(f"a record of {text}{within}", f"{sorted(lists.items())} {cases.at_least}{within}")
+
+    def cohort(self, suite_path: Path) -> tuple[Cohort, EventRules]:
+        return build_cohort(self.study, suite_path)
+
+    def finish_rules(self, rules: EventRules, development: Cohort, held_out_risk: np.ndarray) -> EventRules:
+        return rules.recalibrated(development, held_out_risk)
+
+    def features_for(self, rules: "AnyRules", cohort: Cohort, rows: np.ndarray) -> Features:
+        return self._cohort_by(rules).features.take(rows)
+
+    def read_since(self, rules: "AnyRules", since: date, site: str | None) -> Batch:
+        cohort = self._cohort_by(rules)
+        wanted, sites = cohort.rows["date"] >= pd.Timestamp(since), cohort.rows["site"].unique().tolist()
+        if site and site not in sites:
+            raise InputError(f"There is no site {site!r}.{suggest(site, sites)}")
+        cohort = cohort.take((wanted & (cohort.rows["site"] == site) if site else wanted).to_numpy())
+        return Batch(cohort, np.ones(len(cohort), dtype=bool), site or ALL_SITES)
+
+    def population(
+        self, rules: "AnyRules", as_of: date, notes: list[Note]
+    ) -> Iterator[tuple[np.ndarray, Features, np.ndarray | None]]:
+        return population(self.study, self._own(rules, EventRules), as_of, notes)
+
+    def _cohort_by(self, rules: "AnyRules") -> Cohort:
+        return build_cohort(self.study, rules=self._own(rules, EventRules))[0]

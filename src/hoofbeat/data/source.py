@@ -1,0 +1,111 @@
+"""The one interface to a study's data, so that nothing above asks whether it has extracts or dated records."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic
+
+import numpy as np
+
+from hoofbeat.cohort import Cohort, Features, Note
+from hoofbeat.errors import InputError
+from hoofbeat.study.records import RecordsDesign
+from hoofbeat.study.schema import Design, Study
+
+if TYPE_CHECKING:
+    from hoofbeat.data.harmonising import Harmonised
+    from hoofbeat.data.harmonising.rules import Rules
+    from hoofbeat.data.records.rules import EventRules
+
+    AnyRules = Rules | EventRules
+
+ALL_SITES = "all"
+
+
+@dataclass(frozen=True)
+class OutcomeDefinition:
+    """What makes a case, and so what a risk is the risk of."""
+
+    text: str
+    key: str
+    """Equal for two definitions that differ only in spelling or order."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """New rows, read by a model's rules."""
+
+    cohort: Cohort
+    has_outcome: np.ndarray
+    """Where it is false, the cohort's outcome means nothing."""
+    site: str
+    has_ids: bool = True
+
+
+class Source(ABC, Generic[Design]):
+    """The rules say how raw data becomes features. Training drafts them, and a model keeps its own."""
+
+    kind: ClassVar[str]
+    row_columns: ClassVar[dict[str, str]] = {}
+    """Which further columns of `Cohort.rows` say who a row is, by their headings in a written table."""
+    values_identify_rows: ClassVar[bool] = False
+    """Whether a patient has the same features in every export, and so can be recognised by them."""
+
+    def __init__(self, study: Study[Design]) -> None:
+        self.study = study
+
+    @property
+    def has_ids(self) -> bool:
+        return True
+
+    @abstractmethod
+    def files(self) -> list[Path]: ...
+
+    @abstractmethod
+    def outcome(self) -> OutcomeDefinition: ...
+
+    @abstractmethod
+    def cohort(self, suite_path: Path) -> "tuple[Cohort, AnyRules]":
+        """The checked rows to train on, and the rules that made their features."""
+
+    def finish_rules(self, rules: Any, development: Cohort, held_out_risk: np.ndarray) -> "AnyRules":
+        """The rules as a model should keep them, once its held-out risks are known."""
+        return rules
+
+    @abstractmethod
+    def features_for(self, rules: "AnyRules", cohort: Cohort, rows: np.ndarray) -> Features:
+        """These rows of the study's cohort, read again by a model's rules, whose units and inputs may differ."""
+
+    def read_file(self, rules: "AnyRules", path: Path, site: str | None) -> "tuple[Batch, Harmonised]":
+        """A new table, with one row for each patient or visit."""
+        raise self._refusal("it cannot take a table. Use `predict --as-of DATE`, or `monitor --since DATE`")
+
+    def read_since(self, rules: "AnyRules", since: date, site: str | None) -> Batch:
+        """Today's cohort, drawn as the model's own was, from an index date on."""
+        raise self._refusal("--since does not apply. Give the file to compare")
+
+    def population(
+        self, rules: "AnyRules", as_of: date, notes: list[Note]
+    ) -> Iterator[tuple[np.ndarray, Features, np.ndarray | None]]:
+        """Everyone who could be screened on a date: batches of IDs, features and, if matched, log-odds offsets."""
+        raise self._refusal("--as-of does not apply. Give the file to score")
+
+    def _own(self, rules: "AnyRules", expected: type) -> Any:
+        if not isinstance(rules, expected):
+            raise self._refusal("it cannot use this model, which was trained on another kind of data")
+        return rules
+
+    def _refusal(self, reason: str) -> InputError:
+        return InputError(f"{self.study.name!r} uses {self.kind}, so {reason}.")
+
+
+def source_of(study: Study[Any]) -> Source:
+    if isinstance(study.data, RecordsDesign):
+        from hoofbeat.data.records.source import RecordsSource
+
+        return RecordsSource(study)
+    from hoofbeat.data.extracts.source import ExtractsSource
+
+    return ExtractsSource(study)

@@ -1,0 +1,105 @@
+"""Refuses new rows whose column seems to be in another unit or coding than the development data's.
+
+Sicker patients move a column too. But they move it towards higher risks, they stay within the range of the development
+cases, and they seldom move it by just the factor between two units.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from hoofbeat.cohort import Features
+from hoofbeat.data.harmonising.rules import VariableRule
+from hoofbeat.data.problems import Problem, listed, refuse, variable_line
+from hoofbeat.data.site_units import Guess, unit_guesses
+from hoofbeat.validation.drift.bins import Distribution
+
+if TYPE_CHECKING:
+    from hoofbeat.model.finished import Model
+
+_FEWEST_VALUES = 3
+_FEWEST_TO_COMPARE = 10  # fewer values count only if all of them lie outside the development range
+_MOST_ROWS = 2_000
+_STANDARD_ERRORS = 4
+_LEAST_FACTOR = 1.5
+_EXACT_FIT = np.log(1.3)
+_FEW_LEVELS = 10  # with more, as with wards or postcodes, new ones are ordinary
+_UNKNOWN_SHARE = 0.2
+
+
+def refuse_misread_inputs(
+    model: "Model", features: Features, stated_units: Collection[str], differ: Collection[str], where: str
+) -> None:
+    """`stated_units` are the inputs whose unit came with the rows, and `differ` those said to differ for real."""
+    rules, known, problems = model.require_extracts(), model.contract.known_values, []
+    if len(features) > _MOST_ROWS:
+        features = features.take(np.random.default_rng(0).choice(len(features), _MOST_ROWS, replace=False))
+    for rule in rules.predictors:
+        seen = model.contract.profile.variables.get(rule.name)
+        made_from = rules.derived[rule.name].sources if rule.name in rules.derived else (rule.name,)
+        if seen is None or rule.name in differ or all(name in stated_units or name in differ for name in made_from):
+            continue
+        if rule.name in known:
+            cause = _other_coding(features.dense[rule.name], known[rule.name], seen)
+            fix = "Translate them with `recode` in the site's extract."
+        else:
+            cause = len(features) >= _FEWEST_VALUES and _other_unit(model, features, rule, seen)
+            fix = f'Put their unit in the header, as in "{rule.name} ({rule.unit})", or in the site\'s `units`.'
+            fix = fix if rule.unit else "The study gave it no unit, so convert them to the development data's."
+        if cause:
+            real = f"add {variable_line(rule.name, 'sites_differ: true')} (from Python, `differ=[{rule.name!r}]`)"
+            problems.append(Problem(f"{where}, {rule.name}: {cause}", f"{fix} If the difference is real, {real}."))
+    refuse(problems)
+
+
+def _other_coding(values: pd.Series, known: tuple[str, ...], seen: Distribution) -> str | None:
+    counts = {f"{value:g}" if isinstance(value, float) else value: n for value, n in values.value_counts().items() if n}
+    unknown, given = sum(n for value, n in counts.items() if value not in known), sum(counts.values())
+    had_rare_labels = seen.levels is not None and seen.counts[-2] > _UNKNOWN_SHARE / 4 * sum(seen.counts[:-1])
+    if unknown < _FEWEST_VALUES or not 0 < len(known) <= _FEW_LEVELS or had_rare_labels:
+        return None
+    is_renamed = unknown > _UNKNOWN_SHARE * given and not counts.keys() >= set(known)
+    if is_renamed or unknown > given / 2:
+        return f"{unknown / given:.0%} of the values are none that the model knows ({listed(known)})."
+    return None
+
+
+def _other_unit(model: "Model", features: Features, rule: VariableRule, seen: Distribution) -> str | None:
+    """Compares the new values' quantiles with the bins' edges, which are all that a model keeps of the old ones."""
+    values = features.dense[rule.name].dropna().to_numpy()
+    if len(values) < _FEWEST_VALUES or len(seen.cuts) < 3 or seen.cuts[0] <= 0:
+        return None
+    shares = np.cumsum(seen.counts[:-2]) / sum(seen.counts[:-1])
+    ours, theirs = np.quantile(values, shares), np.array(seen.cuts)
+    spread = np.polyfit(ndtri(shares), np.log(theirs), 1)[0]  # the standard deviation of the logarithm
+    if (positive := ours > 0).mean() < 0.5:
+        return None
+
+    def log_ratio(quantiles: np.ndarray) -> float:
+        return float(np.median(np.log(np.maximum(quantiles, 1e-300) / theirs)[positive]))
+
+    shift, (low, high) = log_ratio(ours), model.contract.ranges[rule.name]
+    gap, outside = abs(shift), np.mean((values < low) | (values > high))
+    error = 1.25 * spread * np.sqrt(1 / len(values) + 1 / sum(seen.counts[:-1]))
+    if gap < max(np.log(_LEAST_FACTOR), spread, _STANDARD_ERRORS * error):
+        return None
+    if len(values) < _FEWEST_TO_COMPARE and outside < 1:
+        return None
+    factor = f"{float(f'{np.exp(gap):.2g}'):,g}"
+    cause = f"the values are about {factor} times {'larger' if shift > 0 else 'smaller'} than in the development data"
+    guesses = [guess for guess in unit_guesses(rule) if guess.theirs == (rule.unit or guess.theirs)]
+    best = min(guesses, key=lambda guess: round(abs(log_ratio(guess.convert(ours))), 3), default=None)
+    left = abs(log_ratio(best.convert(ours))) if best else gap
+    is_clear = left < _EXACT_FIT or outside > 0.1
+    if best and left < gap / 2 and (is_clear or _seem_healthier(model, features, rule.name, best)):
+        return f"{cause}, as if they were in {best.ours or 'another unit'}."
+    return f"{cause}, as if they were in another unit." if outside > 0.5 and gap > 6 * spread else None
+
+
+def _seem_healthier(model: "Model", features: Features, name: str, guess: Guess) -> bool:
+    converted = replace(features, dense=features.dense.assign(**{name: guess.convert(features.dense[name].to_numpy())}))
+    return bool(model.risk(features).mean() < model.risk(converted).mean())
