@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -66,4 +67,6 @@ def test_the_covid_example_takes_the_san_raffaele_rows(public_data, tmp_path, mo
     monkeypatch.chdir(tmp_path)
     shutil.copy(ROOT / "examples" / "covid.yaml", tmp_path)
     (tmp_path / "data").symlink_to(public_data)
-    assert "san_raffaele development 1,624 1,624 786" in run_here("check", "covid.yaml")
+    found = re.findall(r"san_raffaele (development|gate) ([\d,]+) [\d,]+ (\d+)", run_here("check", "covid.yaml"))
+    assert sorted(role for role, _, _ in found) == ["development", "gate"]
+    assert [sum(int(line[at].replace(",", "")) for line in found) for at in (1, 2)] == [1624, 786]

@@ -11,6 +11,7 @@ import hoofbeat
 from hoofbeat.registry import store
 from hoofbeat.registry.decisions import decisions_on
 from hoofbeat.registry.versions import aliases, all_versions, load_model, run_of
+from hoofbeat.study.loading import load_study
 from tests.data.records.studies import simulated_claims
 from tests.flows.studies import hospital, run_here, summary_in, wait_for, write_study
 
@@ -44,7 +45,7 @@ def test_a_better_version_is_promoted_served_and_rolled_back_and_a_worse_one_ref
     from hoofbeat.serving.following import Follower
 
     assert "Version 1 is now the champion" in run_here("promote", study, "--model", 1)
-    follower = Follower(load_study("study.yaml"))
+    follower = Follower(load_study(study))
     with follower.following(), TestClient(create_app(follower), base_url="http://127.0.0.1") as client:
 
         def served(version):
@@ -163,7 +164,6 @@ def test_without_the_record_of_whom_a_version_saw_the_gate_refuses(study, worksp
 
 def test_the_gates_patients_cannot_change_the_model(workspace):
     from hoofbeat.flows.inputs import read_inputs
-    from hoofbeat.study.loading import load_study
 
     inputs = read_inputs(load_study(write_study(workspace, SITES, gate={"fraction": 0.3})))
     gate = inputs.cohort.positions("gate")

@@ -41,7 +41,7 @@ def test_a_reloaded_model_gives_the_same_answers(model, tmp_path):
 
 def test_a_later_format_asks_for_an_upgrade(model, tmp_path):
     model.save(tmp_path / "model")
-    (tmp_path / "model" / "contract.json").write_text(json.dumps({"format": 2}))
+    (tmp_path / "model" / "contract.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(InputError, match="Upgrade"):
         Model.load(tmp_path / "model")
 

@@ -31,7 +31,7 @@ def promote(
     from hoofbeat.flows import promoting
     from hoofbeat.flows.inputs import read_cohort
 
-    decision = promoting.promote(design, read_cohort(design)[0], version, reason)
+    decision = promoting.promote(design, read_cohort(design, quick=True)[0], version, reason)
     _print_decision(decision)
     if decision.action == "refused":
         raise typer.Exit(SAID_NO)

@@ -67,8 +67,11 @@ class Source(ABC, Generic[Design]):
     def outcome(self) -> OutcomeDefinition: ...
 
     @abstractmethod
-    def cohort(self, suite_path: Path) -> "tuple[Cohort, AnyRules]":
-        """The checked rows to train on, and the rules that made their features."""
+    def cohort(self, suite_path: Path, quick: bool = False) -> "tuple[Cohort, AnyRules]":
+        """The checked rows to train on, and the rules that made their features.
+
+        `quick` makes the same checks, but loads Great Expectations only if an expectation is not clearly met.
+        """
 
     def finish_rules(self, rules: Any, development: Cohort, held_out_risk: np.ndarray) -> "AnyRules":
         """The rules as a model should keep them, once its held-out risks are known."""

@@ -25,8 +25,8 @@ class Inputs:
     splits: list[Split]
 
 
-def read_cohort(study: Study) -> "tuple[Cohort, Rules | EventRules]":
-    cohort, rules = source_of(study).cohort(expectations_file(study.name))
+def read_cohort(study: Study, quick: bool = False) -> "tuple[Cohort, Rules | EventRules]":
+    cohort, rules = source_of(study).cohort(expectations_file(study.name), quick)
     return set_gate_aside(cohort, study), rules
 
 

@@ -9,6 +9,7 @@ from hoofbeat.registry import promotion, store
 from hoofbeat.registry.decisions import Decision
 from hoofbeat.registry.versions import Which, run_of
 from hoofbeat.study.schema import Study
+from hoofbeat.workspace import workspace_folder
 
 
 def promote(study: Study, cohort: Cohort, which: Which = "challenger", override: str | None = None) -> Decision:
@@ -29,7 +30,7 @@ def _mark_reports(name: str, version: int, sites: list[str]) -> None:
             client.download_artifacts(run_id, file, scratch)
         mark_used(read_summary(Path(scratch)), Path(scratch), sites)
         client.log_artifacts(run_id, scratch)
-    folder = Path(client.get_run(run_id).data.tags["results"])
+    folder = workspace_folder() / client.get_run(run_id).data.tags["results"]
     with store.workspace_lock():
         if (folder / SUMMARY).exists() and (folder / REPORT).exists():
             summary = read_summary(folder)

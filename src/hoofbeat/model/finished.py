@@ -98,6 +98,11 @@ class Model:
         return self.fitted.holds_rows
 
     @property
+    def takes_tables(self) -> bool:
+        """False for a model of dated records, whose features no raw table holds."""
+        return isinstance(self.contract.rules, Rules)
+
+    @property
     def outcome(self) -> str | None:
         """What a risk is the risk of."""
         return self.contract.outcome.text if self.contract.outcome else None
@@ -162,7 +167,7 @@ class Model:
         --------
         >>> model.predict(pd.DataFrame({"age": [61], "crp": ["<0.5"]}))["risk"]  # doctest: +SKIP
         """
-        if not isinstance(self.contract.rules, Rules):
+        if not self.takes_tables:
             return self._predict_from_features(raw)
         harmonised = self.harmonise(raw, extract)
         refuse_misread_inputs(self, harmonised.features, harmonised.stated_units, differ, "The table")
@@ -172,7 +177,11 @@ class Model:
         if absent := [name for name in self.contract.columns if name not in table]:
             raise InputError(f"The table has no column for {listed(absent)}.")
         inputs = table[list(self.contract.columns)].reset_index(drop=True)
-        numbers = inputs.select_dtypes("number")  # any of them may be a code's
+        names = [name for name, kind in self.contract.columns.items() if kind == "number"]  # any may be a code's
+        numbers = inputs[names].apply(pd.to_numeric, errors="coerce").astype(float)
+        if unread := [name for name in names if (numbers[name].isna() & inputs[name].notna()).any()]:
+            raise InputError(f"{listed(unread)} must hold numbers or blanks, as `hoofbeat check --out` writes them.")
+        inputs[names] = numbers
         features = Features(inputs, csr_array(numbers.fillna(0).to_numpy(float)), tuple(numbers))
         return pd.DataFrame({"risk": self.risk(features)}, index=table.index)
 

@@ -14,6 +14,8 @@ from scipy.special import ndtri
 
 from hoofbeat.cohort import Features
 from hoofbeat.data.harmonising.rules import VariableRule
+from hoofbeat.data.labs.units import Conversion
+from hoofbeat.data.names import category_label
 from hoofbeat.data.problems import Problem, listed, refuse, variable_line
 from hoofbeat.data.site_units import Guess, unit_guesses
 from hoofbeat.validation.drift.bins import Distribution
@@ -44,7 +46,10 @@ def refuse_misread_inputs(
         if seen is None or rule.name in differ or all(name in stated_units or name in differ for name in made_from):
             continue
         if rule.name in known:
-            cause = _other_coding(features.dense[rule.name], known[rule.name], seen)
+            left_out = rules.exclude[rule.name].values if rule.name in rules.exclude else ()
+            cause = rule.name not in rules.include and _other_coding(
+                features.dense[rule.name], known[rule.name], seen, left_out
+            )
             fix = "Translate them with `recode` in the site's extract."
         else:
             cause = len(features) >= _FEWEST_VALUES and _other_unit(model, features, rule, seen)
@@ -56,13 +61,18 @@ def refuse_misread_inputs(
     refuse(problems)
 
 
-def _other_coding(values: pd.Series, known: tuple[str, ...], seen: Distribution) -> str | None:
-    counts = {f"{value:g}" if isinstance(value, float) else value: n for value, n in values.value_counts().items() if n}
-    unknown, given = sum(n for value, n in counts.items() if value not in known), sum(counts.values())
+def _other_coding(
+    values: pd.Series, known: tuple[str, ...], seen: Distribution, left_out: tuple[str, ...]
+) -> str | None:
+    """Values that the study `left_out` are unknown to the model, but no sign of another coding."""
+    counts = {category_label(str(value)): n for value, n in values.value_counts().items() if n}
+    counts = {label: n for label, n in counts.items() if label not in map(category_label, left_out)}
+    labels = set(map(category_label, known))
+    unknown, given = sum(n for value, n in counts.items() if value not in labels), sum(counts.values())
     had_rare_labels = seen.levels is not None and seen.counts[-2] > _UNKNOWN_SHARE / 4 * sum(seen.counts[:-1])
     if unknown < _FEWEST_VALUES or not 0 < len(known) <= _FEW_LEVELS or had_rare_labels:
         return None
-    is_renamed = unknown > _UNKNOWN_SHARE * given and not counts.keys() >= set(known)
+    is_renamed = unknown > _UNKNOWN_SHARE * given and not counts.keys() >= labels
     if is_renamed or unknown > given / 2:
         return f"{unknown / given:.0%} of the values are none that the model knows ({listed(known)})."
     return None
@@ -92,10 +102,11 @@ def _other_unit(model: "Model", features: Features, rule: VariableRule, seen: Di
     factor = f"{float(f'{np.exp(gap):.2g}'):,g}"
     cause = f"the values are about {factor} times {'larger' if shift > 0 else 'smaller'} than in the development data"
     guesses = [guess for guess in unit_guesses(rule) if guess.theirs == (rule.unit or guess.theirs)]
-    best = min(guesses, key=lambda guess: round(abs(log_ratio(guess.convert(ours))), 3), default=None)
-    left = abs(log_ratio(best.convert(ours))) if best else gap
+    guesses.append(Guess(Conversion(10.0 ** -round(shift / np.log(10)))))
+    best = min(guesses, key=lambda guess: round(abs(log_ratio(guess.convert(ours))), 3))
+    left = abs(log_ratio(best.convert(ours)))
     is_clear = left < _EXACT_FIT or outside > 0.1
-    if best and left < gap / 2 and (is_clear or _seem_healthier(model, features, rule.name, best)):
+    if left < gap / 2 and (is_clear or _seem_healthier(model, features, rule.name, best)):
         return f"{cause}, as if they were in {best.ours or 'another unit'}."
     return f"{cause}, as if they were in another unit." if outside > 0.5 and gap > 6 * spread else None
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from hoofbeat.cohort import Cohort, Note
 from hoofbeat.data.extracts.assembling import assemble, choose_rows
 from hoofbeat.data.extracts.drafting.draft import Draft, draft_rules
-from hoofbeat.data.extracts.files import open_sources
-from hoofbeat.data.extracts.guards import categories, entries, leaks, outcomes, patients, units, unusable
+from hoofbeat.data.extracts.files import open_extracts
+from hoofbeat.data.extracts.guards import categories, entries, outcomes, patients, row_numbers, units, unusable
 from hoofbeat.data.harmonising.rules import Rules
+from hoofbeat.data.leaks import find_leaks
 from hoofbeat.data.problems import Problem, refuse
 from hoofbeat.study.schema import ExtractsStudy
 
@@ -32,13 +33,13 @@ def read_extracts(study: ExtractsStudy) -> tuple[Cohort, Rules]:
 
 def inspect_extracts(study: ExtractsStudy) -> Inspection:
     """As `read_extracts`, but what the guards find is returned and not raised."""
-    sources = open_sources(study)
-    draft = draft_rules(study, sources)
-    parts = [choose_rows(source, draft.rules) for source in sources]
+    files = open_extracts(study)
+    draft = draft_rules(study, files)
+    parts = [choose_rows(file, draft.rules) for file in files]
     found = [*entries.check(study, draft, parts), *outcomes.check(study, parts)]
     cohort = assemble(study, draft.rules, parts, draft.notes)
-    if not any(isinstance(one, Problem) and one.column == getattr(study.data.outcome, "column", None) for one in found):
-        found += leaks.check(study, draft, parts, cohort)
+    if not any(isinstance(one, Problem) and one.column == study.data.outcome.column for one in found):
+        found += [*find_leaks(cohort, study.data.variables), *row_numbers.check(draft, parts)]
     found += patients.check(study, draft, parts, cohort)
     found += units.check(study, draft.rules, parts)
     found += categories.check(cohort)

@@ -19,6 +19,7 @@ from hoofbeat.data.names import name_key
 from hoofbeat.data.reading import read_table
 from hoofbeat.data.source import ALL_SITES, Batch, OutcomeDefinition, Source
 from hoofbeat.errors import InputError
+from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.study.extracts import Extract, ExtractsDesign
 
 if TYPE_CHECKING:
@@ -41,9 +42,11 @@ class ExtractsSource(Source[ExtractsDesign]):
         text = f"{outcome.column} = {' or '.join(outcome.positive)}" if outcome.positive else outcome.column
         return OutcomeDefinition(text, f"{name_key(outcome.column)} {sorted(case_labels(outcome))}")
 
-    def cohort(self, suite_path: Path) -> tuple[Cohort, Rules]:
+    def cohort(self, suite_path: Path, quick: bool = False) -> tuple[Cohort, Rules]:
         cohort, rules = read_extracts(self.study)
-        return replace(cohort, notes=(*cohort.notes, *check_expectations(cohort, rules, suite_path))), rules
+        policy = DisclosurePolicy(self.study.privacy.smallest_count)
+        notes = check_expectations(cohort, rules, suite_path, policy, quick)
+        return replace(cohort, notes=(*cohort.notes, *notes)), rules
 
     def features_for(self, rules: "AnyRules", cohort: Cohort, rows: np.ndarray) -> Features:
         own: Rules = self._own(rules, Rules)

@@ -38,8 +38,8 @@ class RecordsSource(Source[RecordsDesign]):
         lists = {name: sorted({code.upper().replace(".", "") for code in codes}) for name, codes in cases.of.items()}
         return OutcomeDefinition(f"a record of {text}{within}", f"{sorted(lists.items())} {cases.at_least}{within}")
 
-    def cohort(self, suite_path: Path) -> tuple[Cohort, EventRules]:
-        return build_cohort(self.study, suite_path)
+    def cohort(self, suite_path: Path, quick: bool = False) -> tuple[Cohort, EventRules]:
+        return build_cohort(self.study, suite_path, quick=quick)
 
     def finish_rules(self, rules: EventRules, development: Cohort, held_out_risk: np.ndarray) -> EventRules:
         return rules.recalibrated(development, held_out_risk)
