@@ -9,7 +9,7 @@ from hoofbeat.data.records.codes import standard
 from hoofbeat.data.records.formats.mappings import FileMapping, TableMapping
 from hoofbeat.data.records.loading.bad_rows import BadRows, report_bad_rows
 from hoofbeat.data.records.loading.times import read_other_dates, select_with_times
-from hoofbeat.data.records.sql.database import YEAR, Database, new_name, one_row
+from hoofbeat.data.records.sql.database import YEAR, Database, new_name, one_row, shortened
 from hoofbeat.data.records.sql.files import reading
 from hoofbeat.errors import InputError
 from hoofbeat.study.schema import RecordsStudy
@@ -66,7 +66,7 @@ def load_source(
         usable = f"wanted AND person IS NOT NULL AND date IS NOT NULL AND {filled}"
         selects.append(f'SELECT file, "row", person, date AS time, {roles} FROM {table} WHERE {usable}')
     database.execute(f"CREATE VIEW {view} AS {' UNION ALL '.join(selects)}")
-    codes = _codes(database, name, view, mapping)
+    codes = _codes(database, name, view, mapping, study.privacy.smallest_count)
     if codes.empty:
         notes.append(Note(f"{name} has no usable record.", "warning"))
     return LoadedSource(mapping, table, view, codes), notes
@@ -89,13 +89,18 @@ def _select(number: int, file: FileMapping, study: RecordsStudy) -> str:
         f'{file.raw.row} AS "row"',
         f"{file.fields['patient'].id} AS patient",
         f"{file.wanted} AS wanted",
-        *(f"{sql} AS {role}_{at}" for at, record in enumerate(file.records) for role, sql in record.items()),
+        *(f"{shortened(sql)} AS {role}_{at}" for at, record in enumerate(file.records) for role, sql in record.items()),
     ]
     return select_with_times(columns, {"date": file.fields["date"]}, file.raw.relation, study.data.elapsed)
 
 
-def _codes(database: Database, name: str, view: str, mapping: TableMapping) -> pd.DataFrame:
-    own = f"SELECT code, min(label) AS label FROM {view} GROUP BY code LIMIT {MOST_CODES + 1}"
+def _codes(database: Database, name: str, view: str, mapping: TableMapping, smallest_count: int) -> pd.DataFrame:
+    """Labels go into models and reports. Where a code's vary, they may be free text about one patient."""
+    labelled = view
+    if "label" in mapping.files[0].records[0]:
+        is_shared = f"count(*) OVER (PARTITION BY code) = 1 OR count(DISTINCT person) >= {smallest_count}"
+        labelled = f"(SELECT code, CASE WHEN {is_shared} THEN label END AS label FROM {view} GROUP BY code, label)"
+    own = f"SELECT code, min(label) AS label FROM {labelled} GROUP BY code LIMIT {MOST_CODES + 1}"
     query = f"SELECT *, NULL::VARCHAR AS analyte FROM ({own})"
     if mapping.code_names:
         named = f"({own}) LEFT JOIN {mapping.code_names} AS names USING (code)"

@@ -6,7 +6,7 @@ import pandas as pd
 from hoofbeat.data.dates import parse_dates
 from hoofbeat.data.labs.values import BLANKS
 from hoofbeat.data.records.formats.mappings import TableMapping
-from hoofbeat.data.records.sql.database import DAY, Database, register
+from hoofbeat.data.records.sql.database import DAY, Database, register, shortened
 from hoofbeat.data.records.sql.raw_table import Column
 from hoofbeat.errors import InputError
 from hoofbeat.study.sources import Elapsed
@@ -32,7 +32,7 @@ def _time_and_text(column: Column, name: str, elapsed: Elapsed | None) -> str:
         # The first 19 characters leave out the time zone: a record's day is the one on the wall where it was made.
         is_iso = f"{text} LIKE '____-__-__%' AND NOT (ends_with({text}, 'M') OR ends_with({text}, 'm'))"
         time = f"CASE WHEN {is_iso} THEN epoch_ms(TRY_CAST(left({text}, 19) AS TIMESTAMP)) // 1000 END"
-    return f'{time} AS "{name}", {text} AS {name}_text'
+    return f'{time} AS "{name}", {shortened(text)} AS {name}_text'
 
 
 def read_other_dates(database: Database, table: str, name: str, mapping: TableMapping, elapsed: Elapsed | None) -> None:

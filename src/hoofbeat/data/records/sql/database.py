@@ -11,6 +11,7 @@ from uuid import uuid4
 import duckdb
 from filelock import FileLock, Timeout
 
+from hoofbeat.errors import InputError
 from hoofbeat.workspace import make_private
 
 Database = duckdb.DuckDBPyConnection
@@ -18,6 +19,7 @@ DAY = 86_400
 YEAR = 365.25 * DAY
 """Times are seconds since 1970 throughout, or since a person's start where the study's times are elapsed."""
 
+_LONGEST_TEXT = 255
 _SETTINGS: dict[str, Any] = {
     "memory_limit": "2GB",
     "autoinstall_known_extensions": False,
@@ -41,6 +43,11 @@ def open_database(parent: Path) -> Iterator[Database]:
                 database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
                 database.execute("PRAGMA disable_checkpoint_on_shutdown")
                 yield database
+        except duckdb.OutOfMemoryException:
+            raise InputError(
+                "The records do not fit in memory. Check that no column holds very long texts, and that the disk of "
+                "the workspace has room."
+            ) from None
         except RuntimeError as error:
             if "interrupted" not in str(error):
                 raise
@@ -84,6 +91,11 @@ def literal(text: Any) -> str:
     'St Mary''s'
     """
     return "NULL" if text is None else "'" + str(text).replace("'", "''") + "'"
+
+
+def shortened(text: str) -> str:
+    """SQL for a text's beginning. A small packed file can repeat a long text until it fills the memory."""
+    return f"left({text}, {_LONGEST_TEXT})"
 
 
 def identifier(name: str) -> str:

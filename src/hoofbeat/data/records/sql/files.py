@@ -3,6 +3,7 @@
 import glob
 import gzip
 import re
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -25,6 +26,7 @@ from hoofbeat.study.sources import Source, Table
 LARGEST_READ_WHOLE = 20_000_000
 """Bytes. A larger text file is streamed."""
 _USUAL_COMPRESSION = 5
+_MOST_UNPACKED = 100_000_000
 _TEXT = (".csv", ".tsv", ".txt", ".psv", ".gz")
 _PARQUET = (".parquet", ".pq")
 _BLANKS = [
@@ -33,7 +35,15 @@ _BLANKS = [
     *(case(word) for word in sorted(BLANKS - {"na"}) if "n" in word for case in (str.lower, str.upper)),
 ]
 """NA is blank too, except as the code of a lab result, where it is sodium."""
-_UNREADABLE = (duckdb.InvalidInputException, duckdb.IOException, duckdb.ConversionException, pa.ArrowInvalid, OSError)
+_UNREADABLE = (
+    duckdb.InvalidInputException,
+    duckdb.IOException,
+    duckdb.ConversionException,
+    pa.ArrowInvalid,
+    OSError,
+    EOFError,
+    zlib.error,
+)
 
 
 def files_at(path: Path, suffixes: Sequence[str] = (*_TEXT, *_PARQUET, ".xlsx")) -> list[Path]:
@@ -91,7 +101,7 @@ def _query(database: Database, extract: Extract, is_vocabulary: bool) -> tuple[s
     if suffix in _PARQUET:
         scan = f"read_parquet({exact(path)}, file_row_number = true, hive_partitioning = false)"
         return f"SELECT * EXCLUDE (file_row_number), file_row_number + 1 AS _row FROM {scan}", {}
-    if suffix in _TEXT and path.stat().st_size * (_USUAL_COMPRESSION if suffix == ".gz" else 1) > LARGEST_READ_WHOLE:
+    if suffix in _TEXT and _is_large(path):
         with (gzip.open if suffix == ".gz" else open)(path, "rb") as file:
             # OHDSI's vocabulary downloads have tabs, and their quotation marks are part of the names.
             quote = literal("" if is_vocabulary and b"\t" in file.read(100) else '"')
@@ -104,6 +114,15 @@ def _query(database: Database, extract: Extract, is_vocabulary: bool) -> tuple[s
     about, frame.attrs = frame.attrs, {}
     cells = pa.Table.from_pandas(frame.assign(_row=row_numbers(frame)), preserve_index=False)
     return f"FROM {register(database, cells)}", about
+
+
+def _is_large(path: Path) -> bool:
+    if path.suffix.lower() != ".gz":
+        return path.stat().st_size > LARGEST_READ_WHOLE
+    if path.stat().st_size * _USUAL_COMPRESSION > LARGEST_READ_WHOLE:
+        return True
+    with gzip.open(path) as file:  # a file that repeats itself unpacks to far more than usual
+        return file.seek(_MOST_UNPACKED) == _MOST_UNPACKED
 
 
 def exact(path: Path) -> str:
