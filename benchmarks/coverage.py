@@ -18,7 +18,7 @@ from scipy.special import ndtri
 from sklearn.metrics import roc_auc_score
 
 from hoofbeat.cohort import Cohort, Features, Variable, describe_rows
-from hoofbeat.report.held_out import HeldOut
+from hoofbeat.report.search_account import SearchAccount
 from hoofbeat.search.nested import run_search
 from hoofbeat.search.splits import plan_splits
 from hoofbeat.study.recipe import Recipe
@@ -62,7 +62,7 @@ def one_cohort(design: Design, seed: int, fresh: Cohort) -> dict[str, float]:
     recipe = Recipe.model_validate({"learners": ["logistic"], "seed": seed})
     search = run_search(cohort, plan_splits(cohort, recipe), recipe, "quick", jobs=1)
     truth = roc_auc_score(fresh.outcome, search.model.risk(fresh.features))
-    scored = HeldOut(cohort, search, cohort.clusters()).model_scored(recipe)
+    scored = SearchAccount(cohort, recipe, search).held_out.model_scored
     ours, usual = auc(scored), auc(replace(scored, inflation=1.0))
     return {
         "true AUC": truth,

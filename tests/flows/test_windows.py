@@ -2,10 +2,8 @@ from hoofbeat.flows.inputs import read_inputs
 from hoofbeat.flows.options import Options
 from hoofbeat.flows.watcher import Watcher
 from hoofbeat.flows.windows import compare_windows
-from hoofbeat.report.analysis import Analysis
-from hoofbeat.report.blocks import Section
-from hoofbeat.report.findings import Findings
-from hoofbeat.report.records_text import records_design
+from hoofbeat.report.design_text import design_of
+from hoofbeat.report.findings import gather
 from hoofbeat.search.nested import run_search
 from tests.data.records.studies import simulated_claims
 
@@ -15,12 +13,11 @@ def test_each_window_is_searched_on_the_same_rows_and_the_studys_own_gives_its_f
     keys = {"recipe": "claims", "learners": "lasso_logistic", "windows": ["2y", "1m"], "gate": {"fraction": 0.1}}
     inputs = read_inputs(simulated_claims(6000, rate=0.05, effect=6, **keys)[0])
     result = run_search(inputs.cohort, inputs.splits, inputs.study.search, "quick", jobs=1, store=tmp_path / "store")
-    analysis = Analysis(inputs.study, inputs.cohort, result, result.model.risk, {})
-    findings = Findings(analysis, [], None, [Section("model", "The model", [])])
+    findings = gather(inputs.study, inputs.cohort, result, result.model.risk, {})
 
     findings = compare_windows(findings, inputs, Options("quick", None, 1, None), tmp_path / "store", Watcher())
     short, own = findings.tables["windows"].to_dict("records")
     assert (short["Window"], own["Window"]) == ("30 days", "2 years")
-    assert own["AUC"] == analysis.internal.measures["auc"].value
+    assert own["AUC"] == findings.results.validation.main.measures["auc"].value
     assert short["Gain over the study's own high"] < 0  # a month seldom holds one of two claims a year
-    assert "pharmacy in the last 2 years and discharges at any time" in records_design(inputs.study)
+    assert "pharmacy in the last 2 years and discharges at any time" in design_of(inputs.study).text

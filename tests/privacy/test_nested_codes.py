@@ -7,6 +7,7 @@ from scipy import sparse
 
 from hoofbeat.cohort import Features
 from hoofbeat.privacy.nested_codes import telltale_codes
+from hoofbeat.privacy.policy import DisclosurePolicy
 
 PEOPLE = 400
 IS_CASE = np.arange(PEOPLE) < 100
@@ -15,7 +16,7 @@ IS_CASE = np.arange(PEOPLE) < 100
 def telltales(holders):
     table = np.column_stack([np.isin(np.arange(PEOPLE), list(people)) for people in holders.values()])
     features = Features(pd.DataFrame(index=range(PEOPLE)), sparse.csr_array(table * 2.0), tuple(holders))
-    return telltale_codes(features, IS_CASE)
+    return telltale_codes(features, IS_CASE, DisclosurePolicy())
 
 
 @pytest.mark.parametrize(

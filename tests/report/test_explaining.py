@@ -1,10 +1,11 @@
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from hoofbeat.report.results.explaining import _rows_for, explain
+from hoofbeat.validation.variables.explanations import _rows_for
 from tests.report.simulated import cohort_of, findings_of
 
 
@@ -39,14 +40,14 @@ def test_single_patients_files_are_their_owners_alone(written):
 
 
 def test_explanations_repeat_exactly(three_hospitals):
-    analysis = three_hospitals.analysis
-    again = explain(analysis.cohort, analysis.search, analysis.held_out, analysis.study.search)
-    assert again.shap.equals(analysis.explanations.shap)
-    assert again.lime.equals(analysis.explanations.lime)
+    results = three_hospitals.results
+    again = replace(results.search).explanations
+    assert again.shap.equals(results.search.explanations.shap)
+    assert again.lime.equals(results.search.explanations.lime)
 
 
 def test_the_rows_explained_follow_the_budget_within_limits(three_hospitals):
-    model = three_hospitals.analysis.search.model
+    model = three_hospitals.results.search.result.model
     counts = [_rows_for(rows * model.explain_cost, [model] * 2, fewest=60) for rows in (1, 500.5, 10**6)]
     assert counts == [30, 250, 1000]
 

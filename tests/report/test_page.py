@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from hoofbeat.report.marks import mark_sites_used
+from hoofbeat.report.used_sites import mark_sites_used
 from hoofbeat.report.writing import write_report
 from tests.report.simulated import findings_of, flags
 
@@ -51,10 +51,10 @@ def test_the_page_is_offline_quiet_and_unclipped(browser, request, report, tmp_p
     assert page.evaluate(CLIPPED_IN_FIGURE) == []
 
 
-def test_the_verdict_fits_the_first_screen(browser, written):
+def test_the_answers_fit_the_first_screen(browser, written):
     page = browser.new_page(viewport={"width": 1280, "height": 800})
     page.goto(f"file://{written / 'report.html'}", timeout=120_000)
-    box = page.locator("#verdict").bounding_box()
+    box = page.locator("#first-screen").bounding_box()
     assert box["y"] + box["height"] <= 800
     assert "Model version 3" in page.inner_text("header")
 

@@ -34,15 +34,15 @@ def test_recalibration_gains_where_risks_are_off(three_hospitals):
 
 
 def test_a_subgroups_auc_is_scikit_learns(three_hospitals):
-    setting, table = three_hospitals.analysis.internal, three_hospitals.tables["subgroups"]
-    women = (three_hospitals.analysis.cohort.features.dense["sex"] == "F").to_numpy()[setting.rows]
+    setting, table = three_hospitals.results.validation.main, three_hospitals.tables["subgroups"]
+    women = (three_hospitals.results.validation.cohort.features.dense["sex"] == "F").to_numpy()[setting.rows]
     (row,) = table.query("Subgroup == 'sex: F' and Setting == 'Cross-validation'").index
     assert table.loc[row, "AUC"] == round(roc_auc_score(setting.scored.outcome[women], setting.scored.risk[women]), 2)
     assert table["Subgroup"].str.startswith("age: ").sum() == 6
 
 
 def test_selection_frequency_counts_the_outer_training_sets(three_hospitals):
-    splits = [result for result in three_hospitals.analysis.search.splits if result.split.scheme == "cv"]
+    splits = [result for result in three_hospitals.results.search.result.splits if result.split.scheme == "cv"]
     table = three_hospitals.tables["selection_frequency"].set_index("Variable")["chi2 + logistic"]
     for name, share in table.items():
         assert share == np.mean([name in result.features["chi2 + logistic"] for result in splits])
@@ -67,10 +67,9 @@ def test_dates_are_given_only_as_the_years_of_most_rows(three_hospitals):
     dates = pd.Series(pd.date_range("2018-01-01", periods=640, freq="2D")).mask(
         lambda days: days.index == 0, pd.Timestamp("1999-05-17")
     )
-    analysis = three_hospitals.analysis
-    checklist = (
-        paper(replace(analysis, cohort=with_rows(analysis.cohort, date=dates))).blocks[-1].frame.set_index("Item")
-    )
+    results = three_hospitals.results
+    dated = replace(results.validation, cohort=with_rows(results.validation.cohort, date=dates))
+    checklist = paper(replace(results, validation=dated)).blocks[-1].frame.set_index("Item")
     assert checklist.loc["5b Dates", "From this run"].endswith("the years 2018 to 2020.")
 
 
@@ -87,7 +86,7 @@ def test_a_look_alike_condition_is_found_out():
     assert any("Against lupus" in text for answer in findings.answers for text in [answer.short, *answer.details])
     at_east = cohort.take(((cohort.rows["site"] == "east") & ((outcome == 1) | alike)).to_numpy())
     assert table["east", "lupus"] == round(
-        roc_auc_score(at_east.outcome, findings.analysis.risk_of(at_east.features)), 2
+        roc_auc_score(at_east.outcome, findings.results.validation.risk_of(at_east.features)), 2
     )
 
 
@@ -153,7 +152,7 @@ def test_correlations_are_spearmans_among_the_pairs_present():
 
 
 def test_every_site_has_its_counts_and_every_measure(three_hospitals):
-    counts = three_hospitals.analysis.cohort.rows.groupby("site", sort=False)["outcome"].agg(["sum", "size"])
+    counts = three_hospitals.results.validation.cohort.rows.groupby("site", sort=False)["outcome"].agg(["sum", "size"])
     assert three_hospitals.tables["sites"]["Cases / rows"].tolist() == [f"{a} / {b}" for a, b in counts.to_numpy()]
     north = three_hospitals.summary()["leave_one_site_out"]["sites"]["north"]
     assert three_hospitals.tables["sites_in_full"].loc[0, "MCC low"] == north["mcc_ci"][0]

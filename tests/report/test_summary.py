@@ -11,8 +11,8 @@ from tests.report.simulated import findings_of, hospitals, with_rows
 
 
 def held_out(findings, candidate=MODEL, scheme="cv"):
-    table = findings.analysis.search.predictions.query("candidate == @candidate and scheme == @scheme")
-    return table.assign(outcome=findings.analysis.cohort.outcome[table["row"]])
+    table = findings.results.search.result.predictions.query("candidate == @candidate and scheme == @scheme")
+    return table.assign(outcome=findings.results.validation.cohort.outcome[table["row"]])
 
 
 def aucs_by_fold(table):
@@ -20,9 +20,9 @@ def aucs_by_fold(table):
 
 
 def site_rows(findings, site):
-    cohort = findings.analysis.cohort
+    cohort = findings.results.validation.cohort
     part = cohort.take((cohort.rows["site"] == site).to_numpy())
-    return part.outcome, findings.analysis.risk_of(part.features)
+    return part.outcome, findings.results.validation.risk_of(part.features)
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,7 @@ def test_cross_validation_is_the_mean_of_folds(three_hospitals):
 
 
 def test_each_fold_is_judged_at_the_threshold_of_its_training_rows(three_hospitals):
-    thresholds = {r.split.fold: r.model.threshold for r in three_hospitals.analysis.search.splits}
+    thresholds = {r.split.fold: r.model.threshold for r in three_hospitals.results.search.result.splits}
     table = held_out(three_hospitals)
     expected = metrics.confusion_matrix(table["outcome"], table["risk"] >= table["fold"].map(thresholds)).ravel()
     assert [
@@ -58,10 +58,10 @@ def test_every_candidate_has_its_mean_and_its_pooled_auc(three_hospitals):
 
 
 def test_a_failed_pair_has_the_same_keys_and_no_figures(plain):
-    search = plain.analysis.search
+    search = plain.results.search.result
     failed = Candidate("all + tree", "pair", "all", "tree", {}, 0, (), "it ran out of memory")
     search = replace(search, candidates=(*search.candidates, failed))
-    findings = findings_of(plain.analysis.cohort, search, learners=["logistic", "tree"])
+    findings = findings_of(plain.results.validation.cohort, search, learners=["logistic", "tree"])
     first, *_, last = findings.summary()["candidates"]
     assert set(first) <= set(last)
     assert (last["auc"], last["auc_reason"]) == (None, "it failed: it ran out of memory")
@@ -78,7 +78,7 @@ def test_left_out_sites_are_scored_and_pooled(three_hospitals):
 
 @pytest.mark.parametrize("prevalence", [None, 0.02])
 def test_an_external_site_has_scikit_learns_figures(plain, prevalence):
-    findings = findings_of(plain.analysis.cohort, plain.analysis.search, prevalence=prevalence)
+    findings = findings_of(plain.results.validation.cohort, plain.results.search.result, prevalence=prevalence)
     summary, (outcome, risk) = findings.summary(), site_rows(findings, "east")
     east = summary["external"]["east"]
     assert (east["rows"], east["cases"]) == (180, outcome.sum())
@@ -91,7 +91,7 @@ def test_an_external_site_has_scikit_learns_figures(plain, prevalence):
 
 def test_a_prevalence_moves_the_threshold_and_the_ppv_but_flags_the_same_rows(plain):
     before = plain.summary()
-    findings = findings_of(plain.analysis.cohort, plain.analysis.search, prevalence=0.02)
+    findings = findings_of(plain.results.validation.cohort, plain.results.search.result, prevalence=0.02)
     after, found, cleared = findings.summary(), before["cv"]["sensitivity"], before["cv"]["specificity"]
     assert after["threshold"] == pytest.approx(
         expit(logit(before["threshold"]) + logit(0.02) - logit(before["cases"] / 460))
@@ -102,17 +102,17 @@ def test_a_prevalence_moves_the_threshold_and_the_ppv_but_flags_the_same_rows(pl
 
 
 def test_weights_imply_the_prevalence(plain):
-    cohort = plain.analysis.cohort
+    cohort = plain.results.validation.cohort
     weight = np.where(cohort.outcome == 1, 1.0, np.where(cohort.features.dense["sex"] == "F", 50, 200))
-    findings = findings_of(with_rows(cohort, weight=weight), plain.analysis.search)
-    rows, scored = findings.analysis.internal.rows, findings.analysis.internal.scored
+    findings = findings_of(with_rows(cohort, weight=weight), plain.results.search.result)
+    rows, scored = findings.results.validation.main.rows, findings.results.validation.main.scored
     expected = metrics.precision_score(scored.outcome, scored.flagged, sample_weight=weight[rows])
     assert findings.summary()["cv"]["ppv_at_prevalence"] == pytest.approx(expected)
     assert findings.summary()["cv"]["brier"] == plain.summary()["cv"]["brier"]
 
 
 def test_repeats_do_not_narrow_the_interval(plain):
-    findings = findings_of(plain.analysis.cohort, leave_one_site_out=False, repeats=3)
+    findings = findings_of(plain.results.validation.cohort, leave_one_site_out=False, repeats=3)
     once, repeated = plain.summary()["cv"], json.loads(json.dumps(findings.summary()))["cv"]
     assert (repeated["rows"], repeated["repeats"], len(repeated["fold_aucs"])) == (460, 3, 9)
     assert repeated["auc"] == pytest.approx(np.mean(aucs_by_fold(held_out(findings))))
@@ -120,7 +120,7 @@ def test_repeats_do_not_narrow_the_interval(plain):
 
 
 def test_a_hold_out_takes_the_place_of_folds(plain):
-    findings = findings_of(plain.analysis.cohort, leave_one_site_out=False, holdout={"fraction": 0.3})
+    findings = findings_of(plain.results.validation.cohort, leave_one_site_out=False, holdout={"fraction": 0.3})
     held, table = findings.summary()["cv"], held_out(findings, scheme="holdout")
     assert (held["scheme"], held["rows"], held["variance_factor"]) == ("holdout", len(table), 1)
     assert held["auc"] == pytest.approx(metrics.roc_auc_score(table["outcome"], table["risk"]))
@@ -129,7 +129,7 @@ def test_a_hold_out_takes_the_place_of_folds(plain):
 
 
 def test_gate_rows_reach_no_figure(plain):
-    cohort, search = plain.analysis.cohort, plain.analysis.search
+    cohort, search = plain.results.validation.cohort, plain.results.search.result
     gate = np.arange(len(cohort)) >= 580
     with_gate = findings_of(with_rows(cohort, role=cohort.rows["role"].mask(gate, "gate")), search)
     without = findings_of(cohort.take(~gate), search)

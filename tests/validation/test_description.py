@@ -4,14 +4,16 @@ import pytest
 from scipy import sparse, stats
 
 from hoofbeat.cohort import Features
+from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.validation.variables.description import by_group, columns_of, contrast
 
+POLICY = DisclosurePolicy()
 IS_CASE = np.arange(100) < 40
 
 
 def described(values, is_case=IS_CASE):
-    ((_, column),) = columns_of(Features(pd.DataFrame({"x": values})), ["x"])
-    return contrast(column, is_case)
+    ((_, column),) = columns_of(Features(pd.DataFrame({"x": values})), ["x"], POLICY)
+    return contrast(column, is_case, POLICY)
 
 
 def test_a_number_has_quartiles_and_mann_whitneys_test():
@@ -68,7 +70,7 @@ def test_an_empty_or_nearly_constant_number_shows_no_odd_value(values):
 
 def test_a_code_is_described_by_whether_it_is_there():
     codes = sparse.csr_array(np.repeat([3.0, 0, 1, 0], [21, 19, 2, 58])[:, None])
-    ((_, column),) = columns_of(Features(pd.DataFrame(index=range(100)), codes, ("E11",)), ["E11"])
-    assert by_group(column, [np.arange(40), np.arange(40, 100), np.arange(9)]) == [
+    ((_, column),) = columns_of(Features(pd.DataFrame(index=range(100)), codes, ("E11",)), ["E11"], POLICY)
+    assert by_group(column, [np.arange(40), np.arange(40, 100), np.arange(9)], POLICY) == [
         ("any record", ["50%", "≤12%", "hidden"])
     ]

@@ -1,8 +1,9 @@
-"""The report. `findings.gather` works it out, and `writing.write_report` saves it.
+"""The report, which only words and draws: `validation` works out its figures.
 
-- `analysis`, `setting`, `held_out`: the run's predictions, as rows that can be measured.
-- `results/`: what the first screen, the summary and the sections work out from them.
-- `verdict`, `summary`, `methods_text`: the first screen, summary.json and the methods.
-- `sections/`: a function for each section, listed in `contents`. Each returns `blocks`, and draws with `plots/`.
+- `findings`: `gather` makes a trained model's report and `gather_frozen` a frozen one's. `writing` saves either.
+- `results`: what every part is written from: a validation and, after training, a `search_account`.
+- `first_screen`, `weak_spots`, `summary`, `methods_text`, `design_text`: the first screen, summary.json, the methods.
+- `sections/`: one function for each section, which returns `blocks` and draws with `plots/`. To add a section, write
+  such a function and list it in `contents`.
 - `page`, `templates/`, `wording`: blocks as HTML, and numbers as text.
 """

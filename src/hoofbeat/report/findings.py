@@ -1,39 +1,43 @@
 """Everything that a run found: its summary, tables and figures."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
-from hoofbeat.cohort import Cohort, Features
-from hoofbeat.report.analysis import Analysis
+from hoofbeat.cohort import Cohort
+from hoofbeat.errors import InputError
+from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.report.blocks import Block, Plot, Section, Table
 from hoofbeat.report.contents import SECTIONS
+from hoofbeat.report.first_screen import Answer, answers, overview
 from hoofbeat.report.plots.canvas import styled
+from hoofbeat.report.results import Results
+from hoofbeat.report.search_account import SearchAccount
 from hoofbeat.report.summary import summarise
-from hoofbeat.report.verdict import Answer, answers, overview
 from hoofbeat.search.results import SearchResult
 from hoofbeat.study.schema import Study
+from hoofbeat.validation.analysis import RiskFunction, Validation
 from hoofbeat.validation.drift.comparison import Drift
+from hoofbeat.validation.measures.population import shift_risk
 
 
 @dataclass(frozen=True, repr=False)
 class Findings:
-    """The summary, the tables and the figures are fit to share. `analysis` holds the cohort, and is not."""
+    """The summary, the tables and the figures are fit to share. `results` holds the cohort, and is not."""
 
-    analysis: Analysis
+    results: Results
     answers: list[Answer]
     overview: Plot
     sections: list[Section]
 
     def summary(self) -> dict[str, Any]:
         """summary.json, less `model` and `seconds`."""
-        return summarise(self.analysis)
+        return summarise(self.results)
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -50,14 +54,59 @@ class Findings:
 
 
 def gather(
-    study: Study,
-    cohort: Cohort,
-    search_result: SearchResult,
-    risk_of: Callable[[Features], np.ndarray],
-    drift: Mapping[str, Drift],
+    study: Study, cohort: Cohort, search_result: SearchResult, risk_of: RiskFunction, drift: Mapping[str, Drift]
 ) -> Findings:
     """`risk_of` is the finished model, and `drift` has each external site's comparison with the development data."""
-    analysis = Analysis(study, cohort, search_result, risk_of, drift)
+    search, model = SearchAccount(cohort, study.search, search_result), search_result.model
+    assumed_share = study.prevalence or model.case_share
+    validation = Validation(
+        cohort,
+        risk_of,
+        float(shift_risk(model.threshold, model.case_share, assumed_share)),
+        assumed_share,
+        DisclosurePolicy(study.privacy.smallest_count),
+        stated_prevalence=study.prevalence,
+        external_sites=study.external,
+        baselines={name: baseline.risk for name, baseline in search_result.baselines.items()},
+        drift_by_site=drift,
+        held_out=search.held_out,
+        held_out_by_site=search.held_out_by_site,
+    )
+    return _findings(Results(study, validation, search))
+
+
+def gather_frozen(
+    study: Study,
+    cohort: Cohort,
+    risk_of: RiskFunction,
+    *,
+    threshold: float,
+    assumed_prevalence: float,
+    drift: Mapping[str, Drift] | None = None,
+    baselines: Mapping[str, RiskFunction] | None = None,
+) -> Findings:
+    """The findings for a model that was trained elsewhere. It is judged on the cohort's external rows, by site."""
+    policy = DisclosurePolicy(study.privacy.smallest_count)
+    validation = Validation(
+        cohort,
+        risk_of,
+        threshold,
+        assumed_prevalence,
+        policy,
+        stated_prevalence=study.prevalence,
+        baselines=baselines or {},
+        drift_by_site=drift or {},
+    )
+    if not validation.shown_sites:
+        reasons = "; ".join(f"at {site.name} {site.hidden}" for site in validation.external[:3]) or "there are no rows"
+        raise InputError(
+            f"No site has enough patients for a report that can be shared: {reasons}. "
+            "Add patients, or give small sites one name."
+        )
+    return _findings(Results(study, validation))
+
+
+def _findings(results: Results) -> Findings:
     with threadpool_limits(1, "blas"):  # its matrices are so thin that threads only wait for each other
-        sections = [section for build in SECTIONS if (section := build(analysis))]
-        return Findings(analysis, answers(analysis), overview(analysis), sections)
+        sections = [section for build in SECTIONS if (section := build(results))]
+        return Findings(results, answers(results), overview(results), sections)

@@ -1,6 +1,5 @@
 """The methods, in sentences written from what ran."""
 
-from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
@@ -8,21 +7,16 @@ import numpy as np
 
 from hoofbeat.errors import counted
 from hoofbeat.methods.catalogue import LEARNERS, method_class
-from hoofbeat.report.analysis import Analysis
-from hoofbeat.report.records_text import records_design
-from hoofbeat.report.results.sizing import needed_size
+from hoofbeat.report.design_text import design_of
+from hoofbeat.report.results import Results
+from hoofbeat.report.search_account import SearchAccount
 from hoofbeat.report.wording import learner_in_prose, listed, percent, threshold_rule
 from hoofbeat.search.candidates import STANDARD_ERRORS_TO_BEAT_THE_STACK
 from hoofbeat.search.tuning.choices import learner_choice
 from hoofbeat.study.recipe import Recipe
-from hoofbeat.study.records import RecordsDesign
+from hoofbeat.validation.analysis import Validation
 from hoofbeat.validation.measures.overlap import full_inflation
 
-MEASURES = (
-    "We measured discrimination by the area under the ROC curve (AUC) and average precision; calibration by its "
-    "intercept, slope and a lowess curve with its mean error (ICI); overall fit by the Brier score and log loss; and "
-    "usefulness by decision curves. AUCs were compared by DeLong's paired method."
-)
 _EXPLANATIONS = "A sample of held-out rows was explained by SHAP and LIME."
 _LIBRARIES = {
     "sklearn": "scikit-learn",
@@ -35,68 +29,67 @@ _LIBRARIES = {
 _IMPUTERS = {"median": "the median", "forest": "random forests", "knn": "distance-weighted nearest neighbours"}
 
 
-def paragraphs(analysis: Analysis) -> list[str]:
-    groups = [
-        [participants(analysis), outcome(analysis), _size(analysis)],
-        [missing_values(analysis), scaling(analysis), imbalance(analysis), search(analysis)],
-        [_final_model(analysis), output(analysis)],
-        [validation(analysis), sites(analysis), _baselines(analysis)],
-        [MEASURES, _intervals(analysis), _EXPLANATIONS, software(analysis)],
-    ]
+def paragraphs(results: Results) -> list[str]:
+    validation, search = results.validation, results.search
+    who = [participants(results), design_of(results.study).text]
+    if search:
+        groups = [
+            [*who, _size(results)],
+            [missing_values(search), scaling(search), imbalance(search), tuning(search)],
+            [_final_model(search), output(results)],
+            [cross_validation(search), sites(validation), _baselines(search)],
+            [measures(validation), _intervals(validation), _EXPLANATIONS, software(search)],
+        ]
+    else:
+        groups = [who, [output(results), sites(validation)], [measures(validation), _intervals(validation), software()]]
     return [" ".join(filter(None, sentences)) for sentences in groups]
 
 
-def participants(analysis: Analysis) -> str:
+def participants(results: Results) -> str:
     def described(rows: np.ndarray) -> str:
-        return f"{analysis.described(rows)} from {counted(analysis.cohort.rows['site'].iloc[rows].nunique(), 'site')}"
+        return f"{results.described(rows)} from {counted(len(set(validation.sites[rows])), 'site')}"
 
-    external = analysis.cohort.positions("external")
-    tested = f", and validated externally on {described(external)}" if len(external) else ""
-    return f"The model was developed on {described(analysis.development)}{tested}."
-
-
-def outcome(analysis: Analysis) -> str:
-    study = analysis.study
-    if isinstance(study.data, RecordsDesign):
-        return records_design(study)
-    if not study.data.outcome:
-        return ""
-    text = f"The outcome was read from the column {study.data.outcome.column}"
-    for who, values in (("cases", study.data.outcome.positive), ("controls", study.data.outcome.negative)):
-        text += f"; {who} had {_quoted(values)}" if values else ""
-    if comparators := study.data.outcome.comparators:
-        text += f". Patients with {_quoted(comparators)} were not trained on, and were only compared with the cases"
-    return f"{text}."
+    validation = results.validation
+    steps = [f"developed on {described(validation.main_rows)}"] if results.search else []
+    if validation.shown_sites:
+        steps.append(f"validated externally on {described(validation.all_external.rows)}")
+    hidden = len(validation.external) - len(validation.shown_sites)
+    unreported = f" That leaves out {counted(hidden, 'external site')} too small to report." if hidden else ""
+    return f"The model was {', and '.join(steps)}.{unreported}"
 
 
-def _quoted(values: Sequence[str]) -> str:
-    return listed((f"“{value}”" for value in values), joint="or")
+def measures(validation: Validation) -> str:
+    return (
+        "We measured discrimination by the area under the ROC curve (AUC) and average precision; calibration by its "
+        "intercept, slope and a lowess curve with its mean error (ICI); overall fit by the Brier score and log loss; "
+        "and usefulness by decision curves."
+    ) + " AUCs were compared by DeLong's paired method." * bool(validation.main.baselines)
 
 
-def missing_values(analysis: Analysis) -> str:
-    study, limits = analysis.study, analysis.study.search.max_missing
-    if not analysis.cohort.features.dense.iloc[analysis.development].isna().any(axis=None):
+def missing_values(search: SearchAccount) -> str:
+    limits = search.recipe.max_missing
+    if not search.cohort.features.dense.iloc[search.cohort.positions("development")].isna().any(axis=None):
         return "No development value was missing."
     dropped = [
         f"{what} with over {percent(limit)} missing"
         for what, limit in (("rows", limits.row), ("variables", limits.column))
         if limit
     ]
-    text = f"Missing values were imputed by {_IMPUTERS[study.search.impute]}, fitted within each training set"
-    keeps_gaps = analysis.search.model.preparation.keep_gaps
+    text = f"Missing values were imputed by {_IMPUTERS[search.recipe.impute]}, fitted within each training set"
+    keeps_gaps = search.result.model.preparation.keep_gaps
     text += ", and learners that can use the fact that a value is missing did so." if keeps_gaps else "."
     return text + (f" Training left out {listed(dropped)}; every held-out row was scored." if dropped else "")
 
 
-def scaling(analysis: Analysis) -> str:
-    scaled = {"min_max": "min-max scaled", "z_score": "standardised"}[analysis.study.search.scale]
+def scaling(search: SearchAccount) -> str:
+    scaled = {"min_max": "min-max scaled", "z_score": "standardised"}[search.recipe.scale]
     text = f"Numbers were {scaled} and categories one-hot encoded, both within each training set."
-    rescaled = any(c.settings.get("inputs", "given") != "given" for c in analysis.search.candidates if c.kind == "pair")
+    rescaled = any(c.settings.get("inputs", "given") != "given" for c in search.pairs)
     return text + " Some learners then took z-scores or ranks of them." * rescaled
 
 
-def imbalance(analysis: Analysis) -> str:
-    resample = analysis.study.search.resample
+def imbalance(search: SearchAccount) -> str:
+    resample = search.recipe.resample
     if resample.method == "none":
         return "Classes were neither resampled nor weighted."
     how = {"class_weights": "weighted"}.get(
@@ -106,31 +99,28 @@ def imbalance(analysis: Analysis) -> str:
     return f"Training rows were {how}{learners} where they allowed it, and risks were then recalibrated on real rows."
 
 
-def search(analysis: Analysis) -> str:
-    study = analysis.study
-    pairs = [candidate for candidate in analysis.search.candidates if candidate.kind == "pair"]
+def tuning(search: SearchAccount) -> str:
+    pairs, recipe = search.pairs, search.recipe
     trials, failed = max(pair.trials for pair in pairs), sum(bool(pair.failure) for pair in pairs)
-    text = f"We fitted {listed(map(learner_in_prose, study.search.learners), 20)}"
-    if study.search.selectors != ("all",):
-        text += f", after each of these variable selectors: {listed(study.search.selectors, 20)}"
-    if study.search.max_features:
-        text += f", keeping at most {counted(study.search.max_features, 'variable')}"
+    text = f"We fitted {listed(map(learner_in_prose, recipe.learners), 20)}"
+    if recipe.selectors != ("all",):
+        text += f", after each of these variable selectors: {listed(recipe.selectors, 20)}"
+    if recipe.max_features:
+        text += f", keeping at most {counted(recipe.max_features, 'variable')}"
     tried = f"up to {trials} settings (known-good ones, then random ones"
     tried += ", then those of a tree-structured Parzen estimator)" if trials > 2 else ")"
     text += f". {'Each' if len(pairs) > 1 else 'It'} tried {tried if trials > 1 else 'one setting'}, scored in "
-    text += f"{study.search.inner_fold_count(analysis.held_out.smaller_class)}-fold inner cross-validation "
-    text += f"{_objective(study.search)}."
-    if any(learner_choice(name, study.search).path for name in study.search.learners):
+    text += f"{search.held_out.inner_folds}-fold inner cross-validation "
+    text += f"{_objective(recipe)}."
+    if any(learner_choice(name, recipe).path for name in recipe.learners):
         text += " Where a learner has a path of penalties or of ensemble sizes, each setting took its best point."
     if trials > 1:
         text += " A setting that fell behind could be dropped before its last fold."
-    if study.search.choose_from:
-        text += (
-            f" The model could use only {listed(study.search.choose_from)}; the other selectors were for comparison."
-        )
+    if recipe.choose_from:
+        text += f" The model could use only {listed(recipe.choose_from)}; the other selectors were for comparison."
     if failed:
         text += f" Of these pairs, {failed} failed and could not be chosen."
-    if any(candidate.kind == "stack" for candidate in analysis.search.candidates):
+    if any(candidate.kind == "stack" for candidate in search.result.candidates):
         text += (
             " The best were stacked by a penalised logistic regression on their inner out-of-fold predictions, and the "
             "stack was kept unless the best single learner beat it by "
@@ -152,19 +142,19 @@ def _objective(recipe: Recipe) -> str:
     return "by log loss" + f" (by AUC for {listed(by_auc, 20)})" * bool(by_auc)
 
 
-def _baselines(analysis: Analysis) -> str:
+def _baselines(search: SearchAccount) -> str:
     inputs = ["on all variables", "on the best single variable of each training set"]
-    inputs += [f"on {name} alone" for name in analysis.study.search.baselines]
+    inputs += [f"on {name} alone" for name in search.recipe.baselines]
     return f"The baselines were untuned ridge logistic regressions (C = 1): {listed(inputs)}."
 
 
-def _size(analysis: Analysis) -> str:
-    size = analysis.once(needed_size)
+def _size(results: Results) -> str:
+    size = results.needed_size
     return f"Riley's minimum sample size for {counted(size.parameters, 'parameter')} was {size.minimum:,}."
 
 
-def _final_model(analysis: Analysis) -> str:
-    model = analysis.search.model
+def _final_model(search: SearchAccount) -> str:
+    model = search.result.model
     kind = "a stack of " * (len(model.members) > 1) + listed(
         learner_in_prose(member.learner) for member in model.members
     )
@@ -173,70 +163,77 @@ def _final_model(analysis: Analysis) -> str:
     return f"On all development rows, this gave {kind}, with {counted(len(model.inputs), 'variable')}."
 
 
-def output(analysis: Analysis) -> str:
+def output(results: Results) -> str:
+    validation, search = results.validation, results.search
+    if not search:
+        return (
+            f"The model was used unchanged. Its risks assume that {percent(validation.assumed_share)} of patients are "
+            f"cases, and its threshold is {percent(validation.threshold)}."
+        )
     source = (
         "corrected to a prevalence of"
-        if analysis.study.prevalence
+        if results.study.prevalence
         else "which assumes the development data's share of cases,"
     )
     return (
-        f"The model gives a risk, {source} {percent(analysis.assumed_share)}. Its threshold of "
-        f"{percent(analysis.threshold)} {threshold_rule(analysis.study.search.sensitivity)} "
+        f"The model gives a risk, {source} {percent(validation.assumed_share)}. Its threshold of "
+        f"{percent(validation.threshold)} {threshold_rule(search.recipe.sensitivity)} "
         "in inner out-of-fold predictions."
     )
 
 
-def validation(analysis: Analysis) -> str:
-    study, held_out = analysis.study, analysis.held_out
-    if study.search.holdout:
+def cross_validation(search: SearchAccount) -> str:
+    held_out = search.held_out
+    if search.recipe.holdout:
         design = (
-            f"a random hold-out of {percent(study.search.holdout.fraction)}"
-            if study.search.holdout.fraction
-            else f"a hold-out of the rows from {study.search.holdout.since} on"
+            f"a random hold-out of {percent(search.recipe.holdout.fraction)}"
+            if search.recipe.holdout.fraction
+            else f"a hold-out of the rows from {search.recipe.holdout.since} on"
         )
-    elif isinstance(study.search.folds, str):
-        design = f"nested cross-validation on the {held_out.folds} folds given in the column {study.search.folds}"
+    elif isinstance(search.recipe.folds, str):
+        design = f"nested cross-validation on the {held_out.folds} folds given in the column {search.recipe.folds}"
     else:
         design = f"stratified nested {held_out.folds}-fold cross-validation"
-    clustered = len(np.unique(analysis.clusters[analysis.development])) < len(analysis.development)
-    repeats = f", repeated {study.search.repeats} times" * (study.search.repeats > 1)
+    clusters = search.cohort.clusters()[search.cohort.positions("development")]
+    clustered = len(np.unique(clusters)) < len(clusters)
+    repeats = f", repeated {search.recipe.repeats} times" * (search.recipe.repeats > 1)
     whole = " Each patient and matched set stayed on one side of every split." * clustered
     return f"Performance was estimated by {design}{repeats}, with every step above redone in each training set.{whole}"
 
 
-def left_out(analysis: Analysis) -> str:
+def left_out(validation: Validation) -> str:
     """A site is passed over if it is tiny, or if too little would be left to train on."""
-    total, done = analysis.cohort.rows["site"].iloc[analysis.development].nunique(), len(analysis.left_out)
+    total, done = validation.cohort.rows["site"].iloc[validation.main_rows].nunique(), len(validation.left_out)
     if done == total:
         return "Each development site was left out in turn, and the whole search was run again on the others."
     return f"With {done} of the {total} development sites left out in turn, the whole search was run on the others."
 
 
-def sites(analysis: Analysis) -> str:
-    sentences = [left_out(analysis)] if analysis.left_out else []
-    sentences += ["External sites were scored once, with the finished model."] * bool(analysis.external)
-    if analysis.pools:
+def sites(validation: Validation) -> str:
+    sentences = [left_out(validation)] if validation.left_out else []
+    sentences += ["External sites were scored once, with the finished model."] * bool(validation.external)
+    if validation.pools:
         sentences.append(
             "Sites' AUCs were pooled on the logit scale by random effects (Paule-Mandel, with t intervals)."
         )
     return " ".join(sentences)
 
 
-def _intervals(analysis: Analysis) -> str:
-    scored = analysis.internal.scored
-    clustered = any(setting.scored.has_clusters for setting in analysis.settings)
+def _intervals(validation: Validation) -> str:
+    scored = validation.main.scored
+    clustered = any(sample.scored.has_clusters for sample in validation.samples)
     text = "Confidence intervals are at 95%" + ", with variances clustered by patient and matched set" * clustered + "."
-    if analysis.held_out.folds > 1:
+    if validation.held_out and validation.held_out.folds > 1:
         text += (
             " The cross-validated AUC is the mean over folds. Since folds share training rows, variances from "
             f"influence functions were multiplied by {scored.inflation:.2f}, and those of differences between models "
-            f"by Nadeau and Bengio's factor, {full_inflation(analysis.held_out.folds):.2f}."
+            f"by Nadeau and Bengio's factor, {full_inflation(validation.held_out.folds):.2f}."
         )
     return text + " Repeats were not counted as independent." * (scored.repeats > 1)
 
 
-def software(analysis: Analysis) -> str:
-    modules = {LEARNERS[name].split(".")[1] for name in analysis.study.search.learners}
+def software(search: SearchAccount | None = None) -> str:
+    modules = {LEARNERS[name].split(".")[1] for name in search.recipe.learners} if search else set()
     modules |= {"lightgbm"} if "logistic_boost" in modules else set()
     used = [name for name in _LIBRARIES if name in modules or name not in LEARNERS]
     libraries = listed(f"{_LIBRARIES[name]} {import_module(name).__version__}" for name in used)

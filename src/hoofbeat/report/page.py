@@ -9,9 +9,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hoofbeat.errors import counted
 from hoofbeat.report import wording
-from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Block, Table
 from hoofbeat.report.findings import Findings
+from hoofbeat.report.results import Results
 
 _MOST_COLUMNS = 7
 _LONG_TEXT = 60
@@ -42,18 +42,20 @@ def render_page(findings: Findings, drawings: Mapping[str, bytes], model_version
     environment.filters |= {"runs": _runs, "grids": _grids, "fits_a_phone": _fits_a_phone}
     return environment.get_template("report.html").render(
         findings=findings,
-        name=findings.analysis.study.name,
-        subtitle=_subtitle(findings.analysis, model_version),
+        name=findings.results.study.name,
+        subtitle=_subtitle(findings.results, model_version),
         images={name: f"data:image/svg+xml;base64,{b64encode(svg).decode()}" for name, svg in drawings.items()},
     )
 
 
-def _subtitle(analysis: Analysis, model_version: int | None) -> list[str]:
+def _subtitle(results: Results, model_version: int | None) -> list[str]:
+    validation = results.validation
+    search, patients = results.search, results.described(validation.main_rows)
     return [
         *[f"Model version {model_version}"] * (model_version is not None),
-        f"Developed on {analysis.described(analysis.development)}",
-        counted(len(analysis.search.model.inputs), "variable"),
-        f"Risks assume that {wording.percent(analysis.assumed_share)} of patients are cases",
+        f"{'Developed' if search else 'Validated'} on {patients}",
+        *([counted(len(search.result.model.inputs), "variable")] if search else []),
+        f"Risks assume that {wording.percent(validation.assumed_share)} of patients are cases",
     ]
 
 

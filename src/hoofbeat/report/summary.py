@@ -2,90 +2,87 @@
 
 from typing import Any
 
-from hoofbeat.report.analysis import ALL_SITES, LEFT_OUT, Analysis
-from hoofbeat.report.results.panel import panel_vifs, selection_frequency
-from hoofbeat.report.results.sizing import needed_size
-from hoofbeat.report.setting import Setting
-from hoofbeat.search.results import MODEL, Candidate
+from hoofbeat.report.results import Results
+from hoofbeat.report.search_account import SearchAccount
+from hoofbeat.search.results import Candidate
+from hoofbeat.validation.analysis import ALL_SITES, LEFT_OUT, Validation
+from hoofbeat.validation.held_out import MODEL
 from hoofbeat.validation.measures.catalogue import as_json
-from hoofbeat.validation.measures.classification import confusion
 from hoofbeat.validation.measures.discrimination import fold_aucs
 from hoofbeat.validation.measures.pooling import Pooled
+from hoofbeat.validation.samples import Sample
 
 
-def summarise(analysis: Analysis) -> dict[str, Any]:
-    """`rows` and `cases` are those of the development data."""
-    pooled, held_out = analysis.pools, analysis.held_out
+def summarise(results: Results) -> dict[str, Any]:
+    """`rows` and `cases` are those of the development data or, for a frozen model, of the sites that are shown."""
+    validation = results.validation
+    rows, drift = validation.main_rows, validation.drift
+    hides_cases = validation.policy.hides_split(*validation.count_by_outcome(rows))
     summary = {
-        "rows": len(analysis.development),
-        "cases": int(analysis.cohort.outcome[analysis.development].sum()),
-        "patients": analysis.count_patients(analysis.development),
-        "features": list(analysis.search.model.inputs),
-        "assumed_prevalence": analysis.assumed_share,
-        "threshold": analysis.threshold,
-        "cv": {
-            "scheme": held_out.scheme,
-            "folds": held_out.folds,
-            "repeats": analysis.internal.scored.repeats,
-            **_setting(analysis, analysis.internal),
-            **as_json({"auc_pooled": analysis.candidates[MODEL]["auc_pooled"]}),
-            "fold_aucs": fold_aucs(analysis.internal.scored).tolist(),
-            "variance_factor": analysis.internal.scored.inflation,
-        },
-        "candidates": [_candidate(analysis, each) for each in analysis.search.candidates if each.kind != "model"],
+        "rows": len(rows),
+        "cases": None if hides_cases else int(validation.cohort.outcome[rows].sum()),
+        "patients": validation.count_patients(rows),
+        "assumed_prevalence": validation.assumed_share,
+        "threshold": validation.threshold,
         "external": {
-            site.name: _setting(analysis, site) | {"drifted": _drifted(analysis, site)} for site in analysis.external
+            site.name: _sample(validation, site) | {"drifted": drift[site.name].drifted if site.name in drift else []}
+            for site in validation.external
         },
-        "selection_frequency": selection_frequency(analysis).to_dict(),
-        "vif": {name: estimate.value for name, estimate in analysis.once(panel_vifs).items()},
-        "minimum_sample_size": analysis.once(needed_size).minimum,
     }
-    if analysis.left_out:
-        sites = {site.name: _setting(analysis, site) for site in analysis.left_out}
-        summary["leave_one_site_out"] = {"sites": sites, **_pool(pooled.get(LEFT_OUT))}
-    if ALL_SITES in pooled:
-        summary["all_sites"] = _pool(pooled[ALL_SITES])
+    if results.search:
+        summary |= _search(validation, results.search) | {"minimum_sample_size": results.needed_size.minimum}
+    if validation.left_out:
+        sites = {site.name: _sample(validation, site) for site in validation.left_out}
+        summary["leave_one_site_out"] = {"sites": sites, **_pool(validation.pools.get(LEFT_OUT))}
+    if ALL_SITES in validation.pools:
+        summary["all_sites"] = _pool(validation.pools[ALL_SITES])
     return summary
 
 
-def _setting(analysis: Analysis, setting: Setting) -> dict[str, Any]:
-    rows, cases = setting.size
+def _search(validation: Validation, search: SearchAccount) -> dict[str, Any]:
+    scored = validation.main.scored
+    return {
+        "features": list(search.result.model.inputs),
+        "cv": {
+            "scheme": search.held_out.scheme,
+            "folds": search.held_out.folds,
+            "repeats": scored.repeats,
+            **_sample(validation, validation.main),
+            **search.measures[MODEL]["auc_pooled"].as_json("auc_pooled"),
+            "fold_aucs": fold_aucs(scored).tolist(),
+            "variance_factor": scored.inflation,
+        },
+        "candidates": [_candidate(search, each) for each in search.result.candidates if each.kind != "model"],
+        "selection_frequency": search.held_out.selection_frequency().to_dict(),
+        "vif": {name: estimate.value for name, estimate in search.vifs.items()},
+    }
+
+
+def _sample(validation: Validation, sample: Sample) -> dict[str, Any]:
+    rows, cases = sample.size
     baselines = {
         name: as_json({"auc": own, "lead": lead}) | {"p_value": lead.p_value}
-        for name, (own, lead) in setting.against_baselines.items()
+        for name, (own, lead) in sample.against_baselines.items()
     }
-    corrected = {f"{key}_at_prevalence": value for key, value in setting.at_prevalence(analysis.prevalence).items()}
-    return {
-        "rows": rows,
-        "cases": None if setting.too_small else cases,
-        **as_json(setting.measures | corrected),
-        "confusion": None if setting.too_small else confusion(setting.scored),
-        "baselines": baselines,
-    }
+    corrected = {f"{key}_at_prevalence": value for key, value in sample.at_prevalence(validation.prevalence).items()}
+    measures = as_json(sample.measures | corrected)
+    return {"rows": rows, "cases": cases, **measures, "confusion": sample.confusion, "baselines": baselines}
 
 
-def _candidate(analysis: Analysis, candidate: Candidate) -> dict[str, Any]:
+def _candidate(search: SearchAccount, candidate: Candidate) -> dict[str, Any]:
     return {
         "name": candidate.name,
         "kind": candidate.kind,
         "selector": candidate.selector,
         "learner": candidate.learner,
-        **as_json(analysis.candidates[candidate.name]),
+        **as_json(search.measures[candidate.name]),
         "trials": candidate.trials,
         "feature_count": len(candidate.features),
         "failure": candidate.failure,
     }
 
 
-def _drifted(analysis: Analysis, site: Setting) -> list[str]:
-    return analysis.drift[site.name].drifted if site.name in analysis.drift else []
-
-
 def _pool(pool: Pooled | None) -> dict[str, Any]:
     if pool is None:
         return {}
-    return {
-        **pool.auc.as_json("auc"),
-        "prediction_interval": [pool.new_site.low, pool.new_site.high],
-        "tau2": pool.tau2,
-    }
+    return pool.auc.as_json("auc") | {"prediction_interval": [pool.new_site.low, pool.new_site.high], "tau2": pool.tau2}

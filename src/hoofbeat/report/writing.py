@@ -20,4 +20,4 @@ def write_report(findings: Findings, folder: Path, model_version: int | None, pa
     for name, table in findings.tables.items():
         write_csv(table, folder / "tables" / f"{name}.csv")
     (folder / "report.html").write_text(render_page(findings, drawings, model_version), encoding="utf-8")
-    write_single_patients(findings.analysis, patients_folder)
+    write_single_patients(findings.results, patients_folder)

@@ -1,1 +1,8 @@
-"""Pure functions of predictions: measures, tests, tables and drift."""
+"""Scored rows in, tables and estimates out. Nothing here knows of a search, so a frozen model gets the same analysis.
+
+- `analysis`: a `Validation` holds a cohort and its risks, and divides them into `samples`. Start here.
+- `scored`, `estimates`, `measures/`: rows with their risks, and what is measured on them. To add a measure, write a
+  function of `Scored` in `measures/` and list it in `measures/catalogue.py`.
+- `held_out`: the risks of cross-validation, and what they say about the candidates.
+- `subgroups`, `cohort_tables`, `variables/`, `matched/`, `drift/`: the other analyses.
+"""

@@ -1,7 +1,7 @@
 """A figure with its 95% interval, or the reason why there is none."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import sqrt
 from typing import Any
 
@@ -46,6 +46,15 @@ class Estimate:
         """The same estimate on another scale."""
         value, low, high = (None if x is None else float(increasing(x)) for x in (self.value, self.low, self.high))
         return Estimate(value, low, high, reason=self.reason)
+
+    def rounded(self, digits: int = 2) -> "Estimate":
+        """For a figure whose further digits would give away the counts behind it."""
+        return replace(self.mapped(lambda value: round(value, digits)), se=self.se)
+
+    def clearly_lower(self, expected: "Estimate", drop: float) -> bool:
+        """Whether it lies more than `drop` below the expected value, and below it at about 99% confidence."""
+        bound = expected.value or 0
+        return self.stricter().below(bound) and (self.value or 0) < bound - drop
 
     def as_json(self, key: str) -> dict[str, Any]:
         """

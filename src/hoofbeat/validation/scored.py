@@ -6,9 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from hoofbeat.cohort import Cohort
 from hoofbeat.validation.estimates import Estimate, undefined, wald, wilson
 
-_PER_ROW = ("outcome", "risk", "flagged", "cluster", "weight", "repeat", "fold")
+_PER_ROW = ("outcome", "risk", "flagged", "cluster", "site", "weight", "repeat", "fold")
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Scored:
     """Whether the risk reached the threshold."""
     cluster: np.ndarray
     """Shared by the rows of one patient or matched set."""
+    site: np.ndarray
     weight: np.ndarray
     """How many people the row stands for. Only figures about the population use it."""
     repeat: np.ndarray
@@ -37,6 +39,7 @@ class Scored:
         *,
         threshold: Any = 0.5,
         cluster: Any = None,
+        site: Any = None,
         weight: Any = None,
         repeat: Any = None,
         fold: Any = None,
@@ -51,10 +54,18 @@ class Scored:
             risk=risk,
             flagged=risk >= threshold,
             cluster=np.arange(len(risk)) if cluster is None else _numbered(cluster),
+            site=one_group if site is None else _numbered(site),
             weight=np.ones(len(risk)) if weight is None else np.asarray(weight, dtype=float),
             repeat=repeat,
             fold=_numbered(repeat * (fold.max(initial=0) + 1) + fold),
         )
+
+    @classmethod
+    def in_cohort(cls, cohort: Cohort, rows: np.ndarray, risk: Any, **others: Any) -> Self:
+        """The rows at these positions, with the cohort's outcomes, clusters, sites and weights."""
+        own = cohort.rows.iloc[rows]
+        site = own["site"].factorize(sort=True)[0]
+        return cls.of(own["outcome"], risk, cluster=cohort.clusters()[rows], site=site, weight=own["weight"], **others)
 
     def __len__(self) -> int:
         return len(self.risk)

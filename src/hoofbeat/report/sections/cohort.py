@@ -1,62 +1,47 @@
 """Who was studied: the flow of rows, Table 1, and whether there were enough of them."""
 
-import pandas as pd
-
-from hoofbeat.cohort import SMALLEST_COUNT, FlowStep
 from hoofbeat.errors import counted
-from hoofbeat.privacy.disclosure import about, masked_flow
-from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Block, Heading, Section, Table, Text, table_of
-from hoofbeat.report.results.patients_shown import described_variables, one_row_each, site_groups
-from hoofbeat.report.results.sizing import needed_size
+from hoofbeat.report.results import Results
 from hoofbeat.report.sections.distributions import distributions
 from hoofbeat.report.wording import number, p_value
-from hoofbeat.validation.variables.description import Contrast, columns_of, contrast
+from hoofbeat.validation.variables.description import Contrast
 
 _MOST_LINES = 40
 
 
-def cohort(analysis: Analysis) -> Section:
+def cohort(results: Results) -> Section:
+    size = _size(results) if results.search else []
     return Section(
-        "cohort",
-        "Cohort",
-        [*_flow(analysis), *_table_one(analysis), *distributions(analysis), *_size(analysis), *_notes(analysis)],
+        "cohort", "Cohort", [_flow(results), *_table_one(results), *distributions(results), *size, *_notes(results)]
     )
 
 
-def _flow(analysis: Analysis) -> list[Block]:
-    """A site that a step does not mention keeps its count."""
-    rows, steps = analysis.cohort.rows, list(analysis.cohort.flow)
-    if not steps or (rows["role"] == "comparator").any():
-        counts = rows["role"].isin(["development", "external"]).groupby(rows["site"], sort=False).sum()
-        steps += [FlowStep("Cases and controls", str(site), count) for site, count in counts.items()]
-    left = pd.DataFrame(steps).pivot_table("rows", "step", "site", "last", sort=False).ffill().fillna(0).astype(int)
-    shown_as = {site: label for label, sites in site_groups(analysis).items() for site in sites}
-    left = left.T.groupby(lambda site: shown_as.get(site, "not analysed"), sort=False).sum().T
-    table = pd.DataFrame({site: masked_flow(counts.tolist()) for site, counts in left.items()}, left.index)
-    caption = "Rows left after each step. Where a step removed fewer than five, a range hides how many."
-    return [Table("flow", caption, table.rename_axis("Step").reset_index(allow_duplicates=True))]
+def _flow(results: Results) -> Table:
+    smallest = results.validation.policy.smallest_count
+    caption = f"Rows left after each step. Where a step removed fewer than {smallest}, a range hides how many."
+    return Table("flow", caption, results.cohort_tables.flow().rename_axis("Step").reset_index(allow_duplicates=True))
 
 
-def _table_one(analysis: Analysis) -> list[Block]:
-    rows = one_row_each(analysis, analysis.development)
-    is_case = analysis.cohort.outcome[rows] == 1
-    sizes = [is_case.sum(), (~is_case).sum()]
-    if min(sizes) < SMALLEST_COUNT:
-        return [Text(f"Table 1 is left out, since there are fewer than {SMALLEST_COUNT} cases or controls.")]
+def _table_one(results: Results) -> list[Block]:
+    validation, rows = results.validation, results.cohort_tables.patients
+    sizes, smallest = validation.count_by_outcome(rows), validation.policy.smallest_count
+    if validation.policy.is_small(min(sizes)):
+        return [Text(f"Table 1 is left out, since there are fewer than {smallest} cases or controls.")]
     cases, controls = (f"{side} (n = {size:,})" for side, size in zip(("Cases", "Controls"), sizes, strict=True))
     lines = []
-    for name, column in columns_of(analysis.cohort.features.take(rows), analysis.once(described_variables)):
-        compared = contrast(column, is_case)
+    for name, compared in results.cohort_tables.table_one():
         for at, (level, *cells) in enumerate(compared.lines):
             test = {"p": _p(compared), "Test": compared.test} if at == 0 else {"p": "", "Test": ""}
             lines.append(
-                {"Variable": analysis.with_unit(name), "Value": level, cases: cells[0], controls: cells[1]} | test
+                {"Variable": results.with_unit(name), "Value": level, cases: cells[0], controls: cells[1]} | test
             )
-    caption = "The development patients, with the most important variables first."
-    caption += " A patient with several rows is described by the first." * (len(rows) < len(analysis.development))
-    caption += " The tests ignore the matching." * bool(analysis.cohort.rows["matched_set"].notna().any())
-    caption += " Counts under five are masked, as is whatever would give them away."
+    caption = (
+        "The development patients, with the most important variables first." if results.search else "The patients."
+    )
+    caption += " A patient with several rows is described by the first." * (len(rows) < len(validation.main_rows))
+    caption += " The tests ignore the matching." * bool(validation.cohort.rows["matched_set"].notna().any())
+    caption += f" Counts under {smallest} are masked, as is whatever would give them away."
     caption += " Shares include missing values, and tests leave them out."
     caption += " P-values are not corrected for multiple testing."
     return [Heading("Table 1"), Table("table_one", caption, table_of(lines), _MOST_LINES)] if lines else []
@@ -70,8 +55,8 @@ def _p(compared: Contrast) -> str:
     return "<0.001" if compared.p_value < 0.001 else "<0.05" if compared.p_value < 0.05 else "≥0.05"
 
 
-def _size(analysis: Analysis) -> list[Block]:
-    size = analysis.once(needed_size)
+def _size(results: Results) -> list[Block]:
+    size, patients = results.needed_size, len(results.cohort_tables.patients)
     aims = {
         "shrinkage": "Coefficients need shrinking by no more than 10%",
         "optimism": "Apparent R² is at most 0.05 too high (Nagelkerke)",
@@ -85,21 +70,22 @@ def _size(analysis: Analysis) -> list[Block]:
     )
     text = (
         f"By Riley's criteria, a logistic regression with these {counted(size.parameters, 'parameter')} needs at least "
-        f"{size.minimum:,} patients, and the study has {size.patients:,}. That takes a Cox-Snell R² of "
+        f"{size.minimum:,} patients, and the study has {patients:,}. That takes a Cox-Snell R² of "
         f"{number(size.r2, 3)}, {source}. More flexible learners need more."
     )
     return [Heading("Sample size"), Text(text), Table("sample_size", "Riley's three criteria.", table_of(rows))]
 
 
-def _notes(analysis: Analysis) -> list[Block]:
-    named = {site for label, sites in site_groups(analysis).items() for site in sites if site == label}
-    notes = sorted([*analysis.cohort.notes, *analysis.search.notes], key=lambda note: note.level != "warning")
+def _notes(results: Results) -> list[Block]:
+    validation = results.validation
+    named = {site for label, sites in validation.site_groups.items() for site in sites if site == label}
+    notes = sorted(results.notes, key=lambda note: note.level != "warning")
     rows = [
         {
             "Note": ("Warning: " if note.level == "warning" else "") + note.text,
             "Site": "" if note.site is None else note.site if note.site in named else "another site",
             "Variable": note.variable or "",
-            "Rows": "" if note.count is None else about(note.count),
+            "Rows": "" if note.count is None else validation.policy.about(note.count),
         }
         for note in notes
     ]

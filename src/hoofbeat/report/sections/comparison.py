@@ -5,51 +5,55 @@ from dataclasses import replace
 import pandas as pd
 from matplotlib.figure import Figure
 
-from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Block, Heading, Plot, PValue, Section, Table, Text, table_of
 from hoofbeat.report.plots.canvas import BESIDE_BASELINES
 from hoofbeat.report.plots.curves import roc
 from hoofbeat.report.plots.rows import heat_map
+from hoofbeat.report.results import Results
+from hoofbeat.report.search_account import SearchAccount
 from hoofbeat.report.wording import p_value, settings_text
 from hoofbeat.search.results import BEST_VARIABLE, Candidate
 from hoofbeat.validation.measures.catalogue import LABELS
-from hoofbeat.validation.measures.discrimination import fold_aucs, roc_curves
+from hoofbeat.validation.measures.discrimination import roc_curves
 from hoofbeat.validation.measures.ranking import rank_learners
 
 _MOST_CANDIDATES = 25
 _BRIEFLY = ("log_loss", "brier", "calibration_slope")
 
 
-def comparison(analysis: Analysis) -> Section:
-    return Section("comparison", "Comparison", [*_baselines(analysis), *_candidates(analysis), *_learners(analysis)])
+def comparison(results: Results) -> Section | None:
+    blocks = _baselines(results) if results.validation.main.baselines else []
+    if search := results.search:
+        blocks += [*_candidates(results, search), *_learners(search)]
+    return Section("comparison", "Comparison", blocks) if blocks else None
 
 
-def _baselines(analysis: Analysis) -> list[Block]:
+def _baselines(results: Results) -> list[Block]:
     rows = [
-        {"Setting": setting.name, "Baseline": name, "Its AUC": own, "Model's lead": lead, "p": _p(lead.p_value)}
-        for setting in analysis.settings
-        for name, (own, lead) in setting.against_baselines.items()
+        {"Setting": sample.name, "Baseline": name, "Its AUC": own, "Model's lead": lead, "p": _p(lead.p_value)}
+        for sample in results.validation.samples
+        for name, (own, lead) in sample.against_baselines.items()
     ]
     caption = "The model's AUC less each baseline's, with 95% intervals and DeLong's paired test."
-    if (single := analysis.search.baselines.get(BEST_VARIABLE)) and single.inputs:
-        caption += f" In all development rows, the best single variable was {analysis.labels[single.inputs[0]]}."
-    if analysis.held_out.folds > 1:
+    search = results.search
+    if search and (single := search.result.baselines.get(BEST_VARIABLE)) and single.inputs:
+        caption += f" In all development rows, the best single variable was {results.labels[single.inputs[0]]}."
+    if search and search.held_out.folds > 1:
         caption += " In cross-validation, the variance has Nadeau and Bengio's correction for shared training rows."
     return [Table("baselines", caption, table_of(rows))]
 
 
-def _candidates(analysis: Analysis) -> list[Block]:
-    ranked = sorted(analysis.search.candidates, key=lambda c: (c.kind != "model", -(_auc(analysis, c) or -1)))
-    shown = [_shown_candidate(analysis, candidate) for candidate in ranked]
+def _candidates(results: Results, search: SearchAccount) -> list[Block]:
+    ranked = sorted(search.result.candidates, key=lambda c: (c.kind != "model", -(_auc(search, c) or -1)))
+    shown = [_shown_candidate(search, candidate) for candidate in ranked]
     whole = [
         {"Candidate": c.name, "Trials": c.trials, "Variables": len(c.features), "Settings": settings_text(c.settings)}
-        | {LABELS.get(key, "Pooled AUC"): estimate for key, estimate in analysis.candidates[c.name].items()}
+        | {LABELS.get(key, "Pooled AUC"): estimate for key, estimate in search.measures[c.name].items()}
         for c in ranked
     ]
-    pairs = [candidate for candidate in analysis.search.candidates if candidate.kind == "pair"]
-    grid = pd.DataFrame(index=analysis.study.search.learners, columns=analysis.study.search.selectors, dtype=float)
-    for pair in pairs:
-        grid.loc[pair.learner, pair.selector] = _auc(analysis, pair)
+    grid = pd.DataFrame(index=search.recipe.learners, columns=search.recipe.selectors, dtype=float)
+    for pair in search.pairs:
+        grid.loc[pair.learner, pair.selector] = _auc(search, pair)
     texts = grid.map(lambda value: "failed" if pd.isna(value) else f"{value:.3f}".removeprefix("0"))
     caption = "Held-out AUC of each learner (rows) after each selector (columns). Darker is higher."
     return [
@@ -58,23 +62,24 @@ def _candidates(analysis: Analysis) -> list[Block]:
             "“Model” is what the whole procedure chose in each split, without seeing the held-out rows. The best of "
             "the others is picked by its held-out score, which is therefore optimistic: do not quote it as the model's."
         ),
-        Plot("roc_baselines", "Held-out ROC curves of the model and its baselines.", lambda: _baseline_roc(analysis)),
-        *[Plot("grid", caption, lambda: heat_map(grid, texts))] * (len(pairs) > 1),
+        Plot("roc_baselines", "Held-out ROC curves of the model and its baselines.", lambda: _baseline_roc(results)),
+        *[Plot("grid", caption, lambda: heat_map(grid, texts))] * (len(search.pairs) > 1),
         Table("candidates", "Held-out performance of each candidate.", table_of(shown), _MOST_CANDIDATES),
         Table("candidates_in_full", "", table_of(whole), most_rows=0),
     ]
 
 
-def _baseline_roc(analysis: Analysis) -> Figure:
-    compared = {"the model": analysis.internal.scored, **analysis.internal.baselines}
+def _baseline_roc(results: Results) -> Figure:
+    validation = results.validation
+    compared = {"the model": validation.main.scored, **validation.main.baselines}
     curves = {name: roc_curves(scored).mean(axis=0) for name, scored in compared.items()}
     return roc(curves, colours=BESIDE_BASELINES)
 
 
-def _shown_candidate(analysis: Analysis, candidate: Candidate) -> dict:
-    measures = analysis.candidates[candidate.name]
+def _shown_candidate(search: SearchAccount, candidate: Candidate) -> dict:
+    measures = search.measures[candidate.name]
     row: dict = {"Candidate": candidate.name, "AUC": measures["auc"]}
-    if analysis.held_out.folds > 1:
+    if search.held_out.folds > 1:
         row = {
             "Candidate": candidate.name,
             "AUC, mean of folds": measures["auc"],
@@ -84,23 +89,22 @@ def _shown_candidate(analysis: Analysis, candidate: Candidate) -> dict:
     return row | {"Variables": None if candidate.failure else len(candidate.features)}
 
 
-def _learners(analysis: Analysis) -> list[Block]:
+def _learners(search: SearchAccount) -> list[Block]:
     """Each learner is represented by its best pair."""
     best: dict[str, Candidate] = {}
-    pairs = [c for c in analysis.search.candidates if c.kind == "pair" and not c.failure]
-    for pair in sorted(pairs, key=lambda pair: -(_auc(analysis, pair) or 0)):
+    pairs = [c for c in search.pairs if not c.failure]
+    for pair in sorted(pairs, key=lambda pair: -(_auc(search, pair) or 0)):
         best.setdefault(pair.learner, pair)
-    if len(best) < 2 or analysis.held_out.folds < 3:
+    if len(best) < 2 or search.held_out.folds < 3:
         return []
-    first = analysis.internal.scored.repeat == 0
-    scores = pd.DataFrame({name: fold_aucs(analysis.held_out.scored(c.name).take(first)) for name, c in best.items()})
+    scores = pd.DataFrame({name: search.held_out.fold_aucs(c.name) for name, c in best.items()})
     ranking = rank_learners(scores)
     top = ranking.mean_rank.idxmin()
     rows = [
         {
             "Learner": name,
-            "Mean AUC": scores[name].mean(),
-            "SD over folds": scores[name].std(),
+            "Mean AUC": ranking.mean[name],
+            "SD over folds": ranking.deviation[name],
             "Mean rank": f"{ranking.mean_rank[name]:.1f}",
             "Shapiro-Wilk p": _p(ranking.shapiro_p[name]),
             "Nemenyi p against the first": None if name == top else _p(ranking.nemenyi_p.loc[top, name]),
@@ -121,14 +125,14 @@ def _learners(analysis: Analysis) -> list[Block]:
         Table(
             "fold_aucs",
             "",
-            scores.set_axis([r.split.fold for r in analysis.held_out.first_repeat]).reset_index(names="Fold"),
+            scores.set_axis([fold.name for fold in search.held_out.first_repeat]).reset_index(names="Fold"),
             most_rows=0,
         ),
     ]
 
 
-def _auc(analysis: Analysis, candidate: Candidate) -> float | None:
-    return analysis.candidates[candidate.name]["auc"].value
+def _auc(search: SearchAccount, candidate: Candidate) -> float | None:
+    return search.measures[candidate.name]["auc"].value
 
 
 def _p(value: float | None) -> PValue | None:

@@ -2,147 +2,151 @@
 
 from functools import partial
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from hoofbeat.report.analysis import Analysis
+from hoofbeat.privacy.policy import HIDDEN
 from hoofbeat.report.blocks import Block, Heading, Plot, Section, Table, Text, table_of
 from hoofbeat.report.plots import curves
 from hoofbeat.report.plots.canvas import SERIES
-from hoofbeat.report.setting import Setting
+from hoofbeat.report.results import Results
 from hoofbeat.report.wording import percent, threshold_rule
-from hoofbeat.validation.measures.calibration import calibration_curve, calibration_groups
-from hoofbeat.validation.measures.catalogue import LABELS
-from hoofbeat.validation.measures.classification import confusion
+from hoofbeat.validation.analysis import Validation
+from hoofbeat.validation.measures.catalogue import AT_THRESHOLD, LABELS
 from hoofbeat.validation.measures.discrimination import GRID, precision_curve, roc_curves
-from hoofbeat.validation.measures.population import net_benefit
+from hoofbeat.validation.samples import Sample
 
-_AT_THRESHOLD = ("sensitivity", "specificity", "ppv", "npv", "accuracy", "f1", "mcc")
 _MOST_FOLDS_DRAWN = 20
 
 
-def performance(analysis: Analysis) -> Section:
-    return Section(
-        "performance", "Performance", [*_of_risks(analysis), *_at_threshold(analysis), *_curve_data(analysis)]
-    )
+def performance(results: Results) -> Section:
+    drawn = [*_curves(results), *_curve_data(results.validation)] if results.drawn else []
+    return Section("performance", "Performance", [*_of_risks(results), *drawn, *_at_threshold(results)])
 
 
-def _of_risks(analysis: Analysis) -> list[Block]:
-    rows = _rows(analysis, [key for key in LABELS if key not in _AT_THRESHOLD])
-    if analysis.study.prevalence and analysis.external:
-        fair = {setting.name: setting.intercept_on_sample_scale for setting in analysis.settings}
+def _of_risks(results: Results) -> list[Block]:
+    validation = results.validation
+    rows = _rows(validation, [key for key in LABELS if key not in AT_THRESHOLD])
+    if results.study.prevalence and validation.external:
+        fair = {sample.name: sample.intercept_on_sample_scale for sample in validation.samples}
         rows.insert(5, {"Measure": "Calibration intercept, with risks moved to the sample's share of cases"} | fair)
-    drawn = analysis.drawn
-    moved = " Risks are moved to each sample's own share of cases." if analysis.study.prevalence else ""
-    population = f" They assume that {percent(analysis.prevalence)} are cases." if analysis.prevalence else ""
+    caption = f"Discrimination and calibration, with 95% intervals. {_sizes(results)}"
+    return [Text(_scales(results)), Table("performance", caption, table_of(rows))]
+
+
+def _curves(results: Results) -> list[Block]:
+    validation = results.validation
+    drawn = results.drawn
+    moved = " Risks are moved to each sample's own share of cases." if results.study.prevalence else ""
+    population = f" They assume that {percent(validation.prevalence)} are cases." if validation.prevalence else ""
     return [
-        Text(_scales(analysis)),
-        Table("performance", f"Discrimination and calibration, with 95% intervals. {_sizes(analysis)}", table_of(rows)),
-        Plot("roc", "ROC curves. The further above the diagonal, the better.", partial(_roc, analysis)),
+        Plot("roc", "ROC curves. The further above the diagonal, the better.", partial(_roc, results)),
         Plot(
             "precision_recall",
             "Precision-recall curves. Dotted lines are each sample's share of cases, which chance would give.",
             lambda: curves.precision_recall(
-                {setting.name: precision_curve(setting.scored) for setting in drawn},
-                [setting.case_share for setting in drawn],
+                {sample.name: precision_curve(sample.scored) for sample in drawn},
+                [sample.case_share for sample in drawn],
             ),
         ),
         Plot(
             "calibration",
             "Calibration: lowess curves, and groups of equal size with 95% intervals. "
             f"Under the diagonal, risks are too high.{moved}",
-            partial(_calibration, analysis),
+            partial(_calibration, results),
         ),
         Plot(
             "decision_curve",
             "Decision curves with 95% bands. The model helps where it lies above both flagging everyone (dashed) "
             f"and no one (zero).{population}",
-            lambda: curves.decision({setting.name: _benefits(analysis, setting) for setting in drawn}),
+            lambda: curves.decision({sample.name: _benefits(validation, sample) for sample in drawn}),
         ),
     ]
 
 
-def _sizes(analysis: Analysis) -> str:
-    shown = analysis.settings[: len(SERIES)]
-    rows = {setting.name: setting.rows[setting.scored.repeat == 0] for setting in shown}
-    return " ".join(f"{name}: {analysis.described(own)}." for name, own in rows.items())
+def _sizes(results: Results) -> str:
+    described = {
+        sample.name: sample.hidden or results.described(sample.rows[sample.scored.repeat == 0])
+        for sample in results.validation.samples[: len(SERIES)]
+    }
+    return " ".join(f"{name}: {size.removeprefix('there are ')}." for name, size in described.items())
 
 
-def _scales(analysis: Analysis) -> str:
-    sample, assumed = percent(analysis.search.model.case_share), percent(analysis.assumed_share)
-    text = f"{analysis.internal.name} uses risks that assume the development data's share of cases, {sample}."
-    if analysis.held_out.folds > 1:
-        text += " Its AUC is the mean of the folds' AUCs, and its other measures pool the folds."
-    elif analysis.internal.scored.repeats > 1:
-        text += " Its AUC is the mean over repeats, and its other measures pool them."
-    if analysis.external:
-        text += f" External sites are scored with the finished model, whose risks assume {assumed}."
-    if analysis.external and analysis.study.prevalence:
-        text += " A site with another share of cases will look miscalibrated for that reason alone."
-    return text
+def _scales(results: Results) -> str:
+    validation, held_out, sentences = results.validation, results.validation.held_out, []
+    if held_out:
+        share = percent(held_out.case_share)
+        sentences.append(
+            f"{validation.main.name} uses risks that assume the development data's share of cases, {share}."
+        )
+        if held_out.folds > 1:
+            sentences.append("Its AUC is the mean of the folds' AUCs, and its other measures pool the folds.")
+        elif validation.main.scored.repeats > 1:
+            sentences.append("Its AUC is the mean over repeats, and its other measures pool them.")
+    if validation.external:
+        assumed = percent(validation.assumed_share)
+        sentences.append(f"External sites are scored with the finished model, whose risks assume {assumed}.")
+    if validation.external and results.study.prevalence:
+        sentences.append("A site with another share of cases will look miscalibrated for that reason alone.")
+    return " ".join(sentences)
 
 
-def _rows(analysis: Analysis, keys: list[str]) -> list[dict]:
-    return [{"Measure": LABELS[key]} | {s.name: s.measures[key] for s in analysis.settings} for key in keys]
+def _rows(validation: Validation, keys: list[str]) -> list[dict]:
+    return [{"Measure": LABELS[key]} | {s.name: s.measures[key] for s in validation.samples} for key in keys]
 
 
-def _at_threshold(analysis: Analysis) -> list[Block]:
-    rows = _rows(analysis, list(_AT_THRESHOLD))
-    if analysis.prevalence:
-        corrected = {setting.name: setting.at_prevalence(analysis.prevalence) for setting in analysis.settings}
+def _at_threshold(results: Results) -> list[Block]:
+    validation = results.validation
+    rows = _rows(validation, list(AT_THRESHOLD))
+    if validation.prevalence:
+        corrected = {sample.name: sample.at_prevalence(validation.prevalence) for sample in validation.samples}
         for key in ("ppv", "npv"):
-            label = f"{LABELS[key]} where {percent(analysis.prevalence)} are cases"
+            label = f"{LABELS[key]} where {percent(validation.prevalence)} are cases"
             rows.append({"Measure": label} | {name: values[key] for name, values in corrected.items()})
-    counts = {setting.name: confusion(setting.scored) for setting in analysis.settings if not setting.too_small}
     matrix = [
-        {"Setting": name, "Truth": truth, "Flagged": round(four[flagged]), "Not flagged": round(four[cleared])}
-        for name, four in counts.items()
+        {"Setting": sample.name, "Truth": truth, "Flagged": _count(four[flagged]), "Not flagged": _count(four[cleared])}
+        for sample in validation.samples
+        if (four := sample.confusion)
         for truth, flagged, cleared in (("case", "tp", "fn"), ("control", "fp", "tn"))
     ]
-    repeated = " Repeats are averaged." if analysis.internal.scored.repeats > 1 else ""
+    repeated = " Repeats are averaged." if validation.main.scored.repeats > 1 else ""
+    text = f"The finished model flags a risk of {percent(validation.threshold)} or more."
+    if results.search:
+        rule = threshold_rule(results.search.recipe.sensitivity)
+        text += f" That threshold {rule} in training rows, and each split chose its own likewise."
     return [
         Heading("At the threshold"),
-        Text(
-            f"The finished model flags a risk of {percent(analysis.threshold)} or more. That threshold "
-            f"{threshold_rule(analysis.study.search.sensitivity)} in training rows, "
-            "and each split chose its own likewise."
-        ),
+        Text(text),
         Table("threshold", "Measures at the threshold, with 95% intervals.", table_of(rows)),
         Table("confusion", f"Confusion matrices.{repeated}", table_of(matrix)),
     ]
 
 
-def _roc(analysis: Analysis) -> Figure:
-    by_fold = {setting.name: roc_curves(setting.scored) for setting in analysis.drawn}
-    folds = by_fold[analysis.internal.name][:_MOST_FOLDS_DRAWN]
+def _count(cell: float | None) -> int | str:
+    return HIDDEN if cell is None else round(cell)
+
+
+def _roc(results: Results) -> Figure:
+    by_fold = {sample.name: roc_curves(sample.scored) for sample in results.drawn}
+    folds = by_fold[results.drawn[0].name][:_MOST_FOLDS_DRAWN]
     return curves.roc({name: each.mean(axis=0) for name, each in by_fold.items()}, list(folds))
 
 
-def _calibration(analysis: Analysis) -> Figure:
-    scored = {setting.name: setting.on_sample_scale for setting in analysis.drawn}
-    smooth = {name: calibration_curve(rows) for name, rows in scored.items()}
-    return curves.calibration(smooth, {name: calibration_groups(rows) for name, rows in scored.items()})
+def _calibration(results: Results) -> Figure:
+    smooth, groups = ({sample.name: sample.calibration[part] for sample in results.drawn} for part in (0, 1))
+    return curves.calibration(smooth, groups)
 
 
-def _benefits(analysis: Analysis, setting: Setting) -> pd.DataFrame:
-    """Up to thresholds that hardly anyone in the population reaches."""
-    prevalence = analysis.prevalence
-    scored = setting.assuming(prevalence) if prevalence else setting.scored
-    share = prevalence or scored.outcome.mean()
-    typical = prevalence or analysis.search.model.case_share
-    cuts = np.linspace(0, min(0.8, float(f"{10 * typical:.1g}")), 41)[1:]
-    benefits = net_benefit(scored, cuts.tolist(), prevalence)
-    frame = pd.DataFrame([(b.value, b.low, b.high) for b in benefits], columns=["model", "low", "high"], dtype=float)
-    return frame.assign(threshold=cuts, everyone=share - (1 - share) * cuts / (1 - cuts))
+def _benefits(validation: Validation, sample: Sample) -> pd.DataFrame:
+    return sample.decision_curve(validation.prevalence, validation.prevalence or validation.main.assumed_share)
 
 
-def _curve_data(analysis: Analysis) -> list[Block]:
-    settings = [setting for setting in analysis.settings if setting.has_curves]
-    roc = pd.DataFrame({"1 - specificity": GRID} | {s.name: roc_curves(s.scored).mean(axis=0) for s in settings})
-    benefits = pd.concat({s.name: _benefits(analysis, s).set_index("threshold") for s in settings}, names=["setting"])
-    precision = pd.DataFrame({"recall": GRID} | {s.name: precision_curve(s.scored) for s in settings})
-    groups = pd.concat({s.name: calibration_groups(s.on_sample_scale) for s in settings}, names=["setting", None])
+def _curve_data(validation: Validation) -> list[Block]:
+    samples = [sample for sample in validation.samples if sample.has_curves]
+    roc = pd.DataFrame({"1 - specificity": GRID} | {s.name: roc_curves(s.scored).mean(axis=0) for s in samples})
+    benefits = pd.concat({s.name: _benefits(validation, s).set_index("threshold") for s in samples}, names=["setting"])
+    precision = pd.DataFrame({"recall": GRID} | {s.name: precision_curve(s.scored) for s in samples})
+    groups = pd.concat({s.name: s.calibration[1] for s in samples}, names=["setting", None])
     frames = {
         "roc": roc,
         "precision_recall": precision,

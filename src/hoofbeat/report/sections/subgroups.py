@@ -3,36 +3,36 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from hoofbeat.cohort import SMALLEST_COUNT
-from hoofbeat.privacy.disclosure import HIDDEN
-from hoofbeat.report.analysis import Analysis
+from hoofbeat.privacy.policy import HIDDEN
 from hoofbeat.report.blocks import Block, Heading, Plot, Section, Table, Text, table_of
 from hoofbeat.report.plots.rows import ForestRow, forest
-from hoofbeat.report.results.subgroups import Subgroup, find_comparators, find_subgroups
+from hoofbeat.report.results import Results
+from hoofbeat.validation.subgroups import Subgroup
 
 _MOST_DRAWN = 30
 
 
-def subgroups(analysis: Analysis) -> Section:
-    found, blocks = analysis.once(find_subgroups), list[Block]()
+def subgroups(results: Results) -> Section:
+    validation = results.validation
+    found, blocks, smallest = results.subgroups, list[Block](), validation.policy.smallest_count
     if found:
-        internal = [group for group in found if group.setting == analysis.internal.name]
-        caption = "AUC within subgroups of all held-out development rows."
+        internal = [group for group in found if group.sample.name == validation.main.name]
+        caption = f"AUC within subgroups of all {'held-out development ' * bool(results.search)}rows."
         blocks += [Plot("subgroups", caption, lambda: forest(_forest_rows(internal)))] * bool(internal)
-        described = _caption("Performance within subgroups")
-        if any(site.corrected for site in analysis.external):
+        described = _caption("Performance within subgroups", smallest)
+        if any(site.corrected for site in validation.external):
             described += " External risks are first moved from the study's prevalence to those rows' share of cases."
         blocks.append(Table("subgroups", described, table_of([_row(group) for group in found]), 60, digits=2))
     else:
         advice = "Sex and age are used if they are so named. List other columns under “subgroups” in the study file."
-        blocks.append(Text(f"There is no subgroup of {SMALLEST_COUNT} patients to show. {advice}"))
-    if len(analysis.cohort.positions("comparator")):
-        blocks += [Heading("Conditions that look alike"), _comparators(analysis.once(find_comparators))]
+        blocks.append(Text(f"There is no subgroup of {smallest} patients to show. {advice}"))
+    if len(validation.cohort.positions("comparator")):
+        blocks += [Heading("Conditions that look alike"), _comparators(results.comparators, smallest)]
     return Section("subgroups", "Subgroups", blocks)
 
 
-def _caption(subject: str) -> str:
-    return f"{subject}, with 95% intervals. Counts are rounded to the nearest {SMALLEST_COUNT}."
+def _caption(subject: str, smallest: int) -> str:
+    return f"{subject}, with 95% intervals. Counts are rounded to the nearest {smallest}."
 
 
 def _row(group: Subgroup) -> dict:
@@ -43,24 +43,24 @@ def _row(group: Subgroup) -> dict:
         "Observed ÷ expected": group.observed_over_expected,
     }
     return {
-        "Setting": group.setting,
+        "Setting": group.sample.name,
         "Subgroup": f"{group.variable}: {group.level}",
         "Cases / controls": _counts(group),
         "AUC": group.auc,
-    } | {name: None if group.cases is None else estimate for name, estimate in others.items()}
+    } | {name: None if group.counts is None else estimate for name, estimate in others.items()}
 
 
 def _counts(group: Subgroup) -> str:
-    return HIDDEN if group.cases is None else f"{group.cases:,} / {group.controls:,}"
+    return HIDDEN if group.counts is None else "{:,} / {:,}".format(*group.counts)
 
 
-def _comparators(found: Sequence[Subgroup]) -> Block:
+def _comparators(found: Sequence[Subgroup], smallest: int) -> Block:
     if not found:
-        return Text(f"No comparator condition has {SMALLEST_COUNT} patients.")
+        return Text(f"No comparator condition has {smallest} patients.")
     rows = [
         {
             "Condition": g.level,
-            "Setting": g.setting,
+            "Setting": g.sample.name,
             "Cases / others": _counts(g),
             "AUC": g.auc,
             "Not flagged": g.specificity,
@@ -69,7 +69,7 @@ def _comparators(found: Sequence[Subgroup]) -> Block:
     ]
     return Table(
         "comparators",
-        _caption("Cases against people with each condition, whom no model was trained on"),
+        _caption("Cases against people with each condition, whom no model was trained on", smallest),
         table_of(rows),
         digits=2,
     )

@@ -3,9 +3,26 @@
 import numpy as np
 import pandas as pd
 
+from hoofbeat.cohort import Cohort
+from hoofbeat.privacy.policy import DisclosurePolicy
+from hoofbeat.validation.estimates import Estimate, wald
+from hoofbeat.validation.matched.meta_score import MetaScore
+
 _RIDGE = 1e-6
 """Too weak to move an estimate that exists. One that does not stays finite, with a huge error that marks it."""
 _LARGEST_ERROR = 50
+
+
+def adjusted_odds_ratios(score: MetaScore, held_out: Cohort, policy: DisclosurePolicy) -> dict[str, Estimate]:
+    """For the score's codes that may be shown. In the rows that chose the codes, the ratios would be too strong."""
+    flags, outcome = score.flags(held_out.features), held_out.outcome
+    log_ratios, errors = conditional_logistic(flags, outcome, held_out.rows["matched_set"].to_numpy())
+    fewest = np.min([(flags[outcome == group] == has).sum(axis=0) for group in (0, 1) for has in (0, 1)], axis=0)
+    return {
+        name: wald(log_ratio, error**2).mapped(np.exp)
+        for name, log_ratio, error, count in zip(score.chosen_by, log_ratios, errors, fewest, strict=True)
+        if not policy.is_small(count) and not np.isnan(error)
+    }
 
 
 def conditional_logistic(x: np.ndarray, outcome: np.ndarray, sets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

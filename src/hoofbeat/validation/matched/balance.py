@@ -3,6 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from hoofbeat.privacy.policy import DisclosurePolicy
+
+
+def commonest_level(values: pd.Series, outcome: np.ndarray, policy: DisclosurePolicy) -> str | None:
+    """None if its share of the cases or of the controls would give a small count away."""
+    level = values.mode()[0]
+    sizes = pd.crosstab(values == level, outcome)
+    return level if len(sizes) == 2 and not policy.is_small(sizes.min(axis=None)) else None
+
 
 def balance_table(covariates: pd.DataFrame, outcome: np.ndarray, sets: np.ndarray) -> pd.DataFrame:
     """For each column of numbers: its mean in cases and in controls, and their standardised difference.

@@ -10,12 +10,13 @@ from scipy import sparse
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from hoofbeat.cohort import SMALLEST_COUNT, Features
+from hoofbeat.cohort import Features
 
 COUNT_SUFFIX = ":count"
 MOST_CHOSEN = 20
 LEAST_EFFECT = 0.1
 """A model's choice is its strongest predictors, down to this share of the strongest one's effect."""
+_FEWEST_HOLDERS = 5
 _PROBES = 12
 _PROBES_A_BATCH = 10_000
 
@@ -60,7 +61,7 @@ def chosen_predictors(log_odds: LogOdds, features: Features) -> list[str]:
     presence, names, predictor_of = _presence(features)
     assert features.codes is not None
     holders = np.diff(presence.indptr)
-    common = np.flatnonzero(holders >= SMALLEST_COUNT)
+    common = np.flatnonzero(holders >= _FEWEST_HOLDERS)
     if not len(common):
         return []
     random = np.random.default_rng(0)

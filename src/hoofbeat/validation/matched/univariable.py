@@ -4,7 +4,32 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, stats
 
+from hoofbeat.cohort import Cohort
+from hoofbeat.privacy.nested_codes import telltale_codes
+from hoofbeat.privacy.policy import HIDDEN, DisclosurePolicy
 from hoofbeat.validation.estimates import Z
+from hoofbeat.validation.matched.meta_score import COUNT_SUFFIX
+
+
+def common_codes_alone(cohort: Cohort, policy: DisclosurePolicy) -> tuple[pd.DataFrame, int]:
+    """The univariable table of the codes that may be named, clearest first, and the number of tests made.
+
+    Its counts are masked. Where `is_masked`, an exact ratio or p-value would give them away.
+    """
+    features, outcome = cohort.features, cohort.outcome
+    assert features.codes is not None
+    names = pd.Index(features.code_names)
+    is_count = np.asarray(names.str.endswith(COUNT_SUFFIX))
+    table = univariable_table(features.codes, is_count, outcome, cohort.rows["matched_set"].to_numpy())
+    table = table.assign(name=names, is_count=is_count)
+    tests, totals = int(table["p"].count()), {"cases": int(outcome.sum()), "controls": int((outcome == 0).sum())}
+    counts, is_telltale = table[list(totals)], names.isin(telltale_codes(features, outcome == 1, policy))
+    table["is_masked"] = is_telltale | policy.is_small(np.minimum(counts, tuple(totals.values()) - counts)).any(axis=1)
+    p_as_shown = table["p"].mask(table["is_masked"], np.where(table["p_bonferroni"] < 0.05, 0.05 / max(tests, 1), 1))
+    for side, total in totals.items():
+        masked = [policy.masked_parts([count, total - count])[0] for count in counts[side].tolist()]
+        table[side] = pd.Series(masked, dtype=object).mask(is_telltale, HIDDEN)
+    return table.loc[p_as_shown[~policy.is_small(counts.sum(axis=1))].sort_values(kind="stable").index], tests
 
 
 def univariable_table(

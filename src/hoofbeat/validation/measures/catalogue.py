@@ -1,4 +1,7 @@
-"""Every measure of one set of risks, under the names that summary.json and MLflow use."""
+"""Every measure of one set of risks, under the names that summary.json and MLflow use.
+
+To add one, give it a label here and a line in `measure`. The report's tables, summary.json and MLflow then have it.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -28,6 +31,7 @@ LABELS = {
     "f1": "F1",
     "mcc": "MCC",
 }
+AT_THRESHOLD = ("sensitivity", "specificity", "ppv", "npv", "accuracy", "f1", "mcc")
 
 
 def measure(scored: Scored) -> Measures:

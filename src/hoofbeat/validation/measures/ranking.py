@@ -9,6 +9,8 @@ from scipy import stats
 
 @dataclass(frozen=True)
 class Ranking:
+    mean: pd.Series
+    deviation: pd.Series
     mean_rank: pd.Series
     """1 is best."""
     shapiro_p: pd.Series
@@ -30,4 +32,4 @@ def rank_learners(scores: pd.DataFrame) -> Ranking:
     distinct, position = np.unique(gaps.round(12), return_inverse=True)
     tail = stats.studentized_range.sf(distinct / np.sqrt(learners * (learners + 1) / (12 * folds)), learners, np.inf)
     nemenyi = pd.DataFrame(tail[position].reshape(gaps.shape), index=scores.columns, columns=scores.columns)
-    return Ranking(mean_rank, shapiro, friedman, nemenyi)
+    return Ranking(scores.mean(), scores.std(), mean_rank, shapiro, friedman, nemenyi)

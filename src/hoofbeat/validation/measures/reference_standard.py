@@ -18,6 +18,14 @@ class Table(NamedTuple):
     false_negatives: float
     true_negatives: float
 
+    @property
+    def sensitivity(self) -> float:
+        return self.true_positives / (self.true_positives + self.false_negatives)
+
+    @property
+    def specificity(self) -> float:
+        return self.true_negatives / (self.true_negatives + self.false_positives)
+
 
 @dataclass(frozen=True)
 class Corrected:

@@ -1,11 +1,43 @@
 """The smallest sample for developing a model of a binary outcome (Riley 2019, 2020)."""
 
+from dataclasses import dataclass
 from math import ceil, exp, log
 
 import numpy as np
 from scipy.special import expit, logit, ndtri
 
+from hoofbeat.cohort import Features
+
 _SHRINKAGE, _OPTIMISM, _MARGIN = 0.9, 0.05, 0.05
+_CAUTIOUS_SHARE = 0.15
+"""Of the largest possible R²: what Riley advises taking when nothing better is known."""
+_ROWS_FOR_A_PARAMETER = 5
+"""A rarer category or code gets no coefficient of its own."""
+
+
+@dataclass(frozen=True)
+class NeededSize:
+    parameters: int
+    r2: float
+    r2_from_auc: bool
+    by_criterion: dict[str, int]
+
+    @property
+    def minimum(self) -> int:
+        return max(self.by_criterion.values())
+
+
+def needed_size(features: Features, outcome: np.ndarray, auc: float | None) -> NeededSize:
+    """Every variable on offer counts, selected or not, and a category counts once for each level but one."""
+    categories = features.dense.select_dtypes("category")
+    levels = [(column.value_counts() >= _ROWS_FOR_A_PARAMETER).sum() for _, column in categories.items()]
+    parameters = features.dense.shape[1] - len(levels) + sum(max(count - 1, 1) for count in levels)
+    if features.codes is not None:
+        parameters += ((features.codes != 0).sum(axis=0) >= _ROWS_FOR_A_PARAMETER).sum()
+    share = float(outcome.mean())
+    implied = r2_from_auc(max(auc or 0.5, 0.5), share)
+    r2 = max(implied, _CAUTIOUS_SHARE * largest_r2(share))
+    return NeededSize(int(parameters), r2, r2 == implied, riley_sizes(int(parameters), share, r2))
 
 
 def riley_sizes(parameters: int, prevalence: float, r2: float) -> dict[str, int]:

@@ -3,11 +3,21 @@
 import numpy as np
 import pandas as pd
 
-from hoofbeat.privacy.disclosure import common_levels
+from hoofbeat.cohort import Features
+from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.validation.estimates import Estimate, undefined
 
 _NUDGE = 1e-10
 """Keeps the correlations invertible, so that one exact combination does not spoil the other variables' factors."""
+_MOST_VARIABLES, _MOST_ROWS = 150, 20_000
+
+
+def panel_vifs(features: Features, names: list[str]) -> dict[str, Estimate]:
+    """Empty if there are too many variables to be called a panel."""
+    if not 0 < len(names) <= _MOST_VARIABLES:
+        return {}
+    spread_out = np.arange(0, len(features), -(-len(features) // _MOST_ROWS))
+    return variance_inflation(features.take(spread_out).to_frame(names))
 
 
 def variance_inflation(panel: pd.DataFrame) -> dict[str, Estimate]:
@@ -30,7 +40,7 @@ def variance_inflation(panel: pd.DataFrame) -> dict[str, Estimate]:
 
 def _as_numbers(values: pd.Series) -> np.ndarray:
     if isinstance(values.dtype, pd.CategoricalDtype):
-        codes = common_levels(values).codes
+        codes = DisclosurePolicy().common_levels(values).codes  # a statistic, so a study's own policy must not move it
         commonest = np.bincount(codes[codes >= 0], minlength=1).argmax()
         return (codes[:, None] == np.setdiff1d(codes, [-1, commonest])).astype(float)
     if values.nunique() < 2:

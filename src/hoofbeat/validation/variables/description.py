@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from hoofbeat.cohort import SMALLEST_COUNT, Features
-from hoofbeat.privacy import disclosure
+from hoofbeat.cohort import Features
+from hoofbeat.privacy.policy import FEW_VALUES, HIDDEN, DisclosurePolicy
 from hoofbeat.validation.variables.columns import each_column
 
 MISSING, MEDIAN = "missing", "median (IQR)"
@@ -31,69 +31,69 @@ class Contrast:
     """Whether a count is masked. An exact p-value would then give it away."""
 
 
-def columns_of(features: Features, names: Sequence[str]) -> Iterator[tuple[str, Column]]:
+def columns_of(features: Features, names: Sequence[str], policy: DisclosurePolicy) -> Iterator[tuple[str, Column]]:
     """Numbers as arrays; categories, numbers with few values and codes (there or not) as common levels."""
     for name, values in each_column(features, names):
-        yield name, _as_column(values, _FLAG_LEVELS if name in features.dense else _CODE_LEVELS)
+        yield name, _as_column(values, _FLAG_LEVELS if name in features.dense else _CODE_LEVELS, policy)
 
 
-def _as_column(values: pd.Series, two_levels: pd.CategoricalDtype) -> Column:
+def _as_column(values: pd.Series, two_levels: pd.CategoricalDtype, policy: DisclosurePolicy) -> Column:
     if isinstance(values.dtype, pd.CategoricalDtype):
-        return disclosure.common_levels(values)
+        return policy.common_levels(values)
     numbers = values.to_numpy(float)
     gaps = np.isnan(numbers)
     if two_levels is _CODE_LEVELS or ((numbers == 0) | (numbers == 1) | gaps).all():
         return pd.Categorical.from_codes(np.where(gaps, -1, numbers != 0), dtype=two_levels, validate=False)
-    return numbers if len(pd.unique(numbers[~gaps])) > disclosure.FEW_VALUES else disclosure.common_levels(values)
+    return numbers if len(pd.unique(numbers[~gaps])) > FEW_VALUES else policy.common_levels(values)
 
 
-def contrast(column: Column, is_case: np.ndarray) -> Contrast:
+def contrast(column: Column, is_case: np.ndarray, policy: DisclosurePolicy) -> Contrast:
     if isinstance(column, pd.Categorical):
-        return _contrast_levels(column, is_case)
+        return _contrast_levels(column, is_case, policy)
     groups = [column[is_case], column[~is_case]]
-    lines = [(MEDIAN, quartile_cell(groups[0]), quartile_cell(groups[1]))]
+    lines = [(MEDIAN, quartile_cell(groups[0], policy), quartile_cell(groups[1], policy))]
     present = [group[~np.isnan(group)] for group in groups]
     if np.isnan(column).any():
         counts = [[len(group) - len(known), len(known)] for group, known in zip(groups, present, strict=True)]
-        lines.append((MISSING, _count_cells(counts[0], 1)[0], _count_cells(counts[1], 1)[0]))
-    if min(map(len, present)) < SMALLEST_COUNT:
+        lines.append((MISSING, _count_cells(counts[0], 1, policy)[0], _count_cells(counts[1], 1, policy)[0]))
+    if policy.is_small(min(map(len, present))):
         return Contrast(lines)
     return Contrast(lines, "Mann-Whitney", float(stats.mannwhitneyu(*present).pvalue))
 
 
-def by_group(column: Column, groups: Sequence[np.ndarray]) -> list[tuple[str, list[str]]]:
+def by_group(column: Column, groups: Sequence[np.ndarray], policy: DisclosurePolicy) -> list[tuple[str, list[str]]]:
     """Each level or statistic, with a cell for each group of rows. Shares are of the values that are present."""
     if not isinstance(column, pd.Categorical):
-        return [(MEDIAN, [quartile_cell(column[rows]) for rows in groups])]
+        return [(MEDIAN, [quartile_cell(column[rows], policy) for rows in groups])]
     counts = [_tally(column, rows)[:-1] for rows in groups]
     return [
-        (level, [disclosure.rounded_share(count[index], count.sum())[0] for count in counts])
+        (level, [policy.rounded_share(count[index], count.sum())[0] for count in counts])
         for index, level in _shown_levels(column)
     ]
 
 
-def quartile_cell(values: np.ndarray) -> str:
-    lower, median, upper = disclosure.quartiles(values)
+def quartile_cell(values: np.ndarray, policy: DisclosurePolicy) -> str:
+    lower, median, upper = policy.quartiles(values)
     if np.isnan(median):
-        return disclosure.HIDDEN
+        return HIDDEN
     spread = "" if np.isnan(lower) else f" ({lower:g}{' to ' if lower < 0 else '–'}{upper:g})"
     return f"{median:g}{spread}".replace("-", "−")
 
 
-def _contrast_levels(column: pd.Categorical, is_case: np.ndarray) -> Contrast:
+def _contrast_levels(column: pd.Categorical, is_case: np.ndarray, policy: DisclosurePolicy) -> Contrast:
     counts = np.array([_tally(column, is_case), _tally(column, ~is_case)])
     levels = _shown_levels(column)
     if has_gaps := counts[:, -1].any():
         levels.append((len(column.categories), MISSING))
     parts = counts if has_gaps else counts[:, :-1]
     unlisted = 0 if levels and levels[0][0] else None
-    cases, controls = (_count_cells(side, unlisted) for side in parts)
+    cases, controls = (_count_cells(side, unlisted, policy) for side in parts)
     lines = [(level, cases[index], controls[index]) for index, level in levels]
     known = counts[:, :-1][:, counts[:, :-1].any(axis=0)]
     if known.shape[1] < 2 or not known.any(axis=1).all():
         return Contrast(lines)
     test, p_value = _independence(tuple(map(tuple, known.tolist())))
-    return Contrast(lines, test, p_value, masked=bool((parts < SMALLEST_COUNT).any()))
+    return Contrast(lines, test, p_value, masked=bool(policy.is_small(parts).any()))
 
 
 @lru_cache(maxsize=1024)  # a wide table of rare flags asks about the same few counts again and again
@@ -120,9 +120,9 @@ def _shown_levels(column: pd.Categorical) -> list[tuple[int, str]]:
     return [(1, levels[1])] if column.dtype is _CODE_LEVELS or column.dtype is _FLAG_LEVELS else list(enumerate(levels))
 
 
-def _count_cells(counts: Sequence[int], unlisted: int | None = None) -> list[str]:
+def _count_cells(counts: Sequence[int], unlisted: int | None, policy: DisclosurePolicy) -> list[str]:
     """The count at `unlisted` gets no line. If it is large, the total gives none of the others away."""
-    parts = disclosure.masked_parts(counts)
-    if unlisted is not None and counts[unlisted] >= SMALLEST_COUNT:
-        parts = [count if count >= SMALLEST_COUNT else disclosure.FEW for count in counts]
+    parts = policy.masked_parts(counts)
+    if unlisted is not None and not policy.is_small(counts[unlisted]):
+        parts = [policy.few if policy.is_small(count) else count for count in counts]
     return [part if isinstance(part, str) else f"{part:,} ({part / sum(counts):.0%})" for part in parts]

@@ -8,55 +8,61 @@ import pytest
 from sklearn.metrics import recall_score
 
 from hoofbeat.report import methods_text
-from hoofbeat.report.results.weak_spots import weak_spots
-from hoofbeat.report.verdict import answers
+from hoofbeat.report.first_screen import answers
+from hoofbeat.report.weak_spots import weak_spots
 from tests.report.simulated import findings_of, hospitals, study_of, with_rows
 
 
 @pytest.fixture(scope="module")
-def analysis():
-    return findings_of(hospitals({"north": 500, "east": 600}), baselines=["age"]).analysis
+def results():
+    return findings_of(hospitals({"north": 500, "east": 600}), baselines=["age"]).results
 
 
-def at_east(analysis, outcome, **changes):
+def at_east(results, outcome):
     """The same model, with other outcomes at its external site."""
-    rows = analysis.cohort.rows
-    cohort = with_rows(analysis.cohort, outcome=rows["outcome"].mask(rows["site"] == "east", np.int8(outcome)))
-    return replace(analysis, cohort=cohort, _results={}, **changes)
+    rows = results.validation.cohort.rows
+    cohort = with_rows(
+        results.validation.cohort, outcome=rows["outcome"].mask(rows["site"] == "east", np.int8(outcome))
+    )
+    return replace(results, validation=replace(results.validation, cohort=cohort))
 
 
-def methods(analysis, **keys):
-    return " ".join(methods_text.paragraphs(replace(analysis, study=study_of(analysis.cohort, **keys), _results={})))
+def methods(results, **keys):
+    study = study_of(results.validation.cohort, **keys)
+    search = replace(results.search, recipe=study.search)
+    return " ".join(methods_text.paragraphs(replace(results, study=study, search=search)))
 
 
-def test_a_baseline_that_wins_at_an_external_site_is_named(analysis):
-    answer = answers(at_east(analysis, analysis.cohort.features.dense["age"] > 60))[1]
+def test_a_baseline_that_wins_at_an_external_site_is_named(results):
+    answer = answers(at_east(results, results.validation.cohort.features.dense["age"] > 60))[1]
     assert answer.short.startswith("Not everywhere")
     assert "age alone at east" in answer.short
     assert answer.warns
 
 
-def test_a_subgroup_that_fails_only_at_an_external_site_is_named(analysis):
-    by_chance = np.random.default_rng(0).random(len(analysis.cohort)) < 0.5
-    outcome = np.where(analysis.cohort.features.dense["sex"] == "M", by_chance, analysis.cohort.outcome)
-    spots = weak_spots(at_east(analysis, outcome))
+def test_a_subgroup_that_fails_only_at_an_external_site_is_named(results):
+    by_chance = np.random.default_rng(0).random(len(results.validation.cohort)) < 0.5
+    outcome = np.where(
+        results.validation.cohort.features.dense["sex"] == "M", by_chance, results.validation.cohort.outcome
+    )
+    spots = weak_spots(at_east(results, outcome))
     assert [spot for spot in spots if spot.startswith("Where sex is M at east, the AUC is only")]
     assert not [spot for spot in spots if "sex is F" in spot]
 
 
-def test_a_site_without_cases_can_still_flag_too_many(analysis):
-    changed = at_east(analysis, np.zeros(len(analysis.cohort)))
-    flagged = changed.external[0].scored.flagged
+def test_a_site_without_cases_can_still_flag_too_many(results):
+    changed = at_east(results, np.zeros(len(results.validation.cohort)))
+    flagged = changed.validation.external[0].scored.flagged
     cleared = recall_score(np.zeros(len(flagged)), flagged, pos_label=0)
     assert weak_spots(changed)[0] == f"At east, it clears only {cleared:.0%} of controls."
 
 
-def test_a_prevalence_far_from_a_sites_share_is_said_and_allowed_for(analysis):
-    risk = analysis.search.model.risk(analysis.cohort.features)
-    cohort = at_east(analysis, np.random.default_rng(0).random(len(risk)) < risk).cohort
-    rare, rarer = (findings_of(cohort, analysis.search, prevalence=share) for share in (0.02, 0.001))
+def test_a_prevalence_far_from_a_sites_share_is_said_and_allowed_for(results):
+    risk = results.search.result.model.risk(results.validation.cohort.features)
+    cohort = at_east(results, np.random.default_rng(0).random(len(risk)) < risk).validation.cohort
+    rare, rarer = (findings_of(cohort, results.search.result, prevalence=share) for share in (0.02, 0.001))
     share = cohort.outcome[cohort.positions("external")].mean()
-    spots = " ".join(weak_spots(rare.analysis))
+    spots = " ".join(weak_spots(rare.results))
     assert f"At east, {share:.0%} are cases, not 2%: unless they were sampled so, risks there are too low." in spots
     assert "too high" not in spots
     for name, column in [
@@ -78,8 +84,8 @@ def test_a_prevalence_far_from_a_sites_share_is_said_and_allowed_for(analysis):
         ({"learners": ["logistic", "knn"]}, "by log loss (by AUC for k nearest neighbours)."),
     ],
 )
-def test_the_methods_name_the_score_that_tuned_each_learner(analysis, keys, scored):
-    assert f"inner cross-validation {scored}" in methods(analysis, **keys)
+def test_the_methods_name_the_score_that_tuned_each_learner(results, keys, scored):
+    assert f"inner cross-validation {scored}" in methods(results, **keys)
 
 
 def test_the_methods_claim_no_use_of_gaps_that_resampling_filled():
@@ -91,12 +97,12 @@ def test_the_methods_claim_no_use_of_gaps_that_resampling_filled():
 
 def test_the_methods_count_the_sites_that_were_left_out():
     findings = findings_of(hospitals({"north": 90, "south": 80, "lone": 2}, external=()), folds=2)
-    assert "With 2 of the 3 development sites left out" in methods_text.sites(findings.analysis)
-    assert findings.tables["sites"]["Cases / rows"].str.fullmatch(r"≈\d+[05] / ≈[89]0").all()
+    assert "With 2 of the 3 development sites left out" in methods_text.sites(findings.results.validation)
+    assert findings.tables["sites"]["Cases / rows"].tolist()[1] == "hidden"
 
 
-def test_the_methods_give_the_baselines_and_the_boosters_versions(analysis):
-    text = methods(analysis, learners=["logistic", "random_forest"], baselines=["age"])
+def test_the_methods_give_the_baselines_and_the_boosters_versions(results):
+    text = methods(results, learners=["logistic", "random_forest"], baselines=["age"])
     assert "the best single variable of each training set and on age alone" in text
     assert re.search(r"LightGBM \d", text)
     assert "XGBoost" not in text

@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 from hoofbeat.data.records.cohort import build_cohort
-from hoofbeat.report.analysis import Analysis
 from hoofbeat.report.blocks import Table
-from hoofbeat.report.sections.claims import claims
+from hoofbeat.report.findings import gather
 from hoofbeat.report.sections.cohort import cohort as cohort_section
+from hoofbeat.report.sections.dated_records import dated_records
 from hoofbeat.search.nested import run_search
 from hoofbeat.search.splits import plan_splits
 from tests.data.records.studies import RISK_FACTORS, simulated_claims, source
@@ -28,16 +28,18 @@ def analyse(tmp_path, monkeypatch):
         cohort, _ = build_cohort(study)
         result = run_search(cohort, plan_splits(cohort, study.search), study.search, "quick", jobs=1)
         assert not any(candidate.failure for candidate in result.candidates)
-        analysis = Analysis(study, cohort, result, result.model.risk, {})
-        return analysis, {block.name: block.plain() for block in claims(analysis).blocks if isinstance(block, Table)}
+        results = gather(study, cohort, result, result.model.risk, {}).results
+        return results, {
+            block.name: block.plain() for block in dated_records(results).blocks if isinstance(block, Table)
+        }
 
     return run
 
 
 def test_planted_risk_factors_are_found(analyse):
     cases = {"of": {"discharges": "253.0"}, "sensitivity": 0.9, "specificity": 0.995}
-    analysis, tables = analyse(12_000, effect=6, cases=cases)
-    assert analysis.internal.measures["auc"].value > 0.72
+    results, tables = analyse(12_000, effect=6, cases=cases)
+    assert results.validation.main.measures["auc"].value > 0.72
 
     alone = tables["univariable"].set_index("Predictor")
     assert set(alone.index[:3]) == PLANTED
@@ -49,13 +51,13 @@ def test_planted_risk_factors_are_found(analyse):
     assert tables["balance"]["Standardised difference"].abs().max() < 0.02
 
     sensitivity, _ = tables["corrected_accuracy"].itertuples(index=False)
-    assert sensitivity[1] == pytest.approx(analysis.internal.measures["sensitivity"].value)
+    assert sensitivity[1] == pytest.approx(results.validation.main.measures["sensitivity"].value)
     assert sensitivity[1] < sensitivity[2] < 1
 
 
 def test_without_them_it_scores_as_chance_and_shows_no_small_count(analyse):
-    analysis, tables = analyse(3000, effect=1, repeats=3, holdout={"fraction": 0.3})
-    assert analysis.internal.measures["auc"].value == pytest.approx(0.5, abs=0.08)
+    results, tables = analyse(3000, effect=1, repeats=3, holdout={"fraction": 0.3})
+    assert results.validation.main.measures["auc"].value == pytest.approx(0.5, abs=0.08)
     alone = tables["univariable"]
     masked = alone[alone["Cases"] == "<5"]
     assert len(masked)
@@ -72,10 +74,10 @@ def test_no_table_gives_a_code_whose_category_has_two_more_cases(analyse):
         pharmacy.to_parquet("pharmacy.parquet")
 
     events = {"pharmacy": source("pharmacy.parquet", system="atc"), "discharges": source("discharges.parquet")}
-    analysis, tables = analyse(2000, 3, switch_two_cases, events=events, learners=["lasso_logistic"], resample=None)
+    results, tables = analyse(2000, 3, switch_two_cases, events=events, learners=["lasso_logistic"], resample=None)
     alone = tables["univariable"].set_index("Predictor")
     assert alone["Cases"]["pharmacy:H03"] >= 7
     for name in ("pharmacy:H03AA01", "pharmacy:H03AA01:count"):
         assert set(alone.loc[name, ["Cases", "Controls", "Ratio"]]) == {"hidden"}
-    (table_one,) = (block for block in cohort_section(analysis).blocks if getattr(block, "name", "") == "table_one")
+    (table_one,) = (block for block in cohort_section(results).blocks if getattr(block, "name", "") == "table_one")
     assert {name for name in table_one.frame["Variable"] if "H03" in name} == {"pharmacy:H03", "pharmacy:H03:count"}

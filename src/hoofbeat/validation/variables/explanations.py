@@ -10,21 +10,18 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from hoofbeat.cohort import Cohort, Features
-from hoofbeat.report.held_out import HeldOut
-from hoofbeat.search.procedure import task_seconds
-from hoofbeat.search.results import SearchResult, SplitResult
-from hoofbeat.search.risk_model import RiskModel
-from hoofbeat.search.training_sets import Rows
-from hoofbeat.study.recipe import Recipe
+from hoofbeat.privacy.policy import DisclosurePolicy
+from hoofbeat.validation.held_out import FittedModel, Fold, HeldOut
+from hoofbeat.validation.variables.columns import each_column
 from hoofbeat.validation.variables.lime import lime_weights
 
 T = TypeVar("T")
-Work = Sequence[tuple[RiskModel, np.ndarray]]
+Work = Sequence[tuple[FittedModel, np.ndarray]]
 """Models, each with the rows that it is to explain."""
 
 _SHARE_OF_SEARCH, _MOST_SECONDS = 0.05, 6.0
-"""For the values by learner, again for the interactions, and twice over for the model's own. Times come from sizes."""
-_MOST_SPLITS = 10
+"""The time allowed for the learners' SHAP values, and again for the interactions. The model's own get twice that."""
+_MOST_SPLITS, _BANDS = 10, 5
 _MOST_ROWS, _MOST_CELLS = 2000, 2_000_000
 _FEWEST_ROWS, _FEWEST_TO_AVERAGE = 100, 20
 _MOST_ROWS_BY_LEARNER, _MOST_INTERACTION_ROWS, _MOST_LIME_ROWS = 500, 200, 200
@@ -48,13 +45,34 @@ class Explanations:
     def importance(self) -> pd.Series:
         return self.shap.abs().mean().sort_values(ascending=False, kind="stable")
 
+    @property
+    def scaled_by_learner(self) -> pd.DataFrame:
+        """From 0 to 1 within each learner."""
+        raw = self.by_learner
+        return ((raw - raw.min()) / (raw.max() - raw.min())).fillna(raw.gt(0).astype(float))
 
-def explain(cohort: Cohort, search: SearchResult, held_out: HeldOut, recipe: Recipe) -> Explanations:
-    splits, rng = held_out.first_repeat[:_MOST_SPLITS], np.random.default_rng(recipe.seed)
-    seconds = _seconds_to_spend(cohort, search, recipe)
-    models = [result.model for result in splits]
+    def dependence(self, cohort: Cohort, names: Sequence[str], policy: DisclosurePolicy) -> dict[str, pd.DataFrame]:
+        """The mean and quartiles of each variable's SHAP values within bands, if at least two bands may be shown."""
+        rows, frames = self.shap.index.to_numpy(), {}
+        patients = cohort.rows["patient"].factorize()[0][rows]
+        for name, values in each_column(cohort.features.take(rows), names):
+            levels, shap, lines = policy.bands(values, patients, _BANDS), self.shap[name].to_numpy(), []
+            for code, band in [*enumerate(levels.categories), (-1, "missing")]:
+                within = levels.codes == code
+                if not policy.is_small(len(np.unique(patients[within]))):
+                    lines.append((band, shap[within].mean(), *np.quantile(shap[within], [0.25, 0.75])))
+            if len(lines) > 1:
+                frames[name] = pd.DataFrame(lines, columns=["band", "mean", "lower", "upper"]).round(3)
+        return frames
+
+
+def explain(held_out: HeldOut, seed: int, search_seconds: float) -> Explanations:
+    """`search_seconds` is an estimate from the data's size, never a clock's reading, so that results repeat."""
+    cohort, splits, rng = held_out.cohort, held_out.first_repeat[:_MOST_SPLITS], np.random.default_rng(seed)
+    seconds = min(_MOST_SECONDS, _SHARE_OF_SEARCH * search_seconds)
+    models = [fold.model for fold in splits]
     count = _rows_for(2 * seconds, models, _FEWEST_ROWS)
-    shuffled = [rng.permutation(result.split.test) for result in splits]
+    shuffled = [rng.permutation(fold.test) for fold in splits]
     return Explanations(
         *shap_values(cohort, _first(count, models, shuffled)),
         _lime(cohort, splits, shuffled, rng),
@@ -66,7 +84,9 @@ def explain(cohort: Cohort, search: SearchResult, held_out: HeldOut, recipe: Rec
 def shap_values(cohort: Cohort, work: Work) -> tuple[pd.DataFrame, pd.Series]:
     """Each model's values for its rows, with 0 for a variable that it does not use, and each row's base value."""
     tables, bases = [], []
-    for (values, base), (_, rows) in zip(_each(RiskModel.explain, cohort, work), work, strict=True):
+    for (values, base), (_, rows) in zip(
+        _each(lambda model, features: model.explain(features), cohort, work), work, strict=True
+    ):
         tables.append(values.set_axis(rows))
         bases.append(pd.Series(base, rows))
     names = pd.Index(list(dict.fromkeys(name for table in tables for name in table.columns)))
@@ -74,55 +94,47 @@ def shap_values(cohort: Cohort, work: Work) -> tuple[pd.DataFrame, pd.Series]:
     return pd.concat(aligned), pd.concat(bases)
 
 
-def _each(ask: Callable[[RiskModel, Features], T], cohort: Cohort, work: Work) -> list[T]:
+def _each(ask: Callable[[FittedModel, Features], T], cohort: Cohort, work: Work) -> list[T]:
     """On as many threads as `joblib.parallel_config` allows. The boosters explain without Python's lock."""
     return Parallel(require="sharedmem")(delayed(ask)(model, cohort.features.take(rows)) for model, rows in work)
 
 
-def _seconds_to_spend(cohort: Cohort, search: SearchResult, recipe: Recipe) -> float:
-    trials = max(candidate.trials for candidate in search.candidates if candidate.kind == "pair")
-    one_split = sum(task_seconds(recipe, trials, Rows.of(cohort.take(search.splits[0].split.train))).values())
-    return min(_MOST_SECONDS, _SHARE_OF_SEARCH * one_split * (len(search.splits) + 1))
-
-
-def _rows_for(seconds: float, models: Sequence[RiskModel], fewest: int, most: int = _MOST_ROWS) -> int:
+def _rows_for(seconds: float, models: Sequence[FittedModel], fewest: int, most: int = _MOST_ROWS) -> int:
     """How many rows each of the models gets. `fewest` and `most` are for all of them together."""
     affordable = seconds / np.mean([model.explain_cost for model in models])
     fitting = _MOST_CELLS // (max(len(model.inputs) for model in models) + 1)
     return -(-int(max(fewest, min(affordable, fitting, most))) // len(models))
 
 
-def _first(count: int, models: Sequence[RiskModel], shuffled: Sequence[np.ndarray]) -> Work:
+def _first(count: int, models: Sequence[FittedModel], shuffled: Sequence[np.ndarray]) -> Work:
     return [(model, rows[:count]) for model, rows in zip(models, shuffled, strict=True)]
 
 
 def _lime(
-    cohort: Cohort, splits: Sequence[SplitResult], shuffled: Sequence[np.ndarray], rng: np.random.Generator
+    cohort: Cohort, splits: Sequence[Fold], shuffled: Sequence[np.ndarray], rng: np.random.Generator
 ) -> pd.Series:
     tables = [
         lime_weights(
-            result.model.risk,
-            cohort.features.take(rng.choice(result.split.train, min(len(result.split.train), 1000), replace=False)),
+            fold.model.risk,
+            cohort.features.take(rng.choice(fold.train, min(len(fold.train), 1000), replace=False)),
             cohort.features.take(rows[: _MOST_LIME_ROWS // len(splits)]),
-            result.model.inputs,
+            fold.model.inputs,
             rng,
         )
-        for result, rows in zip(splits, shuffled, strict=True)
+        for fold, rows in zip(splits, shuffled, strict=True)
     ]
     return pd.concat(tables).fillna(0.0).abs().mean().sort_values(ascending=False, kind="stable")
 
 
-def _models_by_learner(splits: Sequence[SplitResult]) -> dict[str, list[RiskModel]]:
+def _models_by_learner(splits: Sequence[Fold]) -> dict[str, list[FittedModel]]:
     models = defaultdict(list)
-    for result in splits:
-        for model in result.candidates.values():
-            models[model.members[0].learner].append(model)
+    for fold in splits:
+        for learner, model in fold.by_learner.items():
+            models[learner].append(model)
     return models
 
 
-def _by_learner(
-    cohort: Cohort, splits: Sequence[SplitResult], shuffled: Sequence[np.ndarray], seconds: float
-) -> pd.DataFrame:
+def _by_learner(cohort: Cohort, splits: Sequence[Fold], shuffled: Sequence[np.ndarray], seconds: float) -> pd.DataFrame:
     learners, columns = _models_by_learner(splits), {}
     for learner, models in learners.items():
         count = _rows_for(seconds / len(learners), models, _FEWEST_TO_AVERAGE, _MOST_ROWS_BY_LEARNER)
@@ -132,7 +144,7 @@ def _by_learner(
 
 
 def _interactions(
-    cohort: Cohort, splits: Sequence[SplitResult], shuffled: Sequence[np.ndarray], seconds: float
+    cohort: Cohort, splits: Sequence[Fold], shuffled: Sequence[np.ndarray], seconds: float
 ) -> tuple[pd.Series, str | None]:
     """From the first tree learner that can be afforded and has any. They take two passes of SHAP a variable."""
     by_learner = _models_by_learner(splits)
@@ -152,6 +164,6 @@ def _interactions(
     return pd.Series(dtype=float), None
 
 
-def _mean_interactions(model: RiskModel, features: Features) -> pd.Series | None:
+def _mean_interactions(model: FittedModel, features: Features) -> pd.Series | None:
     values = model.interactions(features)
     return None if values is None else pd.DataFrame(np.abs(values).mean(axis=0), model.inputs, model.inputs).stack()

@@ -1,0 +1,88 @@
+"""A study's design, in sentences for its methods. No other part of the report asks which kind of data a study has."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hoofbeat.errors import counted
+from hoofbeat.report.wording import listed
+from hoofbeat.study.durations import describe_duration
+from hoofbeat.study.extracts import ExtractsDesign
+from hoofbeat.study.records import Controls, Index, RecordsDesign
+from hoofbeat.study.schema import Study
+from hoofbeat.study.sources import Lookback
+
+
+@dataclass(frozen=True)
+class Design:
+    text: str
+    """How the outcome was defined and, for dated records, how rows and predictors were."""
+    records: RecordsDesign | None = None
+
+
+def design_of(study: Study) -> Design:
+    data = study.data
+    return Design(_records(data), data) if isinstance(data, RecordsDesign) else Design(_extracts(data))
+
+
+def _extracts(design: ExtractsDesign) -> str:
+    if not (outcome := design.outcome):
+        return ""
+    text = f"The outcome was read from the column {outcome.column}"
+    for who, values in (("cases", outcome.positive), ("controls", outcome.negative)):
+        text += f"; {who} had {_quoted(values)}" if values else ""
+    if outcome.comparators:
+        others = _quoted(outcome.comparators)
+        text += f". Patients with {others} were not trained on, and were only compared with the cases"
+    return f"{text}."
+
+
+def _quoted(values: Sequence[str]) -> str:
+    return listed((f"“{value}”" for value in values), joint="or")
+
+
+def _records(design: RecordsDesign) -> str:
+    lists = listed(
+        f"{name} ({', '.join(codes[:8])}{', …' * (len(codes) > 8)})" for name, codes in design.cases.of.items()
+    )
+    several = f"at least {design.cases.at_least} of " * (len(design.cases.of) > 1)
+    sentences = [f"Cases had a defining code in {several}{lists}, and were dated by the first such record."]
+    if design.controls:
+        sentences.append(_matching(design.controls))
+    elif design.index and design.horizon:
+        sentences.append(
+            f"The index date was {_index(design.index)}. The outcome was a first diagnosis within "
+            f"{describe_duration(design.horizon)} of it, and people diagnosed earlier were left out."
+        )
+    if design.min_history:
+        sentences.append(f"Everyone needed {describe_duration(design.min_history)} of history.")
+    standard = design.omop or design.fhir
+    sources: dict[str, Lookback] = {**((standard and standard.sources) or {}), **design.events}
+    windows = [f"{name} {_window(source)}" for name, source in sources.items() if source.features != ()]
+    sentences.append(
+        "Predictors came from strictly before the index date, after every record with a defining code was removed"
+        + (f": {listed(windows)}." if windows else ".")
+    )
+    return " ".join(sentences)
+
+
+def _matching(controls: Controls) -> str:
+    match = controls.match
+    within = {"birth date": match.birth, "length of history": match.history}
+    keys = ["site", *["sex"] * bool(match.sex)]
+    keys += [f"{name} (within {describe_duration(limit)})" for name, limit in within.items() if limit is not None]
+    return (
+        f"Each was matched on {listed(keys)} to up to {counted(controls.per_case, 'control')}, drawn without "
+        "replacement from people who never met the definition and were alive on the case's index date, which they took."
+    )
+
+
+def _index(index: Index) -> str:
+    if index.date:
+        return str(index.date)
+    anchor = f"each person's first qualifying record in {listed(index.first)}" if index.first else "each person's start"
+    return f"{describe_duration(index.landmark)} after {anchor}" if index.landmark else anchor
+
+
+def _window(source: Lookback) -> str:
+    window = f"in the last {describe_duration(source.window)}" if source.window else "at any time"
+    return window + (f", but for the last {describe_duration(source.gap)}" if source.gap else "")

@@ -1,0 +1,96 @@
+"""What the report is written from, and the names and colours that its sections share."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hoofbeat.cohort import Note
+from hoofbeat.errors import counted
+from hoofbeat.report.plots.canvas import MUTED, SERIES
+from hoofbeat.report.search_account import SearchAccount
+from hoofbeat.study.schema import Study
+from hoofbeat.validation.analysis import Validation
+from hoofbeat.validation.cohort_tables import CohortTables
+from hoofbeat.validation.measures.sample_size import NeededSize, needed_size
+from hoofbeat.validation.samples import Sample
+from hoofbeat.validation.subgroups import Subgroup, find_comparators, find_subgroups
+
+
+@dataclass(frozen=True)
+class Results:
+    study: Study
+    validation: Validation
+    search: SearchAccount | None = None
+    """None for a frozen model."""
+
+    @cached_property
+    def subgroups(self) -> list[Subgroup]:
+        return find_subgroups(self.validation, self.study.subgroups)
+
+    @cached_property
+    def comparators(self) -> list[Subgroup]:
+        return find_comparators(self.validation)
+
+    @cached_property
+    def cohort_tables(self) -> CohortTables:
+        return CohortTables(self.validation, self.by_importance)
+
+    @cached_property
+    def needed_size(self) -> NeededSize:
+        """To develop a model, so it says nothing about a frozen one."""
+        developed = self.validation.cohort.take(self.validation.main_rows)
+        return needed_size(developed.features, developed.outcome, self.validation.main.measures["auc"].value)
+
+    @property
+    def notes(self) -> list[Note]:
+        """A note about a hidden site would say something about its patients' values."""
+        hidden = {site.name for site in self.validation.external if site.hidden}
+        notes = [*self.validation.cohort.notes, *(self.search.result.notes if self.search else ())]
+        return [note for note in notes if note.site not in hidden]
+
+    @property
+    def drawn(self) -> list[Sample]:
+        """The samples that get a curve and a colour of their own."""
+        return [sample for sample in self.validation.samples if sample.has_curves][: len(SERIES)]
+
+    def colour(self, sample: Sample) -> str:
+        return next((colour for drawn, colour in zip(self.drawn, SERIES, strict=False) if drawn is sample), MUTED)
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """What a table calls each variable."""
+        return {v.name: f"{v.label} [{v.name}]" if v.label else v.name for v in self.validation.cohort.variables}
+
+    @cached_property
+    def short_labels(self) -> dict[str, str]:
+        """What a figure calls each variable: its label alone, unless another has the same."""
+        short = {variable.name: variable.label or variable.name for variable in self.validation.cohort.variables}
+        uses = Counter(short.values())
+        return {name: label if uses[label] == 1 else self.labels[name] for name, label in short.items()}
+
+    @cached_property
+    def units(self) -> dict[str, str]:
+        return {variable.name: variable.unit for variable in self.validation.cohort.variables if variable.unit}
+
+    def with_unit(self, name: str, *, short: bool = False) -> str:
+        label, unit = (self.short_labels if short else self.labels)[name], self.units.get(name)
+        return f"{label} ({unit})" if unit and f"({unit})" not in label and f"[{unit}]" not in label else label
+
+    def by_importance(self, names: Iterable[str]) -> list[str]:
+        """The variables in the order of their mean absolute SHAP values, where those are known."""
+        importance = self.search.explanations.importance.to_dict() if self.search else {}
+        return sorted(names, key=lambda name: -importance.get(name, 0.0))
+
+    def described(self, rows: np.ndarray) -> str:
+        """How many patients and cases these are, in words."""
+        validation, policy = self.validation, self.validation.policy
+        patients, cases = validation.count_patients(rows), int(validation.cohort.outcome[rows].sum())
+        if policy.is_small(patients):
+            return f"fewer than {policy.smallest_count} patients"
+        among = "" if policy.hides_split(*validation.count_by_outcome(rows)) else f" ({counted(cases, 'case')})"
+        if patients == len(rows):
+            return f"{patients:,} patients{among}"
+        return f"{len(rows):,} rows{among} of {patients:,} patients"

@@ -1,0 +1,174 @@
+"""A cohort with its risks, divided into the samples that a model is judged on."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from hoofbeat.cohort import Cohort, Features
+from hoofbeat.privacy.policy import DisclosurePolicy
+from hoofbeat.validation.drift.comparison import Drift
+from hoofbeat.validation.held_out import HeldOut
+from hoofbeat.validation.measures.pooling import Pooled, pool_aucs
+from hoofbeat.validation.samples import Sample
+from hoofbeat.validation.scored import Scored
+
+RiskFunction = Callable[[Features], np.ndarray]
+LEFT_OUT, ALL_SITES, ALL_EXTERNAL, OTHER_SITES = "Left-out sites", "All sites", "External sites", "other sites"
+_MOST_SITES_NAMED = 12
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Without `held_out`, the model is a frozen one, and only the external rows are judged.
+
+    An external site that is too small to show is in no total, so that nothing about it follows by subtraction.
+    """
+
+    cohort: Cohort
+    risk_of: RiskFunction
+    threshold: float
+    assumed_share: float
+    """The finished model's risks as `predict` gives them, its threshold, and the share of cases that they assume."""
+    policy: DisclosurePolicy
+    stated_prevalence: float | None = None
+    external_sites: Collection[str] = ()
+    baselines: Mapping[str, RiskFunction] = field(default_factory=dict)
+    drift_by_site: Mapping[str, Drift] = field(default_factory=dict)
+    held_out: HeldOut | None = None
+    held_out_by_site: HeldOut | None = None
+
+    @cached_property
+    def patients(self) -> np.ndarray:
+        return self.cohort.rows["patient"].factorize()[0]
+
+    @cached_property
+    def sites(self) -> np.ndarray:
+        return self.cohort.rows["site"].to_numpy()
+
+    @cached_property
+    def main_rows(self) -> np.ndarray:
+        """The rows that Table 1 describes: the development data or, for a frozen model, the external sites."""
+        return self.cohort.positions("development") if self.held_out else self.main.rows
+
+    @cached_property
+    def shown_rows(self) -> np.ndarray:
+        """All cases and controls that a shared table may count."""
+        return np.unique(np.concatenate([self.main_rows, *(site.rows for site in self.shown_sites)]))
+
+    @cached_property
+    def main(self) -> Sample:
+        """The headline's sample: cross-validation or the hold-out, or for a frozen model all external rows."""
+        if not (held_out := self.held_out):
+            return self.all_external
+        name = "Cross-validation" if held_out.scheme == "cv" else "Hold-out"
+        baselines = {name: held_out.scored(name) for name in held_out.baselines if name in held_out}
+        return Sample(name, held_out.rows, held_out.model_scored, held_out.case_share, self.policy, baselines)
+
+    @cached_property
+    def external(self) -> list[Sample]:
+        """Each external site, hidden ones included."""
+        rows = self.cohort.positions("external")
+        return [self._external(site, rows[self.sites[rows] == site]) for site in dict.fromkeys(self.sites[rows])]
+
+    @property
+    def shown_sites(self) -> list[Sample]:
+        return [site for site in self.external if not site.hidden]
+
+    @cached_property
+    def all_external(self) -> Sample:
+        """The shown sites as one. There must be at least one."""
+        sites = self.shown_sites
+        return sites[0] if len(sites) == 1 else self._external(ALL_EXTERNAL, np.concatenate([s.rows for s in sites]))
+
+    @property
+    def samples(self) -> list[Sample]:
+        return [self.main, *(site for site in self.external if site is not self.main)]
+
+    @cached_property
+    def left_out(self) -> list[Sample]:
+        """Each development site that may be shown, scored by the procedure as trained on the others."""
+        if not (held_out := self.held_out_by_site):
+            return []
+        scored, sites = held_out.scored(), []
+        for at, fold in enumerate(held_out.splits):
+            own = held_out.split_of_row == at
+            if not self._why_hidden(rows := held_out.rows[own]):
+                sites.append(Sample(fold.name, rows, scored.take(own), fold.model.case_share, self.policy))
+        hidden = [rows for rows in self._development_sites.values() if self._why_hidden(rows)]
+        if sites and hidden and self.has_a_few(np.concatenate(hidden)):
+            # The total less the listed sites would be the hidden ones. Prefer a site that the flow does not name.
+            smallest = min(sites, key=lambda site: (site.name in self.site_groups, len(site.rows)))
+            sites = [replace(site, hides_counts=site is smallest) for site in sites]
+        return sites
+
+    @cached_property
+    def pools(self) -> dict[str, Pooled]:
+        """The left-out development sites pooled, and with the external sites too, where there are at least two."""
+        groups = {LEFT_OUT: self.left_out, ALL_SITES: [*self.left_out, *self.external] if self.external else []}
+        pooled = {name: pool_aucs([site.measures["auc"] for site in sites]) for name, sites in groups.items()}
+        return {name: pool for name, pool in pooled.items() if pool.sites}
+
+    @property
+    def drift(self) -> dict[str, Drift]:
+        """How each site that may be shown differs from the development data."""
+        return {
+            site.name: self.drift_by_site[site.name] for site in self.shown_sites if site.name in self.drift_by_site
+        }
+
+    @cached_property
+    def prevalence(self) -> float | None:
+        """The population's share of cases, if the study gives it or the rows' weights imply it."""
+        weight = self.cohort.rows["weight"].to_numpy(float)[self.main_rows]
+        if self.stated_prevalence or not np.ptp(weight):
+            return self.stated_prevalence
+        return float(np.average(self.cohort.outcome[self.main_rows], weights=weight))
+
+    @cached_property
+    def site_groups(self) -> dict[str, list[str]]:
+        """Sites by the name that they are shown under. Tiny development sites, and all but the largest, go together."""
+        sizes = {site: self.count_patients(rows) for site, rows in self._development_sites.items()}
+        largest = sorted((site for site in sizes if not self.policy.is_small(sizes[site])), key=lambda s: -sizes[s])
+        named = largest[:_MOST_SITES_NAMED]
+        if self.policy.is_a_few(sum(size for site, size in sizes.items() if site not in named)):
+            named = named[:-1]
+        groups = {site: [site] for site in sizes if site in named}
+        if rest := [site for site in dict.fromkeys(self.sites) if site not in [*named, *self._external_names]]:
+            groups.setdefault(OTHER_SITES, []).extend(rest)
+        return groups | {site.name: [site.name] for site in self.shown_sites}
+
+    def count_patients(self, rows: np.ndarray) -> int:
+        return len(np.unique(self.patients[rows]))
+
+    def count_by_outcome(self, rows: np.ndarray) -> tuple[int, int]:
+        """The patients among these rows who are cases, and who are controls."""
+        is_case = self.cohort.outcome[rows] == 1
+        return self.count_patients(rows[is_case]), self.count_patients(rows[~is_case])
+
+    def has_a_few(self, rows: np.ndarray) -> bool:
+        """Whether these rows hold some cases or some controls, but too few to show."""
+        return any(self.policy.is_a_few(count) for count in self.count_by_outcome(rows))
+
+    @cached_property
+    def _development_sites(self) -> dict[str, np.ndarray]:
+        rows = self.cohort.positions("development")
+        return {site: rows[self.sites[rows] == site] for site in dict.fromkeys(self.sites[rows])}
+
+    @cached_property
+    def _external_names(self) -> list[str]:
+        return [site.name for site in self.external]
+
+    def _why_hidden(self, rows: np.ndarray) -> str | None:
+        if self.policy.is_small(self.count_patients(rows)):
+            return f"there are fewer than {self.policy.smallest_count} patients"
+        if self.policy.hides_split(*self.count_by_outcome(rows)):
+            return f"there are fewer than {self.policy.smallest_count} cases or controls"
+        return None
+
+    def _external(self, name: str, rows: np.ndarray) -> Sample:
+        features = self.cohort.features.take(rows)
+        scored = Scored.in_cohort(self.cohort, rows, self.risk_of(features), threshold=self.threshold)
+        baselines = {name: replace(scored, risk=risk_of(features)) for name, risk_of in self.baselines.items()}
+        corrected, hidden = bool(self.stated_prevalence), self._why_hidden(rows)
+        return Sample(name, rows, scored, self.assumed_share, self.policy, baselines, corrected, hidden)

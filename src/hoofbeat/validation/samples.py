@@ -1,0 +1,144 @@
+"""One set of rows that the model is judged on, and its measures there."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from hoofbeat.privacy.policy import DisclosurePolicy
+from hoofbeat.validation.estimates import Estimate, undefined
+from hoofbeat.validation.measures import calibration
+from hoofbeat.validation.measures.catalogue import AT_THRESHOLD, Measures, measure, unmeasured
+from hoofbeat.validation.measures.classification import confusion
+from hoofbeat.validation.measures.discrimination import auc, auc_difference
+from hoofbeat.validation.measures.population import net_benefit, predictive_values, shift_risk
+from hoofbeat.validation.scored import Scored
+
+GIVES_AWAY = undefined("it would give away a hidden count")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows that the model had not seen when it scored them: the held-out development rows, or one site's.
+
+    All that it works out is fit to share. `rows`, `scored` and `baselines` are patient data.
+    """
+
+    name: str
+    rows: np.ndarray
+    """Positions in the cohort."""
+    scored: Scored
+    assumed_share: float
+    """The share of cases that the risks in `scored` assume."""
+    policy: DisclosurePolicy
+    baselines: dict[str, Scored] = field(default_factory=dict)
+    corrected: bool = False
+    """Whether the risks were moved to the study's `prevalence`."""
+    hidden: str | None = None
+    """Why nothing may be said about these rows, if so."""
+    hides_counts: bool = False
+    """Whether its exact counts, taken from the development data's, would give away those of a hidden site."""
+
+    @property
+    def case_share(self) -> float:
+        return float(self.scored.outcome.mean())
+
+    @property
+    def size(self) -> tuple[int | None, int | None]:
+        """Rows and cases in one repeat, or None where hidden."""
+        if self.hidden or self.hides_counts:
+            return None, None
+        rows, cases = (round(count / self.scored.repeats) for count in (len(self.scored), self.scored.outcome.sum()))
+        return rows, None if self.policy.hides_split(cases, rows - cases) else cases
+
+    @property
+    def confusion(self) -> dict[str, float | None] | None:
+        if self.hidden or self.hides_counts:
+            return None
+        cells: dict[str, float | None] = {}
+        four = confusion(self.scored)
+        for one, other in (("tp", "fn"), ("fp", "tn")):
+            is_hidden = self.policy.hides_split(four[one], four[other])
+            cells |= {name: None if is_hidden else four[name] for name in (one, other)}
+        return cells
+
+    @cached_property
+    def measures(self) -> Measures:
+        if self.hidden:
+            return unmeasured(self.hidden)
+        if self.hides_counts:  # a share gives away its denominator
+            return {key: GIVES_AWAY if key in AT_THRESHOLD else e.rounded() for key, e in measure(self.scored).items()}
+        return measure(self.scored)
+
+    @property
+    def has_curves(self) -> bool:
+        return self.measures["auc"].value is not None
+
+    @cached_property
+    def against_baselines(self) -> dict[str, tuple[Estimate, Estimate]]:
+        """Each baseline's AUC, and the model's lead over it."""
+        if self.hidden:
+            return dict.fromkeys(self.baselines, (undefined(self.hidden), undefined(self.hidden)))
+        return {
+            name: (
+                auc(replace(baseline, inflation=self.scored.inflation)),
+                auc_difference(replace(self.scored, inflation=baseline.inflation), baseline),
+            )
+            for name, baseline in self.baselines.items()
+        }
+
+    def assuming(self, share: float) -> Scored:
+        """The rows, with risks moved to assume another share of cases."""
+        return replace(self.scored, risk=shift_risk(self.scored.risk, self.assumed_share, share))
+
+    @cached_property
+    def on_sample_scale(self) -> Scored:
+        """The rows, with risks that assume a study's `prevalence` moved back to this sample's share of cases."""
+        return self.assuming(self.case_share) if self.corrected and not self.scored.lacking else self.scored
+
+    @cached_property
+    def intercept_on_sample_scale(self) -> Estimate:
+        if self.corrected and self.has_curves:
+            return calibration.calibration_intercept(self.on_sample_scale)
+        return self.measures["calibration_intercept"]
+
+    @cached_property
+    def calibration(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The smoothed curve, and the groups by risk."""
+        scored, smallest = self.on_sample_scale, self.policy.smallest_count
+        return calibration.calibration_curve(scored, smallest), calibration.calibration_groups(scored, smallest)
+
+    def at_prevalence(self, prevalence: float | None) -> Measures:
+        """PPV and NPV where this share of people are cases; nothing if it is unknown."""
+        if prevalence is None:
+            return {}
+        if self.hidden or self.hides_counts:
+            return {key: self.measures[key] for key in ("ppv", "npv")}
+        return predictive_values(self.scored, prevalence)
+
+    def decision_curve(self, prevalence: float | None, typical_risk: float) -> pd.DataFrame:
+        """Net benefit of the model and of flagging everyone, up to thresholds that hardly anyone reaches."""
+        scored = self.assuming(prevalence) if prevalence else self.scored
+        share = prevalence or self.case_share
+        cuts = np.linspace(0, min(0.8, float(f"{10 * typical_risk:.1g}")), 41)[1:]
+        benefits = [(b.value, b.low, b.high) for b in net_benefit(scored, cuts.tolist(), prevalence)]
+        frame = pd.DataFrame(benefits, columns=["model", "low", "high"], dtype=float)
+        return frame.assign(threshold=cuts, everyone=share - (1 - share) * cuts / (1 - cuts))
+
+    def recalibrations(self) -> dict[str, Measures | None]:
+        """For each way to recalibrate: `ici`, `brier` and the `gain` in Brier score. None if it cannot be fitted."""
+        ways = {
+            "none": self.scored,
+            **({"moved to its share of cases": self.on_sample_scale} if self.corrected else {}),
+            "new intercept": calibration.recalibrated(self.scored, slope=False),
+            "new intercept and slope": calibration.recalibrated(self.scored, slope=True),
+        }
+        return {way: None if after is None else self._gain(after) for way, after in ways.items()}
+
+    def _gain(self, after: Scored) -> Measures:
+        ici, brier = calibration.smoothed_errors(after)["ici"], calibration.brier(after)
+        found = {"ici": Estimate(ici.value), "brier": Estimate(brier.value)}
+        if after is not self.scored:
+            found["gain"] = after.mean((self.scored.risk - after.outcome) ** 2 - (after.risk - after.outcome) ** 2)
+        return {key: estimate.rounded(3) for key, estimate in found.items()} if self.hides_counts else found
