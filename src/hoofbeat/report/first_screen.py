@@ -27,7 +27,6 @@ class Answer:
 
 
 def answers(results: Results) -> list[Answer]:
-    validation = results.validation
     compared = [_against_baselines(results.validation)] if results.validation.main.baselines else []
     return [_how_good(results.validation), *compared, _where_it_fails(results), _how_sure(results)]
 
