@@ -1,5 +1,6 @@
 """`hoofbeat init`: drafts a study file from the data."""
 
+import hashlib
 import re
 import shlex
 from pathlib import Path
@@ -14,7 +15,9 @@ Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="The extrac
 Outcome = Annotated[str, typer.Option(metavar="COLUMN", help="The column that holds the diagnosis.")]
 Positive = Annotated[list[str] | None, typer.Option(metavar="VALUE", help="A value that means a case. Repeatable.")]
 External = Annotated[list[str] | None, typer.Option(metavar="SITE", help="A site kept for validation. Repeatable.")]
-Name = Annotated[str | None, typer.Option("--name", metavar="NAME", help="The study's name. By default, the file's.")]
+Name = Annotated[
+    str | None, typer.Option("--name", metavar="NAME", help="The study's name. By default, one is made up.")
+]
 Out = Annotated[Path, typer.Option(metavar="STUDY.yaml", help="Where to write it.")]
 
 
@@ -32,8 +35,7 @@ def init(
 
     if out.exists():
         raise InputError(f"{out} is already there, and is never overwritten. Move it, or name another with --out.")
-    stem = out.stem if out.stem != "study" else files[0].name.split(".")[0] if len(files) == 1 else Path.cwd().name
-    name = name or re.sub(r"[^\w-]+", "_", stem).strip("_-")[:40] or "study"
+    name = name or _default_name(files, outcome, positive or [], out)
     starter = draft_study(files, outcome, out.absolute().parent, name, positive or [], external or [])
     with replacing(out) as file:
         file.write(starter.text.encode())
@@ -42,3 +44,11 @@ def init(
     for task in starter.to_do:
         console.print(f"To settle first: {task}", style="yellow")
     console.print(f"Next: hoofbeat check {shlex.quote(str(out))}")
+
+
+def _default_name(files: list[Path], outcome: str, positive: list[str], out: Path) -> str:
+    """Studies of one name share a registered model, so the name ends in a hash of all that tells two drafts apart."""
+    stem = out.stem if out.stem != "study" else files[0].name.split(".")[0] if len(files) == 1 else Path.cwd().name
+    words = [re.sub(r"[^\w-]+", "_", text).strip("_-")[:24] for text in (stem, outcome)]
+    identity = repr(([str(path.resolve()) for path in (out, *files)], outcome, positive))
+    return "-".join(filter(None, [*words, hashlib.sha256(identity.encode()).hexdigest()[:6]]))

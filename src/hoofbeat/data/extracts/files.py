@@ -7,6 +7,7 @@ import pandas as pd
 
 from hoofbeat.cohort import Note
 from hoofbeat.data.cells import Texts, all_texts, filled_texts, identifiers
+from hoofbeat.data.extracts.people import are_personal_names, not_a_site
 from hoofbeat.data.harmonising.columns import Column, Columns
 from hoofbeat.data.harmonising.deriving import add_text_parts
 from hoofbeat.data.harmonising.findings import listed_rows
@@ -114,6 +115,8 @@ def _sites(extract: Extract, table: pd.DataFrame, columns: Columns) -> Texts:
         return Texts(np.zeros(len(table), dtype=int), [extract.site_name])
     column = _require(columns, extract.site_column, "site_column")
     sites = filled_texts(recoded(column, extract)).relabel(without_point_zero)
+    if are_personal_names(column.name, sites.texts):
+        raise InputError(not_a_site(column.name))
     if (blank := sites.codes < 0).any():
         raise InputError(
             f"{extract.path.name}, column {column.header!r}: the site is blank in "

@@ -124,7 +124,7 @@ def _write_design(starter: Starter, study: ExtractsStudy, folder: Path, labels: 
             lines.append(f"    site: {yaml_text(extract.site_name)}")
     lines.append(f"external: {yaml_list(study.external)} # sites that only ever validate the model")
     lines += ["", "outcome:", f"  column: {yaml_text(study.data.outcome.column)}"]
-    values = f" The column has {common_labels(labels)}." if labels else ""
+    values = f" The column has {common_labels(labels, study)}." if labels else ""
     if study.data.outcome.positive:
         lines.append(f"  positive: {yaml_list(study.data.outcome.positive)}")
     elif {classify(label, study.data.outcome) for label in labels} != {0, 1}:
@@ -142,6 +142,8 @@ def _write_ignore(starter: Starter, found: Inspection) -> None:
     for problem in found.problems:
         if problem.can_ignore and problem.column:
             reasons.setdefault(problem.column, f"CHECK: {problem.cause.rstrip('.')}")
+        elif problem.column:  # ignoring a column that links a patient's rows would silence the guard
+            reasons.pop(problem.column, None)
     starter.lines += ["", "# CHECK: add anything that is known only after the diagnosis.", "ignore:"]
     starter.lines += [f"  - {yaml_text(name)} # {reason}" for name, reason in reasons.items()]
     for note in found.cohort.notes:

@@ -6,7 +6,8 @@ import numpy as np
 
 from hoofbeat.cohort import Note
 from hoofbeat.data.extracts.drafting.aligning import ColumnGroup, align
-from hoofbeat.data.extracts.drafting.kinds import UNFIT, Kind, kind_of
+from hoofbeat.data.extracts.drafting.identifying import PersonFinder
+from hoofbeat.data.extracts.drafting.kinds import PERSONAL, UNFIT, Kind, kind_of
 from hoofbeat.data.extracts.drafting.references import (
     Directory,
     adopt_spellings,
@@ -47,6 +48,8 @@ def draft_rules(study: ExtractsStudy, files: list[ExtractFile]) -> Draft:
     include, exclude = (resolve_criteria(study, key, directory, development) for key in ("include", "exclude"))
     needed = {*include, *exclude, *study.subgroups, *(name for how in derived.values() for name in how.sources)}
 
+    finder = PersonFinder(study, development)
+    finder.check_sites()
     aliases = aliases_of(groups)
     rules: dict[ColumnGroup, VariableRule] = {}
     unfit: dict[ColumnGroup, Kind] = {}
@@ -56,10 +59,17 @@ def draft_rules(study: ExtractsStudy, files: list[ExtractFile]) -> Draft:
             continue
         survey = survey_of(group, aliases[group.name])
         kind = kind_of(group, survey) if group.columns else "number"
-        if kind in UNFIT and group not in ignored:
-            unfit[group] = kind
-        is_predictor = kind not in UNFIT and group not in ignored
-        if kind not in UNFIT or group.name in needed:
+        personal = finder.kind_of(group, survey, kind) if group.columns else None
+        if personal and group.name in study.subgroups:
+            raise InputError(
+                f"`subgroups` names {group.name!r}, which {UNFIT[personal]}, and reports show every subgroup's name. "
+                f"Take it out. If it is no such thing, add {keep_line(group.name)}."
+            )
+        is_fit = not personal and kind not in UNFIT
+        if not is_fit and group not in ignored:
+            unfit[group] = personal or kind
+        is_predictor = is_fit and group not in ignored
+        if is_fit or group.name in needed:
             rules[group] = _rule(group, kind, survey, aliases[group.name], is_predictor)
         if kind == "category" and survey.words and len(survey.numbers) and not group.entry.type and is_predictor:
             fix = variable_line(group.name, "type: number")
@@ -126,7 +136,7 @@ def _check_uses(study: ExtractsStudy, rules: Rules, unfit: dict[ColumnGroup, Kin
 def _notes(rules: dict[ColumnGroup, VariableRule], unfit: dict[ColumnGroup, Kind]) -> list[Note]:
     notes = []
     for group, kind in unfit.items():
-        fix = f" If it is a real predictor, add {keep_line(group.name)}." * (kind in ("id", "text"))
+        fix = f" If it is a real predictor, add {keep_line(group.name)}." * (kind in ("id", "text", *PERSONAL))
         notes.append(Note(f"Left out: it {UNFIT[kind]}.{fix}", variable=group.name))
     numbers = {
         group: rule for group, rule in rules.items() if rule.predictor and rule.kind == "number" and group.columns

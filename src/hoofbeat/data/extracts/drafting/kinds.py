@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
@@ -14,16 +15,20 @@ from hoofbeat.data.labs.units import is_unit
 from hoofbeat.data.labs.values import GRADE_WORDS, GRADES
 from hoofbeat.data.names import words_of
 
-Kind = Literal["number", "grades", "category", "code", "empty", "date", "id", "text", "units"]
+Kind = Literal["number", "grades", "category", "code", "empty", "date", "id", "name", "person", "text", "units"]
 
 UNFIT: dict[Kind, str] = {
     "empty": "is empty at the development sites",
     "date": "holds dates or times",
     "id": "looks like an ID or a row number",
+    "name": "seems to hold people's names",
+    "person": "seems to tell one patient from another",
     "text": "holds free text",
     "units": "holds units",
 }
 """The kinds that are no predictors, and why."""
+PERSONAL: tuple[Kind, ...] = ("name", "person")
+"""The kinds whose values must be shown nowhere. `identifying` finds them."""
 
 _ID_WORDS = {"id", "ids", "mrn", "uid", "uuid", "pid", "nbr", "ssn", "nhs", "identifier", "accession", "phone"}
 _LAST_ID_WORDS = {"no", "nr", "num", "number", "nummer", "key"}
@@ -38,6 +43,10 @@ _CODE_SYSTEMS = {"icd", "cpt", "drg", "snomed", "atc", "loinc"}
 _DIAGNOSIS_WORDS = {"dx", "diag", "diagnosis", *_CODE_SYSTEMS}
 _CODE_WORDS = {"code", "zip", "zipcode", "postcode"}
 _DATE_WORDS = {"date", "dob", "dod", "dt", "datetime", "timestamp", "datum", "fecha", "birthdate", "born"}
+_QUANTITY = re.compile(
+    r"\b(count|cells|copies|load|cost|charge|price|amount|paid|payment|total|income|salary|fee|spend|expense|population"
+    r"|volume|dose|reads|usd|eur|gbp)s?\b"
+)
 _CODE = re.compile(r"[a-z]\d\d[\d.a-z]*")
 _CLOCK = re.compile(r"\d{1,2}:\d\d(:\d\d)?( ?[ap]m)?")
 _FEW = 10
@@ -71,6 +80,10 @@ def is_patient_name(name: str) -> bool:
     if joined != "pt" and any(joined in (word, word + "id") for word in _PATIENT_WORDS):  # PT is also a clotting time
         return True
     return _is_id_name(name) and bool(_PATIENT_WORDS.intersection(words))
+
+
+def is_matched_set(name: str) -> bool:
+    return bool(_MATCHED_SET.fullmatch("".join(_letters(name))))
 
 
 def _letters(name: str) -> list[str]:
@@ -132,10 +145,10 @@ def _unfit(name: str, survey: Survey, kind: Kind) -> Kind | None:
         most_kinds = 20 if is_patient_name(name) else np.clip(survey.filled / 20, 20, 500) if is_sure else np.inf
         if distinct > min(survey.filled * 0.5, most_kinds):
             return "id"
-    if is_whole and distinct > _FEW and _MATCHED_SET.fullmatch("".join(_letters(name))):
+    if is_whole and distinct > _FEW and is_matched_set(name):
         return "id"
     if kind == "number":
-        return "id" if is_whole and _counts_rows(survey.runs) else None
+        return "id" if is_whole and (_counts_rows(survey.runs) or _are_long_ids(name, numbers)) else None
     if distinct > max(survey.filled * 0.5, 8) and not (kind == "code" and set(_letters(name)) & _DIAGNOSIS_WORDS):
         return "text" if _share(words, lambda word: " " in word) > 0.5 else "id"
     return "text" if _share(words, lambda word: len(word) > 80) > 0.2 else None
@@ -156,6 +169,31 @@ def _holds_date_numbers(name: str, numbers: np.ndarray) -> bool:
     if not in_range or (numbers % 1).any():
         return False
     return bool(np.mean([could_be_date_number(f"{number:.0f}") for number in numbers[:200]]) > 0.95)
+
+
+def _are_long_ids(name: str, numbers: np.ndarray) -> bool:
+    """Insurance, telephone and record numbers: six digits or more, spread as no measurement is.
+
+    Counts and costs are rounded, or differ in length, or form one hump. IDs have one length, and either share their
+    first digits or fill their range evenly.
+    """
+    values = np.unique(numbers[numbers > 0])
+    if len(values) < _FEW or _QUANTITY.search(" ".join(words_of(name))) or np.mean(values % 10 == 0) > 0.5:
+        return False
+    lengths = np.log10(values).astype(int) + 1
+    digits = int(np.median(lengths))
+    if digits < 6 or np.mean(lengths == digits) < 0.7:
+        return False
+    low, high = np.quantile(values, [0.05, 0.95])
+    if high - low < 0.05 * high:
+        return True
+    places = (np.arange(len(values)) + 0.5) / len(values)
+    if digits >= 8:
+        normal = [NormalDist().inv_cdf(place) for place in places]
+        return len(values) < 50 or np.corrcoef([normal, values, np.log(values)])[0, 1:].max() < 0.99
+    # Blood counts have six or seven digits too, so these must reach from one end of their range to the other.
+    unevenness = np.abs((values - values[0]) / np.ptp(values) - places).max()
+    return values[-1] > 0.85 * 10**digits > 4 * values[0] and unevenness < 2 / np.sqrt(len(values))
 
 
 def _counts_rows(runs: list[np.ndarray]) -> bool:

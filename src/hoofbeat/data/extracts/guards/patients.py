@@ -9,9 +9,10 @@ from hoofbeat.cohort import Cohort, Note
 from hoofbeat.data.cells import filled_texts
 from hoofbeat.data.extracts.assembling import CohortPart
 from hoofbeat.data.extracts.drafting.draft import Draft
-from hoofbeat.data.extracts.drafting.kinds import is_patient_name
+from hoofbeat.data.extracts.drafting.kinds import PERSONAL, is_patient_name
 from hoofbeat.data.harmonising.findings import listed_rows
-from hoofbeat.data.problems import Problem, ignore_line, yaml_text
+from hoofbeat.data.names import category_label
+from hoofbeat.data.problems import Problem, ignore_line, keep_line, yaml_text
 from hoofbeat.errors import counted
 from hoofbeat.study.schema import ExtractsStudy
 
@@ -51,22 +52,34 @@ def _shared_ids(study: ExtractsStudy, parts: list[CohortPart], cohort: Cohort) -
 
 def _undeclared_ids(draft: Draft, parts: list[CohortPart]) -> Iterator[Problem]:
     """Unless the study names the patient's column, a model can score well by recognising the patient."""
-    for group in (group for group, kind in draft.unfit.items() if kind == "id" and is_patient_name(group.name)):
-        ids = [
-            (part, filled_texts(column.cells[part.kept]))
-            for part in parts
-            if (column := group.columns.get(part.file) or part.table.columns.find(group.name))
-        ]
-        development = {text for part, found in ids if part.file.shapes_rules.any() for text in found.texts}
-        for part, found in ids:
-            is_external = not part.file.shapes_rules.any()
-            if development.intersection(found.texts) if is_external else (found.counts() > 1).any():
-                cause = "it looks like a patient's ID, and some IDs come up more than once."
-                fix = (
-                    f"Add `patient: {yaml_text(group.name)}` to keep their rows together, or {ignore_line(group.name)}."
-                )
-                yield Problem(cause, fix, part.file.sites.texts[0], group.name)
+    for group, kind in draft.unfit.items():
+        if kind not in PERSONAL and not (kind == "id" and is_patient_name(group.name)):
+            continue
+        seen: set[str] = set()
+        for part in sorted(parts, key=lambda part: not part.file.shapes_rules.any()):
+            if not (column := group.columns.get(part.file) or part.table.columns.find(group.name)):
+                continue
+            found = filled_texts(column.cells[part.kept]).relabel(category_label)
+            is_development = part.file.shapes_rules.any()
+            # Two development sites may each number their patients from 1.
+            is_shared = not seen.isdisjoint(found.texts) and (kind in PERSONAL or not is_development)
+            if is_shared or (is_development and (found.counts() > 1).any()):
+                yield _undeclared(group.name, kind, part.file.sites.texts[0])
                 break
+            seen.update(found.texts if is_development else ())
+
+
+def _undeclared(name: str, kind: str, site: str) -> Problem:
+    cause = {
+        "id": "it looks like a patient's ID, and some IDs come up more than once.",
+        "name": "it seems to hold people's names, and some come up more than once.",
+        "person": "it seems to identify patients: rows with the same value agree in age, sex or outcome.",
+    }[kind]
+    fix = (
+        f"Add `patient: {yaml_text(name)}`, or a better ID, to keep each patient's rows together. If no patient has "
+        f"two rows, add {ignore_line(name)}. If it identifies nobody, add {keep_line(name)}."
+    )
+    return Problem(cause, fix, site, name)
 
 
 def _copied_rows(study: ExtractsStudy, parts: list[CohortPart], cohort: Cohort) -> Iterator[Problem | Note]:
