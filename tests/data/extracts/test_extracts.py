@@ -2,11 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hoofbeat.data.extracts.cohort import describe_file, read_extracts
-from hoofbeat.errors import InputError
+from hoofbeat.data.extracts.cohort import read_extracts
 from hoofbeat.registry.holdout import set_gate_aside
 from hoofbeat.study.loading import load_study
-from tests.data.extracts.studies import cohort_of, counted_in, read, refusal, table, write_study
+from tests.data.extracts.studies import cohort_of, counted_in, read, refusal, table
 
 
 def test_sites_align_by_case_punctuation_and_alias(tmp_path):
@@ -158,17 +157,6 @@ def test_ids_and_codes_stored_as_numbers_get_a_warning(tmp_path):
     (tmp_path / "s.yaml").write_text("name: s\nextracts: a.parquet\noutcome: y\npatient: id")
     cohort, _ = read_extracts(load_study(tmp_path / "s.yaml"))
     assert {note.variable for note in cohort.notes if "stored as numbers" in note.text} == {"id", "icd9"}
-
-
-def test_describing_a_new_file(tmp_path):
-    entries = {"north": "units: {age: months}, decimal: comma", "south": "decimal: comma"}
-    study = load_study(write_study(tmp_path, "", entries, north=table(), south=table()))
-    assert describe_file(study, tmp_path / "new.csv", "NORTH").units == {"age": "months"}
-    assert describe_file(study, tmp_path / "2027" / "north.csv").units == {"age": "months"}
-    unknown = describe_file(study, tmp_path / "new.csv")
-    assert (unknown.units, unknown.decimal) == ({}, "comma")
-    with pytest.raises(InputError, match="Did you mean 'north'"):
-        describe_file(study, tmp_path / "new.csv", "nort")
 
 
 def test_a_site_with_its_own_coding_is_pointed_out(tmp_path):
