@@ -1,4 +1,6 @@
 import gzip
+import struct
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -237,3 +239,21 @@ def test_parquet_text_counts_at_its_full_length(tmp_path, monkeypatch, encoding)
     monkeypatch.setattr(limits, "MOST_BYTES", 250_000)
     with pytest.raises(InputError, match="bytes unpacked"):
         read_table(path)
+
+
+def test_a_workbook_counts_a_shared_text_for_each_cell_that_has_it(tmp_path, monkeypatch):
+    path = tmp_path / "extract.xlsx"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("xl/sharedStrings.xml", f"<sst><si><t>a</t></si><si><t>{'x' * 1000}</t></si></sst>")
+        archive.writestr("xl/worksheets/sheet1.xml", '<c r="A1" t="s"><v>1</v></c>' * 300)
+    monkeypatch.setattr(limits, "MOST_BYTES", 250_000)
+    with pytest.raises(InputError, match="bytes unpacked"):
+        read_table(path)
+
+
+def test_a_stray_cell_in_a_binary_workbook(tmp_path):
+    row, cell = struct.pack("<BBI", 0, 4, 1_048_575), struct.pack("<BBIId", 5, 16, 77, 0, 1.0)
+    with zipfile.ZipFile(tmp_path / "extract.xlsb", "w") as archive:
+        archive.writestr("xl/worksheets/sheet1.bin", b"\x91\x01\x00" + row + cell)
+    with pytest.raises(InputError, match="BZ1048576"):
+        read_table(tmp_path / "extract.xlsb")

@@ -237,3 +237,16 @@ def test_a_far_cell_that_is_only_formatted_does_no_harm():
     Path("study.yaml").write_text("name: s\nextracts: a.xlsx\noutcome: y")
     check(Path("study.yaml"), out=Path("table.csv"))
     assert len(pd.read_csv("table.csv")) == 40
+
+
+def test_an_open_document_that_ends_in_a_run_of_empty_rows_is_read():
+    names = "".join(f'<table:table-cell office:value-type="string" office:string-value="{name}"/>' for name in "yx")
+    number = '<table:table-cell office:value-type="float" office:value="{}"/>'.format
+    rows = [names, *(number(row % 2) + number(row % 7 + 0.5) for row in range(40))]
+    padding = '<table:table-row table:number-rows-repeated="1048535"><table:table-cell/></table:table-row>'
+    Path("a.ods").write_bytes(
+        open_document("".join(f"<table:table-row>{row}</table:table-row>" for row in rows) + padding)
+    )
+    Path("study.yaml").write_text("name: s\nextracts: a.ods\noutcome: y")
+    check(Path("study.yaml"), out=Path("table.csv"))
+    assert len(pd.read_csv("table.csv")) == 40

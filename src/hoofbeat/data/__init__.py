@@ -1,12 +1,16 @@
-"""From hospitals' files to a checked, harmonised cohort. Start at `extracts.read_extracts`, which runs these in turn:
+"""From hospitals' files to a checked, harmonised cohort.
 
-    reading/        a file, however it was saved, to a table of the cells that the hospital wrote
-    sources         each row's site, patient and role
-    drafting/       the `Rules`: what the variables are, from the study file and the development rows
-    harmonising/    a table and the `Rules` to values, row by row. `predict` and the calculator use it too
-    assembling      the chosen rows of all extracts, as one cohort
-    guards/         checks on the whole: leaks, undeclared units, shared patients
+A study has one of two kinds of data, and `source` gives both one interface:
 
-`expectations/` then applies the study's Great Expectations suite. `labs/` knows results, units and analytes, and
-`starter` drafts a study file. The other modules are small tools that these share.
+    extracts/       tables with one row for each patient or visit
+    records/        dated records, from which such a table is built
+
+Both use:
+
+    reading/        reads a file of any format into a table of the cells that the hospital wrote
+    labs/           knows lab results, units and analytes
+    harmonising/    turns a table into values by the study's `Rules`, row by row, in training and in prediction
+    expectations/   drafts and applies the study's Great Expectations suite
+
+The single modules here are checks and small tools that the two kinds share.
 """

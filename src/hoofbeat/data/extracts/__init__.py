@@ -1,1 +1,9 @@
-"""Tables with one row for each patient or visit, made into a cohort."""
+"""Makes a cohort from tables with one row for each patient or visit. `cohort.read_extracts` runs these in turn:
+
+    files           opens each extract, and finds each row's site, patient and role
+    drafting/       decides what the variables are, from the study file and the development rows
+    assembling      harmonises each extract, chooses its rows and joins them
+    guards/         checks the whole for leaks, undeclared units and shared patients
+
+`people` recognises names and person keys, and `starter` drafts a study file for `hoofbeat init`.
+"""

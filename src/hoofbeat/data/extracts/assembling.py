@@ -27,10 +27,6 @@ class CohortPart:
     flow: list[FlowStep] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
 
-    @property
-    def source(self) -> ExtractFile:
-        return self.file
-
     def by_site(self, positions: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
         """Those of these rows that are kept, site by site."""
         positions = positions[self.kept[positions]]
@@ -50,9 +46,6 @@ class CohortPart:
                 self.notes.append(Note(f"No row is left here: {why}.", "warning", site, count=len(dropped)))
         self.kept = self.kept & ~rows
         self.flow += [FlowStep(step, site, int(count)) for site, count in zip(sites.texts, left, strict=True)]
-
-
-Part = CohortPart
 
 
 def choose_rows(file: ExtractFile, rules: Rules) -> CohortPart:

@@ -62,9 +62,6 @@ def open_extracts(study: ExtractsStudy) -> list[ExtractFile]:
     return files
 
 
-open_sources = open_extracts
-
-
 def site_key(name: str) -> str:
     return " ".join(category_label(name).replace("_", " ").split())
 

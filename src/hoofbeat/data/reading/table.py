@@ -21,7 +21,7 @@ from hoofbeat.study.extracts import Extract
 
 FORMATS: dict[bytes, Callable[[Extract], Grid | pd.DataFrame]] = {
     b"PAR1": read_parquet,
-    b"PK\x03\x04": read_workbook,  # .xlsx and .ods
+    b"PK\x03\x04": read_workbook,  # .xlsx, .xlsb and .ods
     b"\xd0\xcf\x11\xe0": read_workbook,  # .xls
     b"\x1f\x8b": read_gzipped,
     b"": read_delimited,

@@ -18,6 +18,7 @@ _MOST_COMPRESSION = 200  # real workbooks reach about 30
 _SMALL = 50_000_000
 _CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)(\d+)[^>]*(?<!/)>(?!\s*</)""")
 _SHARED_TEXT = re.compile(rb"""\bt=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d+)""")
+_RECORD = re.compile(rb"([\x80-\xff]?[\0-\x7f])([\x80-\xff]{0,3}[\0-\x7f])")  # its type and its length
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
@@ -61,6 +62,21 @@ def _excel_sheets(members: dict[str, bytes]) -> Iterator[_Extent]:
             last_row, filled = max(last_row, int(cell[2])), filled + 1
         text = sum(lengths.get(int(cell[1]), 0) for cell in _SHARED_TEXT.finditer(xml))
         yield _Extent(last_row, max(map(_column_number, letters), default=0), filled, text)
+    yield from (_binary_sheet(data) for name, data in members.items() if re.search(r"sheets/[^/]+\.bin$", name))
+
+
+def _binary_sheet(data: bytes) -> _Extent:
+    """An .xlsb sheet is a series of records. Type 0 starts a row, and types 2 to 11 are cells with a value."""
+    at = row = last_row = last_column = filled = 0
+    while record := _RECORD.match(data, at):
+        kind, length = (sum((byte & 127) << 7 * place for place, byte in enumerate(part)) for part in record.groups())
+        number = int.from_bytes(data[record.end() : record.end() + 4], "little") + 1
+        if kind == 0:
+            row = number
+        elif 2 <= kind <= 11:
+            last_row, last_column, filled = max(last_row, row), max(last_column, number), filled + 1
+        at = record.end() + length
+    return _Extent(last_row, last_column, filled, 0)
 
 
 def _open_document_sheets(xml: bytes) -> Iterator[_Extent]:
