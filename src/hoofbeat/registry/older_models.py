@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 _BY_NAME = re.compile(r"\bhoofbeat==\S+")
+_EXPERIMENTS, _MODELS = ("artifacts/*", "0"), "*/artifacts/model/data/hoofbeat"  # 0 is a study named Default
 
 
 def secure_older_models(client: "MlflowClient", mlruns: Path | None = None) -> None:
@@ -20,10 +21,8 @@ def secure_older_models(client: "MlflowClient", mlruns: Path | None = None) -> N
     versions = client.search_model_versions("tags.holds_patient_rows LIKE '%'")
     holds_rows = {local_path(one.source or ""): one.tags["holds_patient_rows"] == "true" for one in versions}
     # A failed run or a deleted version leaves its files, and no tag to say whether they hold rows.
-    on_disk = (
-        [found.parents[1] for found in mlruns.glob("artifacts/*/*/artifacts/model/data/hoofbeat")] if mlruns else []
-    )
-    for folder in {*on_disk, *holds_rows}:
+    stored = [found for place in _EXPERIMENTS for found in mlruns.glob(f"{place}/{_MODELS}")] if mlruns else []
+    for folder in {*(found.parents[1] for found in stored), *holds_rows}:
         with suppress(OSError, InputError):  # a model that is not this user's to change can still be read
             if folder and folder.is_dir():
                 if holds_rows.get(folder, True):
