@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from scipy.sparse import csr_array
 
-from hoofbeat.cohort import Features, Note
-from hoofbeat.errors import InputError
+from hoofbeat.cohort import Note
+from hoofbeat.errors import InputError, listed
 from hoofbeat.model.finished import Model
 from hoofbeat.registry.database import local_path
 from hoofbeat.registry.versions import MODEL_FILES
@@ -26,30 +25,18 @@ class _Predictor:
 
     def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
         """No error quotes a value, since whoever calls a model through MLflow is likely to log its errors."""
-        if absent := [name for name in _columns(self.model) if name not in model_input]:
-            raise InputError(f"The table has no column for {', '.join(absent)}. Add it, blank if it was not measured.")
+        if absent := [name for name in self.model.contract.columns if name not in model_input]:
+            raise InputError(f"The table has no column for {listed(absent)}. Add it, blank if it was not measured.")
         if nested := [name for name, cells in model_input.items() if not cells.map(pd.api.types.is_scalar).all()]:
             raise InputError(f"The column {nested[0]} has several values in a cell. Pass a DataFrame, a row a patient.")
         try:
-            if self.model.contract.rules is None:
-                return pd.DataFrame({"risk": self.model.risk(self._features(model_input))}, index=model_input.index)
-            return self.model.predict(model_input)
+            return self.model.predict(model_input, differ=(params or {}).get("differ", ()))
         except InputError:
             raise
         except Exception as error:  # noqa: BLE001 (a library's text may quote a cell)
             raise InputError(
                 f"The table could not be scored ({type(error).__name__}). Each cell must be a number, text or blank."
             ) from None
-
-    def _features(self, table: pd.DataFrame) -> Features:
-        """For dated records, the table is what `hoofbeat check --out` writes. Any number may be a code's."""
-        table = table.reset_index(drop=True)
-        names = [name for name, kind in _columns(self.model).items() if kind == "number"]
-        numbers = table[names].apply(pd.to_numeric, errors="coerce").astype(float)
-        if unread := [name for name in names if (numbers[name].isna() & table[name].notna()).any()]:
-            raise InputError(f"{', '.join(unread)} must hold numbers or blanks, as `hoofbeat check --out` writes them.")
-        table[names] = numbers
-        return Features(table, csr_array(numbers.fillna(0).to_numpy()), tuple(names))
 
 
 def _load_pyfunc(folder: str) -> _Predictor:
@@ -102,20 +89,17 @@ def _save(model: Model, scratch: Path) -> Path:
     return folder
 
 
-def _columns(model: Model) -> dict[str, str]:
-    """Those that `predict` needs, each a number or a category."""
-    return model.contract.columns or {one.name: one.kind for one in model.contract.inputs}
-
-
 def _signature(model: Model) -> Any:
     """MLflow is told to let any input through, so that `predict` can refuse it by the column's name."""
     from mlflow.models import ModelSignature
-    from mlflow.types.schema import AnyType, ColSpec, Schema
+    from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
-    inputs: list[Any] = [ColSpec(AnyType(), name, required=False) for name in _columns(model)]
+    inputs: list[Any] = [ColSpec(AnyType(), name, required=False) for name in model.contract.columns]
     outputs = {"risk": "double"}
-    if model.contract.rules is not None:
+    if model.takes_tables:
         outputs |= {"above_threshold": "boolean", "assumed_prevalence": "double", "note": "string"}
     return ModelSignature(
-        Schema(inputs) if inputs else None, Schema([ColSpec(kind, name) for name, kind in outputs.items()])
+        Schema(inputs) if inputs else None,
+        Schema([ColSpec(kind, name) for name, kind in outputs.items()]),
+        ParamSchema([ParamSpec("differ", "string", default=[], shape=(-1,))]),
     )

@@ -8,8 +8,8 @@ import pandas as pd
 
 from hoofbeat.cohort import Cohort
 from hoofbeat.data.patients import keyed_hashes
+from hoofbeat.data.source import source_of
 from hoofbeat.errors import InputError
-from hoofbeat.study.records import RecordsDesign
 from hoofbeat.study.schema import Study
 from hoofbeat.workspace import make_private, patients_folder, relative
 
@@ -21,7 +21,7 @@ _BEYOND_CHANCE = 0.1
 def record_training_patients(study: Study, cohort: Cohort, run_id: str) -> None:
     """Rows are known by their values too: sorting changes row numbers, and a new export may bring new pseudonyms."""
     development = cohort.take(cohort.positions("development"))
-    key, names = secrets.token_bytes(32), [] if isinstance(study.data, RecordsDesign) else development.features.names
+    key, names = secrets.token_bytes(32), development.features.names if source_of(study).values_identify_rows else []
     rows = np.unique(_row_hashes(development, names, key))
     if len(rows) < _DISTINCT_ENOUGH * len(development):  # many patients share their values
         names, rows = [], rows[:0]
@@ -39,7 +39,7 @@ def was_trained_on(study: Study, cohort: Cohort, run_id: str) -> np.ndarray | No
     if names and set(names) <= set(cohort.features.names):
         twins = np.isin(_row_hashes(cohort, names, key), rows) & ~seen
         # Under other IDs, a few twins are other patients. Many mean that the IDs have changed.
-        if not getattr(study.data, "patient", None) or twins.sum() > _BEYOND_CHANCE * (~seen).sum():
+        if not source_of(study).has_ids or twins.sum() > _BEYOND_CHANCE * (~seen).sum():
             seen |= twins
     return seen
 

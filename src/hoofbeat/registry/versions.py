@@ -63,10 +63,13 @@ def listing(name: str) -> Listing:
     Loading MLflow would take longer than all the rest of `predict`. A command that has changed the store calls this
     last, so that the next one need not load it.
     """
-    digest, kept = store.digest(), mlruns_folder() / "listings" / f"{name}.json"
+    kept = mlruns_folder() / "listings" / f"{name}.json"
     with suppress(OSError, ValueError, TypeError):
-        if digest and (listed := Listing(**json.loads(kept.read_text()))).digest == digest:
+        if (listed := Listing(**json.loads(kept.read_text()))).digest == store.digest():
             return listed
+    if store.exists():
+        store.open_client()  # it may record a move, which changes the digest
+    digest = store.digest()
     listed = Listing(aliases(name), {str(one.version): one.source for one in all_versions(name)}, digest)
     if digest and listed.sources:
         from hoofbeat.data.writing import replacing
