@@ -67,13 +67,9 @@ def run_procedure(
         return replace(result, resumed=True)
 
     assignment = rows.inner_folds(recipe, seed)
-    *inner, whole = runner.run(
-        {
-            f"fold {k}": partial(prepare_inner, rows, assignment == k, recipe, seed + k + 1)
-            for k in range(assignment.max() + 1)
-        }
-        | {"whole": partial(prepare, rows, test, recipe, seed)}
-    ).values()
+    numbers = range(assignment.max() + 1)
+    preparing = {f"fold {k}": partial(prepare_inner, rows, assignment == k, recipe, seed + k + 1) for k in numbers}
+    *inner, whole = runner.run(preparing | {"whole": partial(prepare, rows, test, recipe, seed)}).values()
 
     folds = PreparedFolds(inner, whole, assignment, rows.outcome)
     tuning: dict[str, Task] = {
@@ -132,6 +128,5 @@ def _choose_model(
     calibrated = {name: builder.combine([pair]) for name, pair in tuned.items()}
     model, stack = builder.choose(tuned, calibrated)
     notes = tuple(dict.fromkeys(note for pair in tuned.values() for note in pair.notes))
-    return TrainingResult(
-        {MODEL: model, **({STACK: stack} if stack else {}), **calibrated, **baselines}, failures, notes
-    )
+    candidates = {MODEL: model} | ({STACK: stack} if stack else {}) | calibrated | baselines
+    return TrainingResult(candidates, failures, notes)

@@ -59,9 +59,8 @@ class Pair:
         fold = self.folds.inner[number]
         learner, columns = self._build(fold, settings)
         if not len(columns):
-            yield from np.full(
-                (len(path.values) if path else 1, fold.test.complete.shape[0]), self._constant_score(fold)
-            )
+            points = len(path.values) if path else 1
+            yield from np.full((points, fold.test.complete.shape[0]), self._constant_score(fold))
             return
         data = self._data(fold, columns, learner.takes_gaps)
         rows = data.sample, data.scored
