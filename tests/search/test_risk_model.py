@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -6,8 +5,7 @@ import pandas as pd
 import pytest
 
 from hoofbeat.cohort import Features
-from hoofbeat.errors import InputError
-from hoofbeat.search.risk_model import RiskModel
+from hoofbeat.model.fitted_format import load_fitted, save_fitted
 from tests.search.cohorts import search, simulate
 
 EXTREME, RARE = 9876.54321, "ward-of-one-patient"
@@ -29,15 +27,15 @@ def model(cohort):
 
 
 def test_a_saved_model_gives_the_same_risks_one_row_at_a_time(cohort, model, tmp_path):
-    model.save(tmp_path)
-    loaded = RiskModel.load(tmp_path)
+    save_fitted(model, tmp_path)
+    loaded = load_fitted(tmp_path)
     np.testing.assert_array_equal(loaded.risk(cohort.features), model.risk(cohort.features))
     singly = [loaded.risk(cohort.features.take([row]))[0] for row in range(20)]
     np.testing.assert_allclose(singly, model.risk(cohort.features)[:20], atol=1e-12)
 
 
 def test_the_default_model_holds_no_extreme_value_and_no_rare_category(cohort, model, tmp_path):
-    model.save(tmp_path)
+    save_fitted(model, tmp_path)
     text = (tmp_path / "risk_model.json").read_text()
     scaled = model.preparation.transform(cohort.features).complete[10, 0]
     assert not model.holds_rows
@@ -49,9 +47,3 @@ def test_explanations_add_up_to_the_log_odds(cohort, model):
     np.testing.assert_allclose(base + values.sum(axis=1), model.log_odds(cohort.features), atol=1e-4)
     assert values.abs().mean().idxmax() == "x0"
     assert model.interactions(cohort.features.take(np.arange(3))).shape == (3, 7, 7)
-
-
-def test_a_later_format_is_refused(tmp_path):
-    (tmp_path / "risk_model.json").write_text(json.dumps({"format": 99}))
-    with pytest.raises(InputError, match="later Hoofbeat"):
-        RiskModel.load(tmp_path)

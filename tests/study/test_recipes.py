@@ -6,8 +6,8 @@ import pytest
 from pydantic import ValidationError
 
 from hoofbeat.methods.catalogue import LEARNERS, SELECTORS, method_class
+from hoofbeat.model.fitted_format import load_fitted, save_fitted
 from hoofbeat.search.nested import run_search
-from hoofbeat.search.risk_model import RiskModel
 from hoofbeat.search.splits import plan_splits
 from hoofbeat.search.tuning.choices import learner_choice
 from hoofbeat.study.recipe import Recipe
@@ -60,9 +60,9 @@ def test_swarms_and_the_consensus_score_about_a_half_on_pure_noise():
 @pytest.mark.parametrize("method", ["smote", "adasyn", "class_weights"])
 def test_a_saved_stack_of_rebalanced_learners_predicts_a_rare_outcomes_rate_and_holds_no_case(method, tmp_path):
     cohort, fresh = simulate(2000, intercept=-4.3), simulate(20_000, intercept=-4.3, seed=1)
-    final_model(cohort, learners=["logistic", "naive_bayes", "lightgbm"], resample=method).save(tmp_path)
+    save_fitted(final_model(cohort, learners=["logistic", "naive_bayes", "lightgbm"], resample=method), tmp_path)
     assert fresh.outcome.mean() == pytest.approx(0.05, abs=0.005)
-    assert RiskModel.load(tmp_path).risk(fresh.features).mean() == pytest.approx(fresh.outcome.mean(), rel=0.25)
+    assert load_fitted(tmp_path).risk(fresh.features).mean() == pytest.approx(fresh.outcome.mean(), rel=0.25)
     structure = (tmp_path / "risk_model.json").read_text().lower()
     assert not any(word in structure for word in ("smote", "adasyn", "sampler", "imblearn"))
     with np.load(tmp_path / "risk_model.npz") as arrays:
@@ -84,8 +84,8 @@ def test_smfif_stacks_five_learners_on_one_short_panel(tmp_path):
     assert len({"x0", "twin"} & panel) == 1
     assert "seldom" not in panel
     assert mean_auc(cohort, result) > 0.75
-    result.model.save(tmp_path)
-    np.testing.assert_array_equal(RiskModel.load(tmp_path).risk(cohort.features), result.model.risk(cohort.features))
+    save_fitted(result.model, tmp_path)
+    np.testing.assert_array_equal(load_fitted(tmp_path).risk(cohort.features), result.model.risk(cohort.features))
 
 
 def test_nec_fills_categories_and_keeps_to_a_cap_on_the_panel(tmp_path):
@@ -98,8 +98,8 @@ def test_nec_fills_categories_and_keeps_to_a_cap_on_the_panel(tmp_path):
     assert set(result.model.inputs) == {"x0", "x1", "x2"}
     assert [len(c.features) <= 3 for c in result.candidates if c.kind == "pair"] == [True] * 8
     assert mean_auc(cohort, result) > 0.75
-    result.model.save(tmp_path)
-    np.testing.assert_array_equal(RiskModel.load(tmp_path).risk(cohort.features), result.model.risk(cohort.features))
+    save_fitted(result.model, tmp_path)
+    np.testing.assert_array_equal(load_fitted(tmp_path).risk(cohort.features), result.model.risk(cohort.features))
 
 
 def test_mps_has_an_expert_selector_only_where_there_is_a_list():
@@ -121,7 +121,7 @@ def test_every_learner_accepts_both_ends_of_its_space(name):
 
 @pytest.mark.parametrize(
     ("given", "message"),
-    [([2, 3], "say what the list is"), ({"log": [0, 1]}, "greater than 0"), ({"choice": [[16, 8]]}, "single values")],
+    [([2, 3], "say what the list is"), ({"log": [0, 1]}, "greater than 0"), ({"choice": [{"a": 8}]}, "numbers, words")],
 )
 def test_a_badly_written_range_gets_one_message(given, message):
     with pytest.raises(ValidationError, match=message) as refusal:

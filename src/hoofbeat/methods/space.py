@@ -1,18 +1,38 @@
 """Search spaces, in the form that both the methods and a recipe's `spaces` write them."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-
-def _single(given: Any) -> Any:
-    if isinstance(given, list | tuple | Mapping):
-        raise ValueError("should hold single values, such as [16, 32]")
-    return given
+_WORDS = {"true": True, "false": False, "none": None, "null": None, "~": None}
 
 
-Value = Annotated[int | float | bool | str, Field(union_mode="left_to_right"), BeforeValidator(_single)]
+def from_text(given: Any) -> Any:
+    """A setting as a study file wrote it. 1 and 1.0 stay apart: to scikit-learn, one is a count and one a share.
+
+    >>> [from_text(text) for text in ("1", "1.0", "1e-3", "true", "None", "sqrt")]
+    [1, 1.0, 0.001, True, None, 'sqrt']
+    """
+    if not isinstance(given, str):
+        return given
+    for number in (int, float):
+        with suppress(ValueError):
+            return number(given)
+    return _WORDS.get(given.lower(), given)
+
+
+def _value(given: Any) -> Any:
+    if isinstance(given, list | tuple):
+        return tuple(map(_value, given))
+    value = from_text(given.item() if hasattr(given, "item") else given)  # NumPy's numbers have `item`
+    if not isinstance(value, int | float | str | None):
+        raise ValueError("should hold numbers, words or lists of them, such as [16, 32]")
+    return value
+
+
+Value = Annotated[Any, BeforeValidator(_value)]
 
 # Methods annotate their settings with these, and a study's `spaces` are checked against them before any training.
 Count = Annotated[int, Field(ge=1)]
@@ -35,7 +55,7 @@ class Range(BaseModel):
     choice: tuple[Value, ...] | None = None
     path: tuple[Value, ...] | None = None
     """Values that every trial scores in turn, from one fit where the learner can. They are not sampled."""
-    start: Value | None = None
+    start: Value = None
     """The first trial's value. Without it, the first trial takes the method's default."""
 
     @model_validator(mode="after")
@@ -58,8 +78,8 @@ def _range_or_value(given: Any) -> Any:
     """Tells the two apart first, so that a mistake gets one message and not one for each type."""
     if isinstance(given, list | tuple):
         raise ValueError("say what the list is, as in {choice: [2, 4, 8]} or {integer: [2, 8]}")
-    return Range.model_validate(given) if isinstance(given, Mapping) else given
+    return Range.model_validate(given) if isinstance(given, Mapping | Range) else _value(given)
 
 
-Space = dict[str, Annotated[Range | Value, Field(union_mode="left_to_right"), BeforeValidator(_range_or_value)]]
+Space = dict[str, Annotated[Any, BeforeValidator(_range_or_value)]]
 """Each setting's range, or its one fixed value."""

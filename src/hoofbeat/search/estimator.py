@@ -26,17 +26,53 @@ _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 class NestedSearch(ClassifierMixin, BaseEstimator):
     """Tunes, stacks and calibrates a recipe's learners, and cross-validates that whole procedure. It needs no server.
 
-    `X` may have missing values. In a DataFrame, text and categorical columns are categories. `settings` takes a
-    study file's other keys for the search, such as `max_features` or `repeats`. Without `folds`, it uses the
-    recipe's, or fewer if the data allow no more. `n_jobs=-1` uses every core.
+    `X` may have missing values. In a DataFrame, text and categorical columns are categories.
 
-    After `fit`, `cv_auc_` is the honest estimate, `candidates_` compares the pairs and baselines, `predictions_`
-    has every held-out risk, `features_` names the variables in use and `threshold_` is the chosen cut-off.
-    `predict` keeps to scikit-learn's rule of a risk above a half.
+    Parameters
+    ----------
+    recipe : str
+        The named settings to start from: default, mps, ms, smfif or nec.
+    selectors : list of str, optional
+        In place of the recipe's.
+    learners : list, optional
+        In place of the recipe's. Each is a built-in learner's name, a scikit-learn classifier or `Pipeline`, or a
+        `(name, classifier)` pair. A classifier is cloned, and is given a matrix of scaled numbers and flags.
+    spaces : dict, optional
+        For a learner's name, the range of each setting to tune. A classifier with no name has that of its class.
+    effort : {"quick", "standard", "thorough"}
+        How many trials each learner gets.
+    folds : int, optional
+        Outer folds. By default the recipe's, or fewer if the data allow no more.
+    settings : dict, optional
+        A study file's other keys for the search, such as `max_features` or `repeats`.
+    n_jobs : int, optional
+        Worker processes: one by default, and one for each core with -1. The result is the same.
+    random_state : int
+        Seeds the splits, the trials and every learner that has no seed of its own.
 
+    Attributes
+    ----------
+    cv_auc_ : float
+        The whole procedure's mean AUC on the outer folds.
+    candidates_ : DataFrame
+        Each selector and learner pair, the stack and the baselines, with their AUCs.
+    predictions_ : DataFrame
+        Every candidate's held-out risks.
+    features_ : list of str
+        The variables that the model uses.
+    threshold_ : float
+        The chosen cut-off. `predict` does not use it, but keeps to scikit-learn's rule of a risk above a half.
+
+    Examples
+    --------
     >>> from sklearn.datasets import make_classification
+    >>> from sklearn.tree import DecisionTreeClassifier
     >>> X, y = make_classification(200, 5, class_sep=2, random_state=0)
-    >>> search = NestedSearch(learners=["logistic", "naive_bayes"], effort="quick").fit(X, y)
+    >>> search = NestedSearch(
+    ...     learners=["logistic", ("my_tree", DecisionTreeClassifier())],
+    ...     spaces={"my_tree": {"max_depth": {"integer": [1, 4]}}},
+    ...     folds=3,
+    ... ).fit(X, y)
     >>> search.cv_auc_ > 0.9, search.predict_proba(X).shape
     (True, (200, 2))
     """
@@ -46,7 +82,8 @@ class NestedSearch(ClassifierMixin, BaseEstimator):
         recipe: str = "default",
         *,
         selectors: Sequence[str] | None = None,
-        learners: Sequence[str] | None = None,
+        learners: Sequence[Any] | None = None,
+        spaces: Mapping[str, Any] | None = None,
         effort: Effort = "standard",
         folds: int | None = None,
         settings: Mapping[str, Any] | None = None,
@@ -56,6 +93,7 @@ class NestedSearch(ClassifierMixin, BaseEstimator):
         self.recipe = recipe
         self.selectors = selectors
         self.learners = learners
+        self.spaces = spaces
         self.effort = effort
         self.folds = folds
         self.settings = settings
@@ -98,6 +136,9 @@ class NestedSearch(ClassifierMixin, BaseEstimator):
         keys = {"seed": seed, **(self.settings or {})} | {
             key: value for key, value in given.items() if value is not None
         }
+        if self.spaces:
+            others = keys.get("spaces", {})
+            keys["spaces"] = {**others, "learners": {**others.get("learners", {}), **self.spaces}}
         recipe = Recipe.model_validate(keys)
         if "folds" not in keys and isinstance(recipe.folds, int) and 0 < allowed_folds < recipe.folds:
             return recipe.model_copy(update={"folds": allowed_folds})

@@ -12,7 +12,6 @@ from scipy.special import expit
 from hoofbeat.cohort import Features
 from hoofbeat.methods.learners.base import Learner
 from hoofbeat.methods.preparation.pipeline import Preparation, Prepared
-from hoofbeat.search import saving
 
 _CELLS_A_BATCH = 20_000_000
 MOST_COLUMNS_FOR_INTERACTIONS = 150
@@ -110,11 +109,15 @@ class RiskModel:
         return None
 
     def save(self, folder: Path) -> None:
-        saving.save(self, folder)
+        from hoofbeat.model.fitted_format import save_fitted
+
+        save_fitted(self, folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return saving.load(folder)
+        from hoofbeat.model.fitted_format import load_fitted
+
+        return load_fitted(folder)
 
     def _log_odds(self, prepared: Prepared) -> np.ndarray:
         return self.intercept + np.sum([member.weight * member.log_odds(prepared) for member in self.members], axis=0)

@@ -1,17 +1,21 @@
 """The settings of the search. A recipe gives them all, and a study file overrides any of them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
 from importlib.resources import files
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import Field, PositiveInt, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
 from hoofbeat.errors import suggest
-from hoofbeat.methods.catalogue import LEARNERS, SELECTORS
+from hoofbeat.methods.catalogue import LEARNERS, SELECTORS, method_class
 from hoofbeat.methods.space import Space
+from hoofbeat.study.classifiers import NamedClassifier, entry_keys
 from hoofbeat.study.section import Section, Several, Share
+
+if TYPE_CHECKING:
+    from hoofbeat.methods.learners.base import Learner
 
 Effort = Literal["quick", "standard", "thorough"]
 _RECIPES = files("hoofbeat.study") / "recipes"
@@ -70,10 +74,27 @@ class Spaces(Section):
     selectors: dict[str, Space] = Field(default_factory=dict)
 
 
+def _known(name: Any, known: Iterable[str]) -> Any:
+    if isinstance(name, str) and name not in known:
+        raise ValueError(f"{name!r} is unknown.{suggest(name, known)} The choices are {', '.join(known)}")
+    return name
+
+
+def _learner_name(entry: Any) -> Any:
+    return _known(entry, LEARNERS) if isinstance(entry, str) else str(entry_keys(entry)["name"])
+
+
+_SelectorName = Annotated[str, BeforeValidator(lambda name: _known(str(name), SELECTORS))]
+_LearnerName = Annotated[str, BeforeValidator(_learner_name)]
+_OwnOrNone = Annotated[NamedClassifier | None, BeforeValidator(lambda entry: None if isinstance(entry, str) else entry)]
+
+
 class Recipe(Section):
     recipe: str = "default"
-    selectors: Annotated[Several[str], Field(min_length=1)] = ("all",)
-    learners: Annotated[Several[str], Field(min_length=1)] = ("logistic",)
+    selectors: Annotated[Several[_SelectorName], Field(min_length=1)] = ("all",)
+    learners: Annotated[Several[_LearnerName], Field(min_length=1)] = ("logistic",)
+    classifiers: Several[_OwnOrNone] = Field((), validation_alias="learners", exclude_if=lambda own: not own)
+    """The user's own classifiers, read from the same list as the names in `learners`."""
     spaces: Spaces = Spaces()
     trials: Trials = Trials()
     objective: Literal["log_loss", "auc"] = "log_loss"
@@ -102,6 +123,13 @@ class Recipe(Section):
     """The sensitivity that the threshold must reach. Without it, the threshold maximises Youden's index."""
     seed: Annotated[int, Field(ge=0)] = 0
 
+    def learner(self, name: str) -> "Learner":
+        """Unfitted. It tells its `title`, `summary`, `libraries`, `holds_rows`, `gives_risks` and `needs_sets`."""
+        from hoofbeat.methods.learners.classifier import Classifier
+
+        own = {entry.name: entry.estimator for entry in self.classifiers if entry}
+        return Classifier(own[name]) if name in own else method_class(LEARNERS[name])()
+
     def inner_fold_count(self, smaller_class: int) -> int:
         """For a training set with this many cases, or controls if fewer. Large ones choose as well from three folds."""
         return min(smaller_class, self.inner_folds or (3 if smaller_class >= 500 else 5))
@@ -111,6 +139,8 @@ class Recipe(Section):
     def _over_named_recipe(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return given
+        if "classifiers" in given:
+            raise ValueError("`classifiers` is no known key. List a classifier under `learners`")
         named = _read_recipe(str(given.get("recipe", "default")))
         if "folds" in given or "repeats" in given:
             named.pop("holdout", None)
@@ -122,12 +152,16 @@ class Recipe(Section):
 
     @field_validator("selectors", "learners")
     @classmethod
-    def _known_methods(cls, names: tuple[str, ...], info: Any) -> tuple[str, ...]:
-        known = SELECTORS if info.field_name == "selectors" else LEARNERS
-        for name in names:
-            if name not in known:
-                raise ValueError(f"{name!r} is unknown.{suggest(name, known)} The choices are {', '.join(known)}")
+    def _once_each(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(names))
+
+    @field_validator("classifiers")
+    @classmethod
+    def _named_apart(cls, entries: tuple[NamedClassifier | None, ...]) -> tuple[NamedClassifier, ...]:
+        names = [entry.name for entry in entries if entry]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"two classifiers are called {twice[0]!r}. Give each a name of its own")
+        return tuple(filter(None, entries))
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -139,8 +173,9 @@ class Recipe(Section):
             raise ValueError(f"choose_from names {unlisted[0]!r}, which is not among the selectors")
         if self.repeats > 1 and (isinstance(self.folds, str) or (self.holdout and self.holdout.since)):
             raise ValueError("repeats need random splits, and this study fixes its splits by a column or a date")
-        named = [(self.spaces.learners, LEARNERS), (self.resample.learners or (), LEARNERS)]
-        for names, known in [*named, (self.spaces.selectors, SELECTORS)]:
+        learners = [*LEARNERS, *self.learners]
+        named = [(self.spaces.learners, learners), (self.resample.learners or (), learners)]
+        for names, known in [*named, (self.spaces.selectors, list(SELECTORS))]:
             if unknown := [name for name in names if name not in known]:
                 raise ValueError(f"{unknown[0]!r} is no known method.{suggest(unknown[0], known)}")
         return self

@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from hoofbeat.methods.catalogue import LEARNERS, method_class
 from hoofbeat.methods.learners.base import Sample
-from hoofbeat.search import saving
+from hoofbeat.model.fitted_format import load_fitted, save_fitted
 from hoofbeat.search.tuning.choices import learner_choice
 from hoofbeat.study.recipe import Recipe
 
@@ -39,8 +39,8 @@ def test_it_learns_saves_and_explains(learner, kind, tmp_path):
     learner.fit(kind(X[TRAIN]), Y[TRAIN])
     scores = learner.log_odds(kind(X[TEST]))
     assert roc_auc_score(Y[TEST], scores) > 0.85
-    saving.save(learner, tmp_path)
-    np.testing.assert_allclose(saving.load(tmp_path).log_odds(X[TEST]), scores, atol=1e-9)
+    save_fitted(learner, tmp_path)
+    np.testing.assert_allclose(load_fitted(tmp_path).log_odds(X[TEST]), scores, atol=1e-9)
     values = learner.contributions(kind(X[TEST]), X[TRAIN].mean(axis=0))
     assert values.shape == X[TEST].shape
     assert np.ptp(scores - values.sum(axis=1)) < 1e-4
@@ -62,11 +62,11 @@ def test_shared_work_and_paths_equal_separate_plain_fits(choice, learner):
 
 
 @pytest.mark.parametrize("choice", [n for n in LEARNERS if method_class(LEARNERS[n]).works_in_rounds], indirect=True)
-def test_a_glance_at_the_first_rounds_changes_nothing(learner):
+def test_scoring_the_first_rounds_changes_nothing(learner):
     sample, setting = Sample(X[TRAIN], Y[TRAIN]), learner.overfits_with
-    _, after_a_glance = clone(learner).score_path(sample, X[TEST], (5, 20))
+    _, after_a_pause = clone(learner).score_path(sample, X[TEST], (5, 20))
     plain = learner.set_params(**{setting: 20}).fit(X[TRAIN], Y[TRAIN])
-    np.testing.assert_allclose(after_a_glance, plain.decision_function(X[TEST]), atol=1e-5)
+    np.testing.assert_allclose(after_a_pause, plain.decision_function(X[TEST]), atol=1e-5)
 
 
 def test_weights_raise_the_heavier_classs_scores(learner):

@@ -16,8 +16,12 @@ MOST_CUTS = 64
 
 
 class AdaBoost(StagedLearner):
-    """scikit-learn's SAMME with Gini stumps. Columns are binned once, so a round is one sparse product."""
+    """Columns are binned once, so a round is one sparse product."""
 
+    title = "AdaBoost"
+    summary = (
+        "AdaBoost was the SAMME algorithm on one-split Gini trees, with at most 64 candidate cuts for each variable."
+    )
     space: ClassVar[Space] = {
         "n_estimators": Range(path=(25, 50, 75, 100, 150, 200)),
         "learning_rate": Range(log=(0.05, 1)),

@@ -43,22 +43,28 @@ class Sample:
 class Learner(ClassifierMixin, BaseEstimator):
     """Subclasses write `learn` and `log_odds`, and may speed up scoring and `contributions`.
 
-    Fitted attributes end in an underscore and hold arrays, lists, dicts, text, bytes, numbers or other
-    estimators of this package: that is all that a saved model can hold.
+    Fitted attributes hold arrays, lists, dicts, text, bytes, numbers or other estimators of this package. List them
+    in `model/fitted_layout.py`, and the learner in the catalogue.
     """
 
+    title: ClassVar[str]
+    """Its name within a sentence."""
+    summary: ClassVar[str]
+    """What it really does, as a sentence of a paper's methods."""
+    libraries: ClassVar[tuple[str, ...]] = ()
+    """The packages that fit it, besides scikit-learn."""
     space: ClassVar[Space] = {}
     cost: ClassVar[float] = 1.0
     """A trial's rough cost beside logistic regression's, so that long tasks start first."""
     gives_risks: ClassVar[bool] = True
-    """Whether its scores are log-odds in fact. If not, it is tuned by AUC and its scores are calibrated."""
+    """Whether its scores are true log-odds. If not, it is tuned by AUC and its scores are calibrated."""
     holds_rows: ClassVar[bool] = False
     """Whether the fitted learner contains training rows."""
     needs_sets: ClassVar[bool] = False
     overfits_with: ClassVar[str | None] = None
     """The setting that fits the training rows ever more closely as it rises. With one, write `score_path` too."""
     works_in_rounds: ClassVar[bool] = False
-    """Whether that setting counts rounds of work, so that a smaller value is a cheap glance at a larger."""
+    """Whether that setting counts rounds of work, so that a poor trial can be stopped early."""
 
     @property
     def takes_gaps(self) -> bool:
@@ -72,7 +78,7 @@ class Learner(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def score_rows(self, sample: Sample, x: Any) -> np.ndarray:
-        """Log-odds of the rows `x` after learning from `sample`. Leaves the learner spent."""
+        """Log-odds of the rows `x` after learning from `sample`. The learner may be left unfitted."""
         self.learn(sample)
         return self.log_odds(x)
 
@@ -124,7 +130,7 @@ class Learner(ClassifierMixin, BaseEstimator):
 
 
 class StagedLearner(Learner):
-    """A learner that works in rounds, and is whole after each of them."""
+    """A learner that works in rounds, and can score rows after any of them."""
 
     overfits_with: ClassVar[str]
     works_in_rounds = True

@@ -28,6 +28,12 @@ def _pool(x: Any, **labels: Any) -> catboost.Pool:
 
 
 class CatBoost(TreeEnsemble):
+    title = "CatBoost"
+    summary = (
+        "CatBoost boosted symmetric trees on the logistic loss, with at most 32 cuts for each variable and categories "
+        "one-hot encoded."
+    )
+    libraries = ("catboost",)
     space: ClassVar[Space] = {
         "n_estimators": FEWER_ROUNDS,
         "random_strength": 5.0,

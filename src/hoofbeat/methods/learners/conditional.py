@@ -23,6 +23,11 @@ class ConditionalLogistic(LassoLogistic):
     get Breslow's approximation. With no sets it is the ordinary lasso, to which it tends as one set grows large.
     """
 
+    title = "conditional logistic regression"
+    summary = (
+        "Conditional logistic regression compared each case with its own matched set, with an L1 penalty and "
+        "Breslow's approximation for a set with several cases."
+    )
     space: ClassVar[Space] = {"inputs": "ranks", "C": Range(path=(0.01, 0.03, 0.06, 0.1, 0.2, 0.4))}
     needs_sets = True
 

@@ -7,33 +7,41 @@ from scipy import sparse
 from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 
-from hoofbeat.cohort import SMALLEST_COUNT
 from hoofbeat.methods.learners.base import dense
 
 Shape = Literal["given", "standard", "ranks"]
 _KNOTS = 15
+_ROWS_BEYOND_THE_KNOTS = 5
+_LEAST_GAPS_TO_FLAG = 5
 _LEAST_FLAG_SPREAD = 0.3  # dividing a rare flag by its own spread would all but free it from the penalty
+
+
+class PlainDesign(BaseEstimator):
+    """Takes the columns as they are given."""
+
+    def fit(self, x: Any) -> Self:
+        self.sources_ = np.arange(x.shape[1])
+        return self
+
+    def transform(self, x: Any) -> Any:
+        return x
 
 
 class Design(BaseEstimator):
     """Builds a design matrix, and knows which input column each of its columns came from.
 
-    `given` changes nothing and `standard` makes z-scores. `ranks` maps each value to the normal score of its rank,
-    which tames skewed lab values. It puts missing values at the median and adds a flag for them, and it adds a
-    hinge at each of `hinges`. A sparse matrix stays sparse.
+    `standard` makes z-scores. `ranks` maps each value to the normal score of its rank, which tames skewed lab values.
+    It puts missing values at the median and adds a flag for them, and it adds a hinge at each of `hinges`. A sparse
+    matrix stays sparse.
     """
 
-    def __init__(self, shape: Shape = "given", hinges: tuple[float, ...] = ()) -> None:
+    def __init__(self, shape: Shape = "standard", hinges: tuple[float, ...] = ()) -> None:
         self.shape = shape
         self.hinges = hinges
 
     def fit(self, x: Any) -> Self:
-        width = x.shape[1]
-        self.sources_ = np.arange(width)
-        if self.shape == "given":
-            return self
         self.measured_ = _measured_columns(x) if self.shape == "ranks" else np.arange(0)
-        self.plain_ = np.setdiff1d(np.arange(width), self.measured_)
+        self.plain_ = np.setdiff1d(np.arange(x.shape[1]), self.measured_)
         measured = _by_column(x[:, self.measured_])
         curves = [_rank_curve(column[~np.isnan(column)]) for column in measured.T]
         self.knots_, self.scores_ = [knots for knots, _ in curves], [scores for _, scores in curves]
@@ -52,8 +60,6 @@ class Design(BaseEstimator):
         return self
 
     def transform(self, x: Any) -> Any:
-        if self.shape == "given":
-            return x
         measured = _by_column(x[:, self.measured_])
         gaps = np.isnan(measured)
         scores = np.empty(measured.shape, order="F")
@@ -89,7 +95,7 @@ def _rank_curve(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if not len(values):
         return np.zeros(1), np.zeros(1)
     values = np.sort(values)
-    tail = np.clip(SMALLEST_COUNT / len(values), 0.005, 0.25)
+    tail = np.clip(_ROWS_BEYOND_THE_KNOTS / len(values), 0.005, 0.25)
     shares = tail + (1 - 2 * tail) * (1 - np.cos(np.linspace(0, np.pi, _KNOTS))) / 2
     knots = np.unique(values[np.round(shares * (len(values) - 1)).astype(int)])
     ranks = (np.searchsorted(values, knots, "left") + np.searchsorted(values, knots, "right")) / 2
@@ -99,6 +105,6 @@ def _rank_curve(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _columns_to_flag(gaps: np.ndarray) -> np.ndarray:
     """Columns missing often enough to learn from. Tests ordered together share one flag."""
     first_with_pattern: dict[bytes, int] = {}
-    for column in np.flatnonzero(gaps.sum(axis=0) >= SMALLEST_COUNT):
+    for column in np.flatnonzero(gaps.sum(axis=0) >= _LEAST_GAPS_TO_FLAG):
         first_with_pattern.setdefault(gaps[:, column].tobytes(), int(column))
     return np.array(list(first_with_pattern.values()), dtype=int)

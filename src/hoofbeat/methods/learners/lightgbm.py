@@ -39,7 +39,8 @@ def _grow(booster: lightgbm.Booster, rounds: int) -> int:
     return booster.current_iteration()
 
 
-class _Grown(TreeEnsemble):
+class _LightGBMTrees(TreeEnsemble):
+    libraries = ("lightgbm",)
     random_state: int
 
     def _settings(self, sample: Sample) -> dict[str, Any]:
@@ -48,7 +49,7 @@ class _Grown(TreeEnsemble):
     def _from_sum(self, total: np.ndarray, trees: int) -> np.ndarray:
         return total
 
-    def _plant(self, sample: Sample) -> lightgbm.Booster:
+    def _new_booster(self, sample: Sample) -> lightgbm.Booster:
         binning = REPEATABLE | {"max_bin": 63, "feature_pre_filter": False, "min_data_in_bin": 3}
         rows = sample.once(
             "lightgbm", lambda: lightgbm.Dataset(_matrix(sample.x), sample.y, weight=sample.weight, params=binning)
@@ -58,14 +59,14 @@ class _Grown(TreeEnsemble):
         return lightgbm.Booster(settings | self._settings(sample), rows)
 
     def score_path(self, sample: Sample, x: Any, sizes: Sequence[int]) -> Iterator[np.ndarray]:
-        booster, x, total, scored = self._plant(sample), _matrix(x), np.zeros(x.shape[0]), 0
+        booster, x, total, scored = self._new_booster(sample), _matrix(x), np.zeros(x.shape[0]), 0
         for more in np.diff(sizes, prepend=0).tolist():
             if (trees := _grow(booster, more)) > scored:
                 total = total + np.asarray(booster.predict(x, scored, trees - scored, raw_score=True, num_threads=1))
             yield self._from_sum(total, scored := trees)
 
     def learn(self, sample: Sample) -> None:
-        _grow(booster := self._plant(sample), self.n_estimators)
+        _grow(booster := self._new_booster(sample), self.n_estimators)
         self.model_ = booster_text(booster)
 
     def log_odds(self, x: Any) -> np.ndarray:
@@ -86,9 +87,11 @@ class _Grown(TreeEnsemble):
         return np.asarray(parsed_booster(self.model_).predict(dense(x), pred_contrib=True, num_threads=1))
 
 
-class LightGBM(_Grown):
-    """Gradient boosting. Without `min_child_samples`, a leaf holds a sixtieth of the rows (5 to 60)."""
+class LightGBM(_LightGBMTrees):
+    """Without `min_child_samples`, a leaf holds at least a sixtieth of the rows (5 to 60)."""
 
+    title = "LightGBM"
+    summary = "LightGBM boosted trees on the logistic loss, with each variable in at most 63 bins."
     space: ClassVar[Space] = {
         "n_estimators": ROUNDS,
         "num_leaves": Range(integer=(3, 20)),
@@ -137,14 +140,20 @@ class LightGBM(_Grown):
 
 
 class LightGBMExtra(LightGBM):
-    """Gradient boosting with cuts drawn at random, which makes smoother curves."""
+    """Random cuts make smoother curves."""
 
+    title = "LightGBM with random splits"
+    summary = "LightGBM with random splits tried one random cut of each variable at each node."
     random_cuts = True
 
 
 class LightGBMDeep(LightGBM):
-    """Gradient boosting with larger trees on fewer columns each, which finds what small trees on strong ones miss."""
+    """It finds what small trees on the strongest columns miss."""
 
+    title = "LightGBM with deep trees"
+    summary = (
+        "LightGBM with deep trees was LightGBM with a search space of more leaves, and fewer variables for each tree."
+    )
     space: ClassVar[Space] = {
         "n_estimators": FEWER_ROUNDS,
         "min_child_samples": 10,
@@ -155,9 +164,14 @@ class LightGBMDeep(LightGBM):
     base_rate = 0.04
 
 
-class RandomForest(_Grown):
-    """A forest of Gini trees, each on 63.2% of the rows. `max_features` is a share; by default the square root."""
+class RandomForest(_LightGBMTrees):
+    """`max_features` is a share of the columns. Without it, a split is offered the square root of their number."""
 
+    title = "a random forest"
+    summary = (
+        "The random forest was grown by LightGBM on binned values: Gini trees, each on 63.2% of the rows drawn "
+        "without replacement, with a random choice of variables at each split."
+    )
     space: ClassVar[Space] = {
         "n_estimators": 150,
         "max_depth": Range(integer=(4, 16)),
@@ -219,7 +233,10 @@ class RandomForest(_Grown):
 
 
 class ExtraTrees(RandomForest):
-    """A forest with cuts drawn at random."""
-
+    title = "extremely randomised trees"
+    summary = (
+        "The extremely randomised trees were grown by LightGBM on binned values, each on 63.2% of the rows, with one "
+        "random cut for each variable offered at a split."
+    )
     random_cuts = True
     columns_factor = 3  # LightGBM draws a cut from the whole column's range, so deep in a tree most miss the node

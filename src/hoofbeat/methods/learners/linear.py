@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from hoofbeat.methods.learners.base import Learner, Sample, dense, fit_quietly
-from hoofbeat.methods.learners.design import Design, Shape
+from hoofbeat.methods.learners.design import Design, PlainDesign, Shape
 from hoofbeat.methods.space import Positive, Range, Space
 
 _WIDEST_FOR_NEWTON = 120
@@ -26,8 +26,8 @@ class DesignLearner(Learner):
         return self.inputs == "ranks"
 
     def _design(self, sample: Sample) -> Any:
-        def build() -> tuple[Design, Any]:
-            design = Design(self.inputs, self.hinges).fit(sample.x)
+        def build() -> tuple[Design | PlainDesign, Any]:
+            design = (PlainDesign() if self.inputs == "given" else Design(self.inputs, self.hinges)).fit(sample.x)
             return design, design.transform(sample.x)
 
         self.design_, matrix = sample.once(("design", self.inputs, self.hinges), build)
@@ -81,8 +81,8 @@ class _Linear(DesignLearner):
 
 
 class Logistic(_Linear):
-    """Ridge logistic regression."""
-
+    title = "ridge logistic regression"
+    summary = "Ridge logistic regression was scikit-learn's, with an L2 penalty on all coefficients but the intercept."
     space: ClassVar[Space] = {"inputs": "ranks", "C": Range(path=(0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 10.0))}
 
     def __init__(self, C: Positive = 1.0, inputs: Shape = "given") -> None:
@@ -96,8 +96,13 @@ class Logistic(_Linear):
 
 
 class HingeLogistic(Logistic):
-    """Ridge logistic regression that can bend in each tail, for values that matter when high or low."""
+    """For values that matter when they are high or low."""
 
+    title = "piecewise-linear logistic regression"
+    summary = (
+        "Piecewise-linear logistic regression had a ridge penalty, and let the slope of each measurement's normal "
+        "score change at −0.6 and 0.6."
+    )
     space: ClassVar[Space] = {"inputs": "ranks", "C": Range(path=(0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0))}
     cost = 2.0
     hinges = (-0.6, 0.6)
@@ -107,8 +112,8 @@ class HingeLogistic(Logistic):
 
 
 class LassoLogistic(_Linear):
-    """Logistic regression with an L1 penalty, which sets coefficients to zero."""
-
+    title = "lasso logistic regression"
+    summary = "Lasso logistic regression had an L1 penalty, and was fitted by scikit-learn's liblinear solver."
     space: ClassVar[Space] = {"inputs": "ranks", "C": Range(path=(0.01, 0.03, 0.06, 0.1, 0.2, 0.4, 1.0))}
     cost = 2.0
 
@@ -125,8 +130,10 @@ class LassoLogistic(_Linear):
 
 
 class LinearSVM(_Linear):
-    """A linear support vector machine. It keeps its weights, not its support vectors."""
+    """It keeps its weights, not its support vectors."""
 
+    title = "a linear support vector machine"
+    summary = "The linear support vector machine was scikit-learn's LinearSVC, with an L2 penalty."
     space: ClassVar[Space] = {"C": Range(path=(0.001, 0.01, 0.1, 1.0, 10.0))}
     gives_risks = False
 

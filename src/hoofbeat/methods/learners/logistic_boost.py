@@ -21,6 +21,12 @@ class LogisticBoost(TreeEnsemble):
     The trees start from the share `head_start` of the regression's log-odds.
     """
 
+    title = "LightGBM on top of logistic regression"
+    summary = (
+        "LightGBM on top of logistic regression started its trees from a share of the log-odds of a ridge logistic "
+        "regression on normal scores."
+    )
+    libraries = ("lightgbm",)
     space: ClassVar[Space] = {
         "n_estimators": FEWER_ROUNDS,
         "head_start": Range(uniform=(0.3, 1)),

@@ -21,6 +21,11 @@ class MLP(StagedLearner, DesignLearner):
     `alpha` is its penalty on each batch. Without it, the penalty is `prior_precision` for the whole sample.
     """
 
+    title = "a neural network"
+    summary = (
+        "The neural network had one hidden layer of rectified linear units and an L2 penalty, and was trained by Adam "
+        "on at most 12 fixed batches."
+    )
     space: ClassVar[Space] = {
         "inputs": "ranks",
         "max_iter": 60,

@@ -18,6 +18,10 @@ class NaiveBayes(Learner):
     them. They are therefore compressed, in a way that keeps their order and barely changes ordinary ones.
     """
 
+    title = "naive Bayes"
+    summary = (
+        "Naive Bayes was Gaussian, and its extreme log-odds were compressed, keeping their order, before calibration."
+    )
     space: ClassVar[Space] = {"var_smoothing": Range(path=(1.0, 0.1, 0.01, 1e-3, 1e-5, 1e-9))}
     cost = 0.2
     gives_risks = False

@@ -19,6 +19,10 @@ _HANDICAP = 1e-11
 class Neighbours(Learner):
     """It keeps its rows in random order, and of equally near rows takes the earlier, however the file was sorted."""
 
+    title = "k nearest neighbours"
+    summary = (
+        "Nearest neighbours voted among the training rows, or a random 10,000 of them, with ties broken at random."
+    )
     space: ClassVar[Space] = {
         "n_neighbors": Range(path=(50, 35, 25, 15, 9, 5)),
         "weights": Range(choice=("uniform", "distance")),

@@ -14,6 +14,8 @@ from hoofbeat.methods.space import Count, NotNegative, Range, Seed, Space
 class Tree(Learner):
     """scikit-learn's tree, kept as arrays. `ccp_alpha` prunes it by cost and complexity."""
 
+    title = "a decision tree"
+    summary = "The decision tree was scikit-learn's CART, and scored a row by the share of cases in its leaf."
     space: ClassVar[Space] = {
         "max_depth": Range(integer=(2, 10), start=4),
         "min_samples_leaf": Range(integer=(5, 50), start=10),

@@ -42,6 +42,9 @@ def _without_extremes(booster: xgboost.Booster, x: Any) -> xgboost.Booster:
 
 
 class XGBoost(TreeEnsemble):
+    title = "XGBoost"
+    summary = "XGBoost boosted trees on the logistic loss, with each variable in at most 64 bins."
+    libraries = ("xgboost",)
     space: ClassVar[Space] = {
         "n_estimators": ROUNDS,
         "max_depth": Range(integer=(1, 5)),

@@ -8,7 +8,10 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from hoofbeat.cohort import SMALLEST_COUNT, Features
+from hoofbeat.cohort import Features
+
+LEAST_PATIENTS = 5
+"""The fewest from whom a variable, a level or a code is learned. A study's `privacy` does not change it."""
 
 
 class Encoder(BaseEstimator):
@@ -38,7 +41,7 @@ class Encoder(BaseEstimator):
 
         self.codes_: list[str] = []
         if features.codes is not None:
-            common = _patients_with(features.codes, patients) >= SMALLEST_COUNT
+            common = _patients_with(features.codes, patients) >= LEAST_PATIENTS
             names = (name for name, keep in zip(features.code_names, common, strict=True) if keep)
             self.codes_ = [name for name in names if only is None or name in only]
         return self
@@ -68,19 +71,19 @@ class Encoder(BaseEstimator):
         present = ~np.isnan(values)
         varies = np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
         if self.keep_gaps:
-            varies |= (~present).sum(axis=0) >= SMALLEST_COUNT
+            varies |= (~present).sum(axis=0) >= LEAST_PATIENTS
         # A complete column is always kept, so that a table of a few rows can still be fitted.
         enough = present.all(axis=0)
-        enough[~enough] = _patients_with(present[:, ~enough], patients) >= SMALLEST_COUNT
+        enough[~enough] = _patients_with(present[:, ~enough], patients) >= LEAST_PATIENTS
         return varies & enough
 
     def _learn_category(self, name: str, column: pd.Series, patients: np.ndarray) -> None:
         codes, labels = column.cat.codes.to_numpy().astype(int), column.cat.categories
         kinds = len(labels) + 1  # the first stands for a gap
         counts = np.bincount(pd.unique(patients.astype(np.int64) * kinds + codes + 1) % kinds, minlength=kinds)
-        common = counts[1:] >= SMALLEST_COUNT
-        has_other = len(pd.unique(patients[np.append(~common, False)[codes]])) >= SMALLEST_COUNT
-        has_gap = self.keep_gaps and counts[0] >= SMALLEST_COUNT
+        common = counts[1:] >= LEAST_PATIENTS
+        has_other = len(pd.unique(patients[np.append(~common, False)[codes]])) >= LEAST_PATIENTS
+        has_gap = self.keep_gaps and counts[0] >= LEAST_PATIENTS
         known = int(common.sum())
         if (size := known + has_other + has_gap) > 1:
             gap = size - 1.0 if has_gap else np.nan

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.base import BaseEstimator
 
-from hoofbeat.cohort import SMALLEST_COUNT
 from hoofbeat.methods.learners.lightgbm import REPEATABLE, booster_text, parsed_booster
 from hoofbeat.methods.preparation.imputers import MedianImputer
 
@@ -17,6 +16,8 @@ MOST_ROWS = 3000
 MOST_PREDICTORS = 12
 MOST_LEVELS = 10
 """Only a category's commonest levels stand in the vote."""
+_SMALLEST_LEAF = 5
+_LEAST_ROWS_TO_LEARN = 20
 _FOREST = REPEATABLE | {
     "boosting": "rf",
     "objective": "regression",
@@ -37,6 +38,11 @@ class ForestImputer(BaseEstimator):
     few values to learn from gets its median or commonest level.
     """
 
+    summary = (
+        "Missing values were filled in one pass by random forests of 12 trees, which LightGBM grew for each variable "
+        "on its 12 most related variables and at most 3,000 training rows."
+    )
+    libraries = ("lightgbm",)
     cost: ClassVar[float] = 4.0
     holds_rows: ClassVar[bool] = False
 
@@ -60,7 +66,7 @@ class ForestImputer(BaseEstimator):
         for column, predictors in enumerate(self.predictors_):
             rows = random.permutation(np.flatnonzero(present[:, column]))[:MOST_ROWS]
             targets = _targets(x[rows, column], self.levels_[column])
-            learnable = len(predictors) and len(rows) >= 4 * SMALLEST_COUNT
+            learnable = len(predictors) and len(rows) >= _LEAST_ROWS_TO_LEARN
             self.forests_.append(self._grow(filled[np.ix_(rows, predictors)], targets) if learnable else [])
         return self
 
@@ -76,7 +82,7 @@ class ForestImputer(BaseEstimator):
         return filled
 
     def _grow(self, known: np.ndarray, targets: np.ndarray) -> list[str]:
-        leaf = max(SMALLEST_COUNT, len(known) // 150)
+        leaf = max(_SMALLEST_LEAF, len(known) // 150)
         settings = _FOREST | {"min_data_in_leaf": leaf, "seed": self.random_state}
         forests = []
         for target in targets:

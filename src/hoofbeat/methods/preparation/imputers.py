@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator
 
 
 class MedianImputer(BaseEstimator):
-    """Fills a number with its column's median, and a category with its commonest level."""
-
+    summary = "A missing number was filled with the training median, and a missing category with the commonest level."
+    libraries = ()
     cost: ClassVar[float] = 0.0
     holds_rows: ClassVar[bool] = False
 

@@ -26,6 +26,11 @@ class NeighbourImputer(BaseEstimator):
     difference counts. (scikit-learn's `KNNImputer` skips it, which makes the emptiest donors look the nearest.)
     """
 
+    summary = (
+        "Missing values were filled from the five nearest of at most about 3,000 training rows: numbers by a mean "
+        "weighted by inverse distance, and categories by vote."
+    )
+    libraries = ()
     cost: ClassVar[float] = 4.0
     holds_rows: ClassVar[bool] = True
 

@@ -8,13 +8,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from hoofbeat.cohort import SMALLEST_COUNT, Features
+from hoofbeat.cohort import Features
 from hoofbeat.methods.catalogue import IMPUTERS, method_class
 from hoofbeat.methods.preparation.encoding import Encoder
 from hoofbeat.methods.preparation.scaling import rounded_bounds, shift_and_scale
 
 _MOST_DENSE_LEVELS = 200
-_LEAST_SHARE_OF_GAPS = 0.02
+_LEAST_GAPS, _LEAST_SHARE_OF_GAPS = 5, 0.02
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Preparation(BaseEstimator):
         self.shift_, self.scale_ = shift_and_scale(encoded[:, :numbers], self.scale)
         encoded[:, :numbers] = (encoded[:, :numbers] - self.shift_) / self.scale_
         # A learner has no idea what a gap means in a column that seldom had one, so it gets the imputed value there.
-        enough = max(SMALLEST_COUNT, _LEAST_SHARE_OF_GAPS * len(encoded))
+        enough = max(_LEAST_GAPS, _LEAST_SHARE_OF_GAPS * len(encoded))
         self.shows_gaps_ = self.keep_gaps & (np.isnan(encoded[:, :numbers]).sum(axis=0) >= enough)
         categories = [column >= numbers for column in range(encoded.shape[1])]
         imputer = method_class(IMPUTERS[self.impute if encoded.size else "median"])

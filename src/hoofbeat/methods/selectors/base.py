@@ -33,6 +33,8 @@ class Context:
 class Selector(SelectorMixin, BaseEstimator):
     """Subclasses take `k` and write `rank`. Their matrix is complete and scaled, and may be sparse."""
 
+    summary: ClassVar[str]
+    """What it really does, as a sentence of a paper's methods."""
     space: ClassVar[Space] = {}
     """Only `k` can be a range, since the search ranks once a fold."""
     cost: ClassVar[float] = 0.2

@@ -16,6 +16,11 @@ class Bat(SubsetSearch):
     is its loudness.
     """
 
+    summary = (
+        "The selector bat used the binary bat algorithm to seek the subset of at most 150 screened columns with the "
+        "lowest cross-validated squared error of a linear least-squares SVM, plus a price for each column."
+    )
+
     def __init__(
         self,
         k: Count | None = None,

@@ -38,6 +38,11 @@ class BeeSwarm(SubsetSearch):
     After `chances` rounds without a new best, the find furthest from all earlier references is taken instead.
     """
 
+    summary = (
+        "The selector bee_swarm used bee swarm optimisation to seek the subset of at most 150 screened columns with "
+        "the lowest cross-validated squared error of a linear least-squares SVM, plus a price for each column."
+    )
+
     def __init__(
         self,
         k: Count | None = None,
@@ -91,6 +96,12 @@ class RQBSO(SubsetSearch):
     The find with the highest Q-value is the next reference, unless it is worse than the last round's, when the swarm
     starts afresh. The defaults are the study's.
     """
+
+    summary = (
+        "The selector rqbso screened columns by ridge regression, then used a bee swarm with Q-learning to seek the "
+        "subset with the lowest cross-validated squared error of a linear least-squares SVM, plus a price for each "
+        "column."
+    )
 
     def __init__(
         self,

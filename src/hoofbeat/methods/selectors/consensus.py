@@ -23,6 +23,10 @@ class Consensus(Selector):
     selector it polls three quick ones, and with no learner's SHAP values it takes a ridge regression's weights.
     """
 
+    summary = (
+        "The selector consensus ranked columns by their share of other selectors' votes plus their mean SHAP rank "
+        "across the learners, and passed over those highly correlated with a better one."
+    )
     cost = 10.0  # nearly all of it for the learners' SHAP values
     needs_others = True
 

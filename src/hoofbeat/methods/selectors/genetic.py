@@ -14,6 +14,11 @@ class Genetic(SubsetSearch):
     The best subset always survives.
     """
 
+    summary = (
+        "The selector genetic used a genetic algorithm to seek the subset of at most 150 screened columns with the "
+        "lowest cross-validated squared error of a linear least-squares SVM, plus a price for each column."
+    )
+
     def __init__(
         self,
         k: Count | None = None,

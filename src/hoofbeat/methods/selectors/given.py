@@ -10,7 +10,7 @@ from hoofbeat.methods.space import Count
 
 
 class All(Selector):
-    """Every column."""
+    summary = "The selector all kept every variable or, under a cap, those most correlated with the outcome."
 
     def __init__(self, k: Count | None = None) -> None:
         self.k = k
@@ -26,7 +26,10 @@ class All(Selector):
 
 
 class Expert(All):
-    """The columns of the variables that the study lists under `expert`."""
+    summary = (
+        "The selector expert kept the study's listed variables or, under a cap, those of them most correlated with "
+        "the outcome."
+    )
 
     def _given(self, x: Any, context: Context) -> np.ndarray:
         if context.sources is None:

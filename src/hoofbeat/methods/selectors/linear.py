@@ -20,8 +20,12 @@ ONE_AT_A_TIME = 200
 
 
 class LassoSelector(Selector):
-    """The columns that the lasso keeps at its cross-validated penalty: `SelectFromModel(LassoCV(alphas=30))`."""
+    """`SelectFromModel(LassoCV(alphas=30))`, on rescaled columns."""
 
+    summary = (
+        "The selector lasso kept the columns with non-zero coefficients in a least-squares lasso at its cross- "
+        "validated penalty."
+    )
     cost = 2.0
 
     def __init__(self, k: Count | None = None) -> None:
@@ -46,7 +50,9 @@ class LassoSelector(Selector):
 
 
 class LogisticSelector(Ranking):
-    """The size of each coefficient of a ridge logistic regression: `SelectFromModel(LogisticRegression())`."""
+    """`SelectFromModel(LogisticRegression())`, on rescaled columns."""
+
+    summary = "The selector logistic ranked columns by the size of their coefficients in a ridge logistic regression."
 
     def __init__(self, k: Count | None = 20, C: Positive = 1.0) -> None:
         self.k = k
@@ -58,8 +64,10 @@ class LogisticSelector(Ranking):
 
 
 class RidgeSelector(Ranking):
-    """The size of each coefficient of a ridge regression at its cross-validated penalty, per standard deviation."""
-
+    summary = (
+        "The selector ridge ranked columns by their standardised coefficients in a least-squares ridge regression at "
+        "its cross-validated penalty."
+    )
     cost = 0.5
 
     def scores(self, x: Any, y: np.ndarray, context: Context) -> np.ndarray:
@@ -74,7 +82,12 @@ class RidgeSelector(Ranking):
 
 
 class RecursiveElimination(Ranking):
-    """Drops the weakest column of a least-squares SVM, refits, and repeats: `RFE(RidgeClassifier())`."""
+    """`RFE(RidgeClassifier())`, on rescaled columns."""
+
+    summary = (
+        "The selector rfe repeatedly dropped the weakest column of a linear least-squares SVM (the weaker half, while "
+        "over 200 were left)."
+    )
 
     def __init__(self, k: Count | None = 20, alpha: Positive = 10.0) -> None:
         self.k = k

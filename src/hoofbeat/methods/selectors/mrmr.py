@@ -14,10 +14,12 @@ GREEDY_PICKS = 100
 
 
 class MRMR(Ranking):
-    """Picks, in turn, the column with the best quotient of F statistic and mean absolute correlation with those picked.
+    """Ding and Peng's (2005) form for continuous values, FCQ."""
 
-    This is Ding and Peng's (2005) form for continuous values, FCQ.
-    """
+    summary = (
+        "The selector mrmr picked, in turn, the column with the highest F statistic over its mean absolute "
+        "correlation with those already picked."
+    )
 
     def scores(self, x: Any, y: np.ndarray, context: Context) -> np.ndarray:
         spread = deviations(x)

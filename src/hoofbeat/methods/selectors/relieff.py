@@ -24,6 +24,7 @@ class ReliefF(Ranking):
     It sees interactions that no single column shows. A patient's other rows never count as neighbours.
     """
 
+    summary = "The selector relieff ranked columns by ReliefF, on at most 1,000 rows of each class and 2,000 columns."
     cost = 0.5
 
     def __init__(self, k: Count | None = 20, neighbours: Count = 10, random_state: Seed | None = 0) -> None:

@@ -21,6 +21,11 @@ class ChiSquared(Selector):
     That test has next to no power on a scaled measurement, so other columns get the chi-squared test for trend.
     """
 
+    summary = (
+        "The selector chi2 kept the columns that passed a chi-squared test, which was the test for trend where a "
+        "column had more than two values."
+    )
+
     def __init__(self, k: Count | None = None, alpha: Fraction = 0.05) -> None:
         self.k = k
         self.alpha = alpha
@@ -39,6 +44,11 @@ class MutualInformation(Ranking):
     Each level beyond two adds 1 / 2n by chance alone (Miller 1955). That is taken off, or noise with many values
     would outrank a telling flag.
     """
+
+    summary = (
+        "The selector mutual_info ranked columns by their mutual information with the outcome, after cutting "
+        "measurements at quantiles and correcting for the number of levels."
+    )
 
     def scores(self, x: Any, y: np.ndarray, context: Context) -> np.ndarray:
         tables = level_counts(x, y)

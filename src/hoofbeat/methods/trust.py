@@ -1,0 +1,41 @@
+"""Which classes a study file may import, and which types a saved model may bring to life."""
+
+import os
+from collections.abc import Iterable
+
+TRUST_VARIABLE = "HOOFBEAT_TRUST"
+LIBRARIES = ("sklearn", "imblearn", "xgboost", "lightgbm")
+"""Packages that Hoofbeat imports anyway, so a study file that names a classifier of theirs runs nothing new."""
+
+# skops trusts scikit-learn's estimators. These are the parts that fitted ones also hold, which only store numbers.
+_KERNELS = "ConstantKernel DotProduct Exponentiation Matern Product RBF RationalQuadratic Sum WhiteKernel"
+_DISTANCES = "Chebyshev Euclidean Manhattan Minkowski"
+FITTED_PARTS = (
+    "imblearn.pipeline.Pipeline",
+    "sklearn.calibration._CalibratedClassifier",
+    "sklearn.calibration._SigmoidCalibration",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    "sklearn.gaussian_process._gpc._BinaryGaussianProcessClassifierLaplace",
+    "sklearn.neighbors._ball_tree.BallTree",
+    "sklearn.neighbors._kd_tree.KDTree",
+    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+    "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
+    "sklearn.tree._tree.Tree",
+    "sklearn.utils._bunch.Bunch",
+    "numpy.dtype",
+    *(f"sklearn.feature_selection._univariate_selection.{test}" for test in ("chi2", "f_classif")),
+    *(f"sklearn.gaussian_process.kernels.{kernel}" for kernel in _KERNELS.split()),
+    *(f"sklearn.metrics._dist_metrics.{distance}Distance64" for distance in _DISTANCES.split()),
+)
+
+
+def trusted_by_user(trust: str | Iterable[str | type] = ()) -> set[str]:
+    """The full names in `trust` and in the environment variable. Nothing in a model or a study file can add to them."""
+    names = (
+        [trust] if isinstance(trust, str) else [name if isinstance(name, str) else full_name(name) for name in trust]
+    )
+    return set(" ".join([*names, os.environ.get(TRUST_VARIABLE, "")]).replace(",", " ").split())
+
+
+def full_name(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__name__}"
