@@ -24,6 +24,7 @@ from tests.model.hospital import simulate, workspace, write_study
 SAVED = Path(__file__).parent / "saved"
 WITH_TREES = [name for name, entry in LEARNERS.items() if "n_estimators" in signature(method_class(entry)).parameters]
 SMALL = {"learners": {name: {"n_estimators": 8} for name in WITH_TREES}}
+FOREST = {"name": "forest", "class": "sklearn.ensemble.RandomForestClassifier", "settings": {"n_estimators": 3}}
 
 
 def fit_each(study, learners):
@@ -38,8 +39,9 @@ def fit_each(study, learners):
     return Model.build(study, cohort, rules, joined), cohort
 
 
-def of_extracts(folder, rows, learners, **keys):
+def of_extracts(folder, rows, learners, own=(), **keys):
     derive = {"ratio": {"ratio": ["creatinine", "albumin"]}}
+    keys |= {"learners": list(own)} if own else {}
     study = write_study(simulate(rows, seed=0), derive=derive, prevalence=0.1, spaces=SMALL, **keys)
     model, _ = fit_each(study, learners)
     new = simulate(12, seed=1).astype(object)
@@ -64,6 +66,7 @@ def main():
         "learners": partial(of_extracts, rows=200, learners=[name for name in LEARNERS if name not in apart]),
         "logistic-boost": partial(of_extracts, rows=200, learners=["logistic_boost"]),
         "records": of_records,
+        "classifier": partial(of_extracts, rows=60, learners=["forest"], own=[FOREST]),
     }
     for imputer in IMPUTERS.keys() - {"median"}:
         makers[f"{imputer}-imputer"] = partial(

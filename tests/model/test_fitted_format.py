@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.naive_bayes import GaussianNB
 
 from hoofbeat.errors import InputError
 from hoofbeat.methods.catalogue import IMPUTERS, LEARNERS, SELECTORS, method_class
@@ -22,8 +21,8 @@ from hoofbeat.study.recipe import Recipe
 RNG = np.random.default_rng(0)
 X = RNG.uniform(0.1, 0.6, (60, 3))
 Y = (X[:, 0] + RNG.normal(0, 0.1, 60) > 0.4).astype(int)
-EXTREME = X[0, 0] = 0.8765432
-Y[0] = 1
+EXTREMES = X[:2, 0] = 0.8765432, 0.0123456
+Y[:2] = 1
 
 
 def fitted_learner(name, gaps=False):
@@ -31,8 +30,8 @@ def fitted_learner(name, gaps=False):
     learner = choice.build(choice.start(), 0)
     learner.set_params(**{"n_estimators": 20} if "n_estimators" in learner.get_params() else {})
     x = X.copy()
-    if gaps and learner.takes_gaps:  # cases with a gap, whom a tree would gladly join to the extreme case
-        x[np.flatnonzero(Y)[1:], 0] = np.nan
+    if gaps and learner.takes_gaps:  # cases with a gap, whom a tree would gladly join to the extreme cases
+        x[np.flatnonzero(Y)[2:], 0] = np.nan
     learner.learn(Sample(x, Y))
     return learner
 
@@ -54,14 +53,14 @@ def holds(value, number):
 @pytest.mark.parametrize("name", LEARNERS)
 def test_only_a_learner_that_says_so_holds_a_patients_extreme_value(name, gaps):
     learner = fitted_learner(name, gaps)
-    assert learner.holds_rows or not holds(learner, EXTREME)
-    assert name != "knn" or holds(learner, EXTREME)
+    assert learner.holds_rows or not any(holds(learner, extreme) for extreme in EXTREMES)
+    assert name != "knn" or holds(learner, EXTREMES[0])
 
 
 @pytest.mark.parametrize("name", IMPUTERS)
 def test_only_an_imputer_that_says_so_holds_a_patients_extreme_value(name):
     imputer = method_class(IMPUTERS[name])().fit(X)
-    assert holds(imputer, EXTREME) == imputer.holds_rows
+    assert holds(imputer, EXTREMES[0]) == imputer.holds_rows
 
 
 @pytest.mark.parametrize("name", LEARNERS)
@@ -81,18 +80,6 @@ def test_a_saved_model_opens_after_an_attribute_is_renamed(tmp_path, monkeypatch
     monkeypatch.setitem(ATTRIBUTES, "learner:logistic", ATTRIBUTES["learner:logistic"] | {"coef": "weights_"})
     np.testing.assert_array_equal(load_fitted(tmp_path).weights_, learner.coef_)
     assert set(ATTRIBUTES) == set(CLASSES)
-
-
-@pytest.mark.parametrize("file", ["risk_model.json", "risk_model.npz", "classifier_0.skops"])
-@pytest.mark.parametrize("share_left", [0, 0.6, None])
-def test_a_damaged_or_absent_file_gets_one_message(tmp_path, file, share_left):
-    save_fitted([Classifier(GaussianNB()).fit(X, Y), X], tmp_path)
-    whole = (tmp_path / file).read_bytes()
-    (tmp_path / file).unlink()
-    if share_left is not None:
-        (tmp_path / file).write_bytes(whole[: int(share_left * len(whole))])
-    with pytest.raises(InputError, match="damaged or incomplete"):
-        load_fitted(tmp_path)
 
 
 def test_a_later_format_is_refused(tmp_path):

@@ -1,8 +1,11 @@
-"""Which classes a study file may import, and which types a saved model may bring to life."""
+"""Which classes a study file may import, and which types a saved model may hold."""
 
 import os
 from collections.abc import Iterable
+from typing import Any
 
+Trust = str | Iterable[str | type]
+"""Types that the user trusts, or their full names."""
 TRUST_VARIABLE = "HOOFBEAT_TRUST"
 LIBRARIES = ("sklearn", "imblearn", "xgboost", "lightgbm")
 """Packages that Hoofbeat imports anyway, so a study file that names a classifier of theirs runs nothing new."""
@@ -23,13 +26,15 @@ FITTED_PARTS = (
     "sklearn.tree._tree.Tree",
     "sklearn.utils._bunch.Bunch",
     "numpy.dtype",
+    "scipy.sparse._csr.csr_array",
+    "scipy.sparse._csr.csr_matrix",
     *(f"sklearn.feature_selection._univariate_selection.{test}" for test in ("chi2", "f_classif")),
     *(f"sklearn.gaussian_process.kernels.{kernel}" for kernel in _KERNELS.split()),
     *(f"sklearn.metrics._dist_metrics.{distance}Distance64" for distance in _DISTANCES.split()),
 )
 
 
-def trusted_by_user(trust: str | Iterable[str | type] = ()) -> set[str]:
+def trusted_by_user(trust: Trust = ()) -> set[str]:
     """The full names in `trust` and in the environment variable. Nothing in a model or a study file can add to them."""
     names = (
         [trust] if isinstance(trust, str) else [name if isinstance(name, str) else full_name(name) for name in trust]
@@ -37,5 +42,5 @@ def trusted_by_user(trust: str | Iterable[str | type] = ()) -> set[str]:
     return set(" ".join([*names, os.environ.get(TRUST_VARIABLE, "")]).replace(",", " ").split())
 
 
-def full_name(kind: type) -> str:
+def full_name(kind: Any) -> str:
     return f"{kind.__module__}.{kind.__name__}"

@@ -20,7 +20,9 @@ from hoofbeat.data.records.rules import EventRules
 from hoofbeat.data.source import source_of
 from hoofbeat.errors import InputError
 from hoofbeat.methods.preparation.scaling import rounded_bounds
+from hoofbeat.methods.trust import Trust
 from hoofbeat.model.contract import Contract
+from hoofbeat.model.fitted_format import load_fitted, save_fitted
 from hoofbeat.model.misreading import refuse_misread_inputs
 from hoofbeat.model.row_notes import row_notes
 from hoofbeat.search.risk_model import RiskModel
@@ -73,14 +75,14 @@ class Model:
         return cls(contract.for_other_files(), fitted)
 
     def save(self, folder: Path) -> None:
-        (folder / _FITTED).mkdir(parents=True, exist_ok=True)
+        save_fitted(self.fitted, folder / _FITTED)
         self.contract.save(folder / _CONTRACT)
-        self.fitted.save(folder / _FITTED)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path, trust: Trust = ()) -> Self:
+        """`trust` names any types beyond scikit-learn's own that the model may hold, as HOOFBEAT_TRUST does."""
         try:
-            return cls(Contract.load(folder / _CONTRACT), RiskModel.load(folder / _FITTED))
+            return cls(Contract.load(folder / _CONTRACT), load_fitted(folder / _FITTED, trust))
         except InputError:
             raise
         except _DAMAGE as error:

@@ -4,20 +4,18 @@ Opening one runs no code from its files. A change to what `fitted_layout` lists 
 """
 
 import json
-import zlib
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import Any
-from zipfile import ZIP_DEFLATED, BadZipFile
+from zipfile import ZIP_DEFLATED
 
 import numpy as np
 from scipy import sparse
 
 from hoofbeat.errors import InputError
 from hoofbeat.methods.learners.base import Learner
-from hoofbeat.methods.trust import FITTED_PARTS, TRUST_VARIABLE, full_name, trusted_by_user
+from hoofbeat.methods.trust import FITTED_PARTS, TRUST_VARIABLE, Trust, full_name, trusted_by_user
 from hoofbeat.model.fitted_layout import ATTRIBUTES, CLASSES
 
 FORMAT = 2
@@ -36,24 +34,17 @@ def save_fitted(model: Any, folder: Path) -> None:
         (folder / _CLASSIFIER.format(number)).write_bytes(dump_classifier(classifier))
 
 
-def load_fitted(folder: Path, trust: str | Iterable[str | type] = ()) -> Any:
+def load_fitted(folder: Path, trust: Trust = ()) -> Any:
     """`trust` and HOOFBEAT_TRUST name the types beyond scikit-learn's own that the model may hold."""
-    try:
-        structure = json.loads((folder / _STRUCTURE).read_bytes())
-        if (found := structure["format"]) > FORMAT:
-            raise InputError(f"This model is in format {found}, from a later Hoofbeat. Upgrade to open it.")
-        if found == 1:
-            structure = {"model": _from_format_1(structure["model"]), "classifiers": 0}
-        with np.load(folder / _ARRAYS, allow_pickle=False) as stored:
-            arrays = [stored[f"arr_{number}"] for number in range(len(stored))]
-        files = [(folder / _CLASSIFIER.format(number)).read_bytes() for number in range(structure["classifiers"])]
-        return _Parts(arrays, _load_classifiers(files, trust) if files else []).decode(structure["model"])
-    except InputError:
-        raise
-    except (FileNotFoundError, EOFError, BadZipFile, zlib.error, LookupError, ValueError) as error:
-        raise InputError(
-            f"The model's files in {folder} are damaged or incomplete. Restore them from a backup, or train again."
-        ) from error
+    structure = json.loads((folder / _STRUCTURE).read_bytes())
+    if (found := structure["format"]) > FORMAT:
+        raise InputError(f"This model is in format {found}, from a later Hoofbeat. Upgrade to open it.")
+    if found == 1:
+        structure = {"model": _from_format_1(structure["model"]), "classifiers": 0}
+    with np.load(folder / _ARRAYS, allow_pickle=False) as stored:
+        arrays = [stored[f"arr_{number}"] for number in range(len(stored))]
+    files = [(folder / _CLASSIFIER.format(number)).read_bytes() for number in range(structure["classifiers"])]
+    return _Parts(arrays, _load_classifiers(files, trust) if files else []).decode(structure["model"])
 
 
 def dump_classifier(classifier: Any) -> bytes:
@@ -69,7 +60,7 @@ def types_needing_trust(dumped: bytes) -> list[str]:
     return [name for name in skops.io.get_untrusted_types(data=dumped) if name not in FITTED_PARTS]
 
 
-def _load_classifiers(files: list[bytes], trust: str | Iterable[str | type]) -> list[Any]:
+def _load_classifiers(files: list[bytes], trust: Trust) -> list[Any]:
     import skops.io
 
     needed = sorted({name for dumped in files for name in types_needing_trust(dumped)})

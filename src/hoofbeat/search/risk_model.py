@@ -1,8 +1,7 @@
 """The search's product: harmonised variables in, calibrated risks out."""
 
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -107,17 +106,6 @@ class RiskModel:
                 grouping = self._variable_of_column()[member.columns].toarray()
                 return member.slope * grouping.T @ values @ grouping
         return None
-
-    def save(self, folder: Path) -> None:
-        from hoofbeat.model.fitted_format import save_fitted
-
-        save_fitted(self, folder)
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        from hoofbeat.model.fitted_format import load_fitted
-
-        return load_fitted(folder)
 
     def _log_odds(self, prepared: Prepared) -> np.ndarray:
         return self.intercept + np.sum([member.weight * member.log_odds(prepared) for member in self.members], axis=0)

@@ -1,10 +1,7 @@
 """A user's own classifier among a study's `learners`: named by its class, or passed as an object."""
 
 import inspect
-import os
-import sys
 from collections.abc import Mapping
-from hashlib import sha256
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -106,12 +103,12 @@ def _imported(path: str) -> Any:
             f"that code, set {TRUST_VARIABLE}={path}"
         )
     try:
-        names = import_module(module)
-        return getattr(names, name)
+        found = import_module(module)
     except ImportError as error:
         raise ValueError(f"the module {module} cannot be imported ({error}). Check its spelling") from None
-    except AttributeError:
-        raise ValueError(f"{module} has no class {name!r}.{suggest(name, dir(sys.modules.get(module)))}") from None
+    if not hasattr(found, name):
+        raise ValueError(f"{module} has no class {name!r}.{suggest(name, dir(found))}")
+    return getattr(found, name)
 
 
 def _instance(kind: type, settings: Mapping[str, Any]) -> Any:
@@ -123,7 +120,7 @@ def _instance(kind: type, settings: Mapping[str, Any]) -> Any:
 
 
 def _identity(value: Any) -> Any:
-    """Plain data that changes with an estimator's settings or code, so that no stale work is resumed."""
+    """Plain data that changes with an estimator's settings, so that no stale work is resumed."""
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, list | tuple):
@@ -131,18 +128,9 @@ def _identity(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {str(key): _identity(item) for key, item in value.items()}
     if inspect.isclass(value) or inspect.isfunction(value):
-        return f"{full_name(value)} {_code_version(value)}"  # type: ignore[arg-type]
+        return full_name(value)
     if hasattr(value, "get_params"):
         return {"class": _identity(type(value)), "settings": _identity(value.get_params(deep=False))}
     import joblib
 
     return joblib.hash(value)
-
-
-def _code_version(definition: Any) -> str:
-    if (package := definition.__module__.partition(".")[0]) in LIBRARIES:
-        return sys.modules[package].__version__
-    try:
-        return sha256(inspect.getsource(sys.modules[definition.__module__]).encode()).hexdigest()[:12]
-    except (KeyError, OSError, TypeError):  # typed into a notebook, so it is the same only in this process
-        return f"{os.getpid()}-{id(definition)}"

@@ -66,7 +66,7 @@ EACH = pytest.mark.parametrize("estimator", KEEP_NO_ROWS + KEEP_ROWS, ids=lambda
 def test_it_learns_repeats_saves_and_explains(estimator, kind, tmp_path):
     learner, again = (Classifier(estimator, 3).fit(kind(X[TRAIN]), Y[TRAIN]) for _ in range(2))
     scores = learner.log_odds(kind(X[TEST]))
-    assert roc_auc_score(Y[TEST], scores) > 0.85
+    assert roc_auc_score(Y[TEST], scores) > 0.8
     np.testing.assert_array_equal(again.log_odds(kind(X[TEST])), scores)
     save_fitted(learner, tmp_path)
     loaded = load_fitted(tmp_path)

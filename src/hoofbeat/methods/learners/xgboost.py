@@ -26,8 +26,10 @@ def _parsed(model: bytes, threads: int = 1) -> xgboost.Booster:
 
 
 def _without_extremes(booster: xgboost.Booster, x: Any) -> xgboost.Booster:
-    """XGBoost parts missing from present values by a cut at twice the column's extreme. That gives away one patient's
-    value, and sends a still more extreme one with the missing. Such cuts are moved beyond all values.
+    """The same trees for the training rows, with no cut that gives away a column's extreme, one patient's value.
+
+    XGBoost parts missing from present values by a cut at twice the extreme, which would also send a still more extreme
+    value with the missing. Such cuts are moved beyond all values. A cut at the highest value itself is rounded down.
     """
     if sparse.issparse(x):
         low, high = dense(x.nanmin(axis=0)).ravel(), dense(x.nanmax(axis=0)).ravel()
@@ -37,8 +39,19 @@ def _without_extremes(booster: xgboost.Booster, x: Any) -> xgboost.Booster:
     for tree in model["learner"]["gradient_booster"]["model"]["trees"]:
         cuts, columns = np.array(tree["split_conditions"]), tree["split_indices"]
         moved = np.select([cuts > high[columns] + 5e-6, cuts < low[columns] - 5e-6], [_BEYOND_ALL, -_BEYOND_ALL], cuts)
-        tree["split_conditions"] = np.where(np.array(tree["left_children"]) < 0, cuts, moved).tolist()
+        is_leaf = np.array(tree["left_children"]) < 0
+        for node in np.flatnonzero(~is_leaf & (cuts.astype("f4") == high[columns].astype("f4")) & (cuts % 1 != 0)):
+            moved[node] = _round_cut_below_highest(dense(x[:, [columns[node]]]).astype("f4"))
+        tree["split_conditions"] = np.where(is_leaf, cuts, moved).tolist()
     return xgboost.Booster({"nthread": 1}, model_file=bytearray(json.dumps(model).encode()))
+
+
+def _round_cut_below_highest(values: np.ndarray) -> float:
+    """The cut with the fewest decimals that still parts the highest value from the rest."""
+    highest = float(np.nanmax(values))
+    rest = values[values < highest].max(initial=-np.inf)
+    cuts = (np.floor(highest * 10**decimals) / 10**decimals for decimals in range(8))
+    return float(next((cut for cut in cuts if np.float32(cut) > rest), highest))
 
 
 class XGBoost(TreeEnsemble):
@@ -98,9 +111,7 @@ class XGBoost(TreeEnsemble):
             yield margin.astype(float)
 
     def learn(self, sample: Sample) -> None:
-        booster = next(self._growing(sample, [self.n_estimators]))
-        if self.sparse_ or np.isnan(sample.x).any():
-            booster = _without_extremes(booster, sample.x)
+        booster = _without_extremes(next(self._growing(sample, [self.n_estimators])), sample.x)
         self.model_ = bytes(booster.save_raw("ubj"))
 
     def log_odds(self, x: Any) -> np.ndarray:
