@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from hoofbeat.cohort import Note
-from hoofbeat.errors import InputError, listed
+from hoofbeat.errors import InputError
 from hoofbeat.model.finished import Model
 from hoofbeat.registry.database import local_path
 from hoofbeat.registry.versions import MODEL_FILES
@@ -26,7 +26,7 @@ class _Predictor:
     def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
         """No error quotes a value, since whoever calls a model through MLflow is likely to log its errors."""
         if absent := [name for name in self.model.contract.columns if name not in model_input]:
-            raise InputError(f"The table has no column for {listed(absent)}. Add it, blank if it was not measured.")
+            raise InputError(f"The table has no column for {', '.join(absent)}. Add it, blank if it was not measured.")
         if nested := [name for name, cells in model_input.items() if not cells.map(pd.api.types.is_scalar).all()]:
             raise InputError(f"The column {nested[0]} has several values in a cell. Pass a DataFrame, a row a patient.")
         try:
