@@ -9,13 +9,18 @@ from hoofbeat.telemetry import switch_off_telemetry
 switch_off_telemetry()
 
 if TYPE_CHECKING:
+    from hoofbeat.flows.checking import check
     from hoofbeat.flows.training import train
     from hoofbeat.search.estimator import NestedSearch
 
-__all__ = ["InputError", "NestedSearch", "train"]
+__all__ = ["InputError", "NestedSearch", "check", "train"]
 
 # Loaded on first use, so that `hoofbeat --help` does not wait for the libraries behind them.
-_HOMES = {"train": "hoofbeat.flows.training", "NestedSearch": "hoofbeat.search.estimator"}
+_HOMES = {
+    "check": "hoofbeat.flows.checking",
+    "train": "hoofbeat.flows.training",
+    "NestedSearch": "hoofbeat.search.estimator",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -8,11 +8,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from hoofbeat import check as check_study
 from hoofbeat.cli.check import check
 from hoofbeat.errors import InputError
 from tests.conftest import ROOT
 from tests.data.extracts.studies import table, write_study
-from tests.flows.studies import run_here
+from tests.flows.studies import hospital, run_here
 
 
 @pytest.fixture(autouse=True)
@@ -70,3 +71,31 @@ def test_the_covid_example_takes_the_san_raffaele_rows(public_data, tmp_path, mo
     found = re.findall(r"san_raffaele (development|gate) ([\d,]+) [\d,]+ (\d+)", run_here("check", "covid.yaml"))
     assert sorted(role for role, _, _ in found) == ["development", "gate"]
     assert [sum(int(line[at].replace(",", "")) for line in found) for at in (1, 2)] == [1624, 786]
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"folds": 90}, "Too few"),
+        ({"spaces": {"learners": {"logistic": {"Cc": 1}}}}, "no setting 'Cc'"),
+        ({"learners": ["conditional_logistic"]}, "matched sets"),
+        ({"gate": {"sites": ["west"]}}, "`gate.sites` names 'west'"),
+        ({"holdout": {"since": "2020-01-01"}}, "needs a date"),
+    ],
+)
+def test_it_refuses_what_training_would_and_leaves_nothing_behind(tmp_path, keys, message):
+    with pytest.raises(InputError, match=message):
+        check_study({"name": "s", "extracts": hospital("p", 80, 0), "outcome": "ill"} | keys, workspace=tmp_path)
+    assert not [file for file in tmp_path.rglob("*") if file.is_file()]
+
+
+def test_a_data_frame_gives_the_table_that_its_file_does(tmp_path):
+    rows = hospital("p", 300, 0)
+    rows.to_csv(tmp_path / "north.csv", index=False)
+    keys = {"name": "s", "outcome": "ill", "patient": "id"}
+    from_frame = check_study(keys | {"extracts": [{"table": rows, "site": "north"}]}, workspace=tmp_path)
+    from_file = check_study(keys | {"extracts": tmp_path / "north.csv"}, workspace=tmp_path)
+    pd.testing.assert_frame_equal(from_frame.table, from_file.table)
+    assert from_frame.table["strong"].tolist() == rows["strong"].tolist()
+    assert from_frame.sites.loc["north", "development"].tolist() == [300, 300, rows["ill"].sum()]
+    assert (tmp_path / "expectations" / "s.json").exists()

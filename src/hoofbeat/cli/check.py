@@ -11,7 +11,7 @@ from hoofbeat.errors import counted
 from hoofbeat.workspace import expectations_file, relative
 
 if TYPE_CHECKING:
-    from hoofbeat.cohort import Cohort
+    import pandas as pd
 
 OutOption = Annotated[Path | None, typer.Option(metavar="TABLE.csv", help="Write the harmonised table here.")]
 
@@ -21,6 +21,7 @@ def check(study_file: StudyArgument, out: OutOption = None) -> None:
     from hoofbeat.data.checked_table import checked_table
     from hoofbeat.data.source import source_of
     from hoofbeat.data.writing import write_csv
+    from hoofbeat.flows.checking import Checked
     from hoofbeat.flows.inputs import read_inputs
     from hoofbeat.study.loading import load_study
 
@@ -31,7 +32,7 @@ def check(study_file: StudyArgument, out: OutOption = None) -> None:
     had_suite = suite.exists()
     cohort = read_inputs(study).cohort
     print_notes(cohort.notes)
-    _print_sites(cohort)
+    _print_sites(Checked(study, cohort).sites)
     categories = sum(variable.kind == "category" for variable in cohort.variables)
     kinds = f"{counted(len(cohort.variables) - categories, 'number')}, {counted(categories, 'category', 'categories')}"
     console.print(
@@ -45,9 +46,9 @@ def check(study_file: StudyArgument, out: OutOption = None) -> None:
         console.print(f"The harmonised table is in {out}. It holds patients' rows.")
 
 
-def _print_sites(cohort: "Cohort") -> None:
-    lines = []
-    for (site, role), rows in cohort.rows.groupby(["site", "role"], sort=False):
-        counts = (len(rows), rows["patient"].nunique(), int(rows["outcome"].sum()))
-        lines.append([site, role, *(f"{count:,}" for count in counts), f"{rows['outcome'].mean():.0%}"])
+def _print_sites(sites: "pd.DataFrame") -> None:
+    lines = [
+        [site, role, f"{rows:,}", f"{patients:,}", f"{cases:,}", f"{cases / rows:.0%}"]
+        for (site, role), rows, patients, cases in sites.itertuples()
+    ]
     print_table(["Site", "Role", "Rows", "Patients", "Cases", "Share"], lines, left=(0, 1))

@@ -40,13 +40,15 @@ def monitor(
 
     found = monitoring.monitor(study_file, file, site, chosen_model(model), since.date() if since else None)
     print_notes(found.notes)
-    console.print(f"Compared {found.drift.patients:,} patients with those that version {found.version} learned from.")
+    console.print(f"Compared {found.summary['rows']:,} rows with those that version {found.version} learned from.")
+    for sentence in found.failed:
+        console.print(sentence, style="bold red")
     _print_drift(found.drift)
     of = f" of “{found.summary['outcome']}”" if found.summary["outcome"] else ""
     console.print(f"Mean risk{of}: {found.summary['mean_risk']:.1%}. {found.summary['assumption']}")
     _print_performance(found.performance)
     console.print(f"Charts: {relative(found.page)}")
-    if found.drifted:
+    if found.drifted or found.failed:
         raise typer.Exit(SAID_NO)
 
 

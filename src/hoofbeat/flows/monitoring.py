@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hoofbeat.cohort import SMALLEST_COUNT, Cohort, Note
+from hoofbeat.cohort import Cohort, Note
 from hoofbeat.data.expectations import apply_expectations
 from hoofbeat.data.problems import listed
 from hoofbeat.data.source import Batch, source_of
@@ -15,6 +15,7 @@ from hoofbeat.data.writing import write_csv
 from hoofbeat.errors import InputError
 from hoofbeat.flows.publishing import write_summary
 from hoofbeat.model.finished import Model
+from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.registry.failures import StoreFailed, store_failures
 from hoofbeat.registry.keys import safe_key
 from hoofbeat.registry.lookup import model_for
@@ -22,6 +23,7 @@ from hoofbeat.registry.monitoring import log_report
 from hoofbeat.registry.trained_on import was_trained_on
 from hoofbeat.registry.versions import Which, run_of
 from hoofbeat.report.drift import write_drift_page
+from hoofbeat.study.gate import Gate
 from hoofbeat.study.loading import load_study
 from hoofbeat.study.schema import Study
 from hoofbeat.validation.drift.comparison import Drift, compare
@@ -29,7 +31,6 @@ from hoofbeat.validation.measures.catalogue import Measures, as_json, measure, u
 from hoofbeat.validation.scored import Scored
 from hoofbeat.workspace import expectations_file, relative, results_folder
 
-FEWEST_PATIENTS = 2 * SMALLEST_COUNT
 _PAGE = "drift.html"
 _MOST_TRACED = 100
 
@@ -47,6 +48,11 @@ class Monitored:
     def drifted(self) -> list[str]:
         return self.drift.drifted
 
+    @property
+    def failed(self) -> list[str]:
+        """A sentence for each of the gate's checks that the new outcomes clearly fail."""
+        return self.summary["failed"]
+
 
 def monitor(
     study_path: Path, file: Path | None, site: str | None = None, which: Which = None, since: date | None = None
@@ -55,17 +61,19 @@ def monitor(
     model, version = model_for(study, which)
     batch = _read(model, study, file, site, since)
     cohort, risk = batch.cohort, model.risk(batch.cohort.features)
-    drift = compare(model.contract.profile, cohort.features, risk, cohort.clusters())
-    if drift.patients < FEWEST_PATIENTS:
-        raise InputError(f"Monitoring needs at least {FEWEST_PATIENTS} patients. Gather a larger batch.")
-
+    policy = DisclosurePolicy(study.privacy.smallest_count)
+    drift = compare(model.contract.profile, cohort.features, risk, cohort.clusters(), policy)
+    if drift.patients < (fewest := 2 * drift.policy.smallest_count):
+        raise InputError(f"Monitoring needs at least {fewest} patients. Gather a larger batch.")
     has_all_values = set(model.contract.profile.variables) <= set(cohort.features.names)
     is_traceable = batch.has_ids if source_of(study).has_ids else has_all_values
     seen = was_trained_on(study, cohort, run_of(study.name, version)) if is_traceable else None
     judged = batch.has_outcome if seen is None else batch.has_outcome & ~seen
-    performance = _performance(cohort, risk, judged, model.threshold)
-    notes = [*cohort.notes, *_performance_notes(study, performance, batch.has_outcome, seen)]
-    figures = {"rows": len(cohort), "patients": drift.patients, "drifted": drift.drifted}
+    scored, performance = _performance(cohort, risk, judged, model.threshold, drift.policy.smallest_count)
+    failed = _failed_checks(study.gate, performance)
+    notes = [*cohort.notes, *_notes_on_seen(batch.has_outcome, seen)]
+
+    figures = {"rows": len(cohort), "patients": drift.patients, "drifted": drift.drifted, "failed": failed}
     figures |= {"mean_risk": float(risk.mean()), "assumed_prevalence": model.contract.assumed_prevalence}
     figures |= as_json(performance)
     summary = {"model": {"name": study.name, "version": version}, "site": batch.site, "assumption": model.assumption}
@@ -73,7 +81,10 @@ def monitor(
 
     stamp = datetime.now(UTC).strftime("%Y-%m-%dT%H%M%S.%fZ")
     folder = results_folder(study.name) / "monitoring" / safe_key(batch.site) / stamp
-    write_drift_page(drift, folder / _PAGE, f"{batch.site}, against {study.name} version {version}")
+    title, script = f"{batch.site}, against {study.name} version {version}", folder.parents[1]
+    write_drift_page(
+        drift, folder / _PAGE, title, cohort, scored=scored, measures=performance, failed=failed, script_folder=script
+    )
     write_csv(drift.table, folder / "drift.csv")
     write_summary(summary | figures, folder)
     try:
@@ -100,32 +111,34 @@ def _read(model: Model, study: Study, file: Path | None, site: str | None, since
     return replace(batch, cohort=replace(batch.cohort, notes=(*table.notes, *notes)))
 
 
-def _performance(cohort: Cohort, risk: np.ndarray, judged: np.ndarray, threshold: float) -> Measures:
+def _performance(
+    cohort: Cohort, risk: np.ndarray, judged: np.ndarray, threshold: float, fewest: int
+) -> tuple[Scored | None, Measures]:
     outcome = cohort.outcome[judged]
     if not judged.any():
-        return unmeasured("no new patient has an outcome")
-    if np.bincount(outcome, minlength=2).min() < SMALLEST_COUNT:
-        return unmeasured(f"it takes {SMALLEST_COUNT} cases and {SMALLEST_COUNT} controls among the new patients")
-    return measure(Scored.of(outcome, risk[judged], threshold=threshold, cluster=cohort.clusters()[judged]))
+        return None, unmeasured("no new patient has an outcome")
+    if np.bincount(outcome, minlength=2).min() < fewest:
+        return None, unmeasured(f"it takes {fewest} cases and {fewest} controls among the new patients")
+    scored = Scored.of(outcome, risk[judged], threshold=threshold, cluster=cohort.clusters()[judged])
+    return scored, measure(scored)
 
 
-def _performance_notes(
-    study: Study, measures: Measures, has_outcome: np.ndarray, seen: np.ndarray | None
-) -> list[Note]:
-    notes, gate, slope = [], study.gate, measures["calibration_slope"]
-    if seen is None and has_outcome.any():
-        notes.append(
-            Note("Patients from training cannot be recognised here. Any in this batch flatter the model.", "warning")
-        )
-    if seen is not None and (left_out := int((seen & has_outcome).sum())):
-        notes.append(Note("The model was trained on these patients, so performance leaves them out.", count=left_out))
+def _failed_checks(gate: Gate, measures: Measures) -> list[str]:
+    failed, slope = [], measures["calibration_slope"]
     if measures["auc"].below(gate.min_auc):
-        notes.append(Note(f"The AUC is clearly below the gate's minimum of {gate.min_auc:g}.", "warning"))
+        failed.append(f"The AUC is clearly below the gate's minimum of {gate.min_auc:g}.")
     if slope.below(gate.slope[0]) or slope.above(gate.slope[1]):
-        notes.append(
-            Note(f"The calibration slope is clearly outside {gate.slope[0]:g} to {gate.slope[1]:g}.", "warning")
-        )
-    return notes
+        failed.append(f"The calibration slope is clearly outside {gate.slope[0]:g} to {gate.slope[1]:g}.")
+    return failed
+
+
+def _notes_on_seen(has_outcome: np.ndarray, seen: np.ndarray | None) -> list[Note]:
+    if seen is None:
+        text = "Patients from training cannot be recognised here. Any in this batch flatter the model."
+        return [Note(text, "warning")] if has_outcome.any() else []
+    left_out = int((seen & has_outcome).sum())
+    text = "The model was trained on these patients, so performance leaves them out."
+    return [Note(text, count=left_out)] if left_out else []
 
 
 def _trends(model: Model, drift: Drift) -> dict[str, Any]:

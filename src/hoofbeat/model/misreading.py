@@ -84,7 +84,7 @@ def _other_unit(model: "Model", features: Features, rule: VariableRule, seen: Di
     if len(values) < _FEWEST_VALUES or len(seen.cuts) < 3 or seen.cuts[0] <= 0:
         return None
     shares = np.cumsum(seen.counts[:-2]) / sum(seen.counts[:-1])
-    ours, theirs = np.quantile(values, shares), np.array(seen.cuts)
+    ours, theirs = np.quantile(values, shares, method="inverted_cdf"), np.array(seen.cuts)
     spread = np.polyfit(ndtri(shares), np.log(theirs), 1)[0]  # the standard deviation of the logarithm
     if (positive := ours > 0).mean() < 0.5:
         return None

@@ -2,7 +2,6 @@
 
 import json
 from hashlib import sha256
-from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
@@ -27,8 +26,11 @@ def data_fingerprint(cohort: Cohort) -> str:
 
 
 def settings_fingerprint(study: Study, effort: str) -> str:
-    """Of the study file, less where its files lie, with the effort and the release."""
+    """Of the study file, less where its files lie, with the effort and the code."""
+    from hoofbeat.search.procedure import pairs
+    from hoofbeat.search.workers.fingerprint import code_fingerprint, modules_of
+
     parts = [part.model_dump() if isinstance(part, BaseModel) else part for part in vars(study).values()]
-    settings = [parts, effort, version("hoofbeat")]
+    settings = [parts, effort, sorted(code_fingerprint(modules_of((study.search, pairs(study.search)))).items())]
     text = json.dumps(settings, default=lambda value: "" if isinstance(value, Path) else str(value))
     return sha256(text.encode()).hexdigest()[:_LENGTH]
