@@ -57,7 +57,7 @@ def test_a_profile_stored_at_five_loads_and_shows_nothing_under_eleven():
     stored = Profile.model_validate_json(profile_of(values).model_dump_json(exclude={"smallest_count"}))
     labels, before, _ = disclosed_shares(stored.variables["x"], np.array([100, 100, 50, 0, 0]), ELEVEN)
     assert dict(zip(labels, before, strict=True)) == pytest.approx(
-        {"north": 220 / 418, "south": 198 / 418, "other": 0, "missing": 0}
+        {"north": 0.5, "south": 0.5, "other": 0, "missing": 0}
     )
 
 
@@ -81,3 +81,14 @@ def test_calibration_groups_have_enough_cases_and_controls_and_leave_nobody_out(
         start = end
     assert start == 400
     assert disclosed_calibration(Scored.of(np.arange(400) < 10, risk), ELEVEN).empty
+
+
+def test_hiding_draws_no_peak_in_an_even_spread():
+    reference = Distribution(cuts=tuple(range(9)), counts=(100,) * 10 + (40,))
+    _, before, now = disclosed_shares(reference, np.array([15, 10, 15, 16, 15, 10, 15, 15, 15, 15, 9]), ELEVEN)
+    assert np.abs(before - now).max() < 0.08
+
+
+def test_a_nearly_constant_number_keeps_true_labels_when_its_bins_are_joined():
+    reference = Distribution.of(pd.Series([1.0] * 40), FIVE)
+    assert disclosed_shares(reference, np.array([20, 20, 0, 0]), FIVE)[0] == ["under 1", "1 or more", "missing"]

@@ -46,6 +46,11 @@ class Distribution(BaseModel):
             bins = np.where(known < 0, last, known)
         return np.bincount(np.where(values.isna(), last + 1, bins), minlength=last + 2)
 
+    @property
+    def sole_value(self) -> float | None:
+        """The value of a nearly constant number, whose bins are under it, at it and over it."""
+        return self.cuts[0] if len(self.cuts) == 2 and self.cuts[1] == np.nextafter(self.cuts[0], np.inf) else None
+
     def labels(self) -> list[str]:
         """
         >>> Distribution(cuts=(40, 55)).labels()
@@ -53,9 +58,8 @@ class Distribution(BaseModel):
         """
         if self.levels is not None:
             return [*self.levels, "other", "missing"]
-        around_one = len(self.cuts) == 2 and self.cuts[1] == np.nextafter(self.cuts[0], np.inf)
         ranges = pairwise([-np.inf, *self.cuts, np.inf])
-        return [*(_range_label(low, high, self.cuts[0] if around_one else None) for low, high in ranges), "missing"]
+        return [*(_range_label(low, high, self.sole_value) for low, high in ranges), "missing"]
 
 
 def hide_small(counts: np.ndarray, policy: DisclosurePolicy) -> np.ndarray:

@@ -7,8 +7,8 @@ from hoofbeat.privacy.policy import DisclosurePolicy, rounded_value
 from hoofbeat.validation.drift.bins import Distribution, hide_small
 from hoofbeat.validation.scored import Scored
 
-_MOST_MOVED = 0.15
-"""Hiding small bins moves their patients to the largest. Bins are joined until that can move at most this share."""
+_MOST_HIDDEN, _MOST_HIDDEN_IN_RANGES = 0.15, 0.03
+"""Bins are joined until the small ones can hold at most this share. Joining loses little among many ranges."""
 
 
 def disclosed_shares(
@@ -18,6 +18,8 @@ def disclosed_shares(
     cuts, levels = list(reference.cuts), list(reference.levels or ())
     counts = np.array([reference.counts, current])
     while (cuts or levels) and (index := _bin_to_join(counts, bool(levels), policy)) is not None:
+        if reference.sole_value is not None:  # its upper cut alone would make no sense
+            index = len(cuts) - 1
         # A range joins the next one, and a category joins "other".
         into = len(levels) if levels else index + 1
         del (levels or cuts)[index]
@@ -32,9 +34,10 @@ def _bin_to_join(counts: np.ndarray, are_categories: bool, policy: DisclosurePol
     is_small = policy.is_small(counts[:, :-1])
     if are_categories and is_small[0, :-1].any():  # in a profile made under a laxer policy; its name must not show
         return int(is_small[0].argmax())
+    most_hidden = _MOST_HIDDEN if are_categories or is_small.shape[1] <= 3 else _MOST_HIDDEN_IN_RANGES
     for side, small in zip(counts, is_small, strict=True):
         measured = hide_small(side, policy)[:-1].sum()
-        if measured and small.sum() * (policy.smallest_count - 1) > _MOST_MOVED * measured:
+        if measured and small.sum() * (policy.smallest_count - 1) > most_hidden * measured:
             if are_categories and not small[:-1].any():
                 return int(counts[0, :-2].argmin())
             return min(int(small.argmax()), len(small) - 2)
@@ -46,8 +49,11 @@ def _shares(counts: np.ndarray, policy: DisclosurePolicy) -> np.ndarray:
     if not shown.any():
         return np.full(len(shown), np.nan)
     missing = shown[-1] / shown.sum()
+    # Hidden patients are spread over the other bins, since in the largest they would look like a change.
+    kept = np.where(shown[:-1] > 0, counts[:-1], 0)
+    spread = kept * shown[:-1].sum() / max(kept.sum(), 1)
     # Exact counts of a category and of a code within it would give their difference away.
-    rounded = np.array([policy.rounded_count(count) for count in shown[:-1]])
+    rounded = np.array([policy.rounded_count(count) for count in spread])
     return np.append(rounded / max(rounded.sum(), 1) * (1 - missing), missing)
 
 
