@@ -86,7 +86,7 @@ def test_calibration_groups_have_enough_cases_and_controls_and_leave_nobody_out(
 def test_hiding_draws_no_peak_in_an_even_spread():
     reference = Distribution(cuts=tuple(range(9)), counts=(100,) * 10 + (40,))
     _, before, now = disclosed_shares(reference, np.array([15, 10, 15, 16, 15, 10, 15, 15, 15, 15, 9]), ELEVEN)
-    assert np.abs(before - now).max() < 0.08
+    assert np.abs(before - now).max() < 0.06
 
 
 def test_a_nearly_constant_number_keeps_true_labels_when_its_bins_are_joined():

@@ -94,7 +94,7 @@ def _shares(comparison: Comparison, drift: Drift) -> pd.DataFrame:
 
 def _in_words(shares: np.ndarray, smallest_share: float) -> list[str]:
     """None and all are given as bounds, since each empty bin may hide a few patients."""
-    hiding = 1 if shares[-1] > 0.5 else max(1, np.count_nonzero(shares == 0))  # missing values absorb only one count
+    hiding = 1 if shares[-1] > 0.5 else max(1, int((shares == 0).sum()))  # missing values absorb only one count
     few, others = (min(100, ceil(100 * smallest_share * bins)) for bins in (1, hiding))
     bounds = {"0%": f"under {few}%", "100%": f"over {100 - others}%"}
     return [bounds.get(text, text) for text in map("{:.0%}".format, shares)]

@@ -34,7 +34,9 @@ def _bin_to_join(counts: np.ndarray, are_categories: bool, policy: DisclosurePol
     is_small = policy.is_small(counts[:, :-1])
     if are_categories and is_small[0, :-1].any():  # in a profile made under a laxer policy; its name must not show
         return int(is_small[0].argmax())
-    most_hidden = _MOST_HIDDEN if are_categories or is_small.shape[1] <= 3 else _MOST_HIDDEN_IN_RANGES
+    most_hidden = _MOST_HIDDEN
+    if not are_categories and is_small.shape[1] > 3:  # rounding would distort a range that is only just large enough
+        is_small, most_hidden = policy.is_small(counts[:, :-1] / 2), _MOST_HIDDEN_IN_RANGES
     for side, small in zip(counts, is_small, strict=True):
         measured = hide_small(side, policy)[:-1].sum()
         if measured and small.sum() * (policy.smallest_count - 1) > most_hidden * measured:
