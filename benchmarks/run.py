@@ -19,6 +19,7 @@ def benchmarks(data):
         "external": ["external.py", "--data", data],
         "papers-speed": ["papers_search.py", "speed"],
         "papers-auc": ["papers_search.py", "auc"],
+        "hand-written": ["hand_written.py", data / "benchmark"],
         "scale": ["scale.py", "--data", data],
         "recipes": ["recipes.py", "times", "--data", data],
         "commands": ["commands.py"],

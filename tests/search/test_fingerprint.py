@@ -7,6 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from hoofbeat.search.workers.fingerprint import code_fingerprint, modules_of
+from tests.search.cohorts import search, simulate
 
 
 def test_it_has_the_searchs_libraries_and_theirs_but_not_the_servers():
@@ -35,3 +36,17 @@ def test_it_follows_a_step_of_a_users_pipeline_to_its_source_and_its_imports(tmp
 def test_a_class_from_a_notebook_never_matches_since_its_source_is_unknown(monkeypatch):
     monkeypatch.delattr("__main__.__file__", raising=False)
     assert code_fingerprint({"__main__"}) != code_fingerprint({"__main__"})
+
+
+def test_a_search_with_a_users_classifier_resumes_until_its_source_changes(tmp_path, monkeypatch):
+    source = "from sklearn.naive_bayes import GaussianNB\nclass Own(GaussianNB): ...\n"
+    (tmp_path / "own_bayes.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def resumes():
+        result = search(simulate(60), options={"store": tmp_path / "kept"}, learners=[import_module("own_bayes").Own()])
+        return any("Resumed" in note.text for note in result.notes)
+
+    assert [resumes(), resumes()] == [False, True]
+    (tmp_path / "own_bayes.py").write_text(source + "# edited\n")
+    assert not resumes()
