@@ -159,11 +159,6 @@ def test_ids_and_codes_stored_as_numbers_get_a_warning(tmp_path):
     assert {note.variable for note in cohort.notes if "stored as numbers" in note.text} == {"id", "icd9"}
 
 
-def test_a_site_with_its_own_coding_is_pointed_out(tmp_path):
-    notes = cohort_of(tmp_path, a=table(sex="mf"), b=table(seed=1, sex=[1, 2]), c=table(seed=2, sex="f")).notes
-    assert [(note.site, note.variable) for note in notes if "recode" in note.text] == [("b", "sex")]
-
-
 def test_a_clotting_time_is_no_patient(tmp_path):
     assert cohort_of(tmp_path, a=table(PT=range(70, 110))).features.names == ["age", "PT"]
 

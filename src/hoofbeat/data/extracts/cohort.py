@@ -42,7 +42,7 @@ def inspect_extracts(study: ExtractsStudy) -> Inspection:
         found += [*find_leaks(cohort, study.data.variables), *row_numbers.check(draft, parts)]
     found += patients.check(study, draft, parts, cohort)
     found += units.check(study, draft.rules, parts)
-    found += categories.check(cohort)
+    found += categories.check(study, cohort)
     explained = {(one.site, one.column) for one in found if isinstance(one, Problem)}
     found += [one for one in unusable.check(study, draft.rules, parts) if (one.site, one.column) not in explained]
     notes = (*cohort.notes, *(one for one in found if isinstance(one, Note)))

@@ -193,7 +193,8 @@ def _are_long_ids(name: str, numbers: np.ndarray) -> bool:
         return len(values) < 50 or np.corrcoef([normal, values, np.log(values)])[0, 1:].max() < 0.99
     # Blood counts have six or seven digits too, so these must reach from one end of their range to the other.
     unevenness = np.abs((values - values[0]) / np.ptp(values) - places).max()
-    return values[-1] > 0.85 * 10**digits > 4 * values[0] and unevenness < 2 / np.sqrt(len(values))
+    fills_range = values[0] < 0.25 * 10**digits and 0.85 * 10**digits < values[-1] < 10**digits
+    return bool(fills_range and unevenness < 1.6 / np.sqrt(len(values)))
 
 
 def _counts_rows(runs: list[np.ndarray]) -> bool:
