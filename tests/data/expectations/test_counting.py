@@ -10,7 +10,7 @@ from hoofbeat.data.expectations import check_expectations
 from hoofbeat.data.expectations.counting import count_failures
 from hoofbeat.data.expectations.engine import validate
 from hoofbeat.data.expectations.suite import BETWEEN, EXISTS, IN_SET, MATCHES, NOT_NULL, Expectation
-from tests.data.expectations.test_applying import AWAY, HOME
+from tests.data.expectations.test_applying import AWAY, HOME, POLICY
 from tests.data.extracts.studies import read
 
 NUMBERS = st.sampled_from([np.nan, -np.inf, -1.0, -0.0, 0.1 + 0.2, 0.3, 1.0, 2.0, 1e300, np.inf])
@@ -57,9 +57,9 @@ def test_anything_else_is_left_to_great_expectations():
 
 def test_a_new_batch_gets_the_warnings_of_training_without_loading_great_expectations(tmp_path):
     cohort, rules = read(tmp_path, "external: away", home=HOME, away=AWAY)
-    notes = check_expectations(cohort, rules, tmp_path / "suite.json")
+    notes = check_expectations(cohort, rules, tmp_path / "suite.json", POLICY)
     assert len(notes) == 3
-    assert check_expectations(cohort, rules, tmp_path / "suite.json", quick=True) == notes
+    assert check_expectations(cohort, rules, tmp_path / "suite.json", POLICY, quick=True) == notes
     cohort.take(cohort.positions("external")).features.dense.to_parquet(tmp_path / "batch.parquet")
     script = """
 import sys, pathlib, pandas

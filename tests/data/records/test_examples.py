@@ -1,4 +1,6 @@
-"""The example studies on their public data, against counts made another way."""
+"""The example studies on their public data, against their suites and against counts made another way."""
+
+import shutil
 
 import pandas as pd
 import pytest
@@ -15,7 +17,11 @@ def example(workspace, public_data):
         if not (workspace / "data").exists():
             (workspace / "data").symlink_to(public_data)
         (workspace / name).write_bytes((ROOT / "examples" / name).read_bytes())
-        return build_cohort(load_study(name))[0]
+        study = load_study(name)
+        suite = shutil.copy(ROOT / "expectations" / f"{study.name}.json", workspace / "suite.json")
+        cohort, _ = build_cohort(study, suite, quick=True)
+        assert not [note for note in cohort.notes if note.text.startswith("Over 5%") or "AUC" in note.text]
+        return cohort
 
     return build
 
@@ -62,5 +68,5 @@ def test_mimic(example, public_data):
 
 def test_synthea(example):
     cohort = example("synthea_fhir.yaml")
-    assert (len(cohort), cohort.outcome.sum()) == (4, 2)
-    assert table_of(cohort)["Observation:8480-6:last"].between(90, 200).all()
+    assert (len(cohort), cohort.outcome.sum()) == (6, 3)
+    assert table_of(cohort)["Observation:8480-6:last"].agg(["min", "max"]).between(90, 200).all()

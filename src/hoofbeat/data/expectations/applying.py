@@ -13,12 +13,11 @@ from hoofbeat.data.problems import listed
 from hoofbeat.privacy.policy import DisclosurePolicy
 
 _MOST_SITES = 20
-_USUAL_POLICY = DisclosurePolicy()
 _ABOUT_ROWS = ("outcome", "patient", "site")
 
 
 def check_expectations(
-    cohort: Cohort, rules: Rules, suite_path: Path, policy: DisclosurePolicy = _USUAL_POLICY, quick: bool = False
+    cohort: Cohort, rules: Rules, suite_path: Path, policy: DisclosurePolicy, quick: bool = False
 ) -> list[Note]:
     """Applies the suite to each site. If there is none, one is drafted, and saved only once the cohort has passed.
 
