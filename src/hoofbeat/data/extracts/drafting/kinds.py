@@ -194,7 +194,7 @@ def _are_long_ids(name: str, numbers: np.ndarray) -> bool:
     # Blood counts have six or seven digits too, so these must reach from one end of their range to the other.
     unevenness = np.abs((values - values[0]) / np.ptp(values) - places).max()
     fills_range = values[0] < 0.25 * 10**digits and 0.85 * 10**digits < values[-1] < 10**digits
-    return bool(fills_range and unevenness < 1.6 / np.sqrt(len(values)))
+    return bool(fills_range and unevenness < 2 / np.sqrt(len(values)))
 
 
 def _counts_rows(runs: list[np.ndarray]) -> bool:
