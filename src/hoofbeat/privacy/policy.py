@@ -35,13 +35,14 @@ class DisclosurePolicy:
         """Whether two counts that differ by this much would, if both were shown, give a small count away."""
         return (difference != 0) & self.is_small(abs(difference))
 
-    def hides_split(self, one: float, other: float) -> bool:
-        """Whether to hide a site's cases and controls, or a row of a confusion matrix, for holding a small count.
+    @property
+    def is_strict(self) -> bool:
+        """Whether a study raised the count, as for a registry whose rule covers every count that is printed."""
+        return self != DisclosurePolicy()
 
-        These are a study's results, and by default they are exact. A study raises `smallest_count` because a
-        registry's rule covers every count that is printed, and then they are covered too.
-        """
-        return self != DisclosurePolicy() and bool(self.is_a_few(one) or self.is_a_few(other))
+    def hides_split(self, one: float, other: float) -> bool:
+        """Whether to hide a site's cases and controls, or a row of a confusion matrix. By default they are exact."""
+        return self.is_strict and bool(self.is_a_few(one) or self.is_a_few(other))
 
     def masked(self, count: int) -> str:
         """

@@ -35,7 +35,7 @@ def overview(results: Results) -> Plot:
     validation = results.validation
     rows = []
     for sample in validation.samples[: _MOST_SITES_DRAWN + 1]:
-        heading = sample.name if sample is validation.main else f"{sample.name} (external)"
+        heading = sample.name if sample is validation.main or not results.search else f"{sample.name} (external)"
         rows += [ForestRow(heading), ForestRow("the model", sample.measures["auc"], results.colour(sample))]
         baselines = list(sample.against_baselines.items())[: _MOST_BASELINES_DRAWN * sample.has_curves]
         rows += [ForestRow(name, own, _BASELINE_GREY) for name, (own, _) in baselines]

@@ -128,13 +128,15 @@ class Validation:
     @cached_property
     def site_groups(self) -> dict[str, list[str]]:
         """Sites by the name that they are shown under. Tiny development sites, and all but the largest, go together."""
-        sizes = {site: self.count_patients(rows) for site, rows in self._development_sites.items()}
-        largest = sorted((site for site in sizes if not self.policy.is_small(sizes[site])), key=lambda s: -sizes[s])
+        policy, external = self.policy, {site.name for site in self.external}
+        sites = [site for site in dict.fromkeys(self.sites) if site not in external]
+        sizes = dict.fromkeys(sites, 0) | {s: self.count_patients(rows) for s, rows in self._development_sites.items()}
+        largest = [site for site in sorted(sites, key=lambda site: -sizes[site]) if not policy.is_a_few(sizes[site])]
         named = largest[:_MOST_SITES_NAMED]
-        if self.policy.is_a_few(sum(size for site, size in sizes.items() if site not in named)):
-            named = named[:-1]
-        groups = {site: [site] for site in sizes if site in named}
-        if rest := [site for site in dict.fromkeys(self.sites) if site not in [*named, *self._external_names]]:
+        if policy.is_a_few(sum(sizes[site] for site in sites if site not in named)):  # the total would give them away
+            named = [site for site in named if sizes[site]][:-1]
+        groups = {site: [site] for site in sites if site in named}
+        if rest := [site for site in sites if site not in named]:
             groups.setdefault(OTHER_SITES, []).extend(rest)
         return groups | {site.name: [site.name] for site in self.shown_sites}
 
@@ -154,10 +156,6 @@ class Validation:
     def _development_sites(self) -> dict[str, np.ndarray]:
         rows = self.cohort.positions("development")
         return {site: rows[self.sites[rows] == site] for site in dict.fromkeys(self.sites[rows])}
-
-    @cached_property
-    def _external_names(self) -> list[str]:
-        return [site.name for site in self.external]
 
     def _why_hidden(self, rows: np.ndarray) -> str | None:
         if self.policy.is_small(self.count_patients(rows)):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.privacy.policy import DisclosurePolicy
+from hoofbeat.validation.drift.disclosed import disclosed_calibration
 from hoofbeat.validation.estimates import Estimate, undefined
 from hoofbeat.validation.measures import calibration
 from hoofbeat.validation.measures.catalogue import AT_THRESHOLD, Measures, measure, unmeasured
@@ -106,8 +107,9 @@ class Sample:
     @cached_property
     def calibration(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The smoothed curve, and the groups by risk."""
-        scored, smallest = self.on_sample_scale, self.policy.smallest_count
-        return calibration.calibration_curve(scored, smallest), calibration.calibration_groups(scored, smallest)
+        scored, policy = self.on_sample_scale, self.policy
+        groups = disclosed_calibration(scored, policy) if policy.is_strict else calibration.calibration_groups(scored)
+        return calibration.calibration_curve(scored, policy.smallest_count), groups.astype(float)
 
     def at_prevalence(self, prevalence: float | None) -> Measures:
         """PPV and NPV where this share of people are cases; nothing if it is unknown."""

@@ -51,7 +51,7 @@ def _curves(results: Results) -> list[Block]:
         ),
         Plot(
             "calibration",
-            "Calibration: lowess curves, and groups of equal size with 95% intervals. "
+            "Calibration: lowess curves, and groups by risk with 95% intervals. "
             f"Under the diagonal, risks are too high.{moved}",
             partial(_calibration, results),
         ),

@@ -67,7 +67,7 @@ def smoothed_errors(scored: Scored) -> dict[str, Estimate]:
     }
 
 
-def calibration_curve(scored: Scored, smallest_count: int = 5) -> pd.DataFrame:
+def calibration_curve(scored: Scored, smallest_count: int) -> pd.DataFrame:
     """The lowess curve at round risks, without the thin ends, where it would follow single patients."""
     tail = min(0.5, max(0.005, smallest_count * scored.repeats / len(scored)))
     low, high = (rounded_value(end, 2) for end in np.quantile(scored.risk, [tail, 1 - tail]))
@@ -77,14 +77,13 @@ def calibration_curve(scored: Scored, smallest_count: int = 5) -> pd.DataFrame:
     return pd.DataFrame({"predicted": grid, "observed": observed.clip(0, 1)})
 
 
-def calibration_groups(scored: Scored, smallest_count: int = 5) -> pd.DataFrame:
+def calibration_groups(scored: Scored) -> pd.DataFrame:
     """Mean risk and observed share of cases in up to ten equal groups by risk."""
-    size = max(_ROWS_IN_GROUP, 2 * smallest_count)
-    count = int(np.clip(len(scored) / scored.repeats // size, 1, 10))
+    count = int(np.clip(len(scored) / scored.repeats // _ROWS_IN_GROUP, 1, 10))
     group = np.searchsorted(np.quantile(scored.risk, np.arange(1, count) / count), scored.risk)
     rows = []
     for among in (group == index for index in np.unique(group)):
-        if scored.clusters_among(among) >= size / 2:
+        if scored.clusters_among(among) >= _ROWS_IN_GROUP / 2:
             share = scored.share(scored.outcome, among, "")
             rows.append((scored.risk[among].mean(), share.value, share.low, share.high))
     return pd.DataFrame(rows, columns=["predicted", "observed", "low", "high"], dtype=float)
