@@ -6,11 +6,11 @@ from importlib.metadata import version
 import numpy as np
 
 from hoofbeat.errors import counted
-from hoofbeat.methods.catalogue import LEARNERS, method_class
+from hoofbeat.methods.catalogue import IMPUTERS, SELECTORS, method_class
 from hoofbeat.report.design_text import design_of
 from hoofbeat.report.results import Results
 from hoofbeat.report.search_account import SearchAccount
-from hoofbeat.report.wording import learner_in_prose, listed, percent, threshold_rule
+from hoofbeat.report.wording import listed, percent, threshold_rule
 from hoofbeat.search.candidates import STANDARD_ERRORS_TO_BEAT_THE_STACK
 from hoofbeat.search.tuning.choices import learner_choice
 from hoofbeat.study.recipe import Recipe
@@ -20,13 +20,12 @@ from hoofbeat.validation.measures.overlap import full_inflation
 _EXPLANATIONS = "A sample of held-out rows was explained by SHAP and LIME."
 _LIBRARIES = {
     "sklearn": "scikit-learn",
+    "imblearn": "imbalanced-learn",
     "xgboost": "XGBoost",
     "lightgbm": "LightGBM",
     "catboost": "CatBoost",
-    "statsmodels": "statsmodels",
     "scipy": "SciPy",
 }
-_IMPUTERS = {"median": "the median", "forest": "random forests", "knn": "distance-weighted nearest neighbours"}
 
 
 def paragraphs(results: Results) -> list[str]:
@@ -36,6 +35,7 @@ def paragraphs(results: Results) -> list[str]:
         groups = [
             [*who, _size(results)],
             [missing_values(search), scaling(search), imbalance(search), tuning(search)],
+            _summaries(search.recipe),
             [_final_model(search), output(results)],
             [cross_validation(search), sites(validation), _baselines(search)],
             [measures(validation), _intervals(validation), _EXPLANATIONS, software(search)],
@@ -75,7 +75,7 @@ def missing_values(search: SearchAccount) -> str:
         for what, limit in (("rows", limits.row), ("variables", limits.column))
         if limit
     ]
-    text = f"Missing values were imputed by {_IMPUTERS[search.recipe.impute]}, fitted within each training set"
+    text = f"{method_class(IMPUTERS[search.recipe.impute]).summary} That was learned within each training set"
     keeps_gaps = search.result.model.preparation.keep_gaps
     text += ", and learners that can use the fact that a value is missing did so." if keeps_gaps else "."
     return text + (f" Training left out {listed(dropped)}; every held-out row was scored." if dropped else "")
@@ -102,7 +102,7 @@ def imbalance(search: SearchAccount) -> str:
 def tuning(search: SearchAccount) -> str:
     pairs, recipe = search.pairs, search.recipe
     trials, failed = max(pair.trials for pair in pairs), sum(bool(pair.failure) for pair in pairs)
-    text = f"We fitted {listed(map(learner_in_prose, recipe.learners), 20)}"
+    text = f"We fitted {listed((recipe.learner(name).title for name in recipe.learners), 20)}"
     if recipe.selectors != ("all",):
         text += f", after each of these variable selectors: {listed(recipe.selectors, 20)}"
     if recipe.max_features:
@@ -129,14 +129,21 @@ def tuning(search: SearchAccount) -> str:
     return f"{text} Calibration was fitted on the inner out-of-fold predictions."
 
 
+def _summaries(recipe: Recipe) -> list[str]:
+    """What each selector and learner really does, in its own words."""
+    selectors = [name for name in recipe.selectors if name != "all" or recipe.max_features]
+    methods = [*(method_class(SELECTORS[name]) for name in selectors), *map(recipe.learner, recipe.learners)]
+    return [method.summary for method in methods]
+
+
 def _objective(recipe: Recipe) -> str:
     """Scores that are not yet risks, as after resampling, cannot be judged by log loss."""
     resampled = (recipe.resample.learners or recipe.learners) if recipe.resample.method != "none" else ()
     by_auc = []
     for name in recipe.learners:
-        learner = method_class(LEARNERS[name])
+        learner = recipe.learner(name)
         if not learner.gives_risks or (name in resampled and not learner.needs_sets):
-            by_auc.append(learner_in_prose(name))
+            by_auc.append(learner.title)
     if recipe.objective == "auc" or len(by_auc) == len(recipe.learners):
         return "by AUC"
     return "by log loss" + f" (by AUC for {listed(by_auc, 20)})" * bool(by_auc)
@@ -155,9 +162,8 @@ def _size(results: Results) -> str:
 
 def _final_model(search: SearchAccount) -> str:
     model = search.result.model
-    kind = "a stack of " * (len(model.members) > 1) + listed(
-        learner_in_prose(member.learner) for member in model.members
-    )
+    titles = [search.recipe.learner(member.learner).title for member in model.members]
+    kind = "a stack of " * (len(titles) > 1) + listed(titles)
     selector = model.members[0].selector
     kind += f", after the selector {selector}" * (selector != "all")
     return f"On all development rows, this gave {kind}, with {counted(len(model.inputs), 'variable')}."
@@ -233,8 +239,10 @@ def _intervals(validation: Validation) -> str:
 
 
 def software(search: SearchAccount | None = None) -> str:
-    modules = {LEARNERS[name].split(".")[1] for name in search.recipe.learners} if search else set()
-    modules |= {"lightgbm"} if "logistic_boost" in modules else set()
-    used = [name for name in _LIBRARIES if name in modules or name not in LEARNERS]
-    libraries = listed(f"{_LIBRARIES[name]} {import_module(name).__version__}" for name in used)
+    used = ["sklearn", "statsmodels", "scipy"]
+    if search:
+        methods = [*map(search.recipe.learner, search.recipe.learners), method_class(IMPUTERS[search.recipe.impute])]
+        used += [name for method in methods for name in method.libraries]
+    versions = {_LIBRARIES.get(name, name): getattr(import_module(name), "__version__", "") for name in used}
+    libraries = listed(f"{name} {number}".strip() for name, number in versions.items())
     return f"The analysis used Hoofbeat {version('hoofbeat')}, with {libraries}."

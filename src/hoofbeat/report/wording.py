@@ -9,32 +9,6 @@ import pandas as pd
 from hoofbeat.report.blocks import Percent, PValue
 from hoofbeat.validation.estimates import Estimate
 
-_LEARNERS = {
-    "logistic": "ridge logistic regression",
-    "lasso_logistic": "lasso logistic regression",
-    "hinge_logistic": "piecewise-linear logistic regression",
-    "conditional_logistic": "conditional logistic regression",
-    "naive_bayes": "naive Bayes",
-    "knn": "k nearest neighbours",
-    "tree": "a decision tree",
-    "random_forest": "a random forest",
-    "extra_trees": "extremely randomised trees",
-    "adaboost": "AdaBoost",
-    "xgboost": "XGBoost",
-    "lightgbm": "LightGBM",
-    "lightgbm_extra": "LightGBM with random splits",
-    "lightgbm_deep": "LightGBM with deep trees",
-    "logistic_boost": "LightGBM on top of logistic regression",
-    "catboost": "CatBoost",
-    "svm": "a support vector machine",
-    "linear_svm": "a linear support vector machine",
-    "mlp": "a neural network",
-}
-
-
-def learner_in_prose(name: str) -> str:
-    return _LEARNERS.get(name, name)
-
 
 def number(value: float, digits: int = 2) -> str:
     """

@@ -8,7 +8,6 @@ from hoofbeat.report.plots.effects import dependence
 from hoofbeat.report.plots.rows import bars, heat_map
 from hoofbeat.report.results import Results
 from hoofbeat.report.search_account import SearchAccount
-from hoofbeat.report.wording import learner_in_prose
 
 _MOST_SHOWN, _MOST_DEPENDENCES, _MOST_PAIRS = 15, 4, 10
 _NO_EFFECT = 1e-9
@@ -93,9 +92,8 @@ def _interactions(results: Results, search: SearchAccount) -> list[Block]:
     ]
     top = pairs.head(_MOST_PAIRS)
     top = top.set_axis([" × ".join(pair) for pair in top.index])
-    caption = (
-        f"The pairs of variables that act together most in {learner_in_prose(learner)}, by SHAP interaction values."
-    )
+    title = search.recipe.learner(learner).title
+    caption = f"The pairs of variables that act together most in {title}, by SHAP interaction values."
     return [
         Plot("interactions", caption, lambda: bars({"": top}, "Mean |interaction| (log-odds)")),
         Table("interactions", "", table_of(rows), most_rows=0),
