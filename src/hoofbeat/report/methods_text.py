@@ -24,6 +24,7 @@ _LIBRARIES = {
     "xgboost": "XGBoost",
     "lightgbm": "LightGBM",
     "catboost": "CatBoost",
+    "statsmodels": "statsmodels",
     "scipy": "SciPy",
 }
 
@@ -243,6 +244,5 @@ def software(search: SearchAccount | None = None) -> str:
     if search:
         methods = [*map(search.recipe.learner, search.recipe.learners), method_class(IMPUTERS[search.recipe.impute])]
         used += [name for method in methods for name in method.libraries]
-    versions = {_LIBRARIES.get(name, name): getattr(import_module(name), "__version__", "") for name in used}
-    libraries = listed(f"{name} {number}".strip() for name, number in versions.items())
+    libraries = listed(f"{_LIBRARIES[name]} {import_module(name).__version__}" for name in dict.fromkeys(used))
     return f"The analysis used Hoofbeat {version('hoofbeat')}, with {libraries}."

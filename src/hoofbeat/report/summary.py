@@ -18,7 +18,7 @@ def summarise(results: Results) -> dict[str, Any]:
     validation = results.validation
     rows, drift = validation.main_rows, validation.drift
     hides_cases = validation.policy.hides_split(*validation.count_by_outcome(rows))
-    summary = {
+    summary: dict[str, Any] = {
         "rows": len(rows),
         "cases": None if hides_cases else int(validation.cohort.outcome[rows].sum()),
         "patients": validation.count_patients(rows),
