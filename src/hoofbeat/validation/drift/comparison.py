@@ -58,12 +58,6 @@ class Comparison:
         return self.p_value < FALSE_ALARMS
 
     @property
-    def distance(self) -> float:
-        """The share of patients who would have to change bins for the two sides to match."""
-        before = np.array(self.reference.counts)
-        return _distance(before / max(before.sum(), 1), self.current / max(self.current.sum(), 1))
-
-    @property
     def change(self) -> str:
         """What drifted, in words."""
         before, changes = np.array(self.reference.counts), []
@@ -192,10 +186,6 @@ def _change_of_values(reference: Distribution, current: np.ndarray) -> str:
     return "another spread of values" if abs(shift) < 2 else "higher values" if shift > 0 else "lower values"
 
 
-def _distance(before: np.ndarray, now: np.ndarray) -> float:
-    return float(np.abs(before - now).sum() / 2)
-
-
 def _table_row(comparison: Comparison, policy: DisclosurePolicy) -> dict[str, Any]:
     _, before, now = disclosed_shares(comparison.reference, comparison.current, policy)
     p_value = comparison.p_value
@@ -207,7 +197,7 @@ def _table_row(comparison: Comparison, policy: DisclosurePolicy) -> dict[str, An
         "drifted": comparison.drifted,
         "change": comparison.change,
         "p_value": p_value,
-        "distance": round(_distance(before, now), 2),
+        "distance": round(np.abs(before - now).sum() / 2, 2),
         "missing_before": before[-1],
         "missing_now": now[-1],
     }
