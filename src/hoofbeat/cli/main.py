@@ -1,16 +1,16 @@
 """The `hoofbeat` command."""
 
 import gc
-import signal
 import sys
 from importlib import import_module
-from types import FrameType
 from typing import Annotated
 
 import typer
 
 from hoofbeat.cli.output import FAILED, REFUSED, console, print_error
 from hoofbeat.errors import InputError
+from hoofbeat.flows.recovery import recover
+from hoofbeat.flows.signals import clean_exit_on_sigterm
 from hoofbeat.gc_tuning import rare_collections
 from hoofbeat.registry.failures import store_failures
 
@@ -45,17 +45,12 @@ def _options(
     The working directory is the workspace: mlruns/, expectations/ and results/ appear there. Exit status: 0 done,
     2 input refused, 3 the gate said no or drift was found.
     """
-
-
-def _unwind(number: int, frame: FrameType | None) -> None:
-    """Ends as Ctrl-C does, through every `finally`, so that workers and servers are stopped."""
-    sys.exit(128 + number)
+    recover()
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, _unwind)
     try:
-        with rare_collections(), store_failures():
+        with clean_exit_on_sigterm(), rare_collections(), store_failures():
             app()
     except InputError as error:
         print_error(str(error))

@@ -1,21 +1,65 @@
-"""Checks the `--out` of a command that writes a table."""
+"""Checks the `--out` of a command that writes a table of patients."""
 
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hoofbeat.errors import InputError
+from hoofbeat.flows.destinations import check_new_file
 from hoofbeat.study.records import RecordsDesign
+from hoofbeat.workspace import workspace_folder
 
 if TYPE_CHECKING:
     from hoofbeat.study.schema import Study
 
+_LONGEST_HEADER = 10_000
+
 
 def check_out_file(out: Path, study: "Study", *other_inputs: Path | None) -> None:
-    """A slip in --out must not replace the data."""
+    """A slip in --out must lose nothing. The only file that it may replace is an earlier table of this kind."""
+    if out.exists() and not out.is_file() and not out.is_dir():  # a pipe or a terminal
+        return
     if out.exists() and any(path and path.exists() and out.samefile(path) for path in (*other_inputs, *_files(study))):
         raise InputError(f"--out {out} is one of the inputs, and would be overwritten. Name another file.")
+    check_new_file(out, study.name)
+    if out.is_dir():
+        raise InputError(f"--out {out} is a folder. Name a file, such as {out / 'table.csv'}.")
     if out.suffix.lower() in (".xlsx", ".xls", ".parquet"):
         raise InputError(f"The table is written as CSV. Give --out {out.with_suffix('.csv')}.")
+    if not out.exists() or not out.stat().st_size:
+        return
+    if not _is_earlier_table(out):
+        raise InputError(
+            f"--out {out} is already there, and is no table that `check` or `predict` wrote. Name another file, or"
+            " delete that one first."
+        )
+    for study_file in _studies_that_read(out, [workspace_folder(), *(path.parent for path in other_inputs if path)]):
+        raise InputError(f"--out {out} is an input of {study_file.name}, and would be overwritten. Name another file.")
+
+
+def _is_earlier_table(file: Path) -> bool:
+    with file.open(encoding="utf-8", errors="replace") as text:
+        header = text.readline(_LONGEST_HEADER).rstrip("\n").split(",")
+    if {"risk", "model_version"} <= set(header):
+        return header[-1] == "model_version"  # else the user has added columns
+    # An extract may well begin with the same names as the table of `check`, which only its owner can read.
+    return header[:3] == ["patient", "site", "outcome"] and stat.S_IMODE(file.stat().st_mode) & 0o077 == 0
+
+
+def _studies_that_read(file: Path, folders: list[Path]) -> Iterator[Path]:
+    """The study files in these folders that name the file. They are not loaded, since that can import a learner."""
+    import yaml
+
+    for study_file in {found for folder in folders for found in folder.glob("*.y*ml")}:
+        with suppress(OSError, yaml.YAMLError):
+            values = [
+                token.value for token in yaml.scan(study_file.read_bytes()) if isinstance(token, yaml.ScalarToken)
+            ]
+            named = [study_file.parent / value for value in values if value.endswith(file.name)]
+            if "name" in values and "outcome" in values and any(one.exists() and one.samefile(file) for one in named):
+                yield study_file
 
 
 def _files(study: "Study") -> list[Path]:

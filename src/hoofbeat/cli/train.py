@@ -39,12 +39,13 @@ def train(
 
 def train_and_show(study: Path, **options: Any) -> "Trained":
     from hoofbeat.cli.progress import ProgressBar, duration
-    from hoofbeat.flows import training
+    from hoofbeat.flows.options import Options
+    from hoofbeat.flows.training import run_training
     from hoofbeat.search.failures import SearchFailed
 
     try:
         with ProgressBar() as bar:
-            trained = training.train(study, watcher=bar, **options)
+            trained = run_training(study, Options(**options), bar)
     except SearchFailed as failure:
         print_error(str(failure))
         raise typer.Exit(FAILED) from None

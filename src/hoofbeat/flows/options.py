@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import get_args
 
 from hoofbeat.errors import InputError
+from hoofbeat.flows.destinations import check_results_folder
 from hoofbeat.study.recipe import Effort
 from hoofbeat.study.schema import Study
 from hoofbeat.workspace import results_folder
@@ -24,4 +25,8 @@ class Options:
             raise InputError("The number of jobs must be at least 1. Leave it out to use every core.")
 
     def results_folder(self, study: Study) -> Path:
-        return Path(self.out).expanduser().absolute() if self.out else results_folder(study.name)
+        if not self.out:
+            return results_folder(study.name)
+        out = Path(self.out).expanduser()
+        check_results_folder(out, study.name)
+        return out.absolute()

@@ -2,54 +2,84 @@
 
 import json
 import shutil
-import time
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from hoofbeat.errors import InputError
-from hoofbeat.workspace import PATIENTS, make_private, patients_folder_in
+from hoofbeat.workspace import PATIENTS, make_private, protect, results_folder
 
 SUMMARY = "summary.json"
 REPORT = "report.html"
-_WRITTEN = ".hoofbeat-files"
-_DRAFT = ".draft-"
-_ABANDONED_AFTER_SECONDS = 7 * 24 * 3600
+FILE_LIST = ".hoofbeat-files"
+"""In a results folder, the names of the files that the last run wrote."""
+SPARE_PATIENTS = "hoofbeat-patients"
+"""The patients folder of a results folder in which `patients` is the user's own."""
+_OURS = ".hoofbeat"
 
 
-@contextmanager
-def draft_folder(out: Path) -> Iterator[Path]:
-    """An empty stand-in for `out`. It lies in the patients folder, where what a killed run leaves does no harm."""
+def listed_files(folder: Path) -> set[str]:
+    file = folder / FILE_LIST
+    return set(file.read_text(encoding="utf-8").splitlines()) if file.is_file() else set()
+
+
+def patients_folder_of(out: Path) -> Path:
+    """Where a results folder keeps what concerns single patients. It is never a folder that the user made."""
+    usual = out / PATIENTS
+    is_ours = (
+        not (usual.exists() or usual.is_symlink())
+        or out.resolve() == results_folder(out.name).resolve()
+        or (usual / _OURS).exists()
+        # Release 0.1 left no mark in the folder.
+        or (f"{PATIENTS}/risks.csv" in listed_files(out) and (usual / ".gitignore").exists())
+    )
+    return usual if is_ours and not (out / SPARE_PATIENTS / _OURS).exists() else out / SPARE_PATIENTS
+
+
+def make_draft(draft: Path) -> None:
+    """Makes the folder in which a run writes its results. It lies in the patients folder of their destination."""
     try:
-        patients = patients_folder_in(out)
-        draft = TemporaryDirectory(prefix=_DRAFT, dir=patients)
+        (protect(draft.parent) / _OURS).touch()
+        make_private(make_private(draft) / PATIENTS)
     except OSError as error:
+        out = draft.parents[1]
         raise InputError(f"Cannot write results to {out}: {error.strerror}. Give another folder with --out.") from None
-    for old in patients.glob(f"{_DRAFT}*"):
-        if time.time() - old.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
-            shutil.rmtree(old, ignore_errors=True)
-    with draft as folder:
-        make_private(Path(folder) / PATIENTS)
-        yield Path(folder)
 
 
-def publish(draft: Path, out: Path) -> None:
-    """Moves the draft's files into `out`, and removes those of the run before that this one does not have."""
-    names = {file.relative_to(draft).as_posix() for file in draft.rglob("*") if file.is_file()}
-    record = out / _WRITTEN
-    listed = set(record.read_text(encoding="utf-8").splitlines()) if record.exists() else set()
-    before = {name for name in listed if (out / name).resolve().is_relative_to(out.resolve())}
+def seal(draft: Path) -> None:
+    """Lists a finished draft's files, under the names that they will have in the results folder."""
+    (draft / PATIENTS).rename(draft / draft.parent.name)
+    _write_list({file.relative_to(draft).as_posix() for file in draft.rglob("*") if file.is_file()}, draft, draft)
+
+
+def publish(draft: Path) -> None:
+    """Replaces the last run's files with those of a sealed draft. If it is interrupted, a second call finishes it.
+
+    All old files go before any new one comes, so the folder never holds files of both runs. The report and the summary
+    go first and come last, so that a folder which has them is complete.
+    """
+    if not (names := listed_files(draft)):
+        return
+    out, patients = draft.parents[1], draft.parent.name
+    waiting = {name for name in names if (draft / name).exists()}
+    listed = {name for name in listed_files(out) if patients == PATIENTS or not name.startswith(f"{PATIENTS}/")}
     for name in names - listed:
         _move_aside(out / name)
-    _list(before | names, record, draft)  # so that a run killed from here on leaves no file that seems to be the user's
-    for name in before - names:
-        (out / name).unlink(missing_ok=True)
-    for name in sorted(names, key=lambda name: name == SUMMARY):
-        (out / name).parent.mkdir(parents=True, exist_ok=True)
-        (draft / name).replace(out / name)
-    _list(names, record, draft)
+    _write_list(listed | names, out, draft)  # so that no file of either run can be mistaken for the user's
+    old = {name for name in listed - names if (out / name).resolve().is_relative_to(out.resolve())}
+    for name in sorted(old | waiting, key=_order_of_arrival, reverse=True):
+        if (out / name).is_file():
+            (out / name).unlink()
+    for name in sorted(waiting, key=_order_of_arrival):
+        if (folder := (out / name).parent).is_file():
+            _move_aside(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.move(draft / name, out / name)
+    (draft / FILE_LIST).replace(out / FILE_LIST)
+
+
+def _order_of_arrival(name: str) -> tuple[bool, bool]:
+    return name == SUMMARY, name == REPORT
 
 
 def _move_aside(file: Path) -> None:
@@ -59,9 +89,9 @@ def _move_aside(file: Path) -> None:
         file.rename(next(name for name in free if not name.exists()))
 
 
-def _list(names: set[str], record: Path, draft: Path) -> None:
-    (draft / _WRITTEN).write_text("\n".join(sorted(names)), encoding="utf-8")
-    (draft / _WRITTEN).replace(record)
+def _write_list(names: set[str], folder: Path, draft: Path) -> None:
+    (draft / ".part").write_text("\n".join(sorted(names)), encoding="utf-8")
+    (draft / ".part").replace(folder / FILE_LIST)
 
 
 def write_summary(summary: dict, folder: Path) -> None:

@@ -3,19 +3,33 @@
 A worker runs them with the workspace as the working directory.
 """
 
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from time import perf_counter
 from typing import Any
 
-from prefect import flow
+from filelock import FileLock, Timeout
+from prefect import flow, runtime
 from prefect.client.schemas.objects import State
 from prefect.states import Completed
 
 from hoofbeat.flows.options import Options
+from hoofbeat.flows.recovery import journalled_flow_run, recover
+from hoofbeat.flows.server import Server
 from hoofbeat.flows.tasks import run_task, scrubbed
 from hoofbeat.flows.watcher import Watcher
 from hoofbeat.study.loading import load_study
 from hoofbeat.study.recipe import Effort
+from hoofbeat.study.schema import Study
+from hoofbeat.workspace import mlruns_folder
+
+WORKER_PID = "HOOFBEAT_WORKER_PID"
+"""The environment variable in which `hoofbeat schedule` tells its runs its process ID."""
+_SECONDS_TO_STOP = 5
 
 
 def _announce(flow: Any, run: Any, state: State) -> None:
@@ -31,7 +45,8 @@ _scheduled_flow = flow(persist_result=False, log_prints=False, on_completion=[_a
 @_scheduled_flow
 def retrain(study: str, effort: Effort = "standard", jobs: int | None = None, scheduler: str | None = None) -> State:
     """Checks today's data, trains if anything changed, and takes the new version through the gate."""
-    return scrubbed(lambda: _retrain(Path(study), Options(effort, None, jobs, scheduler)))
+    with _scheduled_run():
+        return scrubbed(lambda: _retrain_alone(Path(study), Options(effort, None, jobs, scheduler)))
 
 
 @_scheduled_flow
@@ -39,30 +54,59 @@ def monitor(study: str, file: str, site: str | None = None) -> State:
     """Compares a file with the champion's reference."""
     from hoofbeat.flows import monitoring
 
-    if drifted := run_task("monitor", monitoring.monitor, Path(study), Path(file), site).drifted:
-        return _ended("Drifted", f"Drift in {', '.join(drifted)}.")
-    return _ended("Completed", "No drift.")
+    with _scheduled_run():
+        drifted = run_task("monitor", monitoring.monitor, Path(study), Path(file), site).drifted
+    return _ended("Drifted", f"Drift in {', '.join(drifted)}.") if drifted else _ended("Completed", "No drift.")
 
 
-def _retrain(path: Path, options: Options) -> State:
+@contextmanager
+def _scheduled_run() -> Iterator[None]:
+    if runtime.deployment.id:  # else a user's own program has called the flow
+        worker = int(os.environ.get(WORKER_PID) or os.getppid())
+        threading.Thread(target=_stop_with_worker, args=(worker,), daemon=True).start()
+    with journalled_flow_run(Server(), runtime.flow_run.id):
+        recover()
+        yield
+
+
+def _stop_with_worker(worker: int) -> None:
+    """Whoever kills the worker means to stop its run, which must not go on to promote a model."""
+    while os.getppid() == worker:
+        time.sleep(0.1)
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(_SECONDS_TO_STOP)  # Prefect keeps trying to tell a server that may have died with the worker
+    os._exit(1)
+
+
+def _retrain_alone(path: Path, options: Options) -> State:
+    study = load_study(path)
+    try:
+        turn = FileLock(mlruns_folder() / f"retrain-{study.name}.lock").acquire(blocking=False)
+    except Timeout:
+        return _ended("Skipped", f"Another retraining of {study.name} is running.")
+    with turn:
+        return _retrain(study, options)
+
+
+def _retrain(study: Study, options: Options) -> State:
     from hoofbeat.flows.inputs import read_inputs
     from hoofbeat.flows.promoting import promote
     from hoofbeat.flows.stages import run_stages, run_tags
     from hoofbeat.registry.decisions import decisions_on
     from hoofbeat.registry.versions import aliases, all_versions
 
-    started = perf_counter()
-    inputs = run_task("read and check", lambda: read_inputs(load_study(path)))
-    named = aliases(inputs.study.name)
-    latest = next((v for v in all_versions(inputs.study.name) if int(v.version) == named.get("challenger")), None)
+    started = time.perf_counter()
+    inputs = run_task("read and check", read_inputs, study)
+    named = aliases(study.name)
+    latest = next((v for v in all_versions(study.name) if int(v.version) == named.get("challenger")), None)
     if latest is None or not run_tags(inputs, options).items() <= latest.tags.items():
-        version = run_stages(inputs, options, Watcher(), started).version
+        version = run_stages(inputs, options, Watcher(), started, run_task).version
     elif decisions_on(latest) or int(latest.version) == named.get("champion"):
         return _ended("Skipped", f"Nothing has changed since version {latest.version}.")
     else:  # it was trained by hand, or its run was stopped before the gate
         version = int(latest.version)
 
-    decision = run_task("gate", promote, inputs.study, inputs.cohort, version)
+    decision = run_task("gate", promote, study, inputs.cohort, version)
     if failed := [f"{c['name']}: {c['found']}; needed {c['needed']}." for c in decision.checks if not c["passed"]]:
         return _ended("Refused", " ".join([f"Version {version} did not pass the gate.", *failed]))
     return _ended("Promoted", f"Version {version} is now the champion.")

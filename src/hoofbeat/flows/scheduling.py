@@ -1,10 +1,10 @@
 """Puts a study's deployments on a Prefect server, and runs a worker for them."""
 
 import asyncio
+import os
 import shlex
 import sys
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -20,6 +20,7 @@ from hoofbeat.errors import InputError
 from hoofbeat.flows import scheduled
 from hoofbeat.registry.keys import safe_key
 from hoofbeat.telemetry import SILENT
+from hoofbeat.workspace import workspace_folder
 
 POOL = "hoofbeat"
 
@@ -57,7 +58,7 @@ def deploy(flow_name: str, study_name: str, when: CronSchedule, parameters: dict
             work_pool_name=POOL,
             job_variables={
                 "command": shlex.join([sys.executable, "-P", "-m", "prefect.engine"]),
-                "working_dir": str(Path.cwd()),
+                "working_dir": str(workspace_folder()),
                 "env": SILENT,  # Prefect is imported before Hoofbeat there
             },
         )
@@ -79,4 +80,5 @@ def withdraw(study_name: str) -> list[str]:
 
 def work() -> None:
     """Runs what falls due until it is interrupted: one run at a time, since a search takes every core."""
+    os.environ[scheduled.WORKER_PID] = str(os.getpid())
     asyncio.run(ProcessWorker(POOL, limit=1).start(printer=lambda *_: None))

@@ -14,13 +14,13 @@ from typing import Literal
 from filelock import FileLock
 
 from hoofbeat.errors import InputError
+from hoofbeat.flows.journal import digest
 from hoofbeat.workspace import make_private, prefect_folder
 
 Services = Literal["run", "pages", "all"]
 """What the workspace's server does: record one run, show its web pages, or those and schedule too."""
 
 _SERVER_SETTINGS = {
-    "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",  # the server process does it under a lock
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
     "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
     "PREFECT_SERVER_DATABASE_CONNECTION_TIMEOUT": "60",
@@ -35,6 +35,7 @@ class Server:
         self.named_url = os.environ.get("PREFECT_API_URL") or None
         named_home = os.environ.get("PREFECT_HOME")
         self.home = make_private(Path(named_home).expanduser().absolute()) if named_home else prefect_folder()
+        self.log = self.home / "server.log"
         self._services, self._port = services, port
         self._url: Future[str] = Future()
         self._exits = ExitStack()
@@ -59,6 +60,17 @@ class Server:
         return self._url.result()
 
     @property
+    def is_ready(self) -> bool:
+        return self._url.done()
+
+    @property
+    def identity(self) -> str:
+        """Tells servers apart. The workspace's own is known by its login, since its port changes."""
+        if self.named_url:  # a scheduled run reaches the workspace's own server this way too
+            return digest(os.environ.get("PREFECT_API_AUTH_STRING") or self.named_url)
+        return digest(self.login)
+
+    @property
     def login(self) -> str:
         """`user:password`. Whoever can reach a Prefect server can have its worker run a program."""
         file = self.home / "login"
@@ -69,9 +81,7 @@ class Server:
 
     @contextmanager
     def connected(self) -> Iterator[None]:
-        """Points Prefect's client at the server, and on leaving delivers what it still holds."""
-        from prefect.events.worker import EventsWorker
-        from prefect.logging.handlers import APILogWorker
+        """Points Prefect's client at the server, and on leaving waits until all its messages are sent."""
         from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 
         settings = {PREFECT_API_URL: self.url} | ({} if self.named_url else {PREFECT_API_AUTH_STRING: self.login})
@@ -81,9 +91,7 @@ class Server:
             try:
                 yield
             finally:
-                with ThreadPoolExecutor() as thread:  # beside a notebook's event loop, these calls would not wait
-                    for worker in (EventsWorker, APILogWorker):
-                        thread.submit(worker.drain_all, timeout=5)
+                _deliver_queued_messages()
 
     def _check_reachable(self) -> None:
         import httpx
@@ -102,8 +110,7 @@ class Server:
         own = {"PREFECT_HOME": str(self.home), "PREFECT_SERVER_API_AUTH_STRING": self.login}
         own["PREFECT_UI_STATIC_DIRECTORY"] = str(self.home / "pages")
         own["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "WARNING"
-        log = self.home / "server.log"
-        with log.open("a") as errors:
+        with self.log.open("a") as errors:
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "hoofbeat.flows.server_process", self._services, str(self._port)],
                 env=_SERVER_SETTINGS | os.environ | own,
@@ -113,14 +120,24 @@ class Server:
                 start_new_session=True,  # Ctrl-C must not stop it before the flow has said that it was interrupted
             )
         self._exits.enter_context(process)
-        self._url = self._exits.enter_context(ThreadPoolExecutor(1)).submit(_await_url, process, log)
+        self._url = self._exits.enter_context(ThreadPoolExecutor(1)).submit(_await_url, process, self.log)
         self._exits.callback(process.stdin.close)  # type: ignore[union-attr]
+
+
+def _deliver_queued_messages() -> None:
+    """Prefect sends tasks' states and logs in the background, and has no public call that waits for the states."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    with ThreadPoolExecutor() as thread:  # beside a notebook's event loop, these calls would not wait
+        for worker in (EventsWorker, APILogWorker):
+            thread.submit(worker.drain_all, timeout=5)
 
 
 def _await_url(process: "subprocess.Popen[bytes]", log: Path) -> str:
     port = process.stdout.readline().strip()  # type: ignore[union-attr]
     if not port.isdigit():
-        raise RuntimeError(f"The workspace's Prefect server did not start. See {log}.")
+        raise OSError(f"The workspace's Prefect server did not start. See {log}.")
     return f"http://127.0.0.1:{int(port)}/api"
 
 

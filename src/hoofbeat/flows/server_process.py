@@ -11,10 +11,12 @@ import socket
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hoofbeat.flows.prefect_database import prepare_database
+from filelock import FileLock
 
 if TYPE_CHECKING:
     from uvicorn import Server
@@ -30,16 +32,30 @@ def _stop_with_parent(running: "list[Server]") -> None:
     os._exit(0)
 
 
+@contextmanager
+def _migrating(home: Path) -> Iterator[None]:
+    """Prefect makes or updates its database as it starts. Servers take turns, and one left half made is made again."""
+    database, unfinished = home / "prefect.db", home / "database.unfinished"
+    with FileLock(home / "migration.lock"):
+        if unfinished.exists() or not database.exists():
+            unfinished.touch()
+            for file in home.glob(f"{database.name}*"):
+                file.unlink()
+        yield
+        unfinished.unlink(missing_ok=True)
+
+
 async def _serve(server: "Server", listener: socket.socket, running: "list[Server]") -> None:
-    await prepare_database(Path(os.environ["PREFECT_HOME"]))
+    with _migrating(Path(os.environ["PREFECT_HOME"])):
+        serving = asyncio.create_task(server.serve([listener]))
+        while not server.started:
+            if serving.done():
+                sys.exit("The server stopped while starting.")
+            await asyncio.sleep(0.02)
     gc.freeze()
     gc.enable()
-    serving = asyncio.create_task(server.serve([listener]))
-    while not (server.started or serving.done()):
-        await asyncio.sleep(0.02)
-    if server.started:
-        running.append(server)
-        print(listener.getsockname()[1], flush=True)
+    running.append(server)
+    print(listener.getsockname()[1], flush=True)
     await serving
 
 

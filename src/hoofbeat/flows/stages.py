@@ -1,7 +1,6 @@
-"""The stages of a training, each a Prefect task, and the order in which they run."""
+"""The stages of a training, each a Prefect task, in the order in which they run. `saving.py` has the last three."""
 
 import shutil
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -12,18 +11,18 @@ import numpy as np
 import pandas as pd
 from joblib import parallel_config
 
+from hoofbeat.cohort import Note
+from hoofbeat.flows.attempt import new_attempt
 from hoofbeat.flows.inputs import Inputs
 from hoofbeat.flows.options import Options
-from hoofbeat.flows.publishing import REPORT, draft_folder, mark_used, publish, write_summary
-from hoofbeat.flows.tasks import run_task
+from hoofbeat.flows.publishing import REPORT
+from hoofbeat.flows.saving import Saving
+from hoofbeat.flows.tasks import RunTask
 from hoofbeat.flows.watcher import Watcher
 from hoofbeat.model.finished import Model
-from hoofbeat.registry import decisions, store
-from hoofbeat.registry.failures import StoreFailed, store_failures
+from hoofbeat.registry import store
 from hoofbeat.registry.fingerprints import data_fingerprint, settings_fingerprint
 from hoofbeat.registry.keys import safe_key
-from hoofbeat.registry.tracking import Run, tracked
-from hoofbeat.registry.trained_on import record_training_patients
 from hoofbeat.search.results import SearchResult
 from hoofbeat.workspace import PATIENTS, patients_folder, relative
 
@@ -48,21 +47,18 @@ class Trained:
     report: Path
 
 
-def run_stages(inputs: Inputs, options: Options, watcher: Watcher, started: float) -> Trained:
-    """Until the last stage, the earlier results and the aliases stay as they were.
-
-    If MLflow fails after the search, the results are written all the same, without a version.
-    """
+def run_stages(inputs: Inputs, options: Options, watcher: Watcher, started: float, run_task: RunTask) -> Trained:
+    """Until the last stage, the earlier results and the aliases stay as they were."""
 
     def stage(title: str, work: Callable[..., T], *arguments: Any) -> T:
         watcher.begin(title)
         return run_task(work.__name__.strip("_"), work, *arguments)
 
     name, out = inputs.study.name, options.results_folder(inputs.study)
-    with draft_folder(out) as draft:
+    with new_attempt(name, out) as attempt:
         result = stage("Searching", _search, inputs, options, watcher)
         model = Model.build(inputs.study, inputs.cohort, inputs.rules, result)
-        drift = stage("Comparing the external sites", _compare_sites, inputs, model, draft)
+        drift = stage("Comparing the external sites", _compare_sites, inputs, model, attempt.draft)
         findings = stage("Evaluating and explaining", _evaluate, inputs, options, result, model, drift)
         if getattr(inputs.study.data, "windows", ()):
             from hoofbeat.flows.windows import compare_windows
@@ -70,28 +66,14 @@ def run_stages(inputs: Inputs, options: Options, watcher: Watcher, started: floa
             findings = stage(
                 "Comparing the windows", compare_windows, findings, inputs, options, _resume_folder(inputs), watcher
             )
-        summary = findings.summary()
-
-        def report(version: int | None) -> None:
-            stage("Writing the report", _report, findings, draft, version)
-            summary["model"] = {"name": name, "version": version}
-            summary["seconds"] = {"search": result.seconds, "total": time.perf_counter() - started}
-
-        run = None
-        try:
-            with store_failures(), tracked(name, run_tags(inputs, options) | {"results": relative(out)}) as run:
-                version = stage("Registering the model", _register, run, inputs, options, result, model, summary)
-                report(version)
-                stage("Saving the results", _publish, run, summary, draft, out)
-        except StoreFailed as failure:
-            if not (run and run.is_kept):
-                report(None)
-                write_summary(summary, draft)
-                publish(draft, out)
-            kept = f"The results are in {relative(out)}, and the next run will reuse the search."
-            raise StoreFailed(f"{failure} {kept}") from None
+        saving = Saving(attempt, inputs, options.effort, result, model, findings, findings.summary(), started)
+        version = saving.save(stage, run_tags(inputs, options) | {"results": relative(out)})
     shutil.rmtree(_resume_folder(inputs), ignore_errors=True)
-    return Trained(summary, findings.tables, findings.figures, model, version, out / REPORT)
+    if (patients := attempt.draft.parent).name != PATIENTS:
+        watcher.notes(
+            [Note(f"{relative(out / PATIENTS)}/ is yours, so patients' results are in {relative(patients)}/.")]
+        )
+    return Trained(saving.summary, findings.tables, findings.figures, model, version, out / REPORT)
 
 
 def run_tags(inputs: Inputs, options: Options) -> dict[str, str]:
@@ -122,7 +104,7 @@ def _search(inputs: Inputs, options: Options, watcher: Watcher) -> SearchResult:
 
 
 def _load_later_stages(inputs: Inputs) -> None:
-    """This takes seconds. Before or after the search, the other cores would stand idle for them."""
+    """Loads MLflow and the report's libraries while the workers search, so that no core waits for them."""
     store.experiment_id(store.open_client(), inputs.study.name)
     for module in _NEEDED_LATER + _NEEDED_FOR_SITES * bool(inputs.study.external):
         import_module(module)
@@ -147,28 +129,3 @@ def _evaluate(
 
     with parallel_config(n_jobs=options.jobs or -1):
         return gather(inputs.study, inputs.cohort, result, model.risk, drift)
-
-
-def _register(
-    run: Run, inputs: Inputs, options: Options, result: SearchResult, model: Model, summary: dict[str, Any]
-) -> int:
-    run.log_settings(inputs.study, options.effort)
-    run.log_candidates(result.candidates, summary["candidates"])
-    record_training_patients(inputs.study, inputs.cohort, run.info.run_id)
-    return run.register(model)
-
-
-def _report(findings: "Findings", draft: Path, version: int | None) -> None:
-    from hoofbeat.report.writing import write_report
-
-    write_report(findings, draft, version, draft / PATIENTS)
-
-
-def _publish(run: Run, summary: dict[str, Any], draft: Path, out: Path) -> None:
-    mark_used(summary, draft, decisions.sites_used(run.name))
-    run.log_summary(summary)
-    run.log_files(draft)
-    with store.workspace_lock():  # so that, of two runs at once, one leaves both the results and the challenger
-        run.is_kept = True
-        publish(draft, out)
-        run.make_challenger()

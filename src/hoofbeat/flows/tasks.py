@@ -1,12 +1,12 @@
-"""Runs functions as Prefect tasks and flows without letting Prefect see a patient's data.
+"""Runs functions as Prefect tasks without letting Prefect see a patient's data.
 
-Prefect stores a flow's arguments and every exception's text, and walks through a task's arguments and result. So the
-data stays in closures, and an unforeseen exception, whose text may quote a row, is replaced by where it happened.
+Prefect stores every exception's text, and walks through a task's arguments and result. So the data stays in closures,
+and an unforeseen exception, whose text may quote a row, is replaced by its type and where it was raised.
 """
 
 import traceback
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from hoofbeat.errors import InputError
 from hoofbeat.registry.failures import StoreFailed, store_failures
@@ -14,13 +14,23 @@ from hoofbeat.registry.failures import StoreFailed, store_failures
 T = TypeVar("T")
 
 
-class StageFailed(RuntimeError):
-    """What Prefect records in place of `original`."""
+class RunTask(Protocol):
+    def __call__(self, name: str, work: Callable[..., T], /, *arguments: Any) -> T: ...
 
-    def __init__(self, original: Exception) -> None:
-        frames = "".join(traceback.format_tb(original.__traceback__))
-        super().__init__(f"{type(original).__name__}, whose text is withheld as it may hold patients' data:\n{frames}")
-        self.original = original
+
+class StageFailed(RuntimeError):
+    """What Prefect records in place of an unforeseen exception."""
+
+
+def safe_to_store(error: BaseException) -> BaseException:
+    """A new exception, with no link to a library's error that this one may have been raised from."""
+    if not isinstance(error, Exception):
+        return KeyboardInterrupt()
+    for kind in (InputError, StoreFailed, StageFailed):
+        if isinstance(error, kind):
+            return kind(*error.args)
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    return StageFailed(f"{type(error).__name__}, whose text is withheld as it may hold patients' data:\n{frames}")
 
 
 def scrubbed(work: Callable[[], T]) -> T:
@@ -28,12 +38,8 @@ def scrubbed(work: Callable[[], T]) -> T:
     try:
         with store_failures():
             return work()
-    except (StageFailed, StoreFailed) as error:
-        safe: Exception = error
-    except InputError as error:
-        safe = InputError(*error.args)  # without the library's error that it may have been raised from
     except Exception as error:  # noqa: BLE001  (it is raised again, in other words)
-        safe = StageFailed(error)
+        safe = safe_to_store(error)
     raise safe
 
 
@@ -48,21 +54,4 @@ def run_task(name: str, work: Callable[..., T], *arguments: Any) -> T:
         results.append(scrubbed(lambda: work(*arguments)))
 
     stage()
-    return results[0]
-
-
-def run_flow(name: str, study_name: str, work: Callable[[], T]) -> T:
-    """Runs `work` as a flow. The caller, who is the user, gets an unforeseen exception as it was."""
-    from prefect import flow
-
-    results = []
-
-    @flow(name=name, flow_run_name="{study}", persist_result=False, log_prints=False, retries=0)
-    def whole(study: str) -> None:
-        results.append(scrubbed(work))
-
-    try:
-        whole(study_name)
-    except StageFailed as failure:
-        raise failure.original from None
     return results[0]

@@ -1,49 +1,97 @@
-"""The `train` flow."""
+"""A whole training, as `hoofbeat.train` and the command `hoofbeat train` run it."""
 
 import time
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from hoofbeat.flows.options import Options
+from hoofbeat.flows.recovery import recover
 from hoofbeat.flows.server import Server
-from hoofbeat.flows.tasks import run_flow
+from hoofbeat.flows.signals import clean_exit_on_sigterm
 from hoofbeat.flows.watcher import Watcher
 from hoofbeat.gc_tuning import rare_collections
+from hoofbeat.study.loading import load_study
+from hoofbeat.study.recipe import Effort
+from hoofbeat.workspace import use_workspace
 
 if TYPE_CHECKING:
     from hoofbeat.flows.stages import Trained
-    from hoofbeat.study.recipe import Effort
 
 
-@rare_collections()
 def train(
-    study: str | Path,
-    effort: "Effort" = "standard",
+    study: str | Path | Mapping[str, Any],
+    effort: Effort = "standard",
     out: str | Path | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
-    watcher: Watcher | None = None,
+    workspace: str | Path | None = None,
 ) -> "Trained":
-    """Does what `hoofbeat train` does, with the working directory as the workspace.
+    """Check a study's data, search for a model, register it as the challenger, and write its report.
 
-    It checks the study's data, runs the nested search, registers the model as the challenger, and writes the report to
-    `out`, by default results/NAME. `jobs` limits the local workers, and `scheduler` is the address of a Dask cluster to
-    use in their place. Input that is refused raises `hoofbeat.InputError`, before any training.
+    Parameters
+    ----------
+    study : str, path or dict
+        A study file, or a dict of its keys. In a dict, an extract can be a pandas DataFrame and a learner can be a
+        scikit-learn classifier.
+    effort : {"quick", "standard", "thorough"}, default="standard"
+        How many trials each learner gets.
+    out : str or path, default=None
+        The folder for the report. By default, ``results/NAME`` in the workspace.
+    jobs : int, default=None
+        How many local workers search. By default, one for each core. Results do not depend on it.
+    scheduler : str, default=None
+        The address of a Dask cluster to search on, in place of local workers. It receives the patients' rows.
+    workspace : str or path, default=None
+        The folder that holds ``mlruns/``, ``expectations/`` and ``results/``. By default, the working directory.
+        Other relative paths, such as `study` and `out`, still start from the working directory.
+
+    Returns
+    -------
+    Trained
+        With the attributes ``summary``, ``tables``, ``figures``, ``model``, ``version`` and ``report``.
+
+    Raises
+    ------
+    InputError
+        If the study or its data is refused. Earlier results and models are then as they were.
+
+    Examples
+    --------
+    ::
+
+        import hoofbeat
+        from sklearn.datasets import load_breast_cancer
+        from sklearn.ensemble import ExtraTreesClassifier
+
+        table = load_breast_cancer(as_frame=True).frame
+        study = {
+            "name": "breast",
+            "extracts": [table],
+            "outcome": {"column": "target", "positive": [0]},
+            "learners": ["logistic", ExtraTreesClassifier(min_samples_leaf=5)],
+        }
+        trained = hoofbeat.train(study, effort="quick", workspace="breast-study")
+        trained.summary["cv"]["auc"]
+        trained.model.predict(table.head())
     """
-    started = time.perf_counter()
-    watcher = watcher or Watcher()
-    watcher.begin("Reading and checking the data")
-    from hoofbeat.flows.options import Options
-    from hoofbeat.study.loading import load_study
+    with use_workspace(workspace), clean_exit_on_sigterm(), rare_collections():
+        recover()
+        return run_training(study, Options(effort, out, jobs, scheduler), Watcher())
 
-    options, design = Options(effort, out, jobs, scheduler), load_study(Path(study))
-    # The server takes seconds to start, on a core of its own. The data is read meanwhile, and a refusal does not wait.
-    with Server() as server:
+
+def run_training(study_or_file: str | Path | Mapping[str, Any], options: Options, watcher: Watcher) -> "Trained":
+    started = time.perf_counter()
+    watcher.begin("Reading and checking the data")
+    study = load_study(study_or_file)
+    options.results_folder(study)  # refuses a wrong `out` before any work
+    with Server() as server:  # it starts in the background, so the slow imports come after it
         from hoofbeat.flows.inputs import read_inputs
 
-        inputs = read_inputs(design)
+        inputs = read_inputs(study)
         watcher.notes(inputs.cohort.notes)
-        watcher.begin("Starting Prefect")
         from hoofbeat.flows.stages import run_stages
+        from hoofbeat.flows.train_flow import train_flow
 
-        with server.connected():
-            return run_flow("train", design.name, lambda: run_stages(inputs, options, watcher, started))
+        with train_flow(server, study.name, watcher) as run_task:
+            return run_stages(inputs, options, watcher, started, run_task)

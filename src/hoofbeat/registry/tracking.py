@@ -9,11 +9,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from hoofbeat.errors import InputError
 from hoofbeat.methods.catalogue import IMPUTERS, LEARNERS, method_class
 from hoofbeat.registry import store
 from hoofbeat.registry.failures import StoreFailed, store_failures
 from hoofbeat.registry.keys import safe_key
+from hoofbeat.registry.versions import aliases, all_versions
 from hoofbeat.study.schema import Study
 from hoofbeat.workspace import PATIENTS
 
@@ -25,6 +28,8 @@ if TYPE_CHECKING:
 
 SEND_ROWS = "HOOFBEAT_SEND_PATIENT_ROWS"
 """The environment variable that lets a model which holds patients' rows go to a remote store."""
+ATTEMPT = "attempt"
+"""The tag by which the run of a killed training is found."""
 
 
 def check_destination(study: Study) -> None:
@@ -51,9 +56,6 @@ class Run:
     def __init__(self, client: "MlflowClient", name: str, tags: Mapping[str, str]) -> None:
         self.client, self.name, self.tags = client, name, dict(tags)
         self.info = client.create_run(store.experiment_id(client, name), tags=self.tags, run_name=name).info
-        self.version: int | None = None
-        self.is_kept = False
-        """Set once results or an alias may name the version, which must then outlast an interruption."""
 
     def log_candidates(self, candidates: "tuple[Candidate, ...]", figures: list[dict[str, Any]]) -> None:
         figures_of = {row["name"]: row for row in figures}
@@ -69,7 +71,7 @@ class Run:
             self._log(child, params, {} if candidate.failure else measures)
             self.client.set_terminated(child, "FAILED" if candidate.failure else "FINISHED")
         listed = {one.name: {"settings": one.settings, "features": one.features} for one in candidates}
-        self.client.log_text(self.info.run_id, json.dumps(listed, indent=1, default=str), "candidates.json")
+        self.client.log_text(self.info.run_id, json.dumps(listed, indent=1, default=_as_text), "candidates.json")
 
     def register(self, model: "Model") -> int:
         """Makes a version that no alias names yet."""
@@ -87,13 +89,12 @@ class Run:
                 raise
         tags = self.tags | {"holds_patient_rows": str(model.holds_rows).lower()}
         made = self.client.create_model_version(self.name, f"{self.info.artifact_uri}/model", self.info.run_id, tags)
-        self.version = int(made.version)
-        self.client.update_run(self.info.run_id, name=f"{self.name} v{self.version}")
-        return self.version
+        self.client.update_run(self.info.run_id, name=f"{self.name} v{made.version}")
+        return int(made.version)
 
     def log_settings(self, study: Study, effort: str) -> None:
         """The recipe alone: other keys of a study file can name patients, as `exclude` can."""
-        recipe = study.search.model_dump(mode="json", exclude={"spaces"})
+        recipe = study.search.model_dump(mode="json", exclude={"spaces"}, fallback=_as_text)
         self._log(self.info.run_id, {"effort": effort, "prevalence": study.prevalence} | _flat(recipe), {})
 
     def log_files(self, folder: Path) -> None:
@@ -107,9 +108,6 @@ class Run:
         sizes = {"rows": summary["rows"], "cases": summary["cases"], "inputs": len(summary["features"])}
         self._log(self.info.run_id, {}, summary["cv"] | sizes | {key: summary[key] for key in ("external", "seconds")})
 
-    def make_challenger(self) -> None:
-        self.client.set_registered_model_alias(self.name, "challenger", str(self.version))
-
     def _log(self, run_id: str, params: Mapping[str, Any], figures: Mapping[str, Any]) -> None:
         from mlflow.entities import Metric, Param
 
@@ -120,17 +118,37 @@ class Run:
 
 @contextmanager
 def tracked(name: str, tags: Mapping[str, str]) -> Iterator[Run]:
-    """A run that ends as finished, or else as failed and without its version, unless that is kept."""
+    """A run that ends as finished, or as failed if the block raises."""
     run = Run(store.open_client(), name, tags)
     try:
         yield run
     except BaseException:
         with suppress(StoreFailed), store_failures():  # the store may be what failed
-            if run.version and not run.is_kept:
-                run.client.delete_model_version(name, str(run.version))
-            run.client.set_terminated(run.info.run_id, "FINISHED" if run.is_kept else "FAILED")
+            run.client.set_terminated(run.info.run_id, "FAILED")
         raise
     run.client.set_terminated(run.info.run_id)
+
+
+def make_challenger(name: str, version: int) -> None:
+    if any(int(found.version) == version for found in all_versions(name)):  # a user may have deleted it since
+        store.open_client().set_registered_model_alias(name, "challenger", str(version))
+
+
+def discard_attempt(name: str, attempt: str) -> None:
+    """Deletes the version of a training that did not finish, and ends its runs. `attempt` is the value of its tag."""
+    client = store.open_client()
+    if (experiment := client.get_experiment_by_name(name)) is None:
+        return
+    for parent in client.search_runs([experiment.experiment_id], f"tags.{ATTEMPT} = '{attempt}'"):
+        run_id = parent.info.run_id
+        for found in all_versions(name):
+            if found.run_id == run_id and int(found.version) not in aliases(name).values():
+                client.delete_model_version(name, str(found.version))
+        unfinished = f"tags.mlflow.parentRunId = '{run_id}' and attributes.status = 'RUNNING'"
+        for run in [*client.search_runs([experiment.experiment_id], unfinished), parent]:
+            if run.info.status != "FAILED":
+                client.set_terminated(run.info.run_id, "KILLED")
+        client.update_run(run_id, name=name)
 
 
 def _flat(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -160,5 +178,16 @@ def as_metrics(figures: Mapping[str, Any]) -> dict[str, float]:
 def _short(value: Any) -> str:
     """MLflow would cut a long list in the middle of a name. The report and candidates.json have them whole."""
     if not isinstance(value, list | tuple):
-        return str(value)[:500]
-    return text if len(text := ", ".join(map(str, value))) <= 500 else f"{len(value)} names"
+        return _as_text(value)[:500]
+    return text if len(text := ", ".join(map(_as_text, value))) <= 500 else f"{len(value)} names"
+
+
+def _as_text(value: Any) -> str:
+    """An object is logged by its class alone, since an estimator or a table can hold patients' rows.
+
+    >>> _as_text(0.5), _as_text([None, "gini"]), _as_text(bytearray(b"a patient"))
+    ('0.5', '[None, gini]', 'bytearray')
+    """
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_as_text, value))}]"
+    return str(value) if value is None or np.isscalar(value) else type(value).__name__
