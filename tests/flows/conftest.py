@@ -1,11 +1,16 @@
+import os
+from pathlib import Path
+
 import pytest
 
 from hoofbeat.flows.server import Server
+from tests.flows.studies import add_prefect_database
 
 
 @pytest.fixture(scope="session")
 def shared_server():
     """The environment that names one real Prefect server, for the tests whose point is not the server itself."""
+    add_prefect_database(Path(os.environ["PREFECT_HOME"]))
     with Server() as server:
         yield {"PREFECT_API_URL": server.url, "PREFECT_API_AUTH_STRING": server.login}
 

@@ -2,18 +2,23 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 import psutil
 import yaml
+from filelock import FileLock
 from scipy.special import expit
 
 PATIENCE = 600
@@ -56,8 +61,26 @@ def files_in(folder):
     return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
+def add_prefect_database(home):
+    """Saves a new server the seconds of making its database. The empty one is kept until Prefect's version changes."""
+    empty = Path(__file__).parents[2] / ".pytest_cache" / f"prefect-{version('prefect')}.db"
+    with FileLock(empty.with_suffix(".lock")):
+        if not empty.exists():
+            with TemporaryDirectory(dir=empty.parent) as scratch:
+                upgrade = [sys.executable, "-m", "prefect", "server", "database", "upgrade", "--yes"]
+                subprocess.run(upgrade, env=os.environ | {"PREFECT_HOME": scratch}, check=True, capture_output=True)
+                with closing(sqlite3.connect(f"{scratch}/prefect.db")) as database:
+                    database.execute("VACUUM INTO ?", [f"{scratch}/whole.db"])
+                Path(scratch, "whole.db").replace(empty)
+    if not (home / "prefect.db").exists():
+        home.mkdir(exist_ok=True)
+        shutil.copy(empty, home / "prefect.db")
+
+
 def start(folder, *arguments, **environment):
     """The command in a process group of its own, as a terminal would run it, with Prefect's home in the folder."""
+    if environment.get("PREFECT_API_URL") == "":  # it will start a server of its own
+        add_prefect_database(folder / ".prefect")
     signal.signal(signal.SIGINT, signal.default_int_handler)  # tests run in the background would pass on "ignore"
     return subprocess.Popen(
         [*COMMAND, *map(str, arguments)],

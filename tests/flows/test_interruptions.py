@@ -17,6 +17,11 @@ NORTH = hospital("N", 200, 1)
 LONG = {"learners": ["logistic", "naive_bayes"], "trials": {"standard": 10}, "folds": 5, "inner_folds": 5}
 
 
+def latest_flow_state(workspace):
+    with closing(sqlite3.connect(workspace / ".prefect" / "prefect.db", timeout=60)) as database:
+        return database.execute("SELECT (SELECT state_type FROM flow_run ORDER BY created DESC)").fetchone()[0]
+
+
 def stopped(workspace, stop, status, **keys):
     """Stops a training once it has finished some work, and waits until nothing of it is left."""
     resume = workspace / "results" / "trial" / "patients" / "resume"
@@ -26,6 +31,7 @@ def stopped(workspace, stop, status, **keys):
     )
     try:
         wait_for(lambda: process.poll() is not None or any(resume.glob("*/*.pickle")), "finished work", pause=0.05)
+        wait_for(lambda: process.poll() is not None or latest_flow_state(workspace) == "RUNNING", "the flow run")
         assert len(running_in(workspace)) >= 4
     finally:
         stop(process.pid)
@@ -44,8 +50,7 @@ def test_a_signal_leaves_no_process_no_version_and_no_run_that_seems_alive(works
     _, printed = stopped(workspace, stop, status, **LONG, repeats=20)
     assert "Traceback" not in printed
     assert len(all_versions("trial")) == before
-    with closing(sqlite3.connect(workspace / ".prefect" / "prefect.db")) as database:
-        assert database.execute("SELECT state_type FROM flow_run ORDER BY created DESC").fetchone() == ("CRASHED",)
+    assert latest_flow_state(workspace) == "CRASHED"
 
 
 def test_after_kill_9_a_rerun_reuses_finished_work_unless_the_data_changed(workspace, monkeypatch):

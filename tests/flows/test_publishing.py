@@ -1,10 +1,17 @@
+import itertools
+import os
 import stat
 
 import pytest
 
 from hoofbeat.errors import InputError
-from hoofbeat.flows.publishing import draft_folder, publish
+from hoofbeat.flows.attempt import new_attempt, settle_abandoned_attempts
 from tests.flows.studies import files_in
+
+
+@pytest.fixture(autouse=True)
+def _workspace_elsewhere(tmp_path_factory, monkeypatch):
+    monkeypatch.chdir(tmp_path_factory.mktemp("workspace"))
 
 
 def write(folder, files):
@@ -14,9 +21,9 @@ def write(folder, files):
 
 
 def run(out, files):
-    with draft_folder(out) as draft:
-        write(draft, files)
-        publish(draft, out)
+    with new_attempt("trial", out) as attempt:
+        write(attempt.draft, files)
+        attempt.commit(None)
 
 
 def texts(out):
@@ -39,13 +46,53 @@ def test_a_users_file_with_a_results_name_is_kept_beside_it(tmp_path):
     assert texts(tmp_path) == kept | {"tables/cohort.csv": "2"}
 
 
+def test_a_users_file_with_a_folders_name_is_kept_beside_it(tmp_path):
+    write(tmp_path, {"figures": "mine"})
+    run(tmp_path, {"figures/roc.svg": "1"})
+    assert texts(tmp_path) == {"figures.kept-1": "mine", "figures/roc.svg": "1"}
+
+
+def test_stopped_at_any_step_it_never_mixes_two_runs_and_the_next_command_leaves_one_whole(tmp_path, monkeypatch):
+    shared = ["summary.json", "report.html", "tables/a.csv", "patients/risks.csv"]
+    old, new = dict.fromkeys([*shared, "old.svg"], "1"), dict.fromkeys([*shared, "new.svg"], "2")
+
+    def dying_after(steps, change):
+        def changed(*arguments, **keywords):
+            if next(steps) <= 0:
+                raise SystemExit
+            return change(*arguments, **keywords)
+
+        return changed
+
+    ends = []
+    for allowed in itertools.count():
+        out = tmp_path / str(allowed)
+        run(out, old)
+        with monkeypatch.context() as patch:
+            steps = itertools.count(allowed, -1)
+            for name in ("rename", "replace", "unlink"):
+                patch.setattr(os, name, dying_after(steps, getattr(os, name)))
+            try:
+                run(out, new)
+                break
+            except SystemExit:
+                pass
+        meanwhile = {name: text for name, text in texts(out).items() if ".draft" not in name}
+        assert len(set(meanwhile.values())) <= 1
+        assert "summary.json" not in meanwhile or meanwhile in (old, new)
+        settle_abandoned_attempts()
+        ends.append(texts(out))
+    assert ends == [old] * ends.count(old) + [new] * ends.count(new)
+    assert ends.count(old) > 1 < ends.count(new)
+
+
 def test_a_run_that_fails_changes_nothing(tmp_path):
     run(tmp_path, {"report.html": "1"})
     before = files_in(tmp_path)
 
     def fail_half_way():
-        with draft_folder(tmp_path) as draft:
-            write(draft, {"report.html": "2"})
+        with new_attempt("trial", tmp_path) as attempt:
+            write(attempt.draft, {"report.html": "2"})
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

@@ -12,8 +12,11 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 import hoofbeat
+from hoofbeat.flows.options import Options
+from hoofbeat.flows.training import run_training
 from hoofbeat.flows.watcher import Watcher
 from hoofbeat.registry import store
 from hoofbeat.registry.failures import StoreFailed
@@ -139,15 +142,13 @@ def test_a_failure_after_the_search_leaves_them_too(first, workspace, monkeypatc
 
 
 def test_a_run_that_is_stopped_as_it_ends_keeps_the_version_that_its_results_name(first, workspace, monkeypatch):
-    from hoofbeat.registry.tracking import Run
-
-    def stopped_after(run, make_challenger=Run.make_challenger):
-        make_challenger(run)
+    def fail(name, version):
         raise ConnectionError
 
-    monkeypatch.setattr(Run, "make_challenger", stopped_after)
-    with pytest.raises(ConnectionError):
+    with monkeypatch.context() as patch, pytest.raises(ConnectionError):  # noqa: PT012
+        patch.setattr("hoofbeat.registry.tracking.make_challenger", fail)
         hoofbeat.train(study(workspace, extracts=[{"path": "north.csv"}], external=[]), out="stopped")
+    run_here("models", "study.yaml")
     assert aliases("trial")["challenger"] == summary_in(workspace / "stopped")["model"]["version"]
     assert (workspace / "stopped" / "patients" / ".gitignore").read_text() == "*\n"
 
@@ -156,6 +157,15 @@ def test_refused_data_leaves_no_expectations_for_the_right_data_to_break(workspa
     with pytest.raises(hoofbeat.InputError, match="folds"):
         hoofbeat.train(study(workspace, name="fresh", folds=150))
     assert not (workspace / "expectations" / "fresh.json").exists()
+
+
+def test_a_dict_with_a_data_frame_trains_in_a_named_workspace(first, workspace, tmp_path):
+    keys = yaml.safe_load(study(workspace, external=[]).read_text())
+    before = files_in(workspace)
+    trained = hoofbeat.train(keys | {"extracts": [sites()["north"]]}, jobs=1, workspace=tmp_path / "other")
+    assert (trained.version, trained.report) == (1, tmp_path / "other" / "results" / "trial" / "report.html")
+    assert trained.summary["cv"]["auc"] == first.summary["cv"]["auc"]
+    assert files_in(workspace) == before
 
 
 def test_a_notebook_can_train_beside_its_event_loop(first, workspace):
@@ -228,10 +238,10 @@ def test_if_mlflow_dies_there_is_one_message_and_the_results_are_kept(first, wor
                 os.killpg(mlflow_server.pid, signal.SIGKILL)
 
     alone = study(workspace, extracts=[{"path": "north.csv"}], external=[])
-    for watcher in (Killer(), None):  # as the results are logged, and then before anything is registered
+    for watcher in (Killer(), Watcher()):  # as the results are logged, and then before anything is registered
         shutil.rmtree(workspace / "kept", ignore_errors=True)
         with pytest.raises(StoreFailed, match=r"MLFLOW_TRACKING_URI.*The results are in kept") as raised:
-            hoofbeat.train(alone, out="kept", watcher=watcher)
+            run_training(alone, Options(out="kept"), watcher)
         assert "secret" not in str(raised.value)
         kept = summary_in(workspace / "kept")
         assert (kept["model"]["version"], kept["cv"]["auc"]) == (None, first.summary["cv"]["auc"])

@@ -14,7 +14,8 @@ import pytest
 
 import hoofbeat
 from hoofbeat.flows.server import Server
-from hoofbeat.flows.tasks import run_flow, run_task
+from hoofbeat.flows.train_flow import train_flow
+from hoofbeat.flows.watcher import Watcher
 from hoofbeat.registry.versions import aliases, all_versions
 from tests.flows.studies import files_in, finish, hospital, run_here, running_in, start, summary_in, write_study
 
@@ -55,8 +56,10 @@ def test_no_planted_mark_is_found_outside_the_patients_folder(printed, workspace
     run_here("monitor", "study.yaml", "north.csv")
     monkeypatch.delenv("PREFECT_API_URL")
     monkeypatch.delenv("PREFECT_HOME")
-    with Server() as server, server.connected(), pytest.raises(ValueError, match=ID):
-        run_flow("train", "trial", lambda: run_task("stage", float, f"{ID}N1"))
+    with Server() as server, pytest.raises(ValueError, match=ID), train_flow(server, "trial", Watcher()) as run_task:
+        run_task("stage", float, f"{ID}N1")
+    with closing(sqlite3.connect(workspace / ".prefect" / "prefect.db")) as database:
+        assert database.execute("SELECT state_type FROM task_run WHERE name = 'stage'").fetchall() == [("FAILED",)]
 
     found = {name: data for name, data in files_in(workspace).items() if len(name.parts) > 1}
     private = {name: found.pop(name) for name in list(found) if "patients" in name.parts}
@@ -86,14 +89,15 @@ def test_ui_shows_both_histories_and_leaves_no_process(printed, workspace):
     try:
         lines = iter(process.stdout.readline, "")
         places = dict(next(line for line in lines if line.strip()).split()[:2] for _ in range(3))
-        with httpx.Client(timeout=120, follow_redirects=True, headers={"Accept": "text/html"}) as client:
+        login = tuple(places["Login"].split(":"))
+        with httpx.Client(timeout=120, follow_redirects=True, headers={"Accept": "text/html"}, auth=login) as client:
             assert all("<html" in client.get(places[name]).text for name in ("MLflow", "Prefect"))
             model = client.get(f"{places['MLflow']}/api/2.0/mlflow/registered-models/get?name=trial").json()
             run_id = model["registered_model"]["latest_versions"][0]["run_id"]
             assert client.get(f"{places['MLflow']}/get-artifact?path=summary.json&run_uuid={run_id}").json()["rows"]
             runs = f"{places['Prefect']}/api/flow_runs/count"
-            assert client.post(runs, json={}).status_code == 401
-            assert client.post(runs, json={}, auth=tuple(places["Login"].split(":"))).json() >= 2
+            assert httpx.post(runs, json={}).status_code == 401
+            assert client.post(runs, json={}).json() >= 2
     finally:
         os.killpg(process.pid, signal.SIGINT)
     finish(process, 130)
