@@ -10,7 +10,7 @@ import pytest
 
 import hoofbeat
 from hoofbeat.registry.versions import all_versions
-from hoofbeat.search.workers.checkpoints import Store
+from hoofbeat.search.workers.checkpoints import Checkpoints
 from tests.flows.studies import finish, hospital, running_in, start, wait_for, without_run, write_study
 
 NORTH = hospital("N", 200, 1)
@@ -56,8 +56,8 @@ def test_a_signal_leaves_no_process_no_version_and_no_run_that_seems_alive(works
 def test_after_kill_9_a_rerun_reuses_finished_work_unless_the_data_changed(workspace, monkeypatch):
     resume, _ = stopped(workspace, lambda pid: os.kill(pid, signal.SIGKILL), -signal.SIGKILL, **LONG)
     shutil.copytree(resume, workspace / "left")
-    reused, get = [], Store.get
-    monkeypatch.setattr(Store, "get", lambda self, name: reused.append(found := get(self, name)) or found)
+    reused, get = [], Checkpoints.get
+    monkeypatch.setattr(Checkpoints, "get", lambda self, name: reused.append(found := get(self, name)) or found)
 
     def train():
         reused.clear()

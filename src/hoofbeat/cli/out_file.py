@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from hoofbeat.errors import InputError
 from hoofbeat.flows.destinations import check_new_file
-from hoofbeat.study.records import RecordsDesign
 from hoofbeat.workspace import workspace_folder
 
 if TYPE_CHECKING:
@@ -19,9 +18,12 @@ _LONGEST_HEADER = 10_000
 
 def check_out_file(out: Path, study: "Study", *other_inputs: Path | None) -> None:
     """A slip in --out must lose nothing. The only file that it may replace is an earlier table of this kind."""
+    from hoofbeat.data.source import source_of
+
     if out.exists() and not out.is_file() and not out.is_dir():  # a pipe or a terminal
         return
-    if out.exists() and any(path and path.exists() and out.samefile(path) for path in (*other_inputs, *_files(study))):
+    inputs = [*other_inputs, *source_of(study).files()] if out.exists() else []
+    if any(path and path.exists() and out.samefile(path) for path in inputs):
         raise InputError(f"--out {out} is one of the inputs, and would be overwritten. Name another file.")
     check_new_file(out, study.name)
     if out.is_dir():
@@ -43,7 +45,7 @@ def _is_earlier_table(file: Path) -> bool:
     with file.open(encoding="utf-8", errors="replace") as text:
         header = text.readline(_LONGEST_HEADER).rstrip("\n").split(",")
     if {"risk", "model_version"} <= set(header):
-        return header[-1] == "model_version"  # else the user has added columns
+        return header[-1] in ("model_version", "risk_of")  # else the user has added columns
     # An extract may well begin with the same names as the table of `check`, which only its owner can read.
     return header[:3] == ["patient", "site", "outcome"] and stat.S_IMODE(file.stat().st_mode) & 0o077 == 0
 
@@ -54,17 +56,8 @@ def _studies_that_read(file: Path, folders: list[Path]) -> Iterator[Path]:
 
     for study_file in {found for folder in folders for found in folder.glob("*.y*ml")}:
         with suppress(OSError, yaml.YAMLError):
-            values = [
-                token.value for token in yaml.scan(study_file.read_bytes()) if isinstance(token, yaml.ScalarToken)
-            ]
+            tokens = yaml.scan(study_file.read_bytes())
+            values = [token.value for token in tokens if isinstance(token, yaml.ScalarToken)]
             named = [study_file.parent / value for value in values if value.endswith(file.name)]
-            if "name" in values and "outcome" in values and any(one.exists() and one.samefile(file) for one in named):
+            if "path" in values and any(one.exists() and one.samefile(file) for one in named):
                 yield study_file
-
-
-def _files(study: "Study") -> list[Path]:
-    if not isinstance(study.data, RecordsDesign):
-        return [extract.path for extract in study.data.extracts]
-    from hoofbeat.data.records.formats.inputs import record_files
-
-    return record_files(study)

@@ -65,8 +65,7 @@ def _row(label: str, figures: dict[str, Any]) -> list[str]:
     drifted = figures.get("drifted")
     return [
         label,
-        f"{figures['rows']:,}",
-        figure(figures.get("cases"), ",d"),
+        *("hidden" if figures.get(key) is None else f"{figures[key]:,}" for key in ("rows", "cases")),
         figure(figures["auc"], ".3f", figures.get("auc_ci")),
         figure(figures["brier"], ".3f"),
         figure(figures["calibration_slope"], ".2f"),

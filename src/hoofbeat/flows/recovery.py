@@ -23,7 +23,7 @@ def recover() -> None:
 
 @contextmanager
 def journalled_flow_run(server: Server, key: str) -> Iterator[None]:
-    """Has `recover` end a flow run whose process is stopped inside the block. `key` is its ID, or its parameter `key`."""
+    """If the process dies in the block, `recover` ends the flow run whose ID, or parameter `key`, is `key`."""
     with journal.new_entry(_KIND, server=server.identity, key=key) as entry:
         try:
             yield

@@ -11,9 +11,12 @@ from hoofbeat.flows.attempt import Attempt
 from hoofbeat.flows.inputs import Inputs
 from hoofbeat.flows.publishing import mark_used, write_summary
 from hoofbeat.flows.tasks import RunTask
+from hoofbeat.flows.watcher import Watcher
 from hoofbeat.model.finished import Model
 from hoofbeat.registry import decisions
 from hoofbeat.registry.failures import StoreFailed, store_failures
+from hoofbeat.registry.keys import safe_key
+from hoofbeat.registry.pyfunc import held_rows_notes
 from hoofbeat.registry.tracking import ATTEMPT, Run, tracked
 from hoofbeat.registry.trained_on import record_training_patients
 from hoofbeat.search.results import SearchResult
@@ -32,6 +35,7 @@ class Saving:
     model: Model
     findings: "Findings"
     summary: dict[str, Any]
+    watcher: Watcher
     started: float
 
     def save(self, stage: RunTask, tags: Mapping[str, str]) -> int:
@@ -57,14 +61,32 @@ class Saving:
         run.log_settings(self.inputs.study, self.effort)
         run.log_candidates(self.result.candidates, self.summary["candidates"])
         record_training_patients(self.inputs.study, self.inputs.cohort, run.info.run_id)
-        return run.register(self.model)
+        version = run.register(self.model)
+        self.watcher.notes(held_rows_notes(self.model, f"{run.info.artifact_uri}/model"))
+        return version
 
     def _report(self, version: int | None) -> None:
         from hoofbeat.report.writing import write_report
 
         write_report(self.findings, self.attempt.draft, version, self.attempt.draft / PATIENTS)
+        self._write_drift_pages()
         self.summary["model"] = {"name": self.inputs.study.name, "version": version}
         self.summary["seconds"] = {"search": self.result.seconds, "total": time.perf_counter() - self.started}
+
+    def _write_drift_pages(self) -> None:
+        from hoofbeat.report.drift import write_drift_page
+
+        analysis = self.findings.analysis
+        for site in analysis.external:
+            write_drift_page(
+                analysis.drift[site.name],
+                self.attempt.draft / "drift" / f"{safe_key(site.name)}.html",
+                f"Site {site.name}",
+                self.inputs.cohort.take(site.rows),
+                scored=site.on_sample_scale,
+                measures=site.measures,
+                is_rescaled=site.corrected,
+            )
 
     def _log_results(self, run: Run) -> None:
         mark_used(self.summary, self.attempt.draft, decisions.sites_used(run.name))

@@ -22,7 +22,6 @@ from hoofbeat.flows.watcher import Watcher
 from hoofbeat.model.finished import Model
 from hoofbeat.registry import store
 from hoofbeat.registry.fingerprints import data_fingerprint, settings_fingerprint
-from hoofbeat.registry.keys import safe_key
 from hoofbeat.search.results import SearchResult
 from hoofbeat.workspace import PATIENTS, patients_folder, relative
 
@@ -32,7 +31,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _NEEDED_LATER = ("mlflow.pyfunc", "hoofbeat.report.writing")
-_NEEDED_FOR_SITES = ("evidently.legacy.report", "evidently.legacy.metrics")
+_NEEDED_FOR_SITES = ("hoofbeat.report.evidently_charts",)
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ def run_stages(inputs: Inputs, options: Options, watcher: Watcher, started: floa
     with new_attempt(name, out) as attempt:
         result = stage("Searching", _search, inputs, options, watcher)
         model = Model.build(inputs.study, inputs.cohort, inputs.rules, result)
-        drift = stage("Comparing the external sites", _compare_sites, inputs, model, attempt.draft)
+        drift = stage("Comparing the external sites", _compare_sites, inputs, model)
         findings = stage("Evaluating and explaining", _evaluate, inputs, options, result, model, drift)
         if getattr(inputs.study.data, "windows", ()):
             from hoofbeat.flows.windows import compare_windows
@@ -66,13 +65,12 @@ def run_stages(inputs: Inputs, options: Options, watcher: Watcher, started: floa
             findings = stage(
                 "Comparing the windows", compare_windows, findings, inputs, options, _resume_folder(inputs), watcher
             )
-        saving = Saving(attempt, inputs, options.effort, result, model, findings, findings.summary(), started)
+        saving = Saving(attempt, inputs, options.effort, result, model, findings, findings.summary(), watcher, started)
         version = saving.save(stage, run_tags(inputs, options) | {"results": relative(out)})
     shutil.rmtree(_resume_folder(inputs), ignore_errors=True)
     if (patients := attempt.draft.parent).name != PATIENTS:
-        watcher.notes(
-            [Note(f"{relative(out / PATIENTS)}/ is yours, so patients' results are in {relative(patients)}/.")]
-        )
+        place = f"{relative(out / PATIENTS)}/ is your own, so single patients' results are in {relative(patients)}/."
+        watcher.notes([Note(place)])
     return Trained(saving.summary, findings.tables, findings.figures, model, version, out / REPORT)
 
 
@@ -110,16 +108,11 @@ def _load_later_stages(inputs: Inputs) -> None:
         import_module(module)
 
 
-def _compare_sites(inputs: Inputs, model: Model, draft: Path) -> "dict[str, Drift]":
-    from hoofbeat.report.drift import write_drift_page
-
+def _compare_sites(inputs: Inputs, model: Model) -> "dict[str, Drift]":
     external = inputs.cohort.take(inputs.cohort.positions("external"))
-    drift = {}
-    for site in external.rows["site"].unique():
-        part = external.take(np.flatnonzero(external.rows["site"] == site))
-        drift[site] = model.drift(part.features, part.clusters())
-        write_drift_page(drift[site], draft / "drift" / f"{safe_key(site)}.html", title=f"Site {site}")
-    return drift
+    sites = external.rows["site"]
+    parts = {site: external.take(np.flatnonzero(sites == site)) for site in sites.unique()}
+    return {site: model.drift(part.features, part.clusters()) for site, part in parts.items()}
 
 
 def _evaluate(

@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from hoofbeat.methods.catalogue import IMPUTERS, LEARNERS, method_class
 from hoofbeat.registry import store
 from hoofbeat.registry.failures import StoreFailed, store_failures
 from hoofbeat.registry.keys import safe_key
-from hoofbeat.registry.versions import aliases, all_versions
+from hoofbeat.registry.versions import aliases, all_versions, listing
 from hoofbeat.study.schema import Study
 from hoofbeat.workspace import PATIENTS
 
@@ -36,8 +35,7 @@ def check_destination(study: Study) -> None:
     """Refuses to train a model that could not be registered."""
     if store.is_remote() and os.environ.get(SEND_ROWS, "").lower() not in ("1", "true", "yes"):
         _refuse_held_rows(study)
-    if store.named_uri():
-        store.open_client()
+    store.check_store(study.name)
 
 
 def _refuse_held_rows(study: Study) -> None:
@@ -77,18 +75,16 @@ class Run:
         """Makes a version that no alias names yet."""
         from mlflow.exceptions import MlflowException
 
-        from hoofbeat.registry.pyfunc import save_pyfunc
+        from hoofbeat.registry.pyfunc import log_model
 
-        with TemporaryDirectory() as scratch:
-            save_pyfunc(model, Path(scratch) / "model")
-            self.client.log_artifacts(self.info.run_id, str(Path(scratch) / "model"), "model")
+        source = log_model(self.client, self.info, model)
         try:
             self.client.create_registered_model(self.name)
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":
                 raise
         tags = self.tags | {"holds_patient_rows": str(model.holds_rows).lower()}
-        made = self.client.create_model_version(self.name, f"{self.info.artifact_uri}/model", self.info.run_id, tags)
+        made = self.client.create_model_version(self.name, source, self.info.run_id, tags)
         self.client.update_run(self.info.run_id, name=f"{self.name} v{made.version}")
         return int(made.version)
 
@@ -132,6 +128,7 @@ def tracked(name: str, tags: Mapping[str, str]) -> Iterator[Run]:
 def make_challenger(name: str, version: int) -> None:
     if any(int(found.version) == version for found in all_versions(name)):  # a user may have deleted it since
         store.open_client().set_registered_model_alias(name, "challenger", str(version))
+        listing(name)  # saves the registry's new state, so that `predict` need not load MLflow
 
 
 def discard_attempt(name: str, attempt: str) -> None:
