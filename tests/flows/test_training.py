@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import hoofbeat
 from hoofbeat.flows.options import Options
@@ -22,6 +23,7 @@ from hoofbeat.registry import store
 from hoofbeat.registry.failures import StoreFailed
 from hoofbeat.registry.keys import safe_key
 from hoofbeat.registry.versions import aliases, all_versions, run_of
+from hoofbeat.workspace import use_workspace
 from tests.flows.studies import (
     PATIENCE,
     files_in,
@@ -159,13 +161,18 @@ def test_refused_data_leaves_no_expectations_for_the_right_data_to_break(workspa
     assert not (workspace / "expectations" / "fresh.json").exists()
 
 
-def test_a_dict_with_a_data_frame_trains_in_a_named_workspace(first, workspace, tmp_path):
+def test_a_dict_with_a_data_frame_and_an_estimator_trains_in_a_named_workspace(first, workspace, tmp_path):
     keys = yaml.safe_load(study(workspace, external=[]).read_text())
     before = files_in(workspace)
-    trained = hoofbeat.train(keys | {"extracts": [sites()["north"]]}, jobs=1, workspace=tmp_path / "other")
+    keys |= {"extracts": [sites()["north"]], "learners": ["logistic", LinearDiscriminantAnalysis(solver="lsqr")]}
+    trained = hoofbeat.train(keys, jobs=1, workspace=tmp_path / "other")
     assert (trained.version, trained.report) == (1, tmp_path / "other" / "results" / "trial" / "report.html")
-    assert trained.summary["cv"]["auc"] == first.summary["cv"]["auc"]
+    assert trained.summary["cv"]["auc"] == pytest.approx(first.summary["cv"]["auc"], abs=0.05)
     assert files_in(workspace) == before
+    with use_workspace(tmp_path / "other"):
+        params = children(1)[0].data.params
+    assert "LinearDiscriminantAnalysis" in params["classifiers"]
+    assert not [value for value in params.values() if "strong" in value or "(solver" in value]
 
 
 def test_a_notebook_can_train_beside_its_event_loop(first, workspace):

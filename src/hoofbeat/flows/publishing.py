@@ -105,7 +105,7 @@ def read_summary(folder: Path) -> dict:
 
 def mark_used(summary: dict, folder: Path, sites: Collection[str]) -> None:
     """Writes the summary, and says in it and in the report which external sites were used to choose a version."""
-    from hoofbeat.report.marks import mark_sites_used
+    from hoofbeat.report.used_sites import mark_sites_used
 
     for site, figures in summary["external"].items():
         figures["used_for_promotion"] = figures.get("used_for_promotion", False) or site in sites

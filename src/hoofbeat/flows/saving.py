@@ -76,10 +76,10 @@ class Saving:
     def _write_drift_pages(self) -> None:
         from hoofbeat.report.drift import write_drift_page
 
-        analysis = self.findings.analysis
-        for site in analysis.external:
+        validation = self.findings.results.validation
+        for site in validation.shown_sites:
             write_drift_page(
-                analysis.drift[site.name],
+                validation.drift[site.name],
                 self.attempt.draft / "drift" / f"{safe_key(site.name)}.html",
                 f"Site {site.name}",
                 self.inputs.cohort.take(site.rows),

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hoofbeat.errors import InputError
-from hoofbeat.methods.catalogue import IMPUTERS, LEARNERS, method_class
+from hoofbeat.methods.catalogue import IMPUTERS, method_class
 from hoofbeat.registry import store
 from hoofbeat.registry.failures import StoreFailed, store_failures
 from hoofbeat.registry.keys import safe_key
@@ -39,9 +39,10 @@ def check_destination(study: Study) -> None:
 
 
 def _refuse_held_rows(study: Study) -> None:
-    methods = {f"the learner {name}": LEARNERS[name] for name in study.search.learners}
-    methods[f"`impute: {study.search.impute}`"] = IMPUTERS[study.search.impute]
-    if holding := [label for label, entry in methods.items() if getattr(method_class(entry), "holds_rows", False)]:
+    search = study.search
+    methods: dict[str, object] = {f"the learner {name}": search.learner(name) for name in search.learners}
+    methods[f"`impute: {search.impute}`"] = method_class(IMPUTERS[search.impute])
+    if holding := [label for label, method in methods.items() if getattr(method, "holds_rows", False)]:
         raise InputError(
             f"With {' and '.join(holding)}, the model would hold patients' rows, and MLFLOW_TRACKING_URI names a remote"
             f" store. Choose other methods, or set {SEND_ROWS}=1 if that store may hold patient data."
@@ -185,6 +186,8 @@ def _as_text(value: Any) -> str:
     >>> _as_text(0.5), _as_text([None, "gini"]), _as_text(bytearray(b"a patient"))
     ('0.5', '[None, gini]', 'bytearray')
     """
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key}: {_as_text(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_as_text, value))}]"
     return str(value) if value is None or np.isscalar(value) else type(value).__name__
