@@ -43,6 +43,3 @@ class Checkpoints:
 
 def _file_name(task: str) -> str:
     return f"{sha256(task.encode()).hexdigest()[:24]}.pickle"
-
-
-Store = Checkpoints
