@@ -14,7 +14,7 @@ def test_a_site_with_its_own_codes_stops_the_run(tmp_path, name, ours, theirs):
 
 def test_sites_may_have_their_own_wards_and_scanners(tmp_path):
     sites = {"a": table(ward=["east", "west"], scanner="pq"), "b": table(seed=1, ward=[4, 5], scanner="rs")}
-    notes = cohort_of(tmp_path, c=table(seed=2, ward=["east"], scanner="t"), **sites).notes
+    notes = cohort_of(tmp_path, **sites, c=table(seed=2, ward=["east"], scanner="t")).notes
     assert {(note.site, note.variable) for note in notes if "shares no" in note.text} == {
         ("b", "ward"),
         ("b", "scanner"),
