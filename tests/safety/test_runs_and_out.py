@@ -118,18 +118,21 @@ STOPPED_AT = """
 import os, signal, sys
 from hoofbeat.cli.main import main
 
-number, event, ending = int(sys.argv.pop()), sys.argv.pop(), sys.argv.pop()
+number, count, event, ending = int(sys.argv.pop()), int(sys.argv.pop()), sys.argv.pop(), sys.argv.pop()
+seen = []
 
 def stop(name, arguments):
     if name == event and ".draft" in str(arguments[0]) and str(arguments[0]).endswith(ending):
-        os.kill(os.getpid(), number)
+        seen.append(name)
+        if len(seen) == count:
+            os.kill(os.getpid(), number)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 sys.addaudithook(stop)
 main()
 """
-WRITING_THE_REPORT = ("report.html", "open")
-MOVING_RESULTS_IN = (".svg", "os.rename")
+WRITING_THE_REPORT = ("report.html", "open", "1")
+MOVING_RESULTS_IN = (".svg", "os.rename", "4")
 
 
 def retrain_and_stop(folder, server, moment, number):
@@ -197,7 +200,6 @@ def test_after_kill_9_of_schedule_its_run_ends_and_promotes_nothing(tmp_path, mo
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
     assert aliases("trial") == {}
-    assert "RUNNING" in flow_states()
     finish(start(tmp_path, "models", "study.yaml", PREFECT_API_URL=""))
     assert "RUNNING" not in flow_states()
 

@@ -43,7 +43,7 @@ def _options(
     """Diagnostic risk models from hospitals' extracts, validated at the next hospital.
 
     The working directory is the workspace: mlruns/, expectations/ and results/ appear there. Exit status: 0 done,
-    2 input refused, 3 the gate said no or drift was found.
+    2 input refused, 3 the gate said no, or monitoring found drift or failed performance.
     """
     recover()
 

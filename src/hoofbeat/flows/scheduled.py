@@ -55,8 +55,9 @@ def monitor(study: str, file: str, site: str | None = None) -> State:
     from hoofbeat.flows import monitoring
 
     with _scheduled_run():
-        drifted = run_task("monitor", monitoring.monitor, Path(study), Path(file), site).drifted
-    return _ended("Drifted", f"Drift in {', '.join(drifted)}.") if drifted else _ended("Completed", "No drift.")
+        found = run_task("monitor", monitoring.monitor, Path(study), Path(file), site)
+    problems = found.failed + ([f"Drift in {', '.join(found.drifted)}."] if found.drifted else [])
+    return _ended("Drifted", " ".join(problems)) if problems else _ended("Completed", "No drift.")
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
+from importlib import import_module
 from queue import SimpleQueue
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -24,6 +25,8 @@ from hoofbeat.flows.watcher import Watcher
 from hoofbeat.registry.failures import store_failures
 
 T = TypeVar("T")
+# Prefect loads these during its first flow. MLflow shares parts of them, and two threads must not load one at once.
+_LOADED_FIRST = ("fastapi", "prefect.flow_engine", "prefect.task_engine")
 
 
 @contextmanager
@@ -32,6 +35,8 @@ def train_flow(server: Server, study_name: str, watcher: Watcher) -> Iterator[Ru
     if server.named_url:
         with server.connected():  # refuses a server that is down, before any training
             pass
+    for module in _LOADED_FIRST:
+        import_module(module)
     stages: SimpleQueue[tuple[str, Future[None]] | None] = SimpleQueue()
     ended: Future[None] = Future()
     recorded = threading.Event()
