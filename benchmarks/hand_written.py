@@ -20,40 +20,26 @@ from sklearn.ensemble import AdaBoostClassifier, RandomForestRegressor
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import IterativeImputer, KNNImputer, SimpleImputer
-from sklearn.kernel_approximation import Nystroem
-from sklearn.linear_model import RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import minmax_scale, scale
-from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 from timing import EXAMPLES
 
 from hoofbeat.methods.catalogue import IMPUTERS, method_class
 from hoofbeat.methods.learners.base import Sample
-from hoofbeat.methods.learners.svm import LANDMARKS, MOST_EXACT_ROWS
 from hoofbeat.methods.preparation.resampling import interpolate, smaller_class
 from hoofbeat.search.tuning.choices import learner_choice
 from hoofbeat.study.recipe import Recipe
 
-
-def their_svm(ours, x):
-    gamma = ours.gamma or ours.gamma_factor / x.var(axis=0).sum()
-    if len(x) <= MOST_EXACT_ROWS:
-        return SVC(C=ours.C, kernel=ours.kernel, gamma=gamma, max_iter=200_000)
-    return make_pipeline(Nystroem(gamma=gamma, n_components=LANDMARKS), RidgeClassifier(1 / ours.C))
-
-
 LEARNERS = {
-    "adaboost": lambda ours, x: AdaBoostClassifier(**ours.get_params()),
-    "mlp": lambda ours, x: MLPClassifier(
+    "adaboost": lambda ours: AdaBoostClassifier(**ours.get_params()),
+    "mlp": lambda ours: MLPClassifier(
         ours.hidden_layer_sizes, alpha=ours.alpha, learning_rate_init=ours.learning_rate_init, max_iter=ours.max_iter
     ),
-    "naive_bayes": lambda ours, x: GaussianNB(**ours.get_params()),
-    "knn": lambda ours, x: KNeighborsClassifier(ours.n_neighbors, weights=ours.weights, p=ours.p, algorithm="brute"),
-    "svm": their_svm,
+    "naive_bayes": lambda ours: GaussianNB(**ours.get_params()),
+    "knn": lambda ours: KNeighborsClassifier(ours.n_neighbors, weights=ours.weights, p=ours.p, algorithm="brute"),
 }
 THEIR_IMPUTERS = {
     "median": lambda rows: SimpleImputer(strategy="median"),
@@ -92,8 +78,8 @@ def race_learner(name, recipe, x, y, held, trials):
 
     def theirs():
         for learner in learners:
-            fitted = LEARNERS[name](learner, more_x).fit(more_x.astype(precision, copy=False), sample.y)
-            (fitted.decision_function if name == "svm" else fitted.predict_proba)(scored)
+            fitted = LEARNERS[name](learner).fit(more_x.astype(precision, copy=False), sample.y)
+            fitted.predict_proba(scored)
 
     return cpu_seconds(lambda: [learner.score_rows(sample, scored) for learner in learners]), cpu_seconds(theirs)
 
@@ -131,7 +117,7 @@ def races(folder):
     yield "impute: median", "default", x.shape, race_imputer("median", x, held, 3)
     yield "impute: forest", "smfif", x.shape, race_imputer("forest", x, held, 1)
     panel = SelectKBest(k=16).fit_transform(SimpleImputer().fit_transform(x), y)
-    for name in ("naive_bayes", "knn", "svm"):
+    for name in ("naive_bayes", "knn"):
         yield name, "smfif", panel.shape, race_learner(name, Recipe(recipe="smfif"), panel, y, held, 3)
 
     for rows in (400, 1530):

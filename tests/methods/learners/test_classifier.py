@@ -38,7 +38,6 @@ X, Y = make_classification(
 TRAIN, TEST = slice(150), slice(150, None)
 KEEP_NO_ROWS = [
     RandomForestClassifier(8),
-    HistGradientBoostingClassifier(max_iter=8),
     GradientBoostingClassifier(n_estimators=8),
     RidgeClassifier(),  # it has only decision_function
     SGDClassifier(),
@@ -51,6 +50,7 @@ KEEP_NO_ROWS = [
     make_resampling_pipeline(SMOTE(), LogisticRegression()),
 ]
 KEEP_ROWS = [
+    HistGradientBoostingClassifier(max_iter=8),
     KNeighborsClassifier(),
     SVC(),
     GaussianProcessClassifier(optimizer=None),

@@ -26,7 +26,8 @@ _KEEP_NO_ROWS = (
     "sklearn.decomposition._pca.",
     "sklearn.discriminant_analysis.",
     "sklearn.dummy.",
-    "sklearn.ensemble.",
+    # Not histogram boosting, whose bins' edges give away every value of a column that has few.
+    *(f"sklearn.ensemble._{kind}." for kind in ("bagging", "forest", "gb", "stacking", "voting", "weight_boosting")),
     "sklearn.feature_selection.",
     "sklearn.impute._base.",
     "sklearn.linear_model.",

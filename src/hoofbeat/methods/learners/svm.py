@@ -3,12 +3,13 @@
 from typing import Any, ClassVar, Literal
 
 import numpy as np
+from sklearn import config_context
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import RidgeClassifier
-from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.metrics.pairwise import euclidean_distances, linear_kernel, pairwise_kernels
 from sklearn.svm import SVC
 
-from hoofbeat.methods.learners.base import Learner, Sample, dense, fit_quietly
+from hoofbeat.methods.learners.base import Learner, Sample, fit_quietly
 from hoofbeat.methods.selectors.columns import deviations
 from hoofbeat.methods.space import Positive, Range, Seed, Space
 
@@ -49,9 +50,9 @@ class SVM(Learner):
         variance = sample.once("variance", lambda: float((deviations(sample.x) ** 2).sum()) or 1.0)
         self.gamma_ = self.gamma or self.gamma_factor / variance
         if len(sample.y) <= MOST_EXACT_ROWS:
-            machine = SVC(C=self.C, kernel=self.kernel, gamma=self.gamma_, max_iter=200_000)
-            fit_quietly(machine, sample.x, sample)
-            self.vectors_, self.coef_ = machine.support_vectors_, dense(machine.dual_coef_)[0]
+            machine = SVC(C=self.C, kernel="precomputed", max_iter=200_000)
+            fit_quietly(machine, self._kernel_matrix(sample), sample)
+            self.vectors_, self.coef_ = sample.x[machine.support_], machine.dual_coef_[0]
         else:
             basis = Nystroem(self.kernel, gamma=self.gamma_, n_components=LANDMARKS, random_state=self.random_state)
             machine = fit_quietly(RidgeClassifier(1 / self.C), basis.fit_transform(sample.x), sample)
@@ -61,8 +62,15 @@ class SVM(Learner):
     def log_odds(self, x: Any) -> np.ndarray:
         batches = (x[start : start + _ROWS_A_BATCH] for start in range(0, x.shape[0], _ROWS_A_BATCH))
         kernel = {"metric": self.kernel, "gamma": self.gamma_, "filter_params": True}
-        sums = [pairwise_kernels(batch, self.vectors_, **kernel) @ self.coef_ for batch in batches]
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            sums = [pairwise_kernels(batch, self.vectors_, **kernel) @ self.coef_ for batch in batches]
         return np.concatenate(sums) + self.intercept_
+
+    def _kernel_matrix(self, sample: Sample) -> np.ndarray:
+        """All trials share the costly part, which SVC would work out again for each."""
+        if self.kernel == "linear":
+            return sample.once("products", lambda: linear_kernel(sample.x))
+        return np.exp(-self.gamma_ * sample.once("distances", lambda: euclidean_distances(sample.x, squared=True)))
 
     @property
     def explain_cost(self) -> float:
