@@ -96,6 +96,7 @@ def test_an_out_that_would_lose_or_leak_something_is_refused(trained, command, o
 @pytest.mark.parametrize("command", [PREDICT, CHECK], ids=["predict", "check"])
 @pytest.mark.parametrize("out", ["table.csv", "results/table.csv", "results/trial/patients/today.csv"])
 def test_a_table_can_be_written_again(trained, command, out):
+    Path(out).write_text("a placeholder")
     for _ in range(2):
         run_here(*command, "--out", out)
     assert len(Path(out).read_text().splitlines()) == 201

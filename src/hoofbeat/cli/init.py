@@ -10,6 +10,7 @@ import typer
 
 from hoofbeat.cli.output import console
 from hoofbeat.errors import InputError, counted
+from hoofbeat.flows.destinations import check_new_file
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="The extracts.", show_default=False)]
 Outcome = Annotated[str, typer.Option(metavar="COLUMN", help="The column that holds the diagnosis.")]
@@ -35,6 +36,7 @@ def init(
 
     if out.exists():
         raise InputError(f"{out} is already there, and is never overwritten. Move it, or name another with --out.")
+    check_new_file(out)
     name = name or _default_name(files, outcome, positive or [], out)
     starter = draft_study(files, outcome, out.absolute().parent, name, positive or [], external or [])
     with replacing(out) as file:

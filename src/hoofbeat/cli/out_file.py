@@ -1,5 +1,6 @@
 """Checks the `--out` of a command that writes a table of patients."""
 
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,7 +18,7 @@ _LONGEST_HEADER = 10_000
 
 
 def check_out_file(out: Path, study: "Study", *other_inputs: Path | None) -> None:
-    """A slip in --out must lose nothing. The only file that it may replace is an earlier table of this kind."""
+    """A slip in --out must lose nothing. It may not replace an input, the workspace's files or somebody's data."""
     from hoofbeat.data.source import source_of
 
     if out.exists() and not out.is_file() and not out.is_dir():  # a pipe or a terminal
@@ -32,7 +33,7 @@ def check_out_file(out: Path, study: "Study", *other_inputs: Path | None) -> Non
         raise InputError(f"The table is written as CSV. Give --out {out.with_suffix('.csv')}.")
     if not out.exists() or not out.stat().st_size:
         return
-    if not _is_earlier_table(out):
+    if not _is_replaceable(out):
         raise InputError(
             f"--out {out} is already there, and is no table that `check` or `predict` wrote. Name another file, or"
             " delete that one first."
@@ -41,13 +42,15 @@ def check_out_file(out: Path, study: "Study", *other_inputs: Path | None) -> Non
         raise InputError(f"--out {out} is an input of {study_file.name}, and would be overwritten. Name another file.")
 
 
-def _is_earlier_table(file: Path) -> bool:
-    with file.open(encoding="utf-8", errors="replace") as text:
-        header = text.readline(_LONGEST_HEADER).rstrip("\n").split(",")
-    if {"risk", "model_version"} <= set(header):
-        return header[-1] in ("model_version", "risk_of")  # else the user has added columns
-    # An extract may well begin with the same names as the table of `check`, which only its owner can read.
-    return header[:3] == ["patient", "site", "outcome"] and stat.S_IMODE(file.stat().st_mode) & 0o077 == 0
+def _is_replaceable(file: Path) -> bool:
+    """An earlier table of `check` or `predict`, perhaps edited since, or a placeholder without columns."""
+    with file.open(encoding="utf-8-sig", errors="replace") as text:
+        header = [name.strip('"\n') for name in re.split("[,;\t]", text.readline(_LONGEST_HEADER))]
+    if header[:3] == ["patient", "site", "outcome"]:  # an extract may begin so too, but `check` writes a private file
+        return stat.S_IMODE(file.stat().st_mode) & 0o077 == 0
+    if file.suffix.lower() in (".csv", ".tsv", ".txt"):
+        return "risk" in header or len(header) == 1
+    return {"risk", "model_version"} <= set(header)
 
 
 def _studies_that_read(file: Path, folders: list[Path]) -> Iterator[Path]:

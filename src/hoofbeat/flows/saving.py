@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hoofbeat.errors import InputError
@@ -69,26 +70,28 @@ class Saving:
         from hoofbeat.report.writing import write_report
 
         write_report(self.findings, self.attempt.draft, version, self.attempt.draft / PATIENTS)
-        self._write_drift_pages()
+        write_site_pages(self.findings, self.attempt.draft)
         self.summary["model"] = {"name": self.inputs.study.name, "version": version}
         self.summary["seconds"] = {"search": self.result.seconds, "total": time.perf_counter() - self.started}
-
-    def _write_drift_pages(self) -> None:
-        from hoofbeat.report.drift import write_drift_page
-
-        validation = self.findings.results.validation
-        for site in validation.shown_sites:
-            write_drift_page(
-                validation.drift[site.name],
-                self.attempt.draft / "drift" / f"{safe_key(site.name)}.html",
-                f"Site {site.name}",
-                self.inputs.cohort.take(site.rows),
-                scored=site.on_sample_scale,
-                measures=site.measures,
-                is_rescaled=site.corrected,
-            )
 
     def _log_results(self, run: Run) -> None:
         mark_used(self.summary, self.attempt.draft, decisions.sites_used(run.name))
         run.log_summary(self.summary)
         run.log_files(self.attempt.draft)
+
+
+def write_site_pages(findings: "Findings", folder: Path) -> None:
+    """A page of drift and calibration for each external site that is large enough to be shown."""
+    from hoofbeat.report.drift import write_drift_page
+
+    validation = findings.results.validation
+    for site in validation.shown_sites:
+        write_drift_page(
+            validation.drift[site.name],
+            folder / "drift" / f"{safe_key(site.name)}.html",
+            f"Site {site.name}",
+            validation.cohort.take(site.rows),
+            scored=site.on_sample_scale,
+            measures=site.measures,
+            is_rescaled=site.corrected,
+        )
