@@ -142,6 +142,16 @@ def test_the_model_in_mlflow_names_an_absent_column(training):
         model.predict(hospital("ZEBRA", 3, 2).drop(columns="weak"))
 
 
+def test_the_model_in_mlflow_can_be_told_that_an_input_really_differs(training):
+    import mlflow.pyfunc
+
+    model = mlflow.pyfunc.load_model(str(model_folders(training[0])[0]))
+    rows = hospital("ZEBRA", 200, 2).eval("age = age * 12")
+    with pytest.raises(hoofbeat.InputError, match="age"):
+        model.predict(rows)
+    assert model.predict(rows, params={"differ": ["age"]})["risk"].between(0, 1).all()
+
+
 def test_pip_installs_hoofbeat_from_the_wheel_stored_with_the_model(training, tmp_path):
     (model,) = model_folders(training[0])
     pinned, requirement = (model / "requirements.txt").read_text().split()
