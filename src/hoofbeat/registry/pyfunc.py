@@ -54,10 +54,6 @@ def log_model(client: "MlflowClient", run: "RunInfo", model: Model) -> str:
     return source
 
 
-def save_pyfunc(model: Model, folder: Path) -> None:
-    _save(model, folder.parent)
-
-
 def held_rows_notes(model: Model, source: str) -> list[Note]:
     """What to tell the user of a model that `log_model` has stored."""
     if not model.holds_rows:
