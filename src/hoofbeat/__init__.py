@@ -10,15 +10,19 @@ switch_off_telemetry()
 
 if TYPE_CHECKING:
     from hoofbeat.flows.checking import check
+    from hoofbeat.flows.loading import load_model
     from hoofbeat.flows.training import train
+    from hoofbeat.flows.validating import validate
     from hoofbeat.search.estimator import NestedSearch
 
-__all__ = ["InputError", "NestedSearch", "check", "train"]
+__all__ = ["InputError", "NestedSearch", "check", "load_model", "train", "validate"]
 
 # Loaded on first use, so that `hoofbeat --help` does not wait for the libraries behind them.
 _HOMES = {
     "check": "hoofbeat.flows.checking",
+    "load_model": "hoofbeat.flows.loading",
     "train": "hoofbeat.flows.training",
+    "validate": "hoofbeat.flows.validating",
     "NestedSearch": "hoofbeat.search.estimator",
 }
 

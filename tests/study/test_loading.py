@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from hoofbeat.errors import InputError
+from hoofbeat.search.tuning.choices import learner_choice
 from hoofbeat.study.loading import load_study
 
 START = "name: s\nextracts:\n  - path: a.csv\noutcome: y\n"
@@ -95,3 +96,10 @@ def test_a_dict_gets_the_errors_that_a_file_does(keys, message):
     with pytest.raises(InputError) as raised:
         load_study({"name": "s", "extracts": "a.csv", "outcome": "y"} | keys)
     assert message in str(raised.value)
+
+
+def test_null_is_a_value_among_a_learners_settings(tmp_path):
+    forest = "{name: f, class: sklearn.ensemble.RandomForestClassifier, settings: {max_features: null}}"
+    recipe = load(tmp_path, f"{START}max_features: null\nlearners: [{forest}]").search
+    assert recipe.max_features is None
+    assert learner_choice("f", recipe).build({}, 0).get_params()["estimator__max_features"] is None

@@ -1,11 +1,13 @@
 """All that a training needs, and all that can be refused before it starts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from hoofbeat.cohort import Cohort
+from hoofbeat.cohort import Cohort, Note
 from hoofbeat.data.source import source_of
 from hoofbeat.errors import InputError
+from hoofbeat.methods.trust import TRUST_VARIABLE
+from hoofbeat.model.classifier_check import check_classifiers
 from hoofbeat.registry.holdout import set_gate_aside
 from hoofbeat.registry.tracking import check_destination
 from hoofbeat.search.splits import Split, plan_splits
@@ -36,8 +38,12 @@ def read_inputs(study: Study) -> Inputs:
     had_suite = suite.exists()
     try:
         cohort, rules = read_cohort(study)
-        return Inputs(study, cohort, rules, plan_splits(cohort, study.search))
+        splits, trust = plan_splits(cohort, study.search), check_classifiers(cohort, study.search)
     except InputError:
         if not had_suite:  # the corrected data must not be held to what was drafted from this
             suite.unlink(missing_ok=True)
         raise
+    if trust:
+        note = Note(f"To open this study's models later, set {TRUST_VARIABLE}={','.join(trust)}")
+        cohort = replace(cohort, notes=(*cohort.notes, note))
+    return Inputs(study, cohort, rules, splits)

@@ -25,6 +25,7 @@ from hoofbeat.model.contract import Contract
 from hoofbeat.model.fitted_format import load_fitted, save_fitted
 from hoofbeat.model.misreading import refuse_misread_inputs
 from hoofbeat.model.row_notes import row_notes
+from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.search.risk_model import RiskModel
 from hoofbeat.study.extracts import Extract
 from hoofbeat.study.schema import Study
@@ -57,7 +58,7 @@ class Model:
             _corrected(risk, fitted.case_share, study.prevalence)
             for risk in (search_result.development_risk, fitted.risk(features), fitted.threshold)
         )
-        source = source_of(study)
+        source, policy = source_of(study), DisclosurePolicy(study.privacy.smallest_count)
         numbers = features.dense[[name for name in features.dense if name in used]].select_dtypes("number")
         contract = Contract(
             study=study.name,
@@ -70,13 +71,17 @@ class Model:
             case_share=fitted.case_share,
             prevalence=study.prevalence,
             threshold=threshold,
-            profile=profile(features, watched, held_out, development.clusters(), own),
+            profile=profile(features, watched, held_out, development.clusters(), own, policy),
         )
         return cls(contract.for_other_files(), fitted)
 
     def save(self, folder: Path) -> None:
         save_fitted(self.fitted, folder / _FITTED)
         self.contract.save(folder / _CONTRACT)
+
+    @staticmethod
+    def is_saved_in(folder: Path) -> bool:
+        return (folder / _CONTRACT).exists()
 
     @classmethod
     def load(cls, folder: Path, trust: Trust = ()) -> Self:
@@ -186,6 +191,12 @@ class Model:
         inputs[names] = numbers
         features = Features(inputs, csr_array(numbers.fillna(0).to_numpy(float)), tuple(numbers))
         return pd.DataFrame({"risk": self.risk(features)}, index=table.index)
+
+    def drift_by_site(self, cohort: Cohort) -> dict[str, Drift]:
+        """Of the cohort's external rows."""
+        external = cohort.take(cohort.positions("external"))
+        parts = {site: external.take(rows) for site, rows in external.rows.groupby("site", sort=False).indices.items()}
+        return {site: self.drift(part.features, part.clusters()) for site, part in parts.items()}
 
     def drift(self, features: Features, patients: Any = None) -> Drift:
         """`patients` says which rows belong together, if any do."""

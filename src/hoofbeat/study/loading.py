@@ -69,12 +69,15 @@ def _parse(path: Path) -> yaml.MappingNode:
     return root
 
 
-def _plain(node: yaml.Node, path: Path, budget: Iterator[int]) -> Any:
-    """Every scalar stays text until the schema types it: YAML would read `no` as false and the code 0117 as 79."""
+def _plain(node: yaml.Node, path: Path, budget: Iterator[int], keeps_null: bool = False) -> Any:
+    """Every scalar stays text until the schema types it: YAML would read `no` as false and the code 0117 as 79.
+
+    A key with no value is left out, but among a learner's settings `null` is a value of its own.
+    """
     if next(budget, None) is None:
         raise InputError(f"{path} unfolds to more than {_MOST_VALUES:,} values.")
     if isinstance(node, yaml.SequenceNode):
-        return [_plain(item, path, budget) for item in node.value]
+        return [_plain(item, path, budget, keeps_null) for item in node.value]
     if not isinstance(node, yaml.MappingNode):
         return node.value
     merged: dict[str, Any] = {}
@@ -87,8 +90,8 @@ def _plain(node: yaml.Node, path: Path, budget: Iterator[int]) -> Any:
             raise InputError(f"{where}: `{key.value}` is given twice. Join the two into one.")
         if key.value == "<<" and isinstance(value, yaml.MappingNode):
             merged |= _plain(value, path, budget)
-        elif not _is_unset(value):
-            own[key.value] = _plain(value, path, budget)
+        elif not _is_unset(value) or (keeps_null and value.value):
+            own[key.value] = _plain(value, path, budget, keeps_null or key.value in ("settings", "spaces"))
     return merged | own
 
 

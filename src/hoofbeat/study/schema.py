@@ -15,6 +15,7 @@ from hoofbeat.study.recipe import Recipe
 from hoofbeat.study.records import RecordsDesign
 from hoofbeat.study.section import Section, Several, Share
 
+NAME = r"^\w[\w .-]*$"
 Design = TypeVar("Design", bound=ExtractsDesign | RecordsDesign, default=ExtractsDesign | RecordsDesign, covariant=True)
 
 
@@ -35,7 +36,7 @@ RecordsStudy = Study[RecordsDesign]
 
 
 class _OwnKeys(Section):
-    name: Annotated[str, Field(pattern=r"^\w[\w .-]*$", max_length=100)]
+    name: Annotated[str, Field(pattern=NAME, max_length=100)]
     external: Several[str] = ()
     prevalence: Share | None = None
     subgroups: Several[str] = ()

@@ -1,0 +1,147 @@
+"""`hoofbeat.validate`: a finished model on a study's rows, with no training."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+import pandas as pd
+
+from hoofbeat.cohort import Cohort, FlowStep, Note
+from hoofbeat.data.source import source_of
+from hoofbeat.errors import InputError
+from hoofbeat.flows import publishing
+from hoofbeat.flows.destinations import check_results_folder
+from hoofbeat.flows.inputs import read_cohort
+from hoofbeat.flows.signals import uninterrupted
+from hoofbeat.methods.trust import Trust
+from hoofbeat.model.finished import Model
+from hoofbeat.model.misreading import refuse_misread_inputs
+from hoofbeat.model.scoring import said_to_differ
+from hoofbeat.registry.lookup import model_for
+from hoofbeat.registry.trained_on import was_trained_on
+from hoofbeat.registry.versions import Which, run_of
+from hoofbeat.report.findings import Findings, gather_frozen
+from hoofbeat.report.writing import write_report
+from hoofbeat.study.loading import load_study
+from hoofbeat.study.schema import Study
+from hoofbeat.workspace import PATIENTS, results_folder, use_workspace
+
+
+@dataclass(frozen=True)
+class Validated:
+    """What `hoofbeat.validate` returns. The tables and figures are the report's, under the names of their files."""
+
+    summary: dict[str, Any] = field(repr=False)
+    tables: dict[str, pd.DataFrame] = field(repr=False)
+    figures: Any = field(repr=False)
+    notes: tuple[Note, ...] = field(repr=False)
+    report: Path | None
+
+
+def validate(
+    study: str | Path | Mapping[str, Any],
+    model: Which | Model = "champion",
+    out: str | Path | None = None,
+    workspace: str | Path | None = None,
+    trust: Trust = (),
+) -> Validated:
+    """Measures a finished model at each of a study's sites, as `train` does at external sites.
+
+    The gate's patients are left out, and so are those that a registered version is known to have been trained on.
+
+    Parameters
+    ----------
+    study : path or dict
+        A study file, or a dict of its keys. In a dict, an extract may be a DataFrame.
+    model : "champion", "challenger", int or Model
+        One of the study's registered versions, or a model from `load_model` or `train`.
+    out : path, optional
+        A folder for the report, its figures and tables, and summary.json. Without it, no result is written.
+    workspace : path, optional
+        The folder that holds `mlruns/` and `expectations/`. By default, the working directory.
+    trust : list of classes or their full names, optional
+        As for `load_model`.
+
+    Returns
+    -------
+    Validated
+        With `summary`, `tables`, `figures`, `notes` and `report`.
+
+    Examples
+    --------
+    >>> study = {"name": "south", "extracts": "south.csv", "outcome": "diagnosis"}
+    >>> hoofbeat.validate(study, hoofbeat.load_model("lupus")).summary["external"]["south"]["auc"]  # doctest: +SKIP
+    """
+    design = load_study(study)
+    with use_workspace(workspace):
+        folder = _checked_folder(Path(out).expanduser().absolute(), design) if out else None
+        frozen, version = (model, None) if isinstance(model, Model) else model_for(design, model, trust)
+        cohort = _unseen_rows(design, frozen, version)
+        findings = gather_frozen(
+            design,
+            cohort,
+            frozen.risk,
+            threshold=frozen.threshold,
+            assumed_prevalence=frozen.contract.assumed_prevalence,
+            drift=frozen.drift_by_site(cohort),
+        )
+        summary = findings.summary() | {"model": {"name": frozen.contract.study, "version": version}}
+        if folder:
+            _write(findings, summary, folder)
+    return Validated(summary, findings.tables, findings.figures, cohort.notes, folder and folder / publishing.REPORT)
+
+
+def _checked_folder(out: Path, study: Study) -> Path:
+    check_results_folder(out, study.name)
+    has_training = (out / publishing.SUMMARY).exists() and "cv" in publishing.read_summary(out)
+    if has_training or out.resolve() == results_folder(study.name).resolve():
+        raise InputError(f"{out} is for a training's results, which would be replaced. Name another folder.")
+    return out
+
+
+def _unseen_rows(study: Study, model: Model, version: int | None) -> Cohort:
+    """As external rows, with the model's own features."""
+    cohort, _ = read_cohort(study)
+    seen = was_trained_on(study, cohort, run_of(study.name, version)) if version else None
+    clusters = cohort.clusters()
+    unseen = np.ones(len(cohort), dtype=bool) if seen is None else ~np.isin(clusters, clusters[seen])
+    rows = np.flatnonzero(unseen & (cohort.rows["role"] != "gate").to_numpy())
+    if not len(rows):
+        raise InputError("The model was trained on all of these patients. Add an extract of new ones to the study.")
+    own, sites = cohort.take(rows), cohort.rows["site"].unique()
+    features = source_of(study).features_for(model.contract.rules, cohort, rows)
+    if model.takes_tables:
+        with_units = {one.name for one in model.contract.inputs if one.unit}
+        with_units &= {one.name for one in cohort.variables if one.unit}
+        for site, at in own.rows.groupby("site").indices.items():
+            refuse_misread_inputs(model, features.take(at), with_units, said_to_differ(model, study), f"Site {site}")
+    text = "Patients from the model's training cannot be recognised here. Any among these rows flatter it."
+    left = own.rows["site"].value_counts()
+    steps = [FlowStep("Not used to train the model", site, int(left.get(site, 0))) for site in sites]
+    others = [name for name in study.subgroups if name in own.features.dense and name not in features.names]
+    return replace(
+        own,
+        features=features,
+        variables=model.contract.inputs,
+        rows=own.rows.assign(role=own.rows["role"].astype(str).replace("development", "external")),
+        flow=cohort.flow if seen is None else (*cohort.flow, *steps),
+        notes=(*cohort.notes, Note(text, "warning")) if seen is None else cohort.notes,
+        extras=pd.concat([own.extras, own.features.dense[others]], axis=1),
+    )
+
+
+def _write(findings: Findings, summary: dict[str, Any], out: Path) -> None:
+    draft = publishing.patients_folder_of(out) / f".draft-{uuid4().hex}"
+    try:
+        publishing.make_draft(draft)
+        write_report(findings, draft, summary["model"]["version"], draft / PATIENTS)
+        publishing.write_summary(summary, draft)
+        with uninterrupted():
+            publishing.seal(draft)
+            publishing.publish(draft)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

@@ -1,0 +1,56 @@
+import json
+
+import pytest
+from sklearn.metrics import brier_score_loss, roc_auc_score
+
+import hoofbeat
+from tests.model.hospital import STUDY, make_champion, simulate
+from tests.model.hospital import workspace as working_in
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    with working_in(tmp_path_factory.mktemp("workspace")) as folder:
+        make_champion()
+    return folder
+
+
+def with_extracts(*extracts):
+    return STUDY | {"extracts": list(extracts)}
+
+
+def test_a_model_loads_by_study_name_dict_or_folder(folder, tmp_path):
+    new, model = simulate(20, seed=1), hoofbeat.load_model(folder / "study.yaml", workspace=folder)
+    model.save(tmp_path / "saved")
+    for study in ("kidney", STUDY, tmp_path / "saved"):
+        assert hoofbeat.load_model(study, 1, folder).predict(new).equals(model.predict(new))
+    with pytest.raises(hoofbeat.InputError, match="No model named 'kidney'"):
+        hoofbeat.load_model("kidney", workspace=tmp_path)
+
+
+def test_validation_leaves_out_the_training_patients_and_has_scikit_learns_figures(folder, tmp_path):
+    south = simulate(300, seed=1)
+    study = with_extracts(folder / "north.csv", {"table": south, "site": "south"})
+    validated = hoofbeat.validate(study, out=tmp_path / "out", workspace=folder)
+    risk, is_case = hoofbeat.load_model("kidney", workspace=folder).predict(south)["risk"], south["diagnosis"] == "ill"
+    assert list(validated.summary["external"]) == ["south"]
+    assert validated.summary["external"]["south"]["auc"] == pytest.approx(roc_auc_score(is_case, risk))
+    assert validated.summary["external"]["south"]["brier"] == pytest.approx(brier_score_loss(is_case, risk))
+    assert json.loads((tmp_path / "out" / "summary.json").read_text()) == json.loads(json.dumps(validated.summary))
+    assert "south" in validated.report.read_text()
+
+
+def test_validation_in_another_workspace_reads_by_the_models_units(folder, tmp_path):
+    south, model = simulate(300, seed=1), hoofbeat.load_model("kidney", workspace=folder)
+    theirs = south.assign(albumin=south["albumin"] / 10)
+    study = with_extracts({"table": theirs, "site": "south", "units": {"albumin": "g/dL"}}) | {"variables": {}}
+    validated = hoofbeat.validate(study, model, workspace=tmp_path)
+    expected = roc_auc_score(south["diagnosis"] == "ill", model.predict(south)["risk"])
+    assert validated.summary["external"]["south"]["auc"] == pytest.approx(expected)
+    assert any("cannot be recognised" in note.text for note in validated.notes)
+
+
+@pytest.mark.parametrize(("out", "message"), [(None, "all of these patients"), ("results/kidney", "replaced")])
+def test_validation_refuses_training_rows_and_the_trainings_folder(folder, out, message):
+    with pytest.raises(hoofbeat.InputError, match=message):
+        hoofbeat.validate(folder / "study.yaml", out=out and folder / out, workspace=folder)
