@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from hoofbeat.flows.recovery import recover
 from hoofbeat.methods.trust import Trust
 from hoofbeat.model.finished import Model
 from hoofbeat.registry import versions
@@ -46,6 +47,7 @@ def load_model(
     if not isinstance(study, Mapping) and Model.is_saved_in(Path(study)):
         return Model.load(Path(study), trust)
     with use_workspace(workspace):
+        recover()
         if isinstance(study, str) and re.fullmatch(NAME, study) and not study.endswith((".yaml", ".yml")):
             return versions.load_model(study, model, trust)[0]
         return model_for(load_study(study), model, trust)[0]

@@ -1,11 +1,9 @@
 """`hoofbeat.validate`: a finished model on a study's rows, with no training."""
 
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 import pandas as pd
@@ -14,9 +12,11 @@ from hoofbeat.cohort import Cohort, FlowStep, Note
 from hoofbeat.data.source import source_of
 from hoofbeat.errors import InputError
 from hoofbeat.flows import publishing
+from hoofbeat.flows.attempt import new_attempt
 from hoofbeat.flows.destinations import check_results_folder
 from hoofbeat.flows.inputs import read_cohort
-from hoofbeat.flows.signals import uninterrupted
+from hoofbeat.flows.recovery import recover
+from hoofbeat.flows.saving import write_site_pages
 from hoofbeat.methods.trust import Trust
 from hoofbeat.model.finished import Model
 from hoofbeat.model.misreading import refuse_misread_inputs
@@ -24,7 +24,7 @@ from hoofbeat.model.scoring import said_to_differ
 from hoofbeat.registry.lookup import model_for
 from hoofbeat.registry.trained_on import was_trained_on
 from hoofbeat.registry.versions import Which, run_of
-from hoofbeat.report.findings import Findings, gather_frozen
+from hoofbeat.report.findings import gather_frozen
 from hoofbeat.report.writing import write_report
 from hoofbeat.study.loading import load_study
 from hoofbeat.study.schema import Study
@@ -78,6 +78,7 @@ def validate(
     """
     design = load_study(study)
     with use_workspace(workspace):
+        recover()
         folder = _checked_folder(Path(out).expanduser().absolute(), design) if out else None
         frozen, version = (model, None) if isinstance(model, Model) else model_for(design, model, trust)
         cohort = _unseen_rows(design, frozen, version)
@@ -91,7 +92,11 @@ def validate(
         )
         summary = findings.summary() | {"model": {"name": frozen.contract.study, "version": version}}
         if folder:
-            _write(findings, summary, folder)
+            with new_attempt(design.name, folder) as attempt:
+                write_report(findings, attempt.draft, version, attempt.draft / PATIENTS)
+                write_site_pages(findings, attempt.draft)
+                publishing.write_summary(summary, attempt.draft)
+                attempt.commit(None)
     return Validated(summary, findings.tables, findings.figures, cohort.notes, folder and folder / publishing.REPORT)
 
 
@@ -132,16 +137,3 @@ def _unseen_rows(study: Study, model: Model, version: int | None) -> Cohort:
         notes=(*cohort.notes, Note(text, "warning")) if seen is None else cohort.notes,
         extras=pd.concat([own.extras, own.features.dense[others]], axis=1),
     )
-
-
-def _write(findings: Findings, summary: dict[str, Any], out: Path) -> None:
-    draft = publishing.patients_folder_of(out) / f".draft-{uuid4().hex}"
-    try:
-        publishing.make_draft(draft)
-        write_report(findings, draft, summary["model"]["version"], draft / PATIENTS)
-        publishing.write_summary(summary, draft)
-        with uninterrupted():
-            publishing.seal(draft)
-            publishing.publish(draft)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
