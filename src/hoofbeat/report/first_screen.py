@@ -70,7 +70,8 @@ def _at_external_sites(validation: Validation) -> list[str]:
     aucs = {site.name: _share(site.measures["auc"]) for site in validation.samples[1:] if site.has_curves}
     if len(aucs) > _MOST_SITES_DRAWN:
         return [f"See Other hospitals for its {len(aucs)} external sites."]
-    return [f"Externally, its AUC is {listed(f'{auc} at {site}' for site, auc in aucs.items())}."] * bool(aucs)
+    sites = listed(f"{auc} at {site}" for site, auc in aucs.items())
+    return [f"{'Externally' if validation.held_out else 'By site'}, its AUC is {sites}."] * bool(aucs)
 
 
 def _against_baselines(validation: Validation) -> Answer:

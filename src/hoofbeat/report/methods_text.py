@@ -55,7 +55,7 @@ def participants(results: Results) -> str:
     if validation.shown_sites:
         steps.append(f"validated externally on {described(validation.all_external.rows)}")
     hidden = len(validation.external) - len(validation.shown_sites)
-    unreported = f" That leaves out {counted(hidden, 'external site')} too small to report." if hidden else ""
+    unreported = f" That leaves out {counted(hidden, 'external site')} with counts too small to show." * bool(hidden)
     return f"The model was {', and '.join(steps)}.{unreported}"
 
 

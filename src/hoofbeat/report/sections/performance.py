@@ -35,8 +35,7 @@ def _of_risks(results: Results) -> list[Block]:
 
 
 def _curves(results: Results) -> list[Block]:
-    validation = results.validation
-    drawn = results.drawn
+    validation, drawn = results.validation, results.drawn
     moved = " Risks are moved to each sample's own share of cases." if results.study.prevalence else ""
     population = f" They assume that {percent(validation.prevalence)} are cases." if validation.prevalence else ""
     return [
@@ -86,6 +85,8 @@ def _scales(results: Results) -> str:
     if validation.external:
         assumed = percent(validation.assumed_share)
         sentences.append(f"External sites are scored with the finished model, whose risks assume {assumed}.")
+    if not held_out and len(validation.shown_sites) > 1:
+        sentences.append("The first column takes all their rows together, so it also compares patients across sites.")
     if validation.external and results.study.prevalence:
         sentences.append("A site with another share of cases will look miscalibrated for that reason alone.")
     return " ".join(sentences)
