@@ -44,13 +44,6 @@ class DisclosurePolicy:
         """Whether to hide a site's cases and controls, or a row of a confusion matrix. By default they are exact."""
         return self.is_strict and bool(self.is_a_few(one) or self.is_a_few(other))
 
-    def masked(self, count: int) -> str:
-        """
-        >>> DisclosurePolicy(11).masked(7), DisclosurePolicy(11).masked(1200)
-        ('<11', '1,200')
-        """
-        return self.few if self.is_small(count) else f"{count:,}"
-
     def masked_parts(self, counts: Sequence[int]) -> list[int | str]:
         """Counts whose total is known. Beside a small one, the largest is only given the bound that the total implies.
 

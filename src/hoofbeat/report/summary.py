@@ -25,7 +25,7 @@ def summarise(results: Results) -> dict[str, Any]:
         "assumed_prevalence": validation.assumed_share,
         "threshold": validation.threshold,
         "external": {
-            site.name: _sample(validation, site) | {"drifted": drift[site.name].drifted if site.name in drift else []}
+            site.name: _sample(validation, site) | {"drifted": drift[site.name].drifted if site.name in drift else None}
             for site in validation.external
         },
     }
