@@ -133,7 +133,7 @@ class NestedSearch(ClassifierMixin, BaseEstimator):
         seed = self.random_state
         seed = seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1)
         given = {"recipe": self.recipe, "selectors": self.selectors, "learners": self.learners, "folds": self.folds}
-        keys = {"seed": seed, **(self.settings or {})} | {
+        keys: dict[str, Any] = {"seed": seed, **(self.settings or {})} | {
             key: value for key, value in given.items() if value is not None
         }
         if self.spaces:

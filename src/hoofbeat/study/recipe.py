@@ -89,7 +89,7 @@ _LearnerName = Annotated[str, BeforeValidator(_learner_name)]
 _OwnOrNone = Annotated[NamedClassifier | None, BeforeValidator(lambda entry: None if isinstance(entry, str) else entry)]
 
 
-class Recipe(Section):
+class Recipe(Section):  # type: ignore[no-redef]  # two fields are read from `learners`
     recipe: str = "default"
     selectors: Annotated[Several[_SelectorName], Field(min_length=1)] = ("all",)
     learners: Annotated[Several[_LearnerName], Field(min_length=1)] = ("logistic",)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import make_pipeline as make_resampling_pipeline
+from lightgbm import LGBMClassifier
 from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_classification
@@ -117,3 +118,8 @@ def test_an_unknown_or_hidden_estimator_is_assumed_to_hold_rows():
     hidden = GridSearchCV(make_pipeline(LogisticRegression()), {"logisticregression": [SVC()]})
     nested = BaggingClassifier(make_resampling_pipeline(SMOTE(), LogisticRegression()))
     assert all(Classifier(estimator).holds_rows for estimator in (Mine(), hidden, nested))
+
+
+def test_lightgbms_own_classifier_prints_nothing(capfd):
+    Classifier(LGBMClassifier(n_estimators=3)).fit(X, Y).log_odds(X)
+    assert capfd.readouterr() == ("", "")

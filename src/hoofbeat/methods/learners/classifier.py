@@ -113,6 +113,8 @@ class Classifier(Learner):
                 part.random_state = (self.random_state + offset) % 2**31
             if getattr(part, "n_jobs", None):
                 part.n_jobs = 1
+            if full_name(type(part)) == "lightgbm.sklearn.LGBMClassifier":  # unasked, it takes all cores and prints
+                part.set_params(n_jobs=1, verbose=-1)
         return estimator
 
 
