@@ -8,9 +8,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-SMALLEST_COUNT = 5
-"""A category, code or count that fewer patients share could identify them, so it stays out of models and reports."""
-
 Role = Literal["development", "external", "gate", "comparator"]
 
 _ROW_DEFAULTS: dict[str, Any] = {

@@ -70,7 +70,7 @@ class Source(ABC, Generic[Design]):
     def cohort(self, suite_path: Path, quick: bool = False) -> "tuple[Cohort, AnyRules]":
         """The checked rows to train on, and the rules that made their features.
 
-        `quick` makes the same checks, but loads Great Expectations only if an expectation is not clearly met.
+        `quick` makes the same checks, but loads Great Expectations only for users' own rules or to confirm a stop.
         """
 
     def finish_rules(self, rules: Any, development: Cohort, held_out_risk: np.ndarray) -> "AnyRules":

@@ -76,7 +76,11 @@ def monitor(
     figures = {"rows": len(cohort), "patients": drift.patients, "drifted": drift.drifted, "failed": failed}
     figures |= {"mean_risk": float(risk.mean()), "assumed_prevalence": model.contract.assumed_prevalence}
     figures |= as_json(performance)
-    summary = {"model": {"name": study.name, "version": version}, "site": batch.site, "assumption": model.assumption}
+    summary: dict[str, Any] = {
+        "model": {"name": study.name, "version": version},
+        "site": batch.site,
+        "assumption": model.assumption,
+    }
     summary["outcome"] = model.outcome
 
     stamp = datetime.now(UTC).strftime("%Y-%m-%dT%H%M%S.%fZ")

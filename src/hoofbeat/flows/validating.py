@@ -110,7 +110,7 @@ def _checked_folder(out: Path, study: Study) -> Path:
 
 def _unseen_rows(study: Study, model: Model, version: int | None) -> Cohort:
     """As external rows, with the model's own features."""
-    cohort, _ = read_cohort(study)
+    cohort, _ = read_cohort(study, quick=True)
     seen = was_trained_on(study, cohort, run_of(study.name, version)) if version else None
     clusters = cohort.clusters()
     unseen = np.ones(len(cohort), dtype=bool) if seen is None else ~np.isin(clusters, clusters[seen])
