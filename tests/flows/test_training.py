@@ -253,6 +253,7 @@ def test_if_mlflow_dies_there_is_one_message_and_the_results_are_kept(first, wor
         kept = summary_in(workspace / "kept")
         assert (kept["model"]["version"], kept["cv"]["auc"]) == (None, first.summary["cv"]["auc"])
         assert "Model version" not in (workspace / "kept" / "report.html").read_text()
+        monkeypatch.setattr(store, "check_store", lambda name: None)  # as if it answered until the next search began
     shutil.rmtree(workspace / "results" / "trial" / "patients" / "resume")
 
 
