@@ -238,7 +238,7 @@ def answers(port):
         return caller.connect_ex(("127.0.0.1", port)) == 0
 
 
-def test_if_mlflow_dies_there_is_one_message_and_the_results_are_kept(first, workspace, mlflow_server):
+def test_if_mlflow_dies_there_is_one_message_and_the_results_are_kept(first, workspace, mlflow_server, monkeypatch):
     class Killer(Watcher):
         def begin(self, stage):
             if stage == "Saving the results":

@@ -7,7 +7,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import numpy as np
 import pandas as pd
 from joblib import parallel_config
 
@@ -57,7 +56,7 @@ def run_stages(inputs: Inputs, options: Options, watcher: Watcher, started: floa
     with new_attempt(name, out) as attempt:
         result = stage("Searching", _search, inputs, options, watcher)
         model = Model.build(inputs.study, inputs.cohort, inputs.rules, result)
-        drift = stage("Comparing the external sites", _compare_sites, inputs, model)
+        drift = stage("Comparing the external sites", model.drift_by_site, inputs.cohort)
         findings = stage("Evaluating and explaining", _evaluate, inputs, options, result, model, drift)
         if getattr(inputs.study.data, "windows", ()):
             from hoofbeat.flows.windows import compare_windows
@@ -106,13 +105,6 @@ def _load_later_stages(inputs: Inputs) -> None:
     store.experiment_id(store.open_client(), inputs.study.name)
     for module in _NEEDED_LATER + _NEEDED_FOR_SITES * bool(inputs.study.external):
         import_module(module)
-
-
-def _compare_sites(inputs: Inputs, model: Model) -> "dict[str, Drift]":
-    external = inputs.cohort.take(inputs.cohort.positions("external"))
-    sites = external.rows["site"]
-    parts = {site: external.take(np.flatnonzero(sites == site)) for site in sites.unique()}
-    return {site: model.drift(part.features, part.clusters()) for site, part in parts.items()}
 
 
 def _evaluate(
