@@ -154,3 +154,11 @@ def test_nested_search_tunes_a_classifier_with_only_a_decision_function_into_ris
     fitted.fit(cohort.features.dense, cohort.outcome)
     assert fitted.candidates_.loc["all + RidgeClassifier", "trials"] == 3
     assert fitted.predict_proba(cohort.features.dense)[:, 1].mean() == pytest.approx(cohort.outcome.mean(), abs=0.02)
+
+
+def test_null_is_a_value_to_a_users_classifier_and_unset_elsewhere(recipe_from):
+    spaces = "spaces: {selectors: null, learners: {tree: null, xgboost: {max_depth: null}}}"
+    recipe = recipe_from(f"{{name: mine, class: {FOREST}, settings: {{max_features: null}}}}", spaces)
+    assert recipe.learner("mine").summary.endswith("RandomForestClassifier(max_features=None).")
+    assert learner_choice("xgboost", recipe).build({}, 0).max_depth == 2
+    assert learner_choice("tree", recipe).sampled

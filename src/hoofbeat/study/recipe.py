@@ -191,6 +191,13 @@ def _read_recipe(name: str) -> dict[str, Any]:
     return yaml.load((_RECIPES / f"{name}.yaml").read_text(encoding="utf-8"), yaml.BaseLoader)
 
 
+def _without_nulls(spaces: Any, levels: int) -> Any:
+    """A whole space that is `null` is unset. Only for a setting can it be a value."""
+    if not levels or not isinstance(spaces, Mapping):
+        return spaces
+    return {key: _without_nulls(item, levels - 1) for key, item in spaces.items() if item not in (None, "null", "~")}
+
+
 def _overlay(named: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """The study's keys over the recipe's. Changing one effort's trials or one method's space keeps the others."""
     merged = {**named, **given}
@@ -198,7 +205,7 @@ def _overlay(named: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, An
         if isinstance(given.get(key), Mapping):
             merged[key] = {**named.get(key, {}), **given[key]}
     if isinstance(given.get("spaces"), Mapping):
-        merged["spaces"] = {**named.get("spaces", {}), **given["spaces"]}
+        merged["spaces"] = {**named.get("spaces", {}), **_without_nulls(given["spaces"], levels=2)}
         for kind, spaces in named.get("spaces", {}).items():
             if isinstance(merged["spaces"][kind], Mapping):
                 merged["spaces"][kind] = {**spaces, **merged["spaces"][kind]}

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,10 @@ class Classifier(Learner):
 
     @property
     def summary(self) -> str:  # type: ignore[override]
-        return f"The study supplied the classifier {' '.join(repr(self.estimator).split())}."
+        defaults = {name: repr(each.default) for name, each in signature(type(self.estimator)).parameters.items()}
+        given = {name: " ".join(repr(value).split()) for name, value in self.estimator.get_params(deep=False).items()}
+        changed = ", ".join(f"{name}={value}" for name, value in given.items() if value != defaults.get(name, "None"))
+        return f"The study supplied the classifier {self.title}({changed})."
 
     @property
     def libraries(self) -> tuple[str, ...]:  # type: ignore[override]

@@ -98,7 +98,8 @@ def _built_in(name: str, method: Any, space: Space) -> Choice:
         raise InputError(
             f"In `spaces`, {name} has no setting {unknown[0]!r}.{suggest(unknown[0], known)} It has {', '.join(known)}."
         )
-    space = {setting: _whole_where_possible(span) for setting, span in space.items()}
+    # To a built-in method, `null` leaves a setting at its default.
+    space = {setting: _whole_where_possible(span) for setting, span in space.items() if span is not None}
     for setting, span in space.items():
         _check_values(name, method, setting, span)
     return _choice(name, method, space)
