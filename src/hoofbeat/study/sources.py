@@ -16,8 +16,11 @@ def _plain_system(name: Any) -> Any:
 
 
 System = Annotated[
-    Literal["atc", "icd9cm", "icd9proc", "icd10", "snomed", "loinc", "rxnorm", "omop"], BeforeValidator(_plain_system)
+    Literal["atc", "icd9cm", "icd9proc", "icd10", "snomed", "loinc", "rxnorm", "omop", "mixed"],
+    BeforeValidator(_plain_system),
 ]
+MIXED = "mixed"
+"""The system of a source whose rows each have their own."""
 Summary = Literal["presence", "count", "last", "lowest", "highest", "change"]
 SourceName = Annotated[str, Field(pattern=r"^\w[\w -]*$")]
 Paths = Annotated[Several[StudyPath], Field(min_length=1)]

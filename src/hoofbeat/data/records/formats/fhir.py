@@ -5,6 +5,7 @@ from pathlib import Path
 
 from hoofbeat.data.records.formats.mappings import (
     FileMapping,
+    LeftOut,
     StudyMapping,
     TableMapping,
     check_source_names,
@@ -94,9 +95,8 @@ def _source(folder: Path, resource: str, lookback: Lookback) -> TableMapping:
         coding = _coding(codings, lookback.system, "loinc" if resource == "Observation" else None)
         record |= {"code": _at("code", within=coding), "label": _at("display", within=coding)}
         fields = {"patient": _referenced_id("subject", "patient"), "date": Column(_at(*dates))}
-        files.append(
-            FileMapping(RawTable(raw.path, relation, "line", {}), fields, (record,), f"{status} NOT IN {_WITHDRAWN}")
-        )
+        withdrawn = LeftOut("it was withdrawn or refuted", f"{status} IN {_WITHDRAWN}")
+        files.append(FileMapping(RawTable(raw.path, relation, "line", {}), fields, (record,), (withdrawn,)))
     return TableMapping(
         files, lookback=with_defaults(lookback, LAB_SUMMARIES if resource == "Observation" else CODE_SUMMARIES)
     )

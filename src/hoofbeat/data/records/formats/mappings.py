@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hoofbeat.cohort import Note
+from hoofbeat.cohort import Account, Note
 from hoofbeat.data.harmonising.columns import split_unit
 from hoofbeat.data.records.sql.database import Database, literal
 from hoofbeat.data.records.sql.files import open_table
@@ -17,7 +17,17 @@ ANY = "any"
 """The code of every record in a source that has no codes."""
 
 RecordColumns = dict[str, str]
-"""SQL for the text of one record in a row: its code, and perhaps its label, value and unit."""
+"""SQL for the text of one record in a row: its code, and perhaps its system, label, value and unit."""
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A reason for which rows are not used, and the SQL that finds them."""
+
+    reason: str
+    condition: str
+    fix: str | None = None
+    """With a fix, the rows are faulty: they get a warning, count towards `max_bad_records`, and may hold no case."""
 
 
 @dataclass(frozen=True)
@@ -27,8 +37,8 @@ class FileMapping:
     raw: RawTable
     fields: dict[str, Column]
     records: tuple[RecordColumns, ...] = ()
-    wanted: str = "true"
-    """SQL for whether a row is a record at all, and not one withdrawn or refuted."""
+    left_out: tuple[LeftOut, ...] = ()
+    """A row is counted under the first that it meets."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,9 @@ class TableMapping:
     code_columns: frozenset[tuple[Path, str]] = frozenset()
     """The files' columns that hold its codes. Two sources that share one see the same codes."""
     notes: tuple[Note, ...] = ()
+    unit: str = "row"
+    accounts: tuple[Account, ...] = ()
+    """Of other inputs that were read for it."""
 
     @property
     def paths(self) -> list[Path]:

@@ -88,7 +88,7 @@ def _select(number: int, file: FileMapping, study: RecordsStudy) -> str:
         f"{number}::SMALLINT AS file",
         f'{file.raw.row} AS "row"',
         f"{file.fields['patient'].id} AS patient",
-        f"{file.wanted} AS wanted",
+        f"({' OR '.join(['false', *(one.condition for one in file.left_out)])}) IS NOT TRUE AS wanted",
         *(f"{shortened(sql)} AS {role}_{at}" for at, record in enumerate(file.records) for role, sql in record.items()),
     ]
     return select_with_times(columns, {"date": file.fields["date"]}, file.raw.relation, study.data.elapsed)

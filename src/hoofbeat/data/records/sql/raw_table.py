@@ -1,6 +1,6 @@
 """A file's columns, as pieces of SQL."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -51,6 +51,8 @@ class RawTable:
     columns: dict[str, Column]
     notes: tuple[Note, ...] = ()
     """What was skipped in reading it, such as title rows."""
+    skipped: dict[str, int] = field(default_factory=dict)
+    """How many of the file's rows are not in the relation, for each reason."""
 
     def get(self, name: str | None) -> Column:
         alike = (column for other, column in self.columns.items() if name and name_key(other) == name_key(name))
