@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import roc_auc_score
 
-from hoofbeat.cohort import Cohort, Features, Note, describe_rows
+from hoofbeat.cohort import Cohort, Features, describe_rows
 from hoofbeat.data.leaks import find_leaks, separation
 from hoofbeat.data.problems import Problem
 from tests.data.extracts.studies import cohort_of, refusal, table
@@ -76,7 +77,7 @@ def test_matching_on_a_category_is_no_leak(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_sparse_codes_are_judged_as_the_same_columns_would_be_if_dense(seed):
+def test_sparse_codes_are_judged_as_the_same_columns_would_be_but_for_their_absence(seed):
     rng = np.random.default_rng(seed)
     y = rng.permutation(400) < 120
     shares = rng.choice([0, 0.02, 0.3, 0.9, 0.95, 0.99, 1], (2, 150))
@@ -84,6 +85,84 @@ def test_sparse_codes_are_judged_as_the_same_columns_would_be_if_dense(seed):
     names, rows = tuple(f"dx{code}" for code in range(150)), describe_rows(y, site=rng.choice(["a", "b"], 400))
     as_dense = Features(pd.DataFrame(counts, columns=names))
     as_codes = Features(pd.DataFrame(index=range(400)), sparse.csr_array(counts), names)
-    found = list(find_leaks(Cohort(as_codes, (), rows), {}))
-    assert {type(one) for one in found} == {Problem, Note}
-    assert found == list(find_leaks(Cohort(as_dense, (), rows), {}))
+    sparsely, densely = (
+        {one.column for one in find_leaks(Cohort(features, (), rows), {}) if isinstance(one, Problem)}
+        for features in (as_codes, as_dense)
+    )
+    marks_cases = {name for name, rare, usual in zip(names, *shares, strict=True) if rare == 0 and usual >= 0.3}
+    assert marks_cases <= sparsely <= densely
+    assert all(shares[:, names.index(name)].max() >= 0.95 for name in densely - sparsely)  # only its absence is pure
+
+
+def stopped(variables, outcome, **rows):
+    table = pd.DataFrame(variables).reset_index(drop=True)
+    table = table.astype({name: "category" if table[name].dtype.kind == "O" else float for name in table})
+    found = find_leaks(Cohort(Features(table), (), describe_rows(outcome, **rows)), {})
+    return {one.column for one in found if isinstance(one, Problem)}
+
+
+@pytest.mark.parametrize(("size", "prevalence"), [(800, 0.3), (800, 0.65), (3000, 0.1), (20_000, 0.01)])
+def test_a_leak_that_marks_some_of_the_cases_stops_and_honest_markers_pass(size, prevalence):
+    rng = np.random.default_rng(0)
+    y = rng.random(size) < prevalence
+    marked, noise = y & (rng.random(size) < 0.4), rng.uniform(0, 10, size)
+    leaks = {
+        "treated": marked,
+        "ward": np.where(marked, "oncology", rng.choice(["general", "renal"], size)),
+        "not_followed_up": np.where(marked, np.nan, noise),
+        "stage": np.where(marked, noise, np.nan),
+        "dose": np.where(marked, noise + 11, noise),
+        "discharge_code": np.where(marked, 11, rng.choice([1, 2, 3, 18, 22], size)),
+    }
+    honest = {
+        "strong": rng.normal(2.5 * y),
+        "wider_in_cases": rng.normal(2 * y, 1 + 1.5 * y),
+        "score": np.where(y, rng.integers(3, 11, size), rng.integers(1, 8, size)),
+        "ordered_on_suspicion": np.where(rng.random(size) < 0.3 + 0.6 * y, noise, np.nan),
+        "antibody": rng.random(size) < 0.05 + 0.65 * y,
+    }
+    assert stopped(leaks | honest, y) == set(leaks)
+
+
+def test_a_test_that_only_the_referral_centre_runs_is_no_leak():
+    rng = np.random.default_rng(0)
+    referral = np.arange(1000) < 150
+    y = rng.random(1000) < np.where(referral, 0.98, 0.2)
+    special = {"special": np.where(referral, rng.normal(size=1000), np.nan)}
+    assert stopped(special, y) == {"special"}
+    assert not stopped(special, y, site=np.where(referral, "referral", "general"))
+
+
+def test_many_visits_of_a_few_patients_are_no_large_group():
+    patient = np.repeat(np.arange(100), 10)
+    assert not stopped({"transplanted": patient < 8}, patient < 30, patient=patient.astype(str))
+
+
+@pytest.mark.parametrize(
+    ("file", "outcome", "leaks"),
+    [
+        ("physionet2012/set-a.csv.gz", "In-hospital_death", {"Survival"}),
+        ("support2/support2.csv.gz", "death", {"hospdead", "sfdm2", "d.time"}),
+        *(
+            (f"benchmark/{name}.csv.gz", "y", set())
+            for name in ("cis", "covid", "heart", "infarction", "ovarian", "sepsis")
+        ),
+    ],
+)
+def test_the_leaks_of_public_tables(public_data, file, outcome, leaks):
+    rows = pd.read_csv(public_data / file)
+    assert stopped(rows.drop(columns=outcome), rows[outcome]) == leaks
+
+
+def test_treatment_and_severity_stop_but_a_rare_sure_sign_does_not(public_data):
+    file = public_data / "appendicitis-regensburg" / "app_data.xlsx"
+    rows = pd.read_excel(file, "All cases", engine="calamine")[:782]
+    rows = rows[rows["Diagnosis"].notna()].infer_objects()
+    names = ["Management", "Severity", "Appendicolith", "Appendix_Diameter", "Alvarado_Score", "WBC_Count", "CRP"]
+    assert stopped(rows[names], rows["Diagnosis"] == "appendicitis") == {"Management", "Severity"}
+
+
+def test_the_tails_of_real_markers_pass(public_data):
+    cancer, liver = load_breast_cancer(as_frame=True), pd.read_csv(public_data / "hcv" / "hcvdat0.csv", index_col=0)
+    assert not stopped(cancer.data, cancer.target) | stopped(cancer.data, 1 - cancer.target)
+    assert not stopped(liver.drop(columns="Category"), ~liver["Category"].str.startswith("0"))

@@ -1,4 +1,6 @@
-"""Finds variables that give the outcome away, by their values or by being missing, in extracts and dated records alike.
+"""Finds variables that give the outcome away, in extracts and dated records alike.
+
+A variable may do so for all rows, by its values or by being missing, or for one large group of them.
 
 Only development rows are looked at: those of all sites together, and then each site's.
 """
@@ -12,6 +14,7 @@ import pandas as pd
 
 from hoofbeat.cohort import Cohort, Note
 from hoofbeat.data.problems import Problem, ignore_line, keep_line, listed
+from hoofbeat.data.pure_groups import LEAST_SHARE, pure_groups
 from hoofbeat.study.variables import VariableEntry
 
 
@@ -28,6 +31,7 @@ VALUES = Limits(0.95, 0.99, 0.99)
 MISSINGNESS = Limits(0.65, 0.85, 0.95)
 _MOST_PER_CLASS = 4000  # an AUC from this many cases and controls is within 0.01
 _MOST_SITES = 20
+_FEWEST_IN_A_GROUP = 25  # patients, and twice as many if only one site shows the group
 _FALSE_ALARM_RATE = 0.005  # the share of sound studies that may be stopped, however many variables and sites they have
 
 
@@ -37,6 +41,13 @@ class Sample(NamedTuple):
     site: str
     values: Any
     outcome: np.ndarray
+
+
+class SiteRows(NamedTuple):
+    site: str
+    every: np.ndarray
+    some: np.ndarray
+    """Thinned evenly, where they are many."""
 
 
 class Sign(NamedTuple):
@@ -53,8 +64,11 @@ def find_leaks(cohort: Cohort, entries: Mapping[str, VariableEntry]) -> Iterator
     groups = _row_groups(cohort)
     tests = 4 * len(groups) * max(len(cohort.features.names), 1)  # values and gaps, each in both directions
     z = -NormalDist().inv_cdf(_FALSE_ALARM_RATE / tests)
-    for name, values in _variables(cohort, [rows for _, rows in groups]):
-        signs = list(_signs([Sample(site, values[rows], cohort.outcome[rows]) for site, rows in groups], z))
+    outcome, strata = cohort.outcome, _strata(cohort)
+    for name, values in _variables(cohort, [group.some for group in groups]):
+        signs = list(_signs([Sample(site, values[rows], outcome[rows]) for site, _, rows in groups], z))
+        if not any(sign.cause for sign in signs):
+            signs = [*_pure_group_signs(cohort, values, name not in cohort.features.dense, groups, strata), *signs]
         is_kept = name in entries and entries[name].keep
         stop = next((sign for sign in signs if sign.cause), None)
         if stop and not is_kept:
@@ -65,15 +79,45 @@ def find_leaks(cohort: Cohort, entries: Mapping[str, VariableEntry]) -> Iterator
             yield Note(text, "warning", None if signs[0].is_pooled else signs[0].site, name)
 
 
-def _row_groups(cohort: Cohort) -> list[tuple[str, np.ndarray]]:
-    """The development rows of all sites, then those of each, thinned evenly where they are many."""
+def _row_groups(cohort: Cohort) -> list[SiteRows]:
+    """The development rows of all sites, then those of each."""
     development = cohort.positions("development")
     sites = cohort.rows["site"].iloc[development]
     names = list(sites.value_counts(sort=False).index)
     groups = [(listed(names, 3), development)]
     if 1 < len(names) <= _MOST_SITES:
         groups += [(name, development[(sites == name).to_numpy()]) for name in names]
-    return [(name, _thinned(rows, cohort.outcome[rows])) for name, rows in groups]
+    return [SiteRows(name, rows, _thinned(rows, cohort.outcome[rows])) for name, rows in groups]
+
+
+def _strata(cohort: Cohort) -> np.ndarray:
+    """A number for each site. Where cases and controls mostly come from different sites, all count as one."""
+    sites, rows = pd.factorize(cohort.rows["site"])[0], cohort.positions("development")
+    controls, cases = (np.bincount(sites[rows], cohort.outcome[rows] == side) for side in (0, 1))
+    return sites * (np.minimum(cases, controls).sum() >= min(cases.sum(), controls.sum()) / 4)
+
+
+def _pure_group_signs(
+    cohort: Cohort, values: Any, is_code: bool, groups: Sequence[SiteRows], strata: np.ndarray
+) -> Iterator[Sign]:
+    """A group that the thinned rows show is confirmed in all of them."""
+    outcome = cohort.outcome
+    for position, (site, rows, some) in enumerate(groups):
+        if not any(pure_groups(values[some], outcome[some], strata[some])):
+            continue
+        for group in pure_groups(values[rows], outcome[rows], strata[rows]):
+            if is_code and not values[rows[group.rows]].all():
+                continue  # every case may have a code for good reason, such as the illness that a drug was given for
+            if cohort.rows["patient"].iloc[rows[group.rows]].nunique() >= _FEWEST_IN_A_GROUP * (2 if position else 1):
+                is_own, word = outcome[rows] == group.of_cases, "cases" if group.of_cases else "controls"
+                purity, share = is_own[group.rows].mean(), group.rows[is_own].mean()
+                amount = "all" if purity == 1 else f"{int(100 * purity)}%"
+                cause = (
+                    f"of the rows {group.kind}, {amount} are {word}, against {is_own.mean():.0%} overall. "
+                    f"They hold {share:.0%} of the {word}."
+                )
+                warning = f"The rows {group.kind} are almost only {word}."  # it is shared, so it has no figure
+                yield Sign(site, not position, warning, cause)
 
 
 def _thinned(rows: np.ndarray, outcome: np.ndarray) -> np.ndarray:
@@ -92,9 +136,8 @@ def _variables(cohort: Cohort, groups: Sequence[np.ndarray]) -> Iterator[tuple[s
     is_common = np.zeros(codes.shape[1], dtype=bool)
     for rows in groups:
         classes = [rows[cohort.outcome[rows] == outcome] for outcome in (0, 1)]
-        controls, cases = (1 - codes[members].count_nonzero(axis=0) / max(len(members), 1) for members in classes)
-        # A case and a control who both lack a code are a tie, and ties put a ceiling on its AUC.
-        is_common |= 1 - controls * cases / 2 >= VALUES.report
+        for members in filter(len, classes):
+            is_common |= codes[members].count_nonzero(axis=0) >= LEAST_SHARE * len(members)
     common = codes[:, np.flatnonzero(is_common)].tocsc()
     for position, name in enumerate(np.array(features.code_names)[is_common].tolist()):
         yield name, common[:, [position]].toarray().ravel()
