@@ -1,6 +1,6 @@
 """The table that every study becomes, whether it began as extracts or as dated records."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
@@ -89,6 +89,34 @@ class FlowStep:
 
 
 @dataclass(frozen=True)
+class Account:
+    """What became of every row of one input. Count `read` and `used` apart, so that a row lost between them shows.
+
+    >>> account = Account("north.csv", read=10, used=9, left_out={"the header": 1, "blank": 0})
+    >>> account.without(2, "the outcome is blank")
+    Account(source='north.csv', read=10, used=7, left_out={'the header': 1, 'the outcome is blank': 2}, unit='row')
+    """
+
+    source: str
+    """A file, a table or a kind of resource."""
+    read: int
+    used: int
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    """How many for each reason, in the order in which they went. A reason holds no patient's value."""
+    unit: str = "row"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "left_out", {reason: int(count) for reason, count in self.left_out.items() if count})
+        if self.read != self.used + sum(self.left_out.values()):
+            raise AssertionError(f"The rows do not add up: {self}")
+
+    def without(self, count: int, reason: str) -> Self:
+        """The account once this many of the used rows are left out too."""
+        left_out = {**self.left_out, reason: self.left_out.get(reason, 0) + count}
+        return replace(self, used=self.used - int(count), left_out=left_out)
+
+
+@dataclass(frozen=True)
 class Cohort:
     """Features, what each variable is, and who each row is.
 
@@ -110,6 +138,8 @@ class Cohort:
     notes: tuple[Note, ...] = ()
     extras: pd.DataFrame = field(default_factory=pd.DataFrame)
     """Columns that are no predictors but name subgroups, lined up with `rows`; empty if there are none."""
+    accounts: tuple[Account, ...] = ()
+    """One for each input that the cohort was made from."""
 
     def __len__(self) -> int:
         return len(self.rows)

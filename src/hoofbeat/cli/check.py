@@ -1,5 +1,6 @@
 """`hoofbeat check`: validates and harmonises, and trains nothing."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +13,8 @@ from hoofbeat.workspace import expectations_file, relative
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from hoofbeat.cohort import Account
 
 OutOption = Annotated[Path | None, typer.Option(metavar="TABLE.csv", help="Write the harmonised table here.")]
 
@@ -31,6 +34,7 @@ def check(study_file: StudyArgument, out: OutOption = None) -> None:
     suite = expectations_file(study.name)
     had_suite = suite.exists()
     cohort = read_inputs(study).cohort
+    _print_accounts(cohort.accounts)
     print_notes(cohort.notes)
     _print_sites(Checked(study, cohort).sites)
     categories = sum(variable.kind == "category" for variable in cohort.variables)
@@ -44,6 +48,13 @@ def check(study_file: StudyArgument, out: OutOption = None) -> None:
     if out:
         write_csv(checked_table(cohort, source_of(study).row_columns), out, private=True)
         console.print(f"The harmonised table is in {out}. It holds patients' rows.")
+
+
+def _print_accounts(accounts: "Iterable[Account]") -> None:
+    for account in accounts:
+        console.print(f"{account.source}: {counted(account.read, account.unit)} read, {account.used:,} used.")
+        for reason, count in account.left_out.items():
+            console.print(f"{count:>11,} left out: {reason}", style="dim")
 
 
 def _print_sites(sites: "pd.DataFrame") -> None:
