@@ -10,6 +10,11 @@ from scipy import sparse
 
 Role = Literal["development", "external", "gate", "comparator"]
 
+NO_RESULT = 1
+"""The test was done, but its result is pending, unreadable or impossible."""
+NOT_ASKED = 2
+"""It is not even known whether the test was done: the file has no such column, or the form's field is blank."""
+
 _ROW_DEFAULTS: dict[str, Any] = {
     "site": "all",
     "role": "development",
@@ -36,11 +41,25 @@ class Features:
 
     `dense` has a RangeIndex, numbers as float64 and categories as pandas categoricals of text. `codes` holds wide,
     mostly empty number columns, named by `code_names`, in which an absent entry is 0 and nothing is missing.
+
+    A missing value is a gap, which says that the test was not done, unless `unknown` marks it.
     """
 
     dense: pd.DataFrame
     codes: sparse.csr_array | None = None
     code_names: tuple[str, ...] = ()
+    unknown: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """For each variable with values that are not known: `NO_RESULT` or `NOT_ASKED` in those rows, and else 0."""
+
+    @classmethod
+    def of_parts(cls, dense: pd.DataFrame, parts: Sequence["Features"]) -> Self:
+        """`dense` holds the rows of `parts`, one part after another."""
+        unknown = {
+            name: np.concatenate([part.unknown.get(name, np.zeros(len(part), np.int8)) for part in parts])
+            for name in dense
+            if any(name in part.unknown for part in parts)
+        }
+        return cls(dense, unknown=unknown)
 
     def __len__(self) -> int:
         return len(self.dense)
@@ -52,7 +71,8 @@ class Features:
     def take(self, rows: np.ndarray) -> Self:
         """The rows at these positions, or under this mask."""
         codes = None if self.codes is None else self.codes[rows]
-        return replace(self, dense=self.dense.iloc[rows].reset_index(drop=True), codes=codes)
+        unknown = {name: taken for name, marks in self.unknown.items() if (taken := marks[rows]).any()}
+        return replace(self, dense=self.dense.iloc[rows].reset_index(drop=True), codes=codes, unknown=unknown)
 
     def to_frame(self, names: Sequence[str] | None = None) -> pd.DataFrame:
         """The named variables, or all of them, as one dense table."""

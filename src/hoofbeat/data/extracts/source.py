@@ -50,7 +50,8 @@ class ExtractsSource(Source[ExtractsDesign]):
 
     def features_for(self, rules: "AnyRules", cohort: Cohort, rows: np.ndarray) -> Features:
         own: Rules = self._own(rules, Rules)
-        wanted, pieces, nowhere = cohort.rows.iloc[rows], [], {rule.name for rule in own.inputs}
+        wanted, nowhere = cohort.rows.iloc[rows].reset_index(drop=True), {rule.name for rule in own.inputs}
+        pieces, order = [], []
         for number, extract in enumerate(self.study.data.extracts):
             lines = wanted["line"][wanted["extract"] == number]
             if len(lines) or nowhere:
@@ -58,11 +59,13 @@ class ExtractsSource(Source[ExtractsDesign]):
                 nowhere &= set(table.absent)
             if len(lines):
                 refuse_unusable_columns(table, self.study.data.max_unusable)
-                pieces.append(table.features.dense.iloc[lines.to_numpy()].set_axis(lines.index))
+                pieces.append(table.features.take(lines.to_numpy()))
+                order += list(lines.index)
         if nowhere:
             raise InputError(f"The model needs {', '.join(sorted(nowhere))}, which no extract has.")
         categories = {rule.name: "category" for rule in own.predictors if rule.kind == "category"}
-        return Features(pd.concat(pieces).astype(categories).loc[wanted.index].reset_index(drop=True))
+        dense = pd.concat([piece.dense for piece in pieces], ignore_index=True).astype(categories)
+        return Features.of_parts(dense, pieces).take(np.argsort(order))
 
     def read_file(self, rules: "AnyRules", path: Path, site: str | None) -> tuple[Batch, Harmonised]:
         own: Rules = self._own(rules, Rules)

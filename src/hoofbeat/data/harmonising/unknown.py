@@ -1,0 +1,45 @@
+"""Tells the values that are not known from the gaps, which say that a test was not done."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from hoofbeat.cohort import NO_RESULT, NOT_ASKED
+from hoofbeat.data.harmonising.findings import UNUSABLE
+from hoofbeat.data.harmonising.rules import Rules
+
+if TYPE_CHECKING:
+    from hoofbeat.data.harmonising.harmonised import Harmonised
+
+PENDING = frozenset({"pending"})
+
+
+def unknown_values(
+    table: "Harmonised", rules: Rules, not_asked: Mapping[str, np.ndarray] | None = None
+) -> dict[str, np.ndarray]:
+    """The table's `Features.unknown`. `not_asked` marks the rows in which a caller says that an input is not known."""
+    marks: dict[str, np.ndarray] = {}
+
+    def mark(name: str, rows: np.ndarray | slice, why: int) -> None:
+        marks.setdefault(name, np.zeros(table.columns.length, np.int8))[rows] = why
+
+    for finding in table.findings:
+        if finding.kind in (*UNUSABLE, "pending"):
+            mark(finding.variable, finding.positions, NO_RESULT)
+    calculated = {name: how.sources for name, how in rules.derived.items() if how.part is None}
+    for name, values in table.values.items():
+        if name not in table.sources and name not in calculated:
+            mark(name, slice(None), NOT_ASKED)
+        elif isinstance(values, pd.Categorical) and (pending := PENDING.intersection(values.categories)):
+            # The label stays, since it may be a state of its own, such as a claim's. A model that knows it uses it.
+            mark(name, values.isin(pending), NO_RESULT)
+    for name, rows in (not_asked or {}).items():
+        mark(name, rows, NOT_ASKED)
+    for name, sources in calculated.items():
+        if marks.keys() & set(sources):
+            of_sources = np.array([marks.get(source, np.zeros(table.columns.length, np.int8)) for source in sources])
+            has_gap = (np.isnan([table.values[source] for source in sources]) & (of_sources == 0)).any(axis=0)
+            marks[name] = np.maximum(marks.get(name, 0), of_sources.max(axis=0) * ~has_gap)
+    return {rule.name: marks[rule.name] for rule in rules.predictors if rule.name in marks and marks[rule.name].any()}
