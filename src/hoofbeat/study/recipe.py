@@ -119,6 +119,8 @@ class Recipe(Section):  # type: ignore[no-redef]  # two fields are read from `le
     inner_folds: Annotated[int, Field(ge=2)] | None = None
     leave_one_site_out: bool | None = None
     """By default, done for two to ten development sites."""
+    site_effects: Literal["adjust", "ignore"] = "adjust"
+    """Whether each development site may have its own level of risk, or all are taken as one."""
     sensitivity: Share | None = None
     """The sensitivity that the threshold must reach. Without it, the threshold maximises Youden's index."""
     seed: Annotated[int, Field(ge=0)] = 0
