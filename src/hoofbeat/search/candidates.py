@@ -10,9 +10,9 @@ from scipy.special import expit
 
 from hoofbeat.cohort import Features
 from hoofbeat.methods.preparation.pipeline import Preparation
-from hoofbeat.search.losses import auc_losses, clearly_worse, log_losses
+from hoofbeat.search.losses import auc_losses, clearly_worse, log_losses, shift_to_mean_risk
 from hoofbeat.search.risk_model import RiskModel
-from hoofbeat.search.stacking import blend, shift_to_mean_risk
+from hoofbeat.search.stacking import blend
 from hoofbeat.search.training_sets import Rows, new_preparation
 from hoofbeat.search.tuning.pair import TunedPair
 from hoofbeat.study.recipe import Recipe
@@ -53,15 +53,20 @@ class ModelBuilder:
     def combine(self, pairs: Sequence[TunedPair]) -> FittedCandidate:
         """Calibrates one pair, or stacks several."""
         outcome, inner = self.rows.outcome, np.column_stack([pair.inner for pair in pairs])
-        fitted = blend(outcome, inner)
+        fitted = blend(outcome, inner, self.rows.sites)
         blended, outer = fitted.apply(inner), fitted.apply(np.column_stack([pair.outer for pair in pairs]))
         weighted = [replace(pair.member, weight=float(w)) for pair, w in zip(pairs, fitted.weights, strict=True)]
         members = tuple(member for member in weighted if member.weight > 0) or tuple(weighted[:1])
-        threshold = choose_threshold(outcome, expit(blended), self.recipe.sensitivity)
+        # A required sensitivity concerns the cases alone, so their sites cannot confound it.
+        balance = None if self.recipe.sensitivity else self.rows.balance
+        threshold = choose_threshold(outcome, expit(blended), self.recipe.sensitivity, balance)
         model = RiskModel(self.preparation, members, fitted.intercept, threshold, float(outcome.mean()), self.typical)
         used = np.unique(np.concatenate([member.columns for member in members]))
         features = tuple(dict.fromkeys(self.preparation.sources_[column] for column in used))
-        losses = (log_losses if self.recipe.objective == "log_loss" else auc_losses)(outcome, blended)
+        if self.recipe.objective == "log_loss":
+            losses = log_losses(outcome, blended + fitted.offsets)
+        else:
+            losses = auc_losses(outcome, blended, self.rows.balance)
         return FittedCandidate(
             model, features, expit(blended), expit(outer), losses, sum(pair.trials for pair in pairs)
         )

@@ -1,11 +1,15 @@
 """Refuses a recipe that cannot run on these development rows."""
 
 import numpy as np
+import pandas as pd
 
 from hoofbeat.cohort import Cohort, Features
-from hoofbeat.errors import InputError, suggest
+from hoofbeat.errors import InputError, counted, suggest
 from hoofbeat.search.tuning.choices import learner_choice, selector_choice
 from hoofbeat.study.recipe import Recipe
+
+LEAST_SHARED = 10
+_MOST_SITES_NAMED = 3
 
 
 def check_feasible(development: Cohort, recipe: Recipe) -> None:
@@ -27,6 +31,34 @@ def check_feasible(development: Cohort, recipe: Recipe) -> None:
             f"With `max_missing.row` at {recipe.max_missing.row}, {kept.sum():,} cases and "
             f"{len(kept) - kept.sum():,} controls are left to train on. Raise the limit, or `ignore` empty columns."
         )
+
+
+def too_few_shared(outcome: np.ndarray, sites: np.ndarray) -> list[int]:
+    """The classes of which under ten rows share a site with the other class, unless that is all that there are."""
+    return [kind for kind in (1, 0) if _shared(outcome, sites, kind) < min(LEAST_SHARED, (outcome == kind).sum())]
+
+
+def check_sites_overlap(outcome: np.ndarray, sites: np.ndarray) -> None:
+    if not (kinds := too_few_shared(outcome, sites)):
+        return
+    kind = kinds[0]
+    own, other = ("case", "control") if kind else ("control", "case")
+    count = _shared(outcome, sites, kind)
+    found = f"Only {counted(count, own)} {'shares' if count == 1 else 'share'}" if count else f"No {own} shares"
+    alone = [repr(str(site)) for site in sorted(set(sites) - set(sites[outcome != kind]))]
+    named = ", ".join(alone[:_MOST_SITES_NAMED]) + ", ..." * (len(alone) > _MOST_SITES_NAMED)
+    raise InputError(
+        f"{found} a site with {other}s, and at least {LEAST_SHARED} must: there are no {other}s at {named}. "
+        "A model would learn to tell the sites apart, and not the disease. "
+        "If the files come from one hospital, give them all the same `site:`, since each otherwise counts as a site. "
+        f"If not, add {other}s from the {own}s' sites. "
+        "`site_effects: ignore` goes on regardless, but its figures may then reflect the sites alone."
+    )
+
+
+def _shared(outcome: np.ndarray, sites: np.ndarray, kind: int) -> int:
+    site = pd.factorize(sites)[0]
+    return int(np.isin(site[outcome == kind], site[outcome != kind]).sum())
 
 
 def full_enough(features: Features, limit: float | None) -> np.ndarray:

@@ -5,20 +5,29 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import brentq
+from scipy.special import expit
 
 
 def log_losses(outcome: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
     return np.logaddexp(0, (1 - 2.0 * outcome) * log_odds)
 
 
-def auc_losses(outcome: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def shift_to_mean_risk(log_odds: np.ndarray, mean_risk: float) -> float:
+    """The intercept that gives this mean risk. With the share of cases, it is the one with the least log loss."""
+    reach = np.abs(log_odds).max() + 40
+    return brentq(lambda shift: expit(log_odds + shift).mean() - mean_risk, -reach, reach)
+
+
+def auc_losses(outcome: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """A value for each row. Their mean is 1 - AUC, and their spread gives DeLong's standard error."""
-    is_case = outcome == 1
+    is_case, weights = outcome == 1, np.ones(len(scores)) if weights is None else weights
     cases, controls, wrongly_ordered = scores[is_case], scores[~is_case], np.empty(len(scores))
-    wrongly_ordered[is_case] = 1 - _share_below(np.sort(controls), cases)
-    wrongly_ordered[~is_case] = _share_below(np.sort(cases), controls)
-    loss = wrongly_ordered[is_case].mean()
-    return loss + (wrongly_ordered - loss) / np.where(is_case, is_case.mean(), 1 - is_case.mean())
+    wrongly_ordered[is_case] = 1 - _share_below(controls, weights[~is_case], cases)
+    wrongly_ordered[~is_case] = _share_below(cases, weights[is_case], controls)
+    loss = np.average(wrongly_ordered[is_case], weights=weights[is_case])
+    share = (weights * is_case).mean()
+    return loss + weights * (wrongly_ordered - loss) / np.where(is_case, share, weights.mean() - share)
 
 
 def column_aucs(outcome: np.ndarray, x: Any) -> np.ndarray:
@@ -27,7 +36,7 @@ def column_aucs(outcome: np.ndarray, x: Any) -> np.ndarray:
     for start, stop in pairwise(x.indptr):
         stored = start + np.flatnonzero(x.data[start:stop])
         values, is_case, zeros = x.data[stored], outcome[x.indices[stored]], len(outcome) - len(stored)
-        ranks = _share_below(np.sort(values), values) * len(values) + 0.5
+        ranks = _share_below(values, np.ones(len(values)), values) * len(values) + 0.5
         rank_of_zero = (values < 0).sum() + (zeros + 1) / 2
         rank_sums.append(is_case @ (ranks + zeros * (values > 0)) + (cases - is_case.sum()) * rank_of_zero)
     return (np.array(rank_sums) - cases * (cases + 1) / 2) / (cases * (len(outcome) - cases))
@@ -38,5 +47,9 @@ def clearly_worse(losses: np.ndarray, rival: np.ndarray, standard_errors: float)
     return bool(difference.mean() > standard_errors * difference.std() / np.sqrt(len(difference)))
 
 
-def _share_below(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / (2 * len(ordered))
+def _share_below(others: np.ndarray, weights: np.ndarray, values: np.ndarray) -> np.ndarray:
+    order = np.argsort(others)
+    ordered, below = others[order], np.r_[0, weights[order].cumsum()]
+    return (below[ordered.searchsorted(values, "left")] + below[ordered.searchsorted(values, "right")]) / (
+        2 * below[-1]
+    )

@@ -48,7 +48,8 @@ def run_search(
         raise InputError(f"The effort must be quick, standard or thorough, not {effort!r}.")
     trials, positions = getattr(recipe.trials, effort), cohort.positions("development")
     development = cohort.take(positions)
-    all_rows, modules = Rows.of(development), modules_of((recipe, pairs(recipe)))
+    by_site = recipe.site_effects == "adjust"
+    all_rows, modules = Rows.of(development, by_site), modules_of((recipe, pairs(recipe)))
     code = store and code_fingerprint(modules)
     fits = [(positions, positions[:0], seed_for(recipe.seed, "final"))]
     fits += [(s.train, s.test, seed_for(recipe.seed, s.scheme, s.repeat, s.fold)) for s in splits]
@@ -58,7 +59,7 @@ def run_search(
 
     def run(number: int) -> TrainingResult:
         train, test, seed = fits[number]
-        rows = Rows.of(cohort.take(train)) if number else all_rows
+        rows = Rows.of(cohort.take(train), by_site) if number else all_rows
         rows, scored = replace(rows, features=_own_labels(rows.features)), _own_labels(cohort.features.take(test))
         checkpoints = Checkpoints(store, code, rows, scored, recipe.model_dump_json(), trials, seed)
         runner = TaskRunner(seconds[number], workers, checkpoints, meter.add)

@@ -71,7 +71,7 @@ def run_procedure(
     preparing = {f"fold {k}": partial(prepare_inner, rows, assignment == k, recipe, seed + k + 1) for k in numbers}
     *inner, whole = runner.run(preparing | {"whole": partial(prepare, rows, test, recipe, seed)}).values()
 
-    folds = PreparedFolds(inner, whole, assignment, rows.outcome)
+    folds = PreparedFolds(inner, whole, assignment, rows.outcome, rows.sites)
     tuning: dict[str, Task] = {
         name: partial(attempt, partial(tune, folds, selector, learner, recipe, trials))
         for name, (selector, learner) in pairs(recipe).items()

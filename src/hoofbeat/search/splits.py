@@ -10,7 +10,7 @@ import pandas as pd
 from hoofbeat.cohort import Cohort
 from hoofbeat.errors import InputError, counted
 from hoofbeat.methods.folds import assign_folds, class_clusters, hold_out
-from hoofbeat.search.feasibility import check_feasible
+from hoofbeat.search.feasibility import check_feasible, check_sites_overlap, too_few_shared
 from hoofbeat.search.seeds import seed_for
 from hoofbeat.study.recipe import Holdout, Recipe
 
@@ -46,9 +46,12 @@ def plan_splits(cohort: Cohort, recipe: Recipe) -> list[Split]:
             "Check `outcome.positive`, and which sites are listed under `external`."
         )
     check_feasible(development, recipe)
+    sites = development.rows["site"].to_numpy() if recipe.site_effects == "adjust" else None
+    if sites is not None:
+        check_sites_overlap(outcome, sites)
 
     splits = []
-    for scheme, repeat, fold, held in _held_rows(development, clusters, recipe):
+    for scheme, repeat, fold, held in _held_rows(development, clusters, sites, recipe):
         # A patient with rows on both sides of a date or at two sites is tested, and not trained on.
         trained = ~np.isin(clusters, clusters[held])
         usable = min(class_clusters(outcome[trained], clusters[trained]))
@@ -56,7 +59,9 @@ def plan_splits(cohort: Cohort, recipe: Recipe) -> list[Split]:
             _check_split(f"Fold {fold}" if scheme == "cv" else "The hold-out", outcome[held], usable)
         elif usable < (LEAST_TO_TUNE if recipe.leave_one_site_out else _LEAST_TO_LEAVE_A_SITE_OUT):
             continue
-        splits.append(Split(scheme, repeat, fold, positions[trained], positions[held]))
+        unadjustable = scheme == "site" and sites is not None and too_few_shared(outcome[trained], sites[trained])
+        if recipe.leave_one_site_out or not unadjustable:
+            splits.append(Split(scheme, repeat, fold, positions[trained], positions[held]))
     return splits
 
 
@@ -67,18 +72,18 @@ def most_folds(outcome: np.ndarray, clusters: np.ndarray) -> int:
 
 
 def _held_rows(
-    rows: Cohort, clusters: np.ndarray, recipe: Recipe
+    rows: Cohort, clusters: np.ndarray, strata: np.ndarray | None, recipe: Recipe
 ) -> Iterator[tuple[Literal["cv", "holdout", "site"], int, str, np.ndarray]]:
     for repeat in range(recipe.repeats):
         seed = seed_for(recipe.seed, "outer", repeat)
         if recipe.holdout:
-            yield "holdout", repeat, "1", _holdout_rows(rows, clusters, recipe.holdout, seed)
+            yield "holdout", repeat, "1", _holdout_rows(rows, clusters, strata, recipe.holdout, seed)
             continue
         if isinstance(recipe.folds, str):
             folds = _given_folds(rows, clusters, recipe.folds)
         else:
             _check_fold_count(rows, clusters, recipe.folds)
-            folds = (assign_folds(rows.outcome, clusters, recipe.folds, seed) + 1).astype(str)
+            folds = (assign_folds(rows.outcome, clusters, recipe.folds, seed, strata) + 1).astype(str)
         for fold in sorted(set(folds.tolist()), key=lambda label: (len(label), label)):
             yield "cv", repeat, fold, folds == fold
 
@@ -91,9 +96,11 @@ def _held_rows(
             yield "site", 0, str(site), sites == site
 
 
-def _holdout_rows(rows: Cohort, clusters: np.ndarray, holdout: Holdout, seed: int) -> np.ndarray:
+def _holdout_rows(
+    rows: Cohort, clusters: np.ndarray, strata: np.ndarray | None, holdout: Holdout, seed: int
+) -> np.ndarray:
     if holdout.fraction is not None:
-        return hold_out(rows.outcome, clusters, holdout.fraction, seed)
+        return hold_out(rows.outcome, clusters, holdout.fraction, seed, strata)
     dates = rows.rows["date"]
     if undated := int(dates.isna().sum()):
         raise InputError(

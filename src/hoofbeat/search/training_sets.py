@@ -17,6 +17,7 @@ from hoofbeat.methods.selectors.columns import is_flag
 from hoofbeat.search.failures import Failure, attempt
 from hoofbeat.search.feasibility import full_enough
 from hoofbeat.search.seeds import seed_for
+from hoofbeat.search.site_effects import SiteEffects, balancing_weights
 from hoofbeat.search.tuning.choices import learner_choice, selector_choice
 from hoofbeat.study.recipe import Recipe, Resampling
 
@@ -26,24 +27,25 @@ _SECONDS_FOR_IMPORTANCE = 0.1
 
 @dataclass(frozen=True)
 class Rows:
-    """All that a worker is told of members rows. Patients, sites and sets are numbered, so no name or ID is sent."""
+    """All that a worker is told of some rows. Patients, sites and sets are numbered, so no name or ID is sent."""
 
     features: Features
     outcome: np.ndarray
     weights: np.ndarray
     """How many people of the population each row stands for."""
-    sites: np.ndarray
+    sites: np.ndarray | None
+    """None if there is one site, or the sites are to be taken as one."""
     patients: np.ndarray
     clusters: np.ndarray
     """Shared by rows that must stay in one fold: those of one patient or one matched set."""
     sets: np.ndarray | None
 
     @classmethod
-    def of(cls, cohort: Cohort) -> Self:
+    def of(cls, cohort: Cohort, by_site: bool = True) -> Self:
         sites, patients, sets = (pd.factorize(cohort.rows[name])[0] for name in ("site", "patient", "matched_set"))
         outcome, weights = cohort.outcome.astype(int), cohort.rows["weight"].to_numpy(float)
-        matched = sets if (sets >= 0).any() else None
-        return cls(cohort.features, outcome, weights, sites, patients, cohort.clusters(), matched)
+        several, matched = sites if by_site and sites.any() else None, sets if (sets >= 0).any() else None
+        return cls(cohort.features, outcome, weights, several, patients, cohort.clusters(), matched)
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -62,9 +64,13 @@ class Rows:
         """How many clusters hold a case, or a control if those are fewer."""
         return min(class_clusters(self.outcome, self.clusters))
 
+    @property
+    def balance(self) -> np.ndarray | None:
+        return balancing_weights(self.outcome, self.sites)
+
     def inner_folds(self, recipe: Recipe, seed: int) -> np.ndarray:
         count = recipe.inner_fold_count(self.smaller_class)
-        return assign_folds(self.outcome, self.clusters, count, seed_for(seed, "inner"))
+        return assign_folds(self.outcome, self.clusters, count, seed_for(seed, "inner"), self.sites)
 
 
 @dataclass(frozen=True)
@@ -75,6 +81,7 @@ class PreparedFold:
     train: Prepared
     outcome: np.ndarray
     sets: np.ndarray | None
+    site_effects: SiteEffects | None
     test: Prepared
     rankings: dict[str, np.ndarray | Failure]
     seed: int
@@ -109,8 +116,12 @@ def prepare(rows: Rows, test: Features, recipe: Recipe, seed: int) -> PreparedFo
     rows = rows.to_train_on(recipe)
     preparation = new_preparation(recipe, seed).fit(rows.features, rows.patients)
     train = preparation.transform(rows.features)
-    rankings = _rank(train, rows, preparation.sources_, recipe, seed)
-    fold = PreparedFold(preparation, train, rows.outcome, rows.sets, preparation.transform(test), rankings, seed)
+    effects, ranked = None, (train, rows)
+    if rows.sites is not None:
+        effects = SiteEffects.estimate(train.matrix(with_gaps=True), rows.outcome, rows.sites, seed)
+        ranked = train.take(effects.subsample), rows.take(effects.subsample)
+    rankings, scored = _rank(*ranked, preparation.sources_, recipe, seed), preparation.transform(test)
+    fold = PreparedFold(preparation, train, rows.outcome, rows.sets, effects, scored, rankings, seed)
     for name, ranking in rankings.items():
         if recipe.resample.adds_rows and not isinstance(ranking, Failure) and len(ranking):
             choice = selector_choice(name, recipe)

@@ -32,6 +32,8 @@ class Sample:
     """Each row's matched set, as a number."""
     offset: np.ndarray | None = None
     """Each row's log-odds so far, for LightGBM to add to."""
+    site_offsets: np.ndarray | None = None
+    """What its site adds to each row's log-odds. `weight` cancels it, except in a likelihood that takes no weights."""
     shared: dict[Hashable, Any] = field(default_factory=dict)
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:

@@ -40,7 +40,8 @@ class ConditionalLogistic(LassoLogistic):
             yield from super()._solve(sample, strengths)
             return
         matrix = self._design(sample)
-        likelihood = _Likelihood(matrix[rows], sample.y[rows], sample.sets[rows])
+        offsets = 0.0 if sample.site_offsets is None else sample.site_offsets[rows]  # a set may span sites
+        likelihood = _Likelihood(matrix[rows], sample.y[rows], sample.sets[rows], offsets)
         beta = np.zeros(matrix.shape[1])
         for strength in strengths:
             beta = _lasso(likelihood, 1 / strength, start=beta)
@@ -50,7 +51,8 @@ class ConditionalLogistic(LassoLogistic):
 class _Likelihood:
     """Of rows that come set by set."""
 
-    def __init__(self, x: Any, y: np.ndarray, sets: np.ndarray) -> None:
+    def __init__(self, x: Any, y: np.ndarray, sets: np.ndarray, offsets: np.ndarray | float) -> None:
+        self.offsets = offsets
         self.x, self.y = sparse.csc_array(x) if sparse.issparse(x) else x, y
         _, self.starts, self.set_of = np.unique(sets, return_index=True, return_inverse=True)
         self.cases = np.bincount(self.set_of, weights=y)
@@ -60,6 +62,7 @@ class _Likelihood:
         self.scale = np.sqrt(np.maximum(curvature, 1e-6))
 
     def loss_and_residuals(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
+        scores = scores + self.offsets
         scores = scores - np.maximum.reduceat(scores, self.starts)[self.set_of]
         odds = np.exp(scores)
         totals = np.add.reduceat(odds, self.starts)

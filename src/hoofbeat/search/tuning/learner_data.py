@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.metrics import pairwise_distances_argmin
 
 from hoofbeat.methods.learners.base import Sample
 from hoofbeat.methods.preparation.resampling import smaller_class
 from hoofbeat.methods.selectors.columns import bounds, count_equal
+from hoofbeat.search.site_effects import SiteEffects
 from hoofbeat.search.training_sets import PreparedFold
 from hoofbeat.study.recipe import Resampling
 
@@ -44,14 +46,30 @@ def learner_data(
     test_rows = scored.shape[0]
     if standardise:
         scored = _vstack(scored, x[_reference_rows(fold.train.matrix(columns), fold.outcome)])
-    if resampling is None:
-        return LearnerData(Sample(x, fold.outcome, sets=fold.sets), scored, test_rows, None)
-    if resampling.method == "class_weights":
-        weight = (len(fold.outcome) / (2 * np.bincount(fold.outcome)))[fold.outcome]
-        return LearnerData(Sample(x, fold.outcome, weight, fold.sets), scored, test_rows, None)
-    new, note = fold.resampled(columns, resampling)
-    outcome = np.concatenate([fold.outcome, np.full(new.shape[0], smaller_class(fold.outcome))])
-    return LearnerData(Sample(_vstack(x, new), outcome), scored, test_rows, note)
+    outcome, effects = fold.outcome, fold.site_effects
+    weight, offsets = (effects.weights, effects.offsets_at(effects.sites)) if effects else (None, None)
+    if resampling and resampling.adds_rows:
+        new, note = fold.resampled(columns, resampling)
+        weight = _weights_with(new, x, outcome, effects) if effects and new.shape[0] else weight
+        outcome = np.concatenate([outcome, np.full(new.shape[0], smaller_class(outcome))])
+        return LearnerData(Sample(_vstack(x, new), outcome, weight), scored, test_rows, note)
+    if resampling:
+        weight = np.ones(len(outcome)) if weight is None else weight
+        weight = weight * (weight.sum() / (2 * np.bincount(outcome, weight)))[outcome]
+    return LearnerData(Sample(x, outcome, weight, fold.sets, site_offsets=offsets), scored, test_rows, None)
+
+
+def _weights_with(new: Any, x: Any, outcome: np.ndarray, effects: SiteEffects) -> np.ndarray:
+    """The weights of the real rows, then of synthetic ones, which take the site and weight of the nearest real row.
+
+    ADASYN makes most rows where the smaller class is rarest. So each site keeps its share of that class's weight.
+    """
+    real = np.flatnonzero(outcome == smaller_class(outcome))
+    source = np.concatenate([np.arange(len(outcome)), real[pairwise_distances_argmin(new, x[real])]])
+    weight, sites, is_smaller = effects.weights[source], effects.sites[source], np.isin(source, real)
+    before, after = (np.bincount(sites[rows], weight[rows]) for rows in (real, is_smaller))
+    weight[is_smaller] *= before[sites[is_smaller]] / after[sites[is_smaller]] * is_smaller.sum() / len(real)
+    return weight
 
 
 def _vstack(upper: Any, lower: Any) -> Any:

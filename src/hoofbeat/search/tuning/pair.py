@@ -10,6 +10,7 @@ from hoofbeat.search.failures import Failure
 from hoofbeat.search.losses import auc_losses, log_losses
 from hoofbeat.search.risk_model import Member
 from hoofbeat.search.seeds import seed_for
+from hoofbeat.search.site_effects import balancing_weights
 from hoofbeat.search.stacking import platt
 from hoofbeat.search.training_sets import PreparedFold, panel
 from hoofbeat.search.tuning.choices import Choice, Path
@@ -28,6 +29,7 @@ class PreparedFolds:
     whole: PreparedFold
     assignment: np.ndarray
     outcome: np.ndarray
+    sites: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Pair:
         self.seed = seed_for(folds.whole.seed, selector.name, learner.name)
         self.resampling = self._resampling()
         self.gives_risks = learner.method.gives_risks and not self.resampling and recipe.objective == "log_loss"
+        self._balance = None if self.gives_risks else balancing_weights(folds.outcome, folds.sites)
         self._cache: dict[tuple[int, bytes, bool], LearnerData] = {}
         self.notes: dict[str, None] = {}
 
@@ -71,11 +74,15 @@ class Pair:
             yield (scores[: data.test_rows] - centre) / spread
 
     def losses(self, number: int, scores: np.ndarray) -> np.ndarray:
-        outcome = self.folds.outcome[self.folds.assignment == number]
+        held, effects, sites = self.folds.assignment == number, self.folds.inner[number].site_effects, self.folds.sites
+        outcome = self.folds.outcome[held]
+        losses = log_losses(
+            outcome, scores + effects.offsets_at(sites[held]) if effects and sites is not None else scores
+        )
         if self.gives_risks:
-            return log_losses(outcome, scores)
+            return losses
         # On a small fold many trials have the same AUC. The one that separates the classes more widely wins.
-        return auc_losses(outcome, scores) + _TIE_BREAK * log_losses(outcome, scores)
+        return auc_losses(outcome, scores, None if self._balance is None else self._balance[held]) + _TIE_BREAK * losses
 
     def refit(self, settings: Mapping[str, Any], by_fold: Sequence[np.ndarray], trials: int) -> TunedPair:
         """Fits these settings on the whole training set, and calibrates them on their scores in the inner folds."""
@@ -83,7 +90,7 @@ class Pair:
         inner = np.empty(len(self.folds.outcome))
         for number, scores in enumerate(by_fold):
             inner[self.folds.assignment == number] = scores
-        intercept, slope = (0.0, 1.0) if self.gives_risks else platt(self.folds.outcome, inner)
+        intercept, slope = (0.0, 1.0) if self.gives_risks else platt(self.folds.outcome, inner, self.folds.sites)
         inner = intercept + slope * inner
 
         fold = self.folds.whole

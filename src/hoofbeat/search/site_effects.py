@@ -1,0 +1,127 @@
+"""Gives each site its own level of risk, so that no method gains by telling the sites apart.
+
+The model is log-odds = f(variables) + offset(site), and only f is wanted. Few methods take an offset. But to multiply
+the weight of a site's controls by exp(offset), relative to its cases, takes that offset out of the log-odds (Prentice
+and Pyke 1979). A method that is given such weights, or a sample drawn by them, therefore learns f.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, logit
+
+from hoofbeat.methods.learners.design import Design
+from hoofbeat.search.losses import log_losses, shift_to_mean_risk
+
+_DEGREES_OF_FREEDOM = 4  # heavy tails, so that one referral centre is not shrunk towards many ordinary sites
+_USUAL_OFFSET = 0.5  # counts as one more site when the sites' spread is estimated
+_ROUNDS = 25
+_PRIOR_VARIANCE = 1.5  # of the log-odds within a site, shared out among the columns
+_LOOSE_PRECISION = 0.05
+
+
+@dataclass(frozen=True)
+class SiteEffects:
+    """What one training set says of its sites."""
+
+    offsets: np.ndarray
+    """What each site adds to the log-odds, by the site's number."""
+    sites: np.ndarray
+    weights: np.ndarray
+    """For each row, the weight that cancels its site's offset."""
+    subsample: np.ndarray
+    """The positions of rows among which the offsets are cancelled too, for methods that take no weights."""
+
+    @classmethod
+    def estimate(cls, x: Any, outcome: np.ndarray, sites: np.ndarray, seed: int) -> Self:
+        """A site whose patients are sicker has more cases for a good reason, so offsets are adjusted for `x`."""
+        log_odds = _within_site_log_odds(x, outcome, sites)
+        log_odds += shift_to_mean_risk(log_odds, outcome.mean())
+        offsets = shrunk_offsets(outcome, log_odds, sites)[0]
+        weights = _cancelling_weights(outcome, log_odds, offsets[sites])
+        return cls(offsets, sites, weights, _subsample(outcome, sites, offsets, seed))
+
+    def offsets_at(self, sites: np.ndarray) -> np.ndarray:
+        """For rows at these sites, which the training set need not have."""
+        return np.pad(self.offsets, (0, sites.max(initial=0) + 1))[sites]
+
+
+def shrunk_offsets(outcome: np.ndarray, log_odds: np.ndarray, sites: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What each site adds to these log-odds, and the precision of the prior that shrank it towards the other sites.
+
+    The prior is a t distribution, whose centre and spread are estimated from the sites (empirical Bayes).
+    """
+    offsets = np.full(sites.max() + 1, shift_to_mean_risk(log_odds, outcome.mean()))
+    precision = np.ones(len(offsets))
+    variance = 1.0
+    for _ in range(_ROUNDS):
+        risk = expit(log_odds + offsets[sites])
+        information = np.bincount(sites, risk * (1 - risk)) + 1e-9
+        unshrunk = offsets + np.bincount(sites, outcome - risk) / information
+        trust = information / (information + precision)
+        centre = np.average(unshrunk, weights=trust * precision)
+        offsets += np.clip(centre + trust * (unshrunk - centre) - offsets, -1, 1)  # a full Newton step can overshoot
+        squares = (offsets - np.average(offsets, weights=precision)) ** 2
+        typicality = (_DEGREES_OF_FREEDOM + 1) / (_DEGREES_OF_FREEDOM + (squares + (1 - trust) / precision) / variance)
+        variance = (typicality @ squares + _USUAL_OFFSET**2) / (trust.sum() + 1)
+        precision = typicality / variance
+    return offsets, precision
+
+
+def balancing_weights(outcome: np.ndarray, sites: np.ndarray | None) -> np.ndarray | None:
+    """Weights under which all sites have about the same share of cases, so that an AUC cannot reward the site."""
+    if sites is None:
+        return None
+    level = np.full(len(outcome), logit(outcome.mean()))
+    return _cancelling_weights(outcome, level, shrunk_offsets(outcome, level, sites)[0][sites])
+
+
+def _cancelling_weights(outcome: np.ndarray, log_odds: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The chance of each row's other outcome with its offset, over that chance without.
+
+    Of all weights that cancel the offsets, these lose no information: at `log_odds`, the weighted log loss has the
+    same gradient and expected curvature as the loss with the offsets. A site with one class gets next to no weight.
+    """
+    return np.exp(log_losses(1 - outcome, log_odds) - log_losses(1 - outcome, log_odds + offsets))
+
+
+def _within_site_log_odds(x: Any, outcome: np.ndarray, sites: np.ndarray) -> np.ndarray:
+    """From a ridge regression whose sites have all but free intercepts, so that no variable stands in for a site."""
+    design = Design("ranks").fit(x).transform(x)
+    width, sizes = design.shape[1], np.bincount(sites)
+    shares = (np.bincount(sites, outcome) + outcome.mean()) / (sizes + 1)
+    information = sizes * shares * (1 - shares)
+    penalty = np.r_[np.full(width, width / _PRIOR_VARIANCE), np.full(len(sizes), _LOOSE_PRECISION)]
+    scale = np.sqrt(penalty + np.r_[np.full(width, information.sum()), information])  # L-BFGS needs like curvatures
+    start = logit(shares)[sites]
+
+    def penalised(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+        parameters = scaled / scale
+        log_odds = start + design @ parameters[:width] + parameters[width:][sites]
+        residual = expit(log_odds) - outcome
+        slopes = np.r_[design.T @ residual, np.bincount(sites, residual)] + penalty * parameters
+        return log_losses(outcome, log_odds).sum() + penalty @ parameters**2 / 2, slopes / scale
+
+    fitted = minimize(penalised, np.zeros(len(scale)), jac=True, method="L-BFGS-B", options={"gtol": 0.01}).x
+    return design @ (fitted / scale)[:width]
+
+
+def _subsample(outcome: np.ndarray, sites: np.ndarray, offsets: np.ndarray, seed: int) -> np.ndarray:
+    """Thins the class that each site has too much of, to the common level that keeps the most information."""
+    counts = np.array([np.bincount(sites, outcome == kind) for kind in (0, 1)])
+
+    def shares_kept(level: float) -> np.ndarray:
+        return np.exp(np.minimum(0, [offsets - level, level - offsets]))
+
+    def information(level: float) -> float:
+        controls, cases = counts * shares_kept(level)
+        return (controls * cases / (controls + cases + 1e-9)).sum()
+
+    shares = shares_kept(max(np.linspace(offsets.min(), offsets.max(), 21), key=information))
+    order, kept = np.lexsort((np.random.default_rng(seed).random(len(sites)), sites)), []
+    for kind in (0, 1):
+        rows = order[outcome[order] == kind]
+        kept.append(rows[np.diff(np.ceil(shares[kind, sites[rows]].cumsum()), prepend=0) > 0])
+    return np.sort(np.concatenate(kept))
