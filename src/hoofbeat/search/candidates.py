@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
@@ -12,6 +13,7 @@ from hoofbeat.cohort import Features
 from hoofbeat.methods.preparation.pipeline import Preparation
 from hoofbeat.search.losses import auc_losses, clearly_worse, log_losses, shift_to_mean_risk
 from hoofbeat.search.risk_model import RiskModel
+from hoofbeat.search.site_effects import balancing_weights
 from hoofbeat.search.stacking import blend
 from hoofbeat.search.training_sets import Rows, new_preparation
 from hoofbeat.search.tuning.pair import TunedPair
@@ -50,6 +52,10 @@ class ModelBuilder:
     preparation: Preparation
     typical: np.ndarray
 
+    @cached_property
+    def _balance(self) -> np.ndarray | None:
+        return balancing_weights(self.rows.outcome, self.rows.sites)
+
     def combine(self, pairs: Sequence[TunedPair]) -> FittedCandidate:
         """Calibrates one pair, or stacks several."""
         outcome, inner = self.rows.outcome, np.column_stack([pair.inner for pair in pairs])
@@ -58,7 +64,7 @@ class ModelBuilder:
         weighted = [replace(pair.member, weight=float(w)) for pair, w in zip(pairs, fitted.weights, strict=True)]
         members = tuple(member for member in weighted if member.weight > 0) or tuple(weighted[:1])
         # A required sensitivity concerns the cases alone, so their sites cannot confound it.
-        balance = None if self.recipe.sensitivity else self.rows.balance
+        balance = None if self.recipe.sensitivity else self._balance
         threshold = choose_threshold(outcome, expit(blended), self.recipe.sensitivity, balance)
         model = RiskModel(self.preparation, members, fitted.intercept, threshold, float(outcome.mean()), self.typical)
         used = np.unique(np.concatenate([member.columns for member in members]))
@@ -66,7 +72,7 @@ class ModelBuilder:
         if self.recipe.objective == "log_loss":
             losses = log_losses(outcome, blended + fitted.offsets)
         else:
-            losses = auc_losses(outcome, blended, self.rows.balance)
+            losses = auc_losses(outcome, blended, self._balance)
         return FittedCandidate(
             model, features, expit(blended), expit(outer), losses, sum(pair.trials for pair in pairs)
         )

@@ -30,16 +30,18 @@ def auc_losses(outcome: np.ndarray, scores: np.ndarray, weights: np.ndarray | No
     return loss + weights * (wrongly_ordered - loss) / np.where(is_case, share, weights.mean() - share)
 
 
-def column_aucs(outcome: np.ndarray, x: Any) -> np.ndarray:
+def column_aucs(outcome: np.ndarray, x: Any, weights: np.ndarray | None = None) -> np.ndarray:
     """Each column's AUC. Zeros are counted and not sorted, so a rare code costs next to nothing."""
-    x, cases, rank_sums = sparse.csc_array(x), outcome.sum(), []
+    x, weights = sparse.csc_array(x), np.ones(len(outcome)) if weights is None else weights
+    total, cases, rank_sums = weights.sum(), weights @ outcome, []
     for start, stop in pairwise(x.indptr):
         stored = start + np.flatnonzero(x.data[start:stop])
-        values, is_case, zeros = x.data[stored], outcome[x.indices[stored]], len(outcome) - len(stored)
-        ranks = _share_below(values, np.ones(len(values)), values) * len(values) + 0.5
-        rank_of_zero = (values < 0).sum() + (zeros + 1) / 2
-        rank_sums.append(is_case @ (ranks + zeros * (values > 0)) + (cases - is_case.sum()) * rank_of_zero)
-    return (np.array(rank_sums) - cases * (cases + 1) / 2) / (cases * (len(outcome) - cases))
+        values, weight = x.data[stored], weights[x.indices[stored]]
+        as_case, zeros = weight * outcome[x.indices[stored]], total - weight.sum()
+        ranks = _share_below(values, weight, values) * weight.sum() + 0.5
+        rank_of_zero = weight @ (values < 0) + (zeros + 1) / 2
+        rank_sums.append(as_case @ (ranks + zeros * (values > 0)) + (cases - as_case.sum()) * rank_of_zero)
+    return (np.array(rank_sums) - cases * (cases + 1) / 2) / (cases * (total - cases))
 
 
 def clearly_worse(losses: np.ndarray, rival: np.ndarray, standard_errors: float) -> bool:
@@ -50,6 +52,5 @@ def clearly_worse(losses: np.ndarray, rival: np.ndarray, standard_errors: float)
 def _share_below(others: np.ndarray, weights: np.ndarray, values: np.ndarray) -> np.ndarray:
     order = np.argsort(others)
     ordered, below = others[order], np.r_[0, weights[order].cumsum()]
-    return (below[ordered.searchsorted(values, "left")] + below[ordered.searchsorted(values, "right")]) / (
-        2 * below[-1]
-    )
+    left, right = ordered.searchsorted(values, "left"), ordered.searchsorted(values, "right")
+    return (below[left] + below[right]) / (2 * below[-1])

@@ -17,7 +17,7 @@ from hoofbeat.methods.selectors.columns import is_flag
 from hoofbeat.search.failures import Failure, attempt
 from hoofbeat.search.feasibility import full_enough
 from hoofbeat.search.seeds import seed_for
-from hoofbeat.search.site_effects import SiteEffects, balancing_weights
+from hoofbeat.search.site_effects import SiteEffects
 from hoofbeat.search.tuning.choices import learner_choice, selector_choice
 from hoofbeat.study.recipe import Recipe, Resampling
 
@@ -44,7 +44,8 @@ class Rows:
     def of(cls, cohort: Cohort, by_site: bool = True) -> Self:
         sites, patients, sets = (pd.factorize(cohort.rows[name])[0] for name in ("site", "patient", "matched_set"))
         outcome, weights = cohort.outcome.astype(int), cohort.rows["weight"].to_numpy(float)
-        several, matched = sites if by_site and sites.any() else None, sets if (sets >= 0).any() else None
+        several = sites if by_site and sites.any() else None
+        matched = sets if (sets >= 0).any() else None
         return cls(cohort.features, outcome, weights, several, patients, cohort.clusters(), matched)
 
     def __len__(self) -> int:
@@ -63,10 +64,6 @@ class Rows:
     def smaller_class(self) -> int:
         """How many clusters hold a case, or a control if those are fewer."""
         return min(class_clusters(self.outcome, self.clusters))
-
-    @property
-    def balance(self) -> np.ndarray | None:
-        return balancing_weights(self.outcome, self.sites)
 
     def inner_folds(self, recipe: Recipe, seed: int) -> np.ndarray:
         count = recipe.inner_fold_count(self.smaller_class)
@@ -87,6 +84,11 @@ class PreparedFold:
     seed: int
     synthetic: dict[bytes, tuple[Any, str | None]] = field(default_factory=dict)
     """What `resampled` gave for each selector's first panel. Every learner starts with that panel."""
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        """For the training rows, if they are not all equal."""
+        return self.site_effects.weights if self.site_effects else None
 
     @property
     def typical(self) -> np.ndarray:

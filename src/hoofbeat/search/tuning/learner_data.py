@@ -46,8 +46,7 @@ def learner_data(
     test_rows = scored.shape[0]
     if standardise:
         scored = _vstack(scored, x[_reference_rows(fold.train.matrix(columns), fold.outcome)])
-    outcome, effects = fold.outcome, fold.site_effects
-    weight, offsets = (effects.weights, effects.offsets_at(effects.sites)) if effects else (None, None)
+    outcome, weight, effects = fold.outcome, fold.weights, fold.site_effects
     if resampling and resampling.adds_rows:
         new, note = fold.resampled(columns, resampling)
         weight = _weights_with(new, x, outcome, effects) if effects and new.shape[0] else weight
@@ -56,6 +55,7 @@ def learner_data(
     if resampling:
         weight = np.ones(len(outcome)) if weight is None else weight
         weight = weight * (weight.sum() / (2 * np.bincount(outcome, weight)))[outcome]
+    offsets = effects.offsets_at(effects.sites) if effects else None
     return LearnerData(Sample(x, outcome, weight, fold.sets, site_offsets=offsets), scored, test_rows, None)
 
 

@@ -31,6 +31,13 @@ class PreparedFolds:
     outcome: np.ndarray
     sites: np.ndarray | None = None
 
+    def site_offsets(self, number: int) -> np.ndarray | float:
+        """What its site adds to each test row of an inner fold, going by that fold's training rows."""
+        effects = self.inner[number].site_effects
+        return (
+            0.0 if effects is None or self.sites is None else effects.offsets_at(self.sites[self.assignment == number])
+        )
+
 
 @dataclass(frozen=True)
 class TunedPair:
@@ -74,11 +81,9 @@ class Pair:
             yield (scores[: data.test_rows] - centre) / spread
 
     def losses(self, number: int, scores: np.ndarray) -> np.ndarray:
-        held, effects, sites = self.folds.assignment == number, self.folds.inner[number].site_effects, self.folds.sites
+        held = self.folds.assignment == number
         outcome = self.folds.outcome[held]
-        losses = log_losses(
-            outcome, scores + effects.offsets_at(sites[held]) if effects and sites is not None else scores
-        )
+        losses = log_losses(outcome, scores + self.folds.site_offsets(number))
         if self.gives_risks:
             return losses
         # On a small fold many trials have the same AUC. The one that separates the classes more widely wins.
