@@ -73,7 +73,11 @@ def test_however_it_is_saved_it_reads_the_same(tmp_path, way):
 def test_rows_keep_their_numbers_and_skipped_ones_are_counted(tmp_path):
     found = read(tmp_path, "Lab export\n\n" + text(ROWS[:3]) + "\n" + text(ROWS[3:]) + "Total,,,26300,2\n")
     assert found.index.tolist() == [4, 5, 7, 8]
-    assert [note.count for note in found.attrs["notes"]] == [1, 1]
+    assert found.attrs["account"].left_out == {
+        "a title or other line above the header": 1,
+        "blank": 2,
+        "totals or remarks below the table, from row 9": 1,
+    }
 
 
 def test_a_row_of_units(tmp_path):
@@ -126,7 +130,7 @@ def test_a_mark_that_nothing_settles_is_asked_about(tmp_path, mark, as_point, as
         (b"\n \n", "empty"),
         (text(ROWS[:1]), "no rows"),
         (text() + "011,Bern,3", "row 6 has 3 cells"),
-        (text().replace("id,", ""), "4 column names"),
+        (text().replace(",y", ""), "4 column names"),
         ("crp\n1,5\n2,5\n", "1 column names"),
         (text().replace("81.5", "81,5"), "row 2 has 6 cells"),
         (text().replace("Genève", '"Genève'), "row 4"),

@@ -26,7 +26,9 @@ def _data_frame(table: Any) -> Any:
 
 
 Encoding = Annotated[str, AfterValidator(_known_encoding)]
-DateOrder = Literal["day_first", "month_first"]
+_DateHabit = Literal["day_first", "month_first", "excel", "sas", "stata", "r"]
+DateOrder = _DateHabit | tuple[_DateHabit, ...]
+"""Whether the day or the month comes first, which program's day numbers a file has, or both."""
 
 
 class Extract(Section):
@@ -40,6 +42,8 @@ class Extract(Section):
     """For each variable its unit in this file, or the column that holds each row's unit."""
     recode: dict[str, dict[str, str]] = Field(default_factory=dict)
     """For each column, what this file's values are called in the study."""
+    instance: Literal["first", "last"] | PositiveInt | None = None
+    """Which repeat of its instruments a REDCap record is read from."""
 
     # The rest is worked out from the file, and only asked for where the file is ambiguous.
     header: tuple[str, ...] | None = None

@@ -115,6 +115,8 @@ class VariableKeys(Section):
     """The keys that extracts and dated records share."""
 
     ignore: Several[str] = ()
+    predictors: Several[str] = ()
+    """If given, only these variables are predictors."""
     variables: dict[str, VariableEntry] = Field(default_factory=dict)
     include: dict[str, Criterion] = Field(default_factory=dict)
     exclude: dict[str, Criterion] = Field(default_factory=dict)

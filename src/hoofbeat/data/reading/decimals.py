@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from hoofbeat.data.problems import NeedsSetting
-from hoofbeat.data.reading.grid import Grid, holds
+from hoofbeat.data.reading.grid import holds
 from hoofbeat.study.extracts import Extract
 
 _BEFORE = r"^[<>≤≥= ]*[+−-]?"
@@ -22,10 +23,10 @@ class _Evidence(NamedTuple):
     unclear_comma: bool
 
 
-def with_decimal_points(cells: pa.Table, grid: Grid, extract: Extract) -> pa.Table:
+def with_decimal_points(cells: pa.Table, rows: np.ndarray, separator: str | None, extract: Extract) -> pa.Table:
     """Each column follows its own clear values, or failing those, the file's."""
     has_commas = any(holds(column, b",") for column in cells.columns)
-    if not has_commas and grid.separator != ";" and extract.decimal != "comma":
+    if not has_commas and separator != ";" and extract.decimal != "comma":
         return cells
     evidence = {place: found for place, column in enumerate(cells.columns) if (found := _weigh(column))}
     points = any(found.point for found in evidence.values())
@@ -35,8 +36,8 @@ def with_decimal_points(cells: pa.Table, grid: Grid, extract: Extract) -> pa.Tab
             is_comma = found.comma
         elif extract.decimal or points != commas:
             is_comma = extract.decimal == "comma" if extract.decimal else commas
-        elif found.unclear_comma or (found.unclear_point and (commas or grid.separator == ";")):
-            raise NeedsSetting(_ambiguity(cells, place, found, grid, extract))
+        elif found.unclear_comma or (found.unclear_point and (commas or separator == ";")):
+            raise NeedsSetting(_ambiguity(cells, place, found, rows, extract))
         else:
             continue
         if not (found.point and found.comma) or extract.decimal:
@@ -88,9 +89,9 @@ def _rewritten(column: pa.ChunkedArray, is_comma: bool) -> pa.ChunkedArray:
     return pa.chunked_array([texts.take(encoded.indices)])
 
 
-def _ambiguity(cells: pa.Table, place: int, found: _Evidence, grid: Grid, extract: Extract) -> str:
+def _ambiguity(cells: pa.Table, place: int, found: _Evidence, rows: np.ndarray, extract: Extract) -> str:
     mark = "," if found.unclear_comma else "."
-    row = grid.rows[pc.index(_matches(cells.column(place), _unclear(mark)), True).as_py()]
+    row = rows[pc.index(_matches(cells.column(place), _unclear(mark)), True).as_py()]
     return (
         f"{extract.path.name}, row {row}, column {cells.column_names[place]!r}: a number written like 1{mark}234 "
         "can be just over one or over a thousand, and the rest of the file does not say which. "

@@ -15,13 +15,17 @@ import pyarrow as pa
 import pyarrow.csv
 
 from hoofbeat.cohort import Note
+from hoofbeat.data.names import words_of
 from hoofbeat.data.reading import limits
 from hoofbeat.data.reading.grid import Grid, trimmed
+from hoofbeat.data.reading.rows import is_number
 from hoofbeat.errors import InputError
 from hoofbeat.study.extracts import Extract
 
 _SEPARATORS = "\t;|,"  # in a tie the first wins, since commas also turn up in numbers and names
 _SAMPLE = 1_000_000
+_QUOTED_NAMES = re.compile(r'"[^"\n]*"( "[^"\n]*")+\r?\n')  # as R's write.table has them
+_ID_HEADING = re.compile(r"id\b|\b(no|nr|number|mrn|patient|subject|record|case|sample|row|index|name|code|key)\b")
 
 
 def read_delimited(extract: Extract) -> Grid:
@@ -46,6 +50,8 @@ def _parse(read: Callable[[], bytes], extract: Extract) -> Grid:
     name = extract.path.name
     text, notes = _decode(read(), extract)
     separator, width = _choose_separator(text[:_SAMPLE], name)
+    if _has_row_names(text[:_SAMPLE], separator, width):
+        text = f'""{separator}{text}'
     lines = text.count("\n") or text.count("\r")
     limits.check_size(name, lines, width)
     if limits.is_mostly_empty(lines, width, filled=len(text) // 20):
@@ -77,7 +83,7 @@ def _parse(read: Callable[[], bytes], extract: Extract) -> Grid:
     rows = np.delete(np.arange(1, len(cells) + len(ragged) + 1), [number - 1 for number, _ in ragged])
     if data.count(b'"') % 2 and _last_cell_runs_on(cells):
         raise InputError(f"{name}, row {rows[-1]}: a quotation mark is never closed.")
-    return Grid(trimmed(cells), rows, separator, notes, tuple(ragged))
+    return Grid(trimmed(cells), rows, len(cells) + len(ragged), separator, notes, tuple(ragged))
 
 
 def _decode(data: bytes, extract: Extract) -> tuple[str, tuple[Note, ...]]:
@@ -89,7 +95,8 @@ def _decode(data: bytes, extract: Extract) -> tuple[str, tuple[Note, ...]]:
     decoded = UnicodeDammit(data, list(filter(None, [extract.encoding])), user_encodings=["utf-8", "windows-1252"])
     text = decoded.unicode_markup or ""
     if decoded.contains_replacement_characters:
-        raise InputError(f"{name} is no CSV, Excel or Parquet file. If it is text, give its extract an `encoding`.")
+        formats = "CSV, Excel, Parquet, SPSS, Stata or SAS"
+        raise InputError(f"{name} is no {formats} file. If it is text, give its extract an `encoding`.")
     if extract.encoding or (decoded.original_encoding or "utf").startswith("utf"):
         return text, ()
     advice = "If names look garbled, give its extract an `encoding`."
@@ -104,7 +111,7 @@ def _records(text: str, separator: str) -> "islice[list[str]]":
 def _choose_separator(sample: str, name: str) -> tuple[str, int]:
     """The separator that gives most rows one width, and that width. A title above the table misleads csv.Sniffer."""
     best = (0, 1, ",")
-    for separator in _SEPARATORS:
+    for separator in " " if _QUOTED_NAMES.match(sample) else _SEPARATORS:
         widths: Counter[int] = Counter()
         with suppress(csv.Error):
             for record in _records(sample, separator):
@@ -112,9 +119,28 @@ def _choose_separator(sample: str, name: str) -> tuple[str, int]:
         rows, width = max(((rows, width) for width, rows in widths.items()), default=(0, 1))
         if rows > best[0] or (rows == best[0] > 0 and width > 2 * best[1]):
             best = (rows, width, separator)
-    if best[1] == 1 and re.search(r"^\S+( +\S+){2,}\r?\n *[\d.]+( +\S+){2,}", sample):
-        raise InputError(f"{name} has spaces between its columns. Save it with commas, semicolons or tabs.")
-    return best[2], best[1]
+    if best[1] > 1 or not re.match(r" *\S+( +\S+){2,}\r?\n *\S*\d\S*( +\S+){2,}", sample):
+        return best[2], best[1]
+    if "  " in sample:  # then a gap may be padding or an empty cell
+        raise InputError(f"{name} has its columns lined up with spaces. Save it with commas, semicolons or tabs.")
+    return " ", len(list(_records(sample, " "))[1])
+
+
+def _has_row_names(sample: str, separator: str, width: int) -> bool:
+    """R's write.table starts each row with its name or number, and gives that column no heading."""
+    try:
+        header, *rows = list(_records(sample, separator))[:100]
+    except (csv.Error, ValueError):
+        return False
+    rows = [row for row in rows if len(row) == width]
+    names = [row[0] for row in rows]
+    if not 2 <= len(header) == width - 1 or len(set(names)) < len(names) or not any(row[-1] for row in rows):
+        return False
+    if re.match(r'".*"\r?\n"', sample):
+        return True
+    # Without R's quotation marks, the heading that is missing could be the last one, so the first must be no ID's.
+    is_numbered = all(map(str.isdecimal, names)) and names == sorted(names, key=lambda name: (len(name), name))
+    return (is_numbered or not any(map(is_number, names))) and not _ID_HEADING.search(" ".join(words_of(header[0])))
 
 
 def _last_cell_runs_on(cells: pa.Table) -> bool:

@@ -19,6 +19,8 @@ class Grid:
     """Text without spaces round it, and null where there is none."""
     rows: np.ndarray
     """Each row's number as a spreadsheet would show it."""
+    length: int
+    """How many rows the file has, blank and ragged ones included."""
     separator: str | None = None
     """None for a workbook."""
     notes: tuple[Note, ...] = ()
@@ -26,6 +28,8 @@ class Grid:
     """The rows with another number of cells than the table: titles, footnotes or damage."""
     numeric: frozenset[int] = frozenset()
     """The places of the columns in which a workbook stores numbers."""
+    merged: tuple[tuple[int, int, int], ...] = ()
+    """The first row, the last row and the column's place of each cell that a workbook merges downwards."""
 
 
 def row_numbers(table: pd.DataFrame) -> np.ndarray:

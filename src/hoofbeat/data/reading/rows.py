@@ -2,12 +2,24 @@
 
 import re
 
+import numpy as np
+import pyarrow as pa
+
 from hoofbeat.data.labs.values import GRADE_WORDS, NOT_MEASURED, is_blank, parse_value
 
+EDGE = 60  # how many rows at each end can be something other than data
 _BELOW = 15  # how many rows show whether a column is of numbers
 _NUMBER = re.compile(r"[<>≤≥=]* ?[+-]?[.,]?\d[\d.,\s]*(e[+-]?\d+)?", re.IGNORECASE)
 
 Row = list[str]
+
+
+def rows_at(cells: pa.Table, places: np.ndarray) -> list[Row]:
+    if not len(places):
+        return []
+    near = cells.slice(places[0], places[-1] - places[0] + 1)
+    columns = [column.take(places - places[0]).to_pylist() for column in near.columns]
+    return [[cell or "" for cell in row] for row in zip(*columns, strict=True)]
 
 
 def is_number(cell: str) -> bool:

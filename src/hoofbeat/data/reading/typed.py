@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from hoofbeat.cohort import Note
+from hoofbeat.cohort import Account, Note
 from hoofbeat.data.cells import cell_text
 from hoofbeat.data.names import tidy
 from hoofbeat.data.reading import limits
 from hoofbeat.data.reading.decimals import with_decimal_points
-from hoofbeat.data.reading.grid import ROW, Grid, distinct_names
+from hoofbeat.data.reading.grid import ROW, distinct_names
 from hoofbeat.errors import InputError
 from hoofbeat.study.extracts import Extract
 
@@ -55,14 +55,14 @@ def _as_table(stored: pa.Table, extract: Extract, nested: Sequence[str]) -> pd.D
     columns = dict(zip(names, map(_simplified, stored.columns), strict=True))
     rows = np.arange(1, len(stored) + 1)
     if texts := {heading: column for heading, column in columns.items() if column.type == pa.large_string()}:
-        settled = with_decimal_points(pa.table(texts), Grid(stored, rows), extract)
+        settled = with_decimal_points(pa.table(texts), rows, None, extract)
         columns |= dict(zip(texts, settled.columns, strict=True))
     # As floats, long IDs in a column with a gap would lose their last digits.
     exact = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
     table = pa.table(columns).to_pandas(types_mapper=exact.get)
     table.index = pd.Index(rows, name=ROW)
     notes = [Note("It holds lists or records, and was not read.", variable=tidy(heading)) for heading in nested]
-    table.attrs = {"notes": tuple(notes)}
+    table.attrs = {"notes": tuple(notes), "account": Account(extract.path.name, len(stored), len(table))}
     return table
 
 

@@ -1,7 +1,9 @@
 """Reads one sheet of an Excel or OpenDocument workbook into a grid."""
 
+import re
 import zipfile
 import zlib
+from datetime import timedelta
 from xml.etree.ElementTree import ParseError
 
 import numpy as np
@@ -12,9 +14,12 @@ from hoofbeat.data.cells import cell_text
 from hoofbeat.data.names import name_key
 from hoofbeat.data.problems import NeedsSetting
 from hoofbeat.data.reading.grid import Grid, trimmed
+from hoofbeat.data.reading.workbook_formats import formats_of
 from hoofbeat.data.reading.workbook_size import check_workbook
 from hoofbeat.errors import InputError, suggest
 from hoofbeat.study.extracts import Extract
+
+_TYPED_PERCENTAGE = re.compile(r"[<>≤≥= ]*[\d.,]+ ?%")
 
 
 def read_workbook(extract: Extract) -> Grid:
@@ -27,27 +32,48 @@ def read_workbook(extract: Extract) -> Grid:
                 check_workbook(extract.path)
             file.seek(0)
             book = CalamineWorkbook.from_filelike(file)
-        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names}
+        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=True) for title in book.sheet_names}
+        title, notes = _choose_sheet({title: sheet.height * sheet.width for title, sheet in sheets.items()}, extract)
+        sheet = sheets[title]
+        formats = formats_of(extract.path, sheet)
     except InputError:
         raise
-    except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, RuntimeError, ValueError, EOFError):
+    except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, RuntimeError, ValueError, EOFError, KeyError):
         raise InputError(
             f"{name} is damaged, has a password or is no workbook. Save it again as .xlsx or CSV."
         ) from None
-    title, notes = _choose_sheet({title: sheet.height * sheet.width for title, sheet in sheets.items()}, extract)
-    sheet = sheets[title]
-    first = (sheet.start or (0, 0))[0] + 1
-    rows = {number: row for number, row in enumerate(sheet.to_python(), first) if row.count("") < len(row)}
+    top, left = sheet.start or (0, 0)
+    stored = sheet.to_python()
+    for row, column in formats.percentages or ():
+        if row >= top and column >= left and type(value := stored[row - top][column - left]) in (float, int):
+            stored[row - top][column - left] = _workbook_text(float(f"{value * 100:.14g}")) + "%"  # type: ignore[operator]
+    rows = {number: row for number, row in enumerate(stored, top + 1) if row.count("") < len(row)}
     columns = list(zip(*rows.values(), strict=True))
+    if formats.percentages is None:
+        _refuse_hidden_percentages(columns, name)
     numeric = frozenset(place for place, cells in enumerate(columns) if float in map(type, cells[1:]))
     cells = pa.table(
         {str(i): pa.array(map(_workbook_text, cells), pa.large_string()) for i, cells in enumerate(columns)}
     )
-    return Grid(trimmed(cells), np.array(list(rows), dtype=int), notes=notes, numeric=numeric)
+    merged = tuple((first[0] + 1, last[0] + 1, first[1] - left) for first, last in formats.merged if last[0] > first[0])
+    return Grid(trimmed(cells), np.array(list(rows), dtype=int), top + len(stored), None, notes, (), numeric, merged)
+
+
+def _refuse_hidden_percentages(columns: list[tuple[object, ...]], name: str) -> None:
+    for cells in columns:
+        numbers = [cell for cell in cells if isinstance(cell, float)]
+        if numbers and max(numbers) <= 1 and any(_TYPED_PERCENTAGE.fullmatch(str(cell)) for cell in cells):
+            raise InputError(
+                f"{name} has a column with typed percentages beside numbers up to 1, which may be shown as percentages "
+                "too. Only an .xlsx file tells, so save it as that."
+            )
 
 
 def _workbook_text(value: object) -> str:
     """A stored 1.234 gets another zero, so that it cannot be taken for typed text with a thousands point."""
+    if isinstance(value, timedelta):
+        hours, seconds = divmod(round(value.total_seconds()), 3600)
+        return f"{hours:02}:{seconds // 60:02}:{seconds % 60:02}"
     text = cell_text(value)
     return text + "0" if isinstance(value, float) and text[-4:-3] == "." and "e" not in text else text
 

@@ -6,12 +6,12 @@ The reader stores every cell between a sheet's first and last, empty or not, and
 import re
 import zipfile
 from collections.abc import Iterator
-from io import BytesIO
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
-from xml.etree.ElementTree import iterparse
 
 from hoofbeat.data.reading import limits
+from hoofbeat.data.reading.workbook_formats import open_document_cells
 from hoofbeat.errors import InputError
 
 _MOST_COMPRESSION = 200  # real workbooks reach about 30
@@ -19,7 +19,6 @@ _SMALL = 50_000_000
 _CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)(\d+)[^>]*(?<!/)>(?!\s*</)""")
 _SHARED_TEXT = re.compile(rb"""\bt=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d+)""")
 _RECORD = re.compile(rb"([\x80-\xff]?[\0-\x7f])([\x80-\xff]{0,3}[\0-\x7f])")  # its type and its length
-_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 class _Extent(NamedTuple):
@@ -80,21 +79,13 @@ def _binary_sheet(data: bytes) -> _Extent:
 
 
 def _open_document_sheets(xml: bytes) -> Iterator[_Extent]:
-    """This format writes a run of equal cells or rows once, with a count."""
-    row = last_row = last_column = filled = text = 0
-    for _, element in iterparse(BytesIO(xml)):
-        if element.tag == f"{_TABLE}table-row":
-            height, column = int(element.get(f"{_TABLE}number-rows-repeated", 1)), 0
-            row += height
-            for cell in element:
-                column += (width := int(cell.get(f"{_TABLE}number-columns-repeated", 1)))
-                if any(key.endswith(("value-type", "value")) for key in cell.attrib):
-                    last_row, last_column, filled = row, max(last_column, column), filled + width
-                    text += height * width * sum(map(len, cell.itertext()))
-            element.clear()
-        elif element.tag == f"{_TABLE}table":
-            yield _Extent(last_row, last_column, filled, text)
-            row = last_row = last_column = filled = text = 0
+    for _, runs in groupby(open_document_cells(xml), key=lambda run: run.sheet):
+        last_row = last_column = filled = text = 0
+        for run in runs:
+            last_row, last_column = run.rows.stop, max(last_column, run.columns.stop)
+            filled += len(run.columns)
+            text += len(run.rows) * len(run.columns) * sum(map(len, run.cell.itertext()))
+        yield _Extent(last_row, last_column, filled, text)
 
 
 def _column_number(letters: bytes) -> int:
