@@ -8,6 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+BLANK = "blank"
+"""The reason why an empty row is left out."""
+
 Role = Literal["development", "external", "gate", "comparator"]
 
 NO_RESULT = 1
@@ -97,6 +100,8 @@ class Note:
     """How many rows it concerns. It stays out of `text`, so that a shared report can mask a small count."""
     where: str | None = None
     """Such as "rows 3, 34 of north.csv". A row's number points to a patient, so a shared report leaves this out."""
+    repeats_account: bool = False
+    """Whether an `Account` counts the same rows, so that it need not be shown beside one."""
 
 
 @dataclass(frozen=True)
@@ -134,6 +139,15 @@ class Account:
         """The account once this many of the used rows are left out too."""
         left_out = {**self.left_out, reason: self.left_out.get(reason, 0) + count}
         return replace(self, used=self.used - int(count), left_out=left_out)
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        """For readers who are not shown the account itself."""
+        return tuple(
+            Note(f"Left out of {self.source}: {reason}.", count=count, repeats_account=True)
+            for reason, count in self.left_out.items()
+            if reason != BLANK
+        )
 
 
 @dataclass(frozen=True)

@@ -14,18 +14,15 @@ from hoofbeat.workspace import expectations_file, relative
 if TYPE_CHECKING:
     import pandas as pd
 
-    from hoofbeat.cohort import Account
+    from hoofbeat.cohort import Account, Cohort
+    from hoofbeat.study.schema import Study
 
 OutOption = Annotated[Path | None, typer.Option(metavar="TABLE.csv", help="Write the harmonised table here.")]
 
 
 def check(study_file: StudyArgument, out: OutOption = None) -> None:
     """Validate and harmonise a study's data, and refuse what `train` would, without training."""
-    from hoofbeat.data.checked_table import checked_table
-    from hoofbeat.data.source import source_of
-    from hoofbeat.data.writing import write_csv
-    from hoofbeat.flows.checking import Checked
-    from hoofbeat.flows.inputs import read_inputs
+    from hoofbeat.flows.inputs import SearchRefused, read_inputs
     from hoofbeat.study.loading import load_study
 
     study = load_study(study_file)
@@ -33,18 +30,32 @@ def check(study_file: StudyArgument, out: OutOption = None) -> None:
         check_out_file(out, study, study_file)
     suite = expectations_file(study.name)
     had_suite = suite.exists()
-    cohort = read_inputs(study).cohort
-    _print_accounts(cohort.accounts)
-    print_notes(cohort.notes)
-    _print_sites(Checked(study, cohort).sites)
+    try:
+        cohort = read_inputs(study).cohort
+    except SearchRefused as refusal:
+        if refusal.cohort:
+            _show(study, refusal.cohort, out)
+        raise
+    _show(study, cohort, out)
+    if suite.exists() and not had_suite:
+        console.print(f"Expectations were drafted in {relative(suite)}. They are yours to edit.")
     categories = sum(variable.kind == "category" for variable in cohort.variables)
     kinds = f"{counted(len(cohort.variables) - categories, 'number')}, {counted(categories, 'category', 'categories')}"
     console.print(
         f"{study.name} passed: {counted(len(cohort), 'row')}, {counted(len(cohort.variables), 'variable')} ({kinds}).",
         style="green",
     )
-    if suite.exists() and not had_suite:
-        console.print(f"Expectations were drafted in {relative(suite)}. They are yours to edit.")
+
+
+def _show(study: "Study", cohort: "Cohort", out: Path | None) -> None:
+    from hoofbeat.data.checked_table import checked_table
+    from hoofbeat.data.source import source_of
+    from hoofbeat.data.writing import write_csv
+    from hoofbeat.flows.checking import Checked
+
+    _print_accounts(cohort.accounts)
+    print_notes(note for note in cohort.notes if not note.repeats_account)
+    _print_sites(Checked(study, cohort).sites)
     if out:
         write_csv(checked_table(cohort, source_of(study).row_columns), out, private=True)
         console.print(f"The harmonised table is in {out}. It holds patients' rows.")

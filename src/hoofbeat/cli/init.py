@@ -43,6 +43,8 @@ def init(
         file.write(starter.text.encode())
     doubts = counted(starter.text.count("CHECK:"), "doubt")
     console.print(f"Drafted {out}, with {doubts} marked CHECK.", style="green")
+    for text in starter.pointed_out:
+        console.print(text)
     for task in starter.to_do:
         console.print(f"To settle first: {task}", style="yellow")
     console.print(f"Next: hoofbeat check {shlex.quote(str(out))}")

@@ -56,8 +56,10 @@ def chosen_model(text: str) -> Literal["champion", "challenger"] | int:
 
 
 def print_notes(notes: "Iterable[Note]") -> None:
-    """One line a note, with warnings last, where they are seen."""
-    for note in sorted(notes, key=lambda note: note.level == "warning"):
+    """One line for each cause, with warnings last, where they are seen."""
+    from hoofbeat.notes import grouped
+
+    for note in sorted(grouped(notes), key=lambda note: note.level == "warning"):
         where = ", ".join(part for part in (note.site, note.variable) if part)
         label = ("warning  ", "yellow") if note.level == "warning" else ("note     ", "dim")
         count = "" if note.count is None else f" ({counted(note.count, 'row')})"

@@ -1,5 +1,6 @@
 """Looks into a column of any type without visiting each cell in Python."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, time
@@ -104,3 +105,12 @@ def split_numbers(column: pd.Series) -> tuple[np.ndarray, Texts | None]:
     places = np.append(np.where(odd, np.cumsum(odd) - 1, -1), -1)
     rest = Texts(places[codes], encoded.dictionary.filter(odd).to_pylist())
     return np.append(numbers, np.nan)[codes], rest.relabel(lambda text: tidy(text) or None)
+
+
+def plain_numbers(column: pd.Series) -> np.ndarray:
+    """NaN for every cell that is anything more or less than a number."""
+    numbers, rest = split_numbers(column)
+    if rest is None:
+        return numbers
+    plain = [float(text) if re.fullmatch(PLAIN_NUMBER, text) else np.nan for text in rest.texts]
+    return np.where(rest.codes >= 0, rest.spread(plain, np.nan), numbers)

@@ -22,6 +22,8 @@ class Problem:
     column: str | None = None
     can_ignore: bool = False
     """Whether leaving the column out is the usual answer."""
+    setting: str | None = None
+    """What the column's entry under `variables` most likely needs, such as `missing: [999]`."""
 
     def __str__(self) -> str:
         where = ", ".join(filter(None, [self.site and f"site {self.site}", self.column and f"column {self.column!r}"]))
@@ -32,13 +34,22 @@ def refuse(problems: Sequence[Problem], ignored: Sequence[str] = ()) -> None:
     """`ignored` is the study's present list, so that the line shown can replace it."""
     if not problems:
         return
-    lines = [f"The data has {counted(len(problems), 'problem')}."] if len(problems) > 1 else []
-    lines += map(str, problems[:_MOST_SHOWN])
-    if len(problems) > _MOST_SHOWN:
-        lines.append(f"And {len(problems) - _MOST_SHOWN} more.")
+    alike: dict[object, list[Problem]] = {}
+    for problem in problems:
+        alike.setdefault((problem.column, problem.fix) if problem.site else problem, []).append(problem)
+    lines = [f"The data has {counted(len(alike), 'problem')}."] if len(alike) > 1 else []
+    for first, *others in list(alike.values())[:_MOST_SHOWN]:
+        sites = list(dict.fromkeys(other.site for other in others if other.site and other.site != first.site))
+        lines.append(str(first) + f" The same goes for {listed(sites)}." * bool(sites))
+    if len(alike) > _MOST_SHOWN:
+        lines.append(f"And {len(alike) - _MOST_SHOWN} more.")
     unwanted = dict.fromkeys(problem.column for problem in problems if problem.can_ignore and problem.column)
     if len(unwanted) + len(ignored) > 1 and unwanted:
         lines.append(f"To leave out all such columns: `ignore: {yaml_list([*ignored, *unwanted])}`")
+    settings = {problem.column: problem.setting for problem in problems if problem.column and problem.setting}
+    if len(settings) > 1:
+        entries = ", ".join(f"{yaml_text(name)}: {{{setting}}}" for name, setting in settings.items())
+        lines.append(f"For all such columns at once: `variables: {{{entries}}}`")
     raise InputError("\n".join(lines))
 
 

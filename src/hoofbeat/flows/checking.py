@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from hoofbeat.cohort import Cohort, Note
+from hoofbeat.cohort import Account, Cohort, Note
 from hoofbeat.data.checked_table import checked_table
 from hoofbeat.data.source import source_of
 from hoofbeat.flows.inputs import read_inputs
@@ -28,6 +28,11 @@ class Checked:
     def notes(self) -> tuple[Note, ...]:
         """What was changed or left out, and what is in doubt."""
         return self.cohort.notes
+
+    @property
+    def accounts(self) -> tuple[Account, ...]:
+        """For each input, how many rows were read, used, and left out for which reason."""
+        return self.cohort.accounts
 
     @property
     def sites(self) -> pd.DataFrame:
@@ -54,7 +59,7 @@ def check(study: str | Path | Mapping[str, Any], workspace: str | Path | None = 
     Returns
     -------
     Checked
-        With `table`, `sites` and `notes`.
+        With `table`, `sites`, `accounts` and `notes`.
 
     Raises
     ------

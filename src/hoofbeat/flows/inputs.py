@@ -32,17 +32,27 @@ def read_cohort(study: Study, quick: bool = False) -> "tuple[Cohort, Rules | Eve
     return set_gate_aside(cohort, study), rules
 
 
+class SearchRefused(InputError):
+    """The data was read and passed its checks, but the search cannot run on it."""
+
+    def __init__(self, message: str, cohort: Cohort | None = None) -> None:
+        super().__init__(message)
+        self.cohort = cohort
+
+
 def read_inputs(study: Study) -> Inputs:
     check_destination(study)
     suite = expectations_file(study.name)
-    had_suite = suite.exists()
+    had_suite, cohort = suite.exists(), None
     try:
         cohort, rules = read_cohort(study)
         splits, trust = plan_splits(cohort, study.search), check_classifiers(cohort, study.search)
-    except InputError:
+    except InputError as error:
         if not had_suite:  # the corrected data must not be held to what was drafted from this
             suite.unlink(missing_ok=True)
-        raise
+        if cohort is None:
+            raise
+        raise SearchRefused(str(error), cohort) from None
     if trust:
         note = Note(f"To open this study's models later, set {TRUST_VARIABLE}={','.join(trust)}")
         cohort = replace(cohort, notes=(*cohort.notes, note))

@@ -115,7 +115,8 @@ def test_folds_dates_and_parts_of_a_text_describe_rows(tmp_path):
 def test_patient_labels_never_collide(tmp_path):
     same_site = dict.fromkeys("ab", "site: north")
     assert cohort_of(tmp_path, "", same_site, a=table(), b=table(seed=1), c=table(seed=2)).rows["patient"].is_unique
-    assert cohort_of(tmp_path, "patient: id", a=table(id=["1", None, "?"])).rows["patient"].nunique() == 41
+    blank = cohort_of(tmp_path, "patient: id\nallow_copies: true", a=table(id=["1", None, "?"]))
+    assert blank.rows["patient"].nunique() == 41
 
 
 def test_the_study_spells_the_variables_that_it_names(tmp_path):

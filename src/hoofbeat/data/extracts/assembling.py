@@ -1,20 +1,28 @@
 """Chooses each extract's rows and joins them into one cohort, counting every row that is left behind."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from hoofbeat.cohort import Cohort, Features, FlowStep, Note, describe_rows
+from hoofbeat.cohort import Account, Cohort, Features, FlowStep, Note, describe_rows
 from hoofbeat.data.cells import filled_texts
 from hoofbeat.data.extracts.files import ExtractFile
 from hoofbeat.data.harmonising import Harmonised, criteria, harmonise
-from hoofbeat.data.harmonising.findings import listed_rows
 from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.names import category_label
 from hoofbeat.study.schema import ExtractsStudy
+
+
+class Failed(NamedTuple):
+    """The rows that fail one line of `include` or `exclude`."""
+
+    variable: str
+    rows: np.ndarray
+    for_a_gap: np.ndarray
+    """Those of them that fail only because the value is missing."""
 
 
 @dataclass(eq=False)
@@ -24,6 +32,8 @@ class CohortPart:
     file: ExtractFile
     table: Harmonised
     kept: np.ndarray
+    account: Account
+    criteria: list[Failed]
     flow: list[FlowStep] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
 
@@ -36,31 +46,43 @@ class CohortPart:
         for code, rows in zip(found, np.split(positions[order], starts[1:]), strict=False):
             yield self.file.sites.texts[code], rows
 
-    def drop(self, rows: np.ndarray, step: str, why: str) -> None:
-        sites = self.file.sites
-        left = np.bincount(sites.codes[self.kept & ~rows], minlength=len(sites.texts))
+    def drop(self, rows: np.ndarray, why: str) -> None:
+        """The only way in which a row leaves, so that the account has them all."""
+        self.account = self.account.without(int((self.kept & rows).sum()), why)
+        left = self._counts(self.kept & ~rows)
         for site, dropped in self.by_site(np.flatnonzero(rows)):
-            if left[sites.codes[dropped[0]]]:
-                self.notes.append(Note(f"Left out: {why}.", site=site, count=len(dropped)))
+            if left[self.file.sites.codes[dropped[0]]]:
+                self.notes.append(Note(f"Left out: {why}.", site=site, count=len(dropped), repeats_account=True))
             else:  # most likely the site spells the values in its own way
                 self.notes.append(Note(f"No row is left here: {why}.", "warning", site, count=len(dropped)))
         self.kept = self.kept & ~rows
-        self.flow += [FlowStep(step, site, int(count)) for site, count in zip(sites.texts, left, strict=True)]
+
+    def end_step(self, step: str) -> None:
+        left = zip(self.file.sites.texts, self._counts(self.kept), strict=True)
+        self.flow += [FlowStep(step, site, int(count)) for site, count in left]
+
+    def _counts(self, rows: np.ndarray) -> np.ndarray:
+        return np.bincount(self.file.sites.codes[rows], minlength=len(self.file.sites.texts))
 
 
 def choose_rows(file: ExtractFile, rules: Rules) -> CohortPart:
     table = harmonise(file.table, rules, file.extract)
-    part = CohortPart(file, table, np.ones(len(file.table), dtype=bool))
-    part.drop(~part.kept, "In the extract", "")
-    for _, kept, rows in criteria.failures(rules, table.values | _other_columns(table, rules)):
-        part.drop(rows, f"With {kept}", f"the study takes only rows with {kept}")
+    part = CohortPart(file, table, np.ones(len(file.table), dtype=bool), file.table.attrs["account"], [])
+    part.end_step("In the extract")
+    values = table.values | _other_columns(table, rules)
+    for name, kept, rows in criteria.failures(rules, values):
+        part.criteria.append(failed := Failed(name, rows, rows & np.asarray(pd.isna(values[name]))))
+        part.drop(rows & ~failed.for_a_gap, f"the study takes only rows with {kept}")
+        part.drop(failed.for_a_gap, f"{name} is missing, and `include` needs it")
+        part.end_step(f"With {kept}")
     assert table.outcome is not None
     assert table.outcome_labels is not None
-    blank = table.outcome_labels.codes < 0
-    part.drop(blank, "With a known outcome", "the outcome is blank or unknown")
+    part.drop(table.outcome_labels.codes < 0, "the outcome is blank or unknown")
+    part.end_step("With a known outcome")
     if rules.outcome and rules.outcome.negative:
         neither = table.outcome.isna().to_numpy() & ~file.is_comparator
-        part.drop(neither, "With a listed outcome", "the outcome is neither `positive` nor `negative`")
+        part.drop(neither, "the outcome is neither `positive` nor `negative`")
+        part.end_step("With a listed outcome")
     for finding in table.findings:
         part.notes += [finding.note(table.row_numbers[rows], site) for site, rows in part.by_site(finding.positions)]
     return part
@@ -88,6 +110,7 @@ def assemble(study: ExtractsStudy, rules: Rules, parts: list[CohortPart], notes:
         return pd.DataFrame(columns)
 
     predictors = [rule.name for rule in rules.predictors]
+    used = np.bincount(rows["extract"], minlength=len(parts)).tolist()
     flow: dict[tuple[str, str], int] = {}
     for part in parts:
         for step in part.flow:
@@ -99,7 +122,8 @@ def assemble(study: ExtractsStudy, rules: Rules, parts: list[CohortPart], notes:
         rows,
         tuple(FlowStep(step, site, count) for (step, site), count in flow.items()),
         tuple(notes),
-        joined([name for name in study.subgroups if name not in predictors]),
+        joined([name for name in (*study.subgroups, *study.search.baselines) if name not in predictors]),
+        tuple(replace(part.account, used=count) for part, count in zip(parts, used, strict=True)),
     )
 
 
@@ -137,9 +161,6 @@ def _column_notes(part: CohortPart, rules: Rules) -> Iterator[Note]:
         yield Note(f"{extract.path.name} has no such column, so it is missing there.", "warning", site, name)
     if not rules.patient or not (column := table.columns.find(rules.patient)) or table.patient is None:
         return
-    for name, rows in part.by_site(np.flatnonzero(table.patient.isna())):
-        text = "The ID is blank, so each row counts as a patient."
-        yield Note(text, "warning", name, rules.patient, len(rows), listed_rows(table.row_numbers[rows]))
     if column.is_stored_as_numbers:
         text = "The IDs are stored as numbers, so leading zeros may be lost. Export them as text if there were any."
         yield Note(text, "warning", site, column.header)

@@ -6,7 +6,17 @@ from hoofbeat.cohort import Cohort, Note
 from hoofbeat.data.extracts.assembling import assemble, choose_rows
 from hoofbeat.data.extracts.drafting.draft import Draft, draft_rules
 from hoofbeat.data.extracts.files import open_extracts
-from hoofbeat.data.extracts.guards import categories, entries, outcomes, patients, row_numbers, units, unusable
+from hoofbeat.data.extracts.guards import (
+    categories,
+    entries,
+    left_out,
+    missing_codes,
+    outcomes,
+    patients,
+    row_numbers,
+    units,
+    unusable,
+)
 from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.leaks import find_leaks
 from hoofbeat.data.problems import Problem, refuse
@@ -36,14 +46,19 @@ def inspect_extracts(study: ExtractsStudy) -> Inspection:
     files = open_extracts(study)
     draft = draft_rules(study, files)
     parts = [choose_rows(file, draft.rules) for file in files]
-    found = [*entries.check(study, draft, parts), *outcomes.check(study, parts)]
+    found = [*entries.check(study, draft, parts), *left_out.check(draft.rules, parts), *outcomes.check(study, parts)]
     cohort = assemble(study, draft.rules, parts, draft.notes)
     if not any(isinstance(one, Problem) and one.column == study.data.outcome.column for one in found):
         found += [*find_leaks(cohort, study.data.variables), *row_numbers.check(draft, parts)]
     found += patients.check(study, draft, parts, cohort)
-    found += units.check(study, draft.rules, parts)
-    found += categories.check(study, cohort)
-    explained = {(one.site, one.column) for one in found if isinstance(one, Problem)}
-    found += [one for one in unusable.check(study, draft.rules, parts) if (one.site, one.column) not in explained]
+    # What one of these finds in a column explains what the later ones would.
+    explained: set[str | None] = set()
+    for later in (
+        list(missing_codes.check(study, draft.rules, parts)),
+        [*units.check(study, draft.rules, parts), *categories.check(study, cohort)],
+        list(unusable.check(study, draft.rules, parts)),
+    ):
+        found += [one for one in later if not (isinstance(one, Problem) and one.column in explained)]
+        explained.update(one.column for one in later if isinstance(one, Problem))
     notes = (*cohort.notes, *(one for one in found if isinstance(one, Note)))
     return Inspection(replace(cohort, notes=notes), draft, [one for one in found if isinstance(one, Problem)])

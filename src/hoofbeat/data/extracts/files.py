@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Note
-from hoofbeat.data.cells import Texts, all_texts, filled_texts, identifiers
+from hoofbeat.data.cells import Texts, filled_texts, identifiers
 from hoofbeat.data.extracts.people import are_personal_names, not_a_site
 from hoofbeat.data.harmonising.columns import Column, Columns
 from hoofbeat.data.harmonising.deriving import add_text_parts
 from hoofbeat.data.harmonising.findings import listed_rows
 from hoofbeat.data.harmonising.outcomes import labels_of
-from hoofbeat.data.harmonising.sourcing import recoded
+from hoofbeat.data.harmonising.sourcing import outcome_cells, recoded
 from hoofbeat.data.names import category_label, without_point_zero
 from hoofbeat.data.patients import drawn_by_lot, in_one_case, label_patients
 from hoofbeat.data.problems import listed
@@ -79,7 +79,7 @@ def _open(extract: Extract, study: ExtractsStudy, spellings: dict[str, str]) -> 
     external, gate = ({site_key(name) for name in names} for names in (study.external, study.gate.sites))
     is_external = sites.spread([site_key(site) in external for site in sites.texts], False)
     is_gate = sites.spread([site_key(site) in gate for site in sites.texts], False)
-    outcomes = all_texts(recoded(_require(columns, study.data.outcome.column, "outcome"), extract))
+    outcomes = outcome_cells(_require(columns, study.data.outcome.column, "outcome"), extract, study.data.outcome)
     comparators = labels_of(study.data.outcome.comparators)
     is_comparator = outcomes.spread([category_label(text) in comparators for text in outcomes.texts], False)
     column = columns.find(study.data.patient) if study.data.patient else None

@@ -15,6 +15,7 @@ from hoofbeat.data.cells import filled_texts
 from hoofbeat.data.extracts.cohort import Inspection, inspect_extracts
 from hoofbeat.data.extracts.drafting.kinds import UNFIT, is_patient_name
 from hoofbeat.data.extracts.guards.outcomes import common_labels
+from hoofbeat.data.extracts.roles import role_of
 from hoofbeat.data.harmonising.columns import Columns, split_unit
 from hoofbeat.data.harmonising.outcomes import classify
 from hoofbeat.data.harmonising.rules import VariableRule
@@ -35,6 +36,8 @@ class Starter:
     lines: list[str] = field(default_factory=list)
     to_do: list[str] = field(default_factory=list)
     """What must be settled before the study can run."""
+    pointed_out: list[str] = field(default_factory=list)
+    """What the draft decided on a column's name alone."""
 
     @property
     def text(self) -> str:
@@ -66,17 +69,18 @@ def draft_study(
     patient = patients[0] if len({name_key(found or "") for found in patients}) == 1 else None
     study = _study(given | {"patient": patient}, extracts)
     found = inspect_extracts(study)
-    tasks = [problem for problem in found.problems if not problem.can_ignore]
+    tasks = [problem for problem in found.problems if not (problem.can_ignore or problem.setting)]
     counts: Counter[str] = sum(labels, Counter())
     if not positive and len(counts) == 2 and any(task.column == outcome for task in tasks):
         # A leak shows whichever of the two values means a case.
         either = {"patient": patient, "outcome": {"column": outcome, "positive": min(counts)}}
         found = inspect_extracts(_study(given | either, extracts))
     _write_design(starter, study, folder, counts)
-    _write_ignore(starter, found)
-    _write_variables(starter, found)
+    ignored = _write_ignore(starter, found)
+    _write_variables(starter, found, ignored)
     for task in tasks:
-        starter.ask(" ".join(str(task).split()))
+        if task.column not in ignored:
+            starter.ask(" ".join(str(task).split()))
     starter.lines += ["", "# prevalence: 0.02 # the share of cases where the model will be used, if not this sample's"]
     return starter
 
@@ -137,29 +141,38 @@ def _write_design(starter: Starter, study: ExtractsStudy, folder: Path, labels: 
         lines.append("# patient: COLUMN # CHECK: name the patient's ID if anyone has more than one row")
 
 
-def _write_ignore(starter: Starter, found: Inspection) -> None:
+def _write_ignore(starter: Starter, found: Inspection) -> set[str]:
     reasons = {group.name: f"it {UNFIT[kind]}" for group, kind in found.draft.unfit.items() if kind != "units"}
     for problem in found.problems:
         if problem.can_ignore and problem.column:
             reasons.setdefault(problem.column, f"CHECK: {problem.cause.rstrip('.')}")
-        elif problem.column:  # ignoring a column that links a patient's rows would silence the guard
+        elif problem.column and not problem.setting:  # ignoring a column that links a patient's rows silences the guard
             reasons.pop(problem.column, None)
+    for name, values in found.cohort.features.dense.items():
+        if (role := role_of(name)) and values.nunique() > 2:
+            reasons[name] = f"CHECK: it seems to be {role}"
+            starter.pointed_out.append(f"{name} is under `ignore`: it seems to be {role}.")
     starter.lines += ["", "# CHECK: add anything that is known only after the diagnosis.", "ignore:"]
     starter.lines += [f"  - {yaml_text(name)} # {reason}" for name, reason in reasons.items()]
     for note in found.cohort.notes:
         if note.variable and note.variable not in reasons and "AUC" in note.text:
             starter.lines.append(f"  # - {yaml_text(note.variable)} # CHECK: {note.text.split('. ')[0]}")
+    return set(reasons)
 
 
-def _write_variables(starter: Starter, found: Inspection) -> None:
-    leaking = {problem.column for problem in found.problems if problem.can_ignore}
+def _write_variables(starter: Starter, found: Inspection, ignored: set[str]) -> None:
+    settled = {problem.column: problem for problem in found.problems if problem.setting}
     starter.lines += [
         "",
         "# A unit lets other sites' values be converted, and makes the check of limits stricter.",
         "variables:",
     ]
-    for rule in found.draft.rules.predictors:
-        if rule.kind == "number" and rule.name not in leaking:
+    for rule in (rule for rule in found.draft.rules.predictors if rule.name not in ignored):
+        if problem := settled.get(rule.name):
+            starter.lines.append(
+                f"  {yaml_text(rule.name)}: {{{problem.setting}}} # CHECK: {problem.cause.rstrip('.')}"
+            )
+        elif rule.kind == "number":
             starter.lines += _variable_lines(rule, found.cohort.features.dense[rule.name].dropna().to_numpy())
 
 

@@ -49,6 +49,10 @@ class Column:
     unit: str | None = None
     """From the header."""
     is_stored_as_numbers: bool = False
+    label: str | None = None
+    """What a statistics package says of it."""
+    codes: Mapping[str, str] = field(default_factory=dict)
+    """If the cells are a statistics package's labels, the number that it stores for each."""
 
     @property
     def stem(self) -> str:
@@ -68,6 +72,8 @@ class Columns:
         for column in self.all:
             column.unit = units.get(column.header) or split_unit(column.header)[1]
             column.is_stored_as_numbers = column.header in numeric or column.cells.dtype.kind in "iuf"
+            column.label = table.attrs.get("labels", {}).get(column.header)
+            column.codes = table.attrs.get("codes", {}).get(column.header, {})
         self._index()
         self.renamed: dict[str, Column] = {}
         if rename:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Features, Note
-from hoofbeat.data.cells import Texts, all_texts, filled_texts, identifiers
+from hoofbeat.data.cells import Texts, filled_texts, identifiers
 from hoofbeat.data.dates import parse_dates
 from hoofbeat.data.harmonising import criteria
 from hoofbeat.data.harmonising.columns import Column, Columns
@@ -17,7 +17,7 @@ from hoofbeat.data.harmonising.findings import Finding
 from hoofbeat.data.harmonising.number_column import NumberColumn
 from hoofbeat.data.harmonising.outcomes import classify, outcome_labels
 from hoofbeat.data.harmonising.rules import Rules, VariableRule
-from hoofbeat.data.harmonising.sourcing import recoded, unit_source
+from hoofbeat.data.harmonising.sourcing import outcome_cells, recoded, unit_source
 from hoofbeat.data.labs.units import conversion
 from hoofbeat.data.names import category_label, code_label
 from hoofbeat.data.problems import Problem, ignore_line, variable_line
@@ -35,7 +35,8 @@ class Harmonised:
     def __init__(self, raw: pd.DataFrame, rules: Rules, extract: Extract | None) -> None:
         self._rules = rules
         self._extract = extract
-        self.file_notes: tuple[Note, ...] = raw.attrs.get("notes", ())
+        skipped = raw.attrs["account"].notes if "account" in raw.attrs else ()
+        self.file_notes: tuple[Note, ...] = (*raw.attrs.get("notes", ()), *skipped)
         self.row_numbers = row_numbers(raw)
         self.columns = Columns(raw, extract and extract.rename, extract.path.name if extract else "The table")  # type: ignore[arg-type]
         add_text_parts(self.columns, rules.derived)
@@ -85,7 +86,7 @@ class Harmonised:
         outcome = self._rules.outcome
         if not outcome or not (column := self.columns.find(outcome.column)):
             return None
-        return outcome_labels(all_texts(recoded(column, self._extract)), outcome)
+        return outcome_labels(outcome_cells(column, self._extract, outcome), outcome)
 
     @cached_property
     def outcome(self) -> pd.Series | None:

@@ -18,8 +18,12 @@ def labels_of(values: Iterable[str] | None) -> set[str]:
     return {category_label(value) for value in values or ()}
 
 
+def named_labels(outcome: Outcome) -> set[str]:
+    return labels_of(outcome.positive) | labels_of(outcome.negative) | labels_of(outcome.comparators)
+
+
 def outcome_labels(cells: Texts, outcome: Outcome) -> Texts:
-    named = labels_of(outcome.positive) | labels_of(outcome.negative) | labels_of(outcome.comparators)
+    named = named_labels(outcome)
     labels = cells.relabel(category_label)
     return labels.relabel(lambda label: label if label in named or not (is_blank(label) or label in _UNKNOWN) else None)
 
@@ -40,6 +44,10 @@ def classify(label: str, outcome: Outcome) -> float:
 def case_labels(outcome: Outcome) -> set[str]:
     """What marks a case, with all the words for yes as one."""
     return {"1" if label in _CASE else label for label in labels_of(outcome.positive or ["1"])}
+
+
+def says_yes(label: str) -> bool:
+    return label in _CASE
 
 
 def says_no(label: str) -> bool:

@@ -1,14 +1,17 @@
 """Applies what an extract's entry says about one of its columns: its unit, and what its values are called."""
 
+from collections.abc import Collection
+
 import pandas as pd
 
-from hoofbeat.data.cells import all_texts
+from hoofbeat.data.cells import Texts, all_texts
 from hoofbeat.data.harmonising.columns import Column, Columns, entry_for
+from hoofbeat.data.harmonising.outcomes import classify, named_labels
 from hoofbeat.data.harmonising.rules import VariableRule
 from hoofbeat.data.labs.units import Conversion, conversion
 from hoofbeat.data.names import category_label
 from hoofbeat.errors import InputError
-from hoofbeat.study.extracts import Extract
+from hoofbeat.study.extracts import Extract, Outcome
 
 
 def key_for(entries: dict, column: Column, rule: VariableRule | None = None) -> str | None:
@@ -17,11 +20,29 @@ def key_for(entries: dict, column: Column, rule: VariableRule | None = None) -> 
     return entry_for(entries, names, rule.aliases if rule else ())
 
 
-def recoded(column: Column, extract: Extract | None, rule: VariableRule | None = None) -> pd.Series:
-    if extract is None or (key := key_for(extract.recode, column, rule)) is None:
+def recoded(
+    column: Column, extract: Extract | None, rule: VariableRule | None = None, named: Collection[str] = ()
+) -> pd.Series:
+    """A labelled value goes by its number in a variable of numbers, and where the study `named` it by that."""
+    key = key_for(extract.recode, column, rule) if extract else None
+    new = {category_label(old): text for old, text in extract.recode[key].items()} if extract and key else {}
+    for label, code in column.codes.items():
+        if code in new or code in named or (rule and (rule.kind == "number" or code in rule.missing)):
+            new.setdefault(category_label(label), new.get(code, code))
+    if not new:
         return column.cells
-    new = {category_label(old): text for old, text in extract.recode[key].items()}
     return all_texts(column.cells).relabel(lambda text: new.get(category_label(text), text)).to_series()
+
+
+def outcome_cells(column: Column, extract: Extract | None, outcome: Outcome) -> Texts:
+    named = named_labels(outcome)
+    # Labelled 0 and 1 mean what they do unlabelled, unless a label says the opposite.
+    if not named and not any(
+        classify(category_label(label), outcome) == 1 - classify(code, outcome) or code not in ("0", "1")
+        for label, code in column.codes.items()
+    ):
+        named = {"0", "1"}
+    return all_texts(recoded(column, extract, named=named))
 
 
 def unit_source(

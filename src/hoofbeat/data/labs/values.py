@@ -11,6 +11,7 @@ BLANKS = frozenset(
     {"", "?", "??", ".", "-", "--", "---", "–", "—", "/", "\\n"}
     | {"na", "n/a", "n.a.", "n.a", "nan", "<na>", "nat", "null"}
     | {"#n/a", "#value!", "#div/0!", "#ref!", "#num!", "#null!", "#name?"}
+    | {f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz_"}  # Stata's and SAS's kinds of missing
 )
 """What people and programs write for a missing value, in lower case."""
 

@@ -63,7 +63,7 @@ def _titres(texts: list[str], name: str) -> dict[str, str]:
             return {}
     is_told = intact or re.search("tit(er|re)", name, re.IGNORECASE) or any(t.casefold() in NEGATIVE for t in texts)
     # A ninth of a day is 1:100, but is also an ordinary ratio.
-    is_odd = any((_FRACTION.fullmatch(text) and dilution > 100) or dilution == 80 for text, dilution in dilutions.items())
+    is_odd = any(_FRACTION.fullmatch(text) and dilutions[text] != 100 for text in dilutions)
     if _DILUTIONS.issuperset(dilutions.values()) and (is_told or is_odd or len(dilutions) > 2):
         return {text: f"1:{dilution}" for text, dilution in dilutions.items()}
     return {}

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hoofbeat.data.cells import PLAIN_NUMBER, split_numbers
+from hoofbeat.data.cells import PLAIN_NUMBER, plain_numbers
 from hoofbeat.data.reading.rows import EDGE, Row, is_label, is_number, is_word, numeric_places, rows_at
 
 TOTAL = re.compile(r"((grand )?totals?|totale|sum|summe|gesamt|mean|average|median|合计|总计)\s*:?", re.IGNORECASE)
@@ -35,7 +35,7 @@ def footer_length(cells: pa.Table, places: np.ndarray) -> int:
 
     @cache
     def numbers_at(place: int) -> np.ndarray:
-        return split_numbers(cells.column(place).take(places).to_pandas())[0]
+        return plain_numbers(cells.column(place).take(places).to_pandas())
 
     labelled = run_from(0, is_labelled)
     count = run_from(labelled, lambda row: is_labelled(row) or _counts_words(row, worded))

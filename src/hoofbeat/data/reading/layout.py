@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow.compute as pc
 
-from hoofbeat.cohort import Account
+from hoofbeat.cohort import BLANK, Account
 from hoofbeat.data.names import tidy
 from hoofbeat.data.problems import NeedsSetting
 from hoofbeat.data.reading.footer import TOTAL, footer_length
@@ -59,7 +59,7 @@ def find_layout(grid: Grid, extract: Extract) -> Layout:
     above = int((grid.rows[filled] < number).sum()) + sum(other < number for other in ragged)
     layout.left_out["a title or other line above the header"] = above - any(units)
     layout.left_out["the row of units"] = int(any(units))
-    layout.left_out["blank"] = grid.length - len(places) - len(ragged)
+    layout.left_out[BLANK] = grid.length - len(places) - len(ragged)
     layout.leave_out(_repeated_headers(grid, layout), "a repeat of the header")
     places = np.flatnonzero(layout.is_data)
     if count := footer_length(grid.cells, places):

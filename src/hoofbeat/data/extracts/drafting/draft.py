@@ -1,6 +1,6 @@
 """Makes a rule for each variable, and says which columns are left out."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,12 +8,14 @@ from hoofbeat.cohort import Note
 from hoofbeat.data.extracts.drafting.aligning import ColumnGroup, align
 from hoofbeat.data.extracts.drafting.identifying import PersonFinder
 from hoofbeat.data.extracts.drafting.kinds import PERSONAL, UNFIT, Kind, kind_of
+from hoofbeat.data.extracts.drafting.pressures import split_pressures
 from hoofbeat.data.extracts.drafting.references import (
     Directory,
     adopt_spellings,
     ignored_groups,
     resolve_criteria,
     resolve_derivations,
+    unlisted_groups,
     with_derived,
 )
 from hoofbeat.data.extracts.drafting.survey import Survey, survey_of
@@ -35,18 +37,23 @@ class Draft:
     rules: Rules
     unfit: dict[ColumnGroup, Kind]
     """The columns that were left out though the study does not ignore them."""
-    notes: list[Note] = field(default_factory=list)
+    unlisted: dict[ColumnGroup, Kind]
+    """Those that `predictors` leaves out, and that could be none. One of them may still say who a row is."""
+    notes: list[Note]
 
 
 def draft_rules(study: ExtractsStudy, files: list[ExtractFile]) -> Draft:
+    study, pressures = split_pressures(study, files)
     development = [file for file in files if file.shapes_rules.any()]
-    groups = with_derived(study, align(study, development), files)
+    groups = [group for group in with_derived(study, align(study, development), files) if group.name not in pressures]
     directory = Directory(groups)
     ignored = ignored_groups(study, directory, files)
     adopt_spellings(study, directory, ignored, development)
+    unlisted = unlisted_groups(study, directory, groups, ignored)
     derived = resolve_derivations(study, directory)
     include, exclude = (resolve_criteria(study, key, directory, development) for key in ("include", "exclude"))
-    needed = {*include, *exclude, *study.subgroups, *(name for how in derived.values() for name in how.sources)}
+    needed = {*include, *exclude, *study.subgroups, *study.search.baselines}
+    needed.update(name for how in derived.values() for name in how.sources)
 
     finder = PersonFinder(study, development)
     finder.check_sites()
@@ -68,8 +75,8 @@ def draft_rules(study: ExtractsStudy, files: list[ExtractFile]) -> Draft:
         is_fit = not personal and kind not in UNFIT
         if not is_fit and group not in ignored:
             unfit[group] = personal or kind
-        is_predictor = is_fit and group not in ignored
-        if is_fit or group.name in needed:
+        is_predictor = is_fit and group not in ignored and group not in unlisted
+        if is_predictor or group.name in needed:
             rules[group] = _rule(group, kind, survey, aliases[group.name], is_predictor)
         if kind == "category" and survey.words and len(survey.numbers) and not group.entry.type and is_predictor:
             fix = variable_line(group.name, "type: number")
@@ -85,16 +92,19 @@ def draft_rules(study: ExtractsStudy, files: list[ExtractFile]) -> Draft:
         outcome=study.data.outcome,
         patient=study.data.patient,
         date=study.data.date,
-        ignored=tuple(dict.fromkeys([*left_out, *study.data.ignore])),
+        ignored=tuple(dict.fromkeys([*left_out, *sorted(pressures), *study.data.ignore])),
     )
-    _check_uses(study, drafted, unfit)
-    return Draft(drafted, unfit, notes + _notes(rules, unfit))
+    _check_uses(study, drafted, unfit, unlisted)
+    aside = {group: unfit.pop(group) for group in groups if group in unlisted and group in unfit}
+    notes += [Note("Read as a systolic and a diastolic pressure.", variable=name) for name in sorted(pressures)]
+    return Draft(drafted, unfit, aside, notes + _notes(rules, unfit))
 
 
 def _rule(group: ColumnGroup, kind: Kind, survey: Survey, aliases: tuple[str, ...], is_predictor: bool) -> VariableRule:
     entry = group.entry
     missing = tuple(map(category_label, entry.missing))
-    rule = VariableRule(name=group.name, label=entry.label, aliases=aliases, predictor=is_predictor, missing=missing)
+    label = entry.label or next(filter(None, (column.label for column in group.columns.values())), None)
+    rule = VariableRule(name=group.name, label=label, aliases=aliases, predictor=is_predictor, missing=missing)
     if kind == "grades":
         missing += ("-",) if survey.dash_is_blank else ()
         scale = {grade: GRADES[grade] for grade in GRADES if grade not in missing}
@@ -118,11 +128,13 @@ def _drop_stale_units(rules: dict[ColumnGroup, VariableRule], needed: set[str]) 
             rules[group] = rule.model_copy(update={"label": stem})
 
 
-def _check_uses(study: ExtractsStudy, rules: Rules, unfit: dict[ColumnGroup, Kind]) -> None:
+def _check_uses(study: ExtractsStudy, rules: Rules, unfit: dict[ColumnGroup, Kind], unlisted: set[ColumnGroup]) -> None:
     for group, kind in unfit.items():
-        if group.name in (*study.search.baselines, *study.search.expert):
+        keys = ["`baselines` or `expert`"] * (group.name in (*study.search.baselines, *study.search.expert))
+        keys += ["`predictors`"] * (bool(study.data.predictors) and group not in unlisted and kind != "empty")
+        if keys:
             fix = "" if kind == "empty" else f" If it is a real predictor, add {keep_line(group.name)}."
-            raise InputError(f"`baselines` or `expert` names {group.name!r}, which {UNFIT[kind]}.{fix}")
+            raise InputError(f"{keys[0]} names {group.name!r}, which {UNFIT[kind]}.{fix}")
     kinds = {rule.name: rule.kind for rule in rules.variables}
     for name, how in rules.derived.items():
         if how.part is None and (texts := [source for source in how.sources if kinds[source] != "number"]):
@@ -136,7 +148,7 @@ def _check_uses(study: ExtractsStudy, rules: Rules, unfit: dict[ColumnGroup, Kin
 def _notes(rules: dict[ColumnGroup, VariableRule], unfit: dict[ColumnGroup, Kind]) -> list[Note]:
     notes = []
     for group, kind in unfit.items():
-        fix = f" If it is a real predictor, add {keep_line(group.name)}." * (kind in ("id", "text", *PERSONAL))
+        fix = f" If it is a real predictor, add {keep_line(group.name)}." * (kind in ("id", "text", "form", *PERSONAL))
         notes.append(Note(f"Left out: it {UNFIT[kind]}.{fix}", variable=group.name))
     numbers = {
         group: rule for group, rule in rules.items() if rule.predictor and rule.kind == "number" and group.columns

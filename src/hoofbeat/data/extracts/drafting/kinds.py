@@ -14,8 +14,9 @@ from hoofbeat.data.extracts.drafting.survey import Survey, telling_words
 from hoofbeat.data.labs.units import is_unit
 from hoofbeat.data.labs.values import GRADE_WORDS, GRADES
 from hoofbeat.data.names import words_of
+from hoofbeat.data.reading.redcap import layout_columns
 
-Kind = Literal["number", "grades", "category", "code", "empty", "date", "id", "name", "person", "text", "units"]
+Kind = Literal["number", "grades", "category", "code", "empty", "date", "id", "name", "person", "text", "units", "form"]
 
 UNFIT: dict[Kind, str] = {
     "empty": "is empty at the development sites",
@@ -25,6 +26,7 @@ UNFIT: dict[Kind, str] = {
     "person": "seems to tell one patient from another",
     "text": "holds free text",
     "units": "holds units",
+    "form": "is REDCap's record of its forms",
 }
 """The kinds that are no predictors, and why."""
 PERSONAL: tuple[Kind, ...] = ("name", "person")
@@ -49,6 +51,7 @@ _QUANTITY = re.compile(
 )
 _CODE = re.compile(r"[a-z]\d\d[\d.a-z]*")
 _CLOCK = re.compile(r"\d{1,2}:\d\d(:\d\d)?( ?[ap]m)?")
+_STATUSES = {"incomplete", "unverified", "complete"}
 _FEW = 10
 _SERIAL_DAYS = (36_526, 51_135)  # 2000 to 2039, as Excel counts
 
@@ -71,7 +74,7 @@ def kind_of(group: ColumnGroup, survey: Survey) -> Kind:
     kind = _by_values(group.name, survey, is_measured)
     if entry.keep or (is_measured and kind == "number"):
         return kind
-    return _unfit(group.name, survey, kind) or kind
+    return "form" if _is_about_forms(group, survey) else _unfit(group.name, survey, kind) or kind
 
 
 def is_patient_name(name: str) -> bool:
@@ -97,6 +100,18 @@ def _is_id_name(name: str) -> bool:
     if len(words) == 1 and words[0] in _ID_NAMES:
         return True
     return words[-1] in _ID_WORDS | _LAST_ID_WORDS or words[0] == "id" or "".join(words) == "indexlevel"
+
+
+def _is_about_forms(group: ColumnGroup, survey: Survey) -> bool:
+    """REDCap's own columns, and the status of each form: 0 incomplete, 1 unverified or 2 complete."""
+    words = _letters(group.name)
+    if words[0] == "redcap" or (words[0] == "repeat" and layout_columns([group.name])):
+        return True
+    if words[-1] != "complete" or not np.isin(survey.numbers, range(3)).all() or not set(survey.words) <= _STATUSES:
+        return False
+    in_redcap = any(str(name).startswith(("redcap_", "record_id")) for file in group.columns for name in file.table)
+    is_label = words == ["complete"] and bool(survey.words)
+    return in_redcap or is_label or (2 in survey.numbers and set(survey.numbers) != {1, 2})
 
 
 def _holds_grades(survey: Survey) -> bool:

@@ -77,6 +77,19 @@ def ignored_groups(study: ExtractsStudy, directory: Directory, files: list[Extra
     return ignored
 
 
+def unlisted_groups(
+    study: ExtractsStudy, directory: Directory, groups: list[ColumnGroup], ignored: set[ColumnGroup]
+) -> set[ColumnGroup]:
+    """Those that `predictors` does not name, if the study has that key."""
+    listed = [directory.require(name, "predictors") for name in study.data.predictors]
+    if twice := [group.name for group in listed if group in ignored]:
+        raise InputError(f"`predictors` names {twice[0]!r}, but `ignore` leaves it out. Take it from one of the two.")
+    unlisted = set(groups).difference(listed) if listed else set()
+    if lacking := [group.name for group in groups if group in unlisted and group.name in study.search.expert]:
+        raise InputError(f"`expert` names {lacking[0]!r}, but `predictors` does not. Add it there.")
+    return unlisted
+
+
 def adopt_spellings(
     study: ExtractsStudy, directory: Directory, ignored: set[ColumnGroup], development: list[ExtractFile]
 ) -> None:

@@ -46,8 +46,14 @@ class Survey:
 def survey_of(group: ColumnGroup, aliases: tuple[str, ...]) -> Survey:
     survey = Survey()
     analyte = group.analyte()
-    sketch = VariableRule(name=group.name, aliases=aliases, substance=analyte and analyte.substance)
     missing = {category_label(code) for code in group.entry.missing}
+    sketch = VariableRule(
+        name=group.name,
+        kind="number" if group.entry.type == "number" or group.entry.describes_number else "category",
+        aliases=aliases,
+        missing=tuple(missing),
+        substance=analyte and analyte.substance,
+    )
     for file, column in group.columns.items():
         cells = recoded(column, file.extract, sketch)
         places = np.flatnonzero(file.shapes_rules & cells.notna().to_numpy())

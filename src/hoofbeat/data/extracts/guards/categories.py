@@ -1,4 +1,4 @@
-"""Finds sites that code a category in their own way, such as 1 and 2 where the others write male and female."""
+"""Finds sites that code a category in their own way, such as 1 and 2 where others have 0 and 1, or male and female."""
 
 from collections.abc import Iterator
 
@@ -11,16 +11,70 @@ from hoofbeat.data.problems import Problem, variable_line, yaml_text
 from hoofbeat.study.schema import ExtractsStudy
 
 _MOST_LEVELS = 20  # with more, as with wards or postcodes, each site having its own is ordinary
+_MOST_CODES = 12
 
 
 def check(study: ExtractsStudy, cohort: Cohort) -> Iterator[Problem | Note]:
+    yield from _without_shared_category(study, cohort)
+    yield from _counted_from_another_number(study, cohort)
+
+
+def shifted_codes(codes: np.ndarray, batches: np.ndarray) -> tuple[int, int, str] | None:
+    """A batch whose small whole numbers are another's plus or minus one, the other batch, and how they differ.
+
+    Each must lack an end of the other's range, and have too many rows to lack it by chance.
+    """
+    known = ~np.isnan(codes)
+    if not all(np.isin(some, range(_MOST_CODES)).all() for some in (codes[known][:100], codes[known])):
+        return None
+    counts = np.zeros((batches.max() + 1, _MOST_CODES), dtype=int)
+    np.add.at(counts, (batches[known], codes[known].astype(int)), 1)
+    sizes = counts.sum(axis=1)
+    usual = np.flatnonzero(counts[largest := int(sizes.argmax())])
+    for batch in np.flatnonzero((counts > 0).sum(axis=1) > 1) if len(usual) > 1 else ():
+        own = np.flatnonzero(counts[batch])
+        if abs(shift := own[0] - usual[0]) != 1 or (own[-1] - usual[-1]) * shift <= 0:
+            continue
+        shared = np.intersect1d(own, usual)
+        shares = counts[[largest, batch]][:, shared].sum(axis=1) / sizes[[largest, batch]]
+        if len(shared) and shares[0] ** sizes[batch] < 0.01 and shares[1] ** sizes[largest] < 0.01:
+            return int(batch), largest, ", ".join(f"{code}: {code - shift}" for code in own)
+    return None
+
+
+def batches_of(rows: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
+    """A number for each site within each extract, and the sites of those numbers."""
+    groups = rows.groupby(["extract", "site"], sort=False)
+    return groups.ngroup().to_numpy(), groups["site"].first().tolist()
+
+
+def _counted_from_another_number(study: ExtractsStudy, cohort: Cohort) -> Iterator[Problem]:
+    batches, sites = batches_of(cohort.rows)
+    for name, column in cohort.features.dense.items() if len(sites) > 1 else ():
+        if column.dtype == "category":
+            numbers = [float(label) if label.isdecimal() else -1 for label in column.cat.categories]
+            column = pd.Series(np.append(numbers, np.nan)[column.cat.codes])
+        if not _is_settled(study, name) and (found := shifted_codes(column.to_numpy(), batches)):
+            batch, other, recoding = found
+            cause = f"its codes start and end one away from those of site {sites[other]}, as 1 and 2 do from 0 and 1."
+            fix = (
+                f"Say what each means in its extract, as in `recode: {{{yaml_text(name)}: {{{recoding}}}}}`. "
+                f"If the sites do differ so, add {variable_line(name, 'sites_differ: true')}."
+            )
+            yield Problem(cause, fix, sites[batch], name)
+
+
+def _is_settled(study: ExtractsStudy, name: str) -> bool:
+    return name in study.data.variables and study.data.variables[name].sites_differ
+
+
+def _without_shared_category(study: ExtractsStudy, cohort: Cohort) -> Iterator[Problem | Note]:
     sites, names = pd.factorize(cohort.rows["site"])
     is_development = (cohort.rows["role"] == "development").to_numpy()
     for name in (variable.name for variable in cohort.variables if variable.kind == "category" and len(names) > 1):
         column = cohort.features.dense[name].array
         filled = column.codes >= 0
-        is_settled = name in study.data.variables and study.data.variables[name].sites_differ
-        if is_settled or not (filled & is_development).any() or len(column.categories) > _MOST_LEVELS:
+        if _is_settled(study, name) or not (filled & is_development).any() or len(column.categories) > _MOST_LEVELS:
             continue
         has = np.zeros((len(names), len(column.categories)), dtype=bool)
         has[sites[filled], column.codes[filled]] = True

@@ -23,7 +23,7 @@ def check(study: ExtractsStudy, draft: Draft, parts: list[CohortPart]) -> Iterat
             sources = {
                 f"derive.{name}": how.part
                 for name, how in draft.rules.derived.items()
-                if how.part not in part.table.values
+                if how.part not in part.table.values and name in study.data.derive
             }
             # A `header` is the study's own list of the file's columns, so an ID that it lacks is no oversight.
             has_no_ids = part.file.extract.header and any(other.table.patient is not None for other in parts)

@@ -1,18 +1,28 @@
 """Outcomes that would be read wrongly, or that leave nothing to learn."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 
 import numpy as np
+import pandas as pd
 
 from hoofbeat.cohort import Note
 from hoofbeat.data.cells import Texts
 from hoofbeat.data.extracts.assembling import CohortPart
+from hoofbeat.data.extracts.guards.categories import batches_of, shifted_codes
+from hoofbeat.data.extracts.guards.missing_codes import codes_among
 from hoofbeat.data.extracts.people import are_personal_names
-from hoofbeat.data.harmonising.outcomes import classify, labels_of, says_no
+from hoofbeat.data.harmonising.findings import listed_rows
+from hoofbeat.data.harmonising.outcomes import classify, labels_of, named_labels, says_no, says_yes
+from hoofbeat.data.names import name_key
 from hoofbeat.data.problems import Problem, listed, yaml_text
 from hoofbeat.errors import counted
 from hoofbeat.study.schema import ExtractsStudy
+
+_MARKS = re.compile(r"\d|[?+]|-$|\b(?:[a-z]|[iv]+|no[nt]?)\b|hyp(?:o|er)")
+"""The small parts by which two diagnoses differ."""
 
 
 def check(study: ExtractsStudy, parts: list[CohortPart]) -> Iterator[Problem | Note]:
@@ -27,8 +37,13 @@ def check(study: ExtractsStudy, parts: list[CohortPart]) -> Iterator[Problem | N
     if problem := _unclear(study, by_site) or _one_class(study, development):
         yield problem
         return
-    yield from _spelt_otherwise(study, by_site)
-    yield from _unlisted(study, sum(by_site.values(), Counter()), parts)
+    counts: Counter[str] = sum(by_site.values(), Counter())
+    # Each of these would explain the ones after it.
+    for found in (_spelt_otherwise(study, by_site), _coded_otherwise(study, parts), _mistaken(study, counts, parts)):
+        if problems := list(found):
+            yield from problems
+            return
+    yield from _unlisted(study, counts, parts)
 
 
 def _tally(labels: Texts, rows: np.ndarray) -> dict[str, int]:
@@ -88,14 +103,71 @@ def _spelt_otherwise(study: ExtractsStudy, by_site: dict[str, Counter[str]]) -> 
             yield Problem(cause, fix, site, outcome.column)
 
 
+def _coded_otherwise(study: ExtractsStudy, parts: list[CohortPart]) -> Iterator[Problem]:
+    """With 0 and 1 at one site and 1 and 2 at another, a 1 may be a case here and a control there."""
+    outcome, pieces = study.data.outcome, []
+    for index, part in enumerate(parts):
+        labels = part.table.outcome_labels
+        assert labels is not None
+        numbers = [float(label) if label.isdecimal() else np.nan for label in labels.texts]
+        columns = {"extract": index, "site": part.file.sites.to_series(), "code": labels.spread(numbers, np.nan)}
+        pieces.append(pd.DataFrame(columns)[~part.file.is_comparator])
+    rows = pd.concat(pieces)
+    if named_labels(outcome).issuperset(f"{code:g}" for code in rows["code"].dropna().unique()):
+        return
+    batches, sites = batches_of(rows)
+    if found := shifted_codes(rows["code"].to_numpy(), batches):
+        batch, other, recoding = found
+        cause = f"its codes start and end one away from those of site {sites[other]}, so its cases may be controls."
+        fix = (
+            f"Say what each means in its extract, as in `recode: {{{yaml_text(outcome.column)}: {{{recoding}}}}}`. "
+            "If each code means the same everywhere, list them all in `outcome.positive` and `outcome.negative`."
+        )
+        yield Problem(cause, fix, sites[batch], outcome.column)
+
+
+def _mistaken(study: ExtractsStudy, counts: Counter[str], parts: list[CohortPart]) -> Iterator[Problem]:
+    """Unlisted values that look like a case or like a code for missing, and so should not pass for controls."""
+    outcome, named = study.data.outcome, named_labels(study.data.outcome)
+    cases = {label: counts[label] for label in labels_of(outcome.positive or ["1"])}
+    for part in parts:
+        labels = part.table.outcome_labels
+        assert labels is not None
+        unlisted = [label for label in labels.texts if label not in named and classify(label, outcome) != 1]
+        like_cases = [one for one in unlisted if any(_resembles(one, counts[one], *case) for case in cases.items())]
+        numbers = labels.spread(pd.to_numeric(pd.Series(labels.texts, dtype=object), errors="coerce"), np.nan)
+        codes = [] if outcome.negative else [code for code in codes_among(numbers) if f"{code:g}" in unlisted]
+        is_chosen = ~np.any([failed.rows for failed in part.criteria] or [np.zeros_like(part.kept)], axis=0)
+        if (rows := is_chosen & labels.spread([label in like_cases for label in labels.texts], False)).any():
+            fate = "be left out" if outcome.negative else "count as controls"
+            cause = f"values that are written much like a case's would {fate}"
+            fix = "Correct them, or list them in `outcome.positive` or `outcome.negative`. `exclude` leaves them out."
+        elif (rows := is_chosen & np.isin(numbers, codes)).any():
+            cause = f"{listed([f'{code:g}' for code in codes])}, like a code for missing, would count as a control"
+            fix = "List the controls in `outcome.negative`, and rows with any other value are left out."
+        else:
+            continue
+        where = listed_rows(part.table.row_numbers[rows], part.file.extract.path)
+        yield Problem(f"{cause}. See {where}.", fix, column=outcome.column)
+
+
+def _resembles(label: str, count: int, case: str, cases: int) -> bool:
+    """Another word for yes, or a rare slip of the pen. `type 2` is none for `type 1`, nor `no tumour` for `tumour`."""
+    if says_yes(label) and says_yes(case):
+        return True
+    if _MARKS.findall(label) != _MARKS.findall(case) or count > max(2, cases / 5):
+        return False
+    ours, theirs = name_key(label), name_key(case)
+    return ours == theirs or (ours[0] == theirs[0] and SequenceMatcher(None, ours, theirs).ratio() >= 0.88)
+
+
 def _unlisted(study: ExtractsStudy, counts: Counter[str], parts: list[CohortPart]) -> Iterator[Problem | Note]:
     """Whatever is not listed as positive counts as a control, so a slip in that list would mislabel cases."""
     outcome = study.data.outcome
     seen = {label for part in parts if part.table.outcome_labels for label in part.table.outcome_labels.texts}
     controls = Counter({label: count for label, count in counts.items() if classify(label, outcome) == 0})
     are_mixed = len(controls) > 1 and not outcome.negative
-    named = labels_of([*(outcome.positive or ()), *(outcome.negative or ()), *outcome.comparators])
-    unseen = listed(sorted(named - seen - {"1", "0", "true", "false"}))
+    unseen = listed(sorted(named_labels(outcome) - seen - {"1", "0", "true", "false"}))
     if unseen and are_mixed:
         others = common_labels(controls, study)
         cause = f"the study lists {unseen}, which no row has, while all these count as controls: {others}."

@@ -20,6 +20,7 @@ from hoofbeat.study.schema import ExtractsStudy
 def check(study: ExtractsStudy, draft: Draft, parts: list[CohortPart], cohort: Cohort) -> Iterator[Problem | Note]:
     if study.data.patient:
         yield from _shared_ids(study, parts, cohort)
+        yield from (found for part in parts for found in _blank_ids(study, part))
     else:
         yield from _undeclared_ids(draft, parts)
     if len(cohort):
@@ -50,9 +51,41 @@ def _shared_ids(study: ExtractsStudy, parts: list[CohortPart], cohort: Cohort) -
             yield Problem(cause, fix, site, study.data.patient)
 
 
+def _blank_ids(study: ExtractsStudy, part: CohortPart) -> Iterator[Problem | Note]:
+    """A row without an ID counts as a patient, which is safe only if it is unlikely to be somebody's second row."""
+    table, name = part.table, study.data.patient
+    if table.patient is None or not (blank := table.patient.isna().to_numpy())[part.kept].any():
+        return
+    rows = part.kept & ~part.file.is_external
+    count, has_repeats = (blank & rows).sum(), table.patient[rows & ~blank].duplicated().any()
+    is_many = count > 1 and count > rows.sum() * (0.01 if has_repeats else 0.2)
+    if not study.data.allow_copies and (is_many or _continue_the_row_above(part, blank & rows)):
+        where = listed_rows(table.row_numbers[blank & rows], part.file.extract.path)
+        cause = f"the ID is blank in {count:,} rows, which may be further visits of other patients. See {where}."
+        yield Problem(cause, "Fill in the IDs. If each row is another person, add `allow_copies: true`.", column=name)
+        return
+    for site, found in part.by_site(np.flatnonzero(blank)):
+        text = "The ID is blank, so each row counts as a patient."
+        yield Note(text, "warning", site, name, len(found), listed_rows(table.row_numbers[found]))
+
+
+def _continue_the_row_above(part: CohortPart, blank: np.ndarray) -> bool:
+    """Whether in some variable they equal the row above far more often than other rows do, as in a printed list."""
+    from scipy.special import bdtrc
+
+    for values in part.table.values.values():
+        codes = pd.factorize(values)[0]
+        known, same = (codes[1:] >= 0) & (codes[:-1] >= 0), codes[1:] == codes[:-1]
+        ours, others = same[known & blank[1:]], same[known & ~blank[1:]]
+        chance = (others.sum() + 1) / (len(others) + 2)
+        if ours.sum() * 2 > len(ours) and bdtrc(ours.sum() - 1, len(ours), chance) < 0.01 / len(part.table.values):
+            return True
+    return False
+
+
 def _undeclared_ids(draft: Draft, parts: list[CohortPart]) -> Iterator[Problem]:
     """Unless the study names the patient's column, a model can score well by recognising the patient."""
-    for group, kind in draft.unfit.items():
+    for group, kind in (draft.unfit | draft.unlisted).items():
         if kind not in PERSONAL and not (kind == "id" and is_patient_name(group.name)):
             continue
         seen: set[str] = set()

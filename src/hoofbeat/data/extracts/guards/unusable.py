@@ -64,9 +64,8 @@ def _fix(rule: VariableRule, finding: Finding, values: np.ndarray) -> str:
         return f"Add the site's usual unit to its extract, as in {units_line(name, rule.unit or '...')}."
     if finding.kind == "wrong_unit":
         return f"Correct the unit, or add {variable_line(name, 'molar_mass: ...')} or {ignore_line(name)}."
-    if len(np.unique(values)) <= 2 and np.isin(values, (0, -1, -9, -99, -999, 99, 999, 9999)).all():
-        codes = ", ".join(f"{code:g}" for code in np.unique(values))
-        return f"They look like a code for missing. If so, add {variable_line(name, f'missing: [{codes}]')}."
+    if not values.any():
+        return f"A zero may be a code for missing. If so, add {variable_line(name, 'missing: [0]')}."
     if rule.unit and (unit := best_unit(rule, values)):
         return f"They would be possible in {unit}. If that is their unit, add {units_line(name, unit)} to the extract."
     real = f"set {variable_line(name, 'min: ..., max: ...')}"
