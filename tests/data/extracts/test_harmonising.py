@@ -129,7 +129,7 @@ derive:
 def trained(tmp_path):
     rows = table(
         120,
-        **{"Crea (mg/dL)": ["1.2", "<0.3", "106 umol/L", "?", "0.9", "1.1", "999", "1", "0.8", "1"]},
+        **{"Crea (mg/dL)": ["1.2", "<0.3", "106 umol/L", "?", "0.9", "1.1", "950", "1", "0.8", "1"]},
         smoker=["TRUE", "FALSE", ""],
         stage=["1", "2.0", "Three"],
         grade=["neg", "2+"],

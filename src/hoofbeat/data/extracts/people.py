@@ -22,6 +22,9 @@ _PLACE_OR_DIAGNOSIS = re.compile(
     r"|medical|health|general|royal|university|memorial|st|saint|town|city|county|state|region|district|country"
     r"|dx|diag|diagnos[ie]s|icd|drg|cpt|snomed|atc|procedure|disease|syndrome|condition)\b"
 )
+_STAFF = re.compile(
+    r"\b(doctor|dr|physician|surgeon|consultant|clinician|provider|nurse|attending|gp|arzt|\w+ist|by)\b"
+)
 _NUMBERED = {"number", "no", "nr", "num", "patient", "mrn"}  # a hospital number is a patient's
 _AGE = {"age", "alter", "edad", "idade", "eta", "年龄"}
 _SEX = {"sex", "gender", "male", "female", "geschlecht", "sexo", "sexe", "性别"}
@@ -34,6 +37,10 @@ def is_age(header: str) -> bool:
 
 def is_sex(header: str) -> bool:
     return not _SEX.isdisjoint(words_of(header))
+
+
+def is_staff(header: str) -> bool:
+    return bool(_STAFF.search(" ".join(words_of(header))))
 
 
 def names_place_or_diagnosis(header: str) -> bool:
@@ -49,12 +56,14 @@ def are_personal_names(header: str, values: Collection[str]) -> bool:
     """
     if len(values) > 2 and _NAME_HEADER.fullmatch("".join(words_of(header))):
         return True
-    if len(values) < MANY or names_place_or_diagnosis(header):
+    if len(values) < MANY:
         return False
     sample = [_plain_words(value) for value in list(values)[:1000]]
     if np.mean([bool(_PLACE_OR_DIAGNOSIS.search(" ".join(words))) for words in sample]) > 0.2:
         return False
-    return bool(np.mean([len(words) <= 5 and not _common_names().isdisjoint(words) for words in sample]) > 0.3)
+    known = np.array([len(_common_names().intersection(words)) * (len(words) <= 5) for words in sample])
+    # Wards and diseases are named after people too, but seldom with both of their names.
+    return bool(np.mean(known > 1) > 0.8 if names_place_or_diagnosis(header) else np.mean(known > 0) > 0.3)
 
 
 def is_person_key(header: str, values: pd.Series, traits: Iterable[pd.Series], is_place: bool = False) -> bool:
@@ -84,20 +93,24 @@ def not_a_site(header: str) -> str:
     )
 
 
-def _stays_constant(trait: pd.Series, values: pd.Series) -> bool:
-    """By the intraclass correlation, over the values that come more than once."""
-    rows = pd.DataFrame({"value": values, "trait": trait}).dropna()
-    rows = rows[rows["value"].duplicated(keep=False)]
-    repeats = len(rows) - rows["value"].nunique()
-    variance = rows["trait"].var()
+def agree(trait: pd.Series, values: pd.Series) -> bool:
+    """Whether rows with one value have nearly one trait: the intraclass correlation, over the values that repeat."""
+    known = (trait.notna() & values.notna()).to_numpy()
+    codes, traits = pd.factorize(values[known])[0], trait.to_numpy()[known]
+    sizes = np.bincount(codes)
+    repeats = len(codes) - len(sizes)
     # With few repeats, or a trait that nearly everyone shares, rows agree by chance.
-    if repeats < MANY or not variance * repeats > 4:
+    if repeats < MANY or (variance := traits[sizes[codes] > 1].var(ddof=1)) * repeats <= 4:
         return False
-    groups = rows.groupby("value")["trait"]
-    if ((rows["trait"] - groups.transform("mean")) ** 2).sum() / repeats > (1 - _CONSTANT) * variance:
+    within = ((traits - (np.bincount(codes, traits) / sizes)[codes]) ** 2).sum() / repeats
+    return bool(within <= (1 - _CONSTANT) * variance)
+
+
+def _stays_constant(trait: pd.Series, values: pd.Series) -> bool:
+    if not agree(trait, values):
         return False
     # A year of birth or a band of ages also settles the age, but rises or falls with it.
-    means = groups.mean()
+    means = trait[values.duplicated(keep=False)].groupby(values).mean()
     numbers = means.index.str.extract(r"^\W*(\d+)", expand=False).astype(float)
     return not abs(pd.DataFrame({"number": numbers, "mean": means}).corr("spearman").iloc[0, 1]) > 0.7
 

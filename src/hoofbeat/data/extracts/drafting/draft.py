@@ -40,6 +40,8 @@ class Draft:
     unlisted: dict[ColumnGroup, Kind]
     """Those that `predictors` leaves out, and that could be none. One of them may still say who a row is."""
     notes: list[Note]
+    linking: str | None
+    """In a study without `patient`, a column of numbers or dates which shows that people have several rows."""
 
 
 def draft_rules(study: ExtractsStudy, files: list[ExtractFile]) -> Draft:
@@ -60,7 +62,7 @@ def draft_rules(study: ExtractsStudy, files: list[ExtractFile]) -> Draft:
     aliases = aliases_of(groups)
     rules: dict[ColumnGroup, VariableRule] = {}
     unfit: dict[ColumnGroup, Kind] = {}
-    notes = []
+    notes, linking = [], None
     for group in groups:
         if group in ignored and group.name not in needed:
             continue
@@ -72,13 +74,15 @@ def draft_rules(study: ExtractsStudy, files: list[ExtractFile]) -> Draft:
                 f"`subgroups` names {group.name!r}, which {UNFIT[personal]}, and reports show every subgroup's name. "
                 f"Take it out. If it is no such thing, add {keep_line(group.name)}."
             )
+        if not (linking or study.data.patient or personal) and kind in ("number", "date") and group.columns:
+            linking = group.name if not group.entry.keep and finder.links_rows(group) else None
         is_fit = not personal and kind not in UNFIT
         if not is_fit and group not in ignored:
             unfit[group] = personal or kind
         is_predictor = is_fit and group not in ignored and group not in unlisted
         if is_predictor or group.name in needed:
             rules[group] = _rule(group, kind, survey, aliases[group.name], is_predictor)
-        if kind == "category" and survey.words and len(survey.numbers) and not group.entry.type and is_predictor:
+        if kind == "category" and survey.mixes_words_and_numbers and not group.entry.type and is_predictor:
             fix = variable_line(group.name, "type: number")
             text = f"It has words among its numbers, so all are categories. If it is a quantity, add {fix}."
             notes.append(Note(text, "warning", variable=group.name))
@@ -97,7 +101,7 @@ def draft_rules(study: ExtractsStudy, files: list[ExtractFile]) -> Draft:
     _check_uses(study, drafted, unfit, unlisted)
     aside = {group: unfit.pop(group) for group in groups if group in unlisted and group in unfit}
     notes += [Note("Read as a systolic and a diastolic pressure.", variable=name) for name in sorted(pressures)]
-    return Draft(drafted, unfit, aside, notes + _notes(rules, unfit))
+    return Draft(drafted, unfit, aside, notes + _notes(rules, unfit), linking)
 
 
 def _rule(group: ColumnGroup, kind: Kind, survey: Survey, aliases: tuple[str, ...], is_predictor: bool) -> VariableRule:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -47,6 +48,21 @@ class PersonFinder:
                 people.is_person_key(group.name, reading, self._traits) for reading in readings
             )
         return "person" if is_key else None
+
+    def links_rows(self, group: ColumnGroup) -> bool:
+        """Whether a number or a date, such as a height or a birth, shows that people have several rows.
+
+        A score can follow from age and sex, so rows with one value must agree in the outcome and in one of those.
+        """
+        file, column = next(iter(group.columns.items()))
+        start = sum(len(self._rows[other]) for other in takewhile(lambda other: other is not file, self._rows))
+        codes = pd.factorize(column.cells.iloc[self._rows[file]])[0]
+        known = np.flatnonzero(codes >= 0)
+        if not 2 * people.MANY <= codes.max() < 0.75 * len(known):
+            return False
+        values = pd.Series(codes[known], start + known)
+        *others, outcome = (trait.iloc[start + known] for trait in self._traits)
+        return people.agree(outcome, values) and any(people.agree(trait, values) for trait in others)
 
     def check_sites(self) -> None:
         for file in self._rows:

@@ -1,5 +1,6 @@
 """What a variable's development cells look like, in as much detail as it takes to tell what the variable is."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -17,6 +18,7 @@ from hoofbeat.data.names import category_label
 
 _SAMPLE = 20_000
 _FEW_CODES = 20
+_BAND = re.compile(r"[\d.]+ ?(-|–|to) ?[\d.]+")
 
 
 @dataclass
@@ -37,6 +39,11 @@ class Survey:
     @property
     def numbers(self) -> np.ndarray:
         return np.concatenate([[], *self.runs])
+
+    @property
+    def mixes_words_and_numbers(self) -> bool:
+        """Bands such as 0-2, 3-5 and >5 are no mix."""
+        return bool(len(self.numbers)) and not all(map(_BAND.fullmatch, self.words))
 
     @property
     def filled(self) -> int:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from hoofbeat.cohort import Cohort, Note
 from hoofbeat.data.cells import filled_texts
+from hoofbeat.data.extracts import people
 from hoofbeat.data.extracts.assembling import CohortPart
 from hoofbeat.data.extracts.drafting.draft import Draft
 from hoofbeat.data.extracts.drafting.kinds import PERSONAL, is_patient_name
@@ -22,7 +23,14 @@ def check(study: ExtractsStudy, draft: Draft, parts: list[CohortPart], cohort: C
         yield from _shared_ids(study, parts, cohort)
         yield from (found for part in parts for found in _blank_ids(study, part))
     else:
-        yield from _undeclared_ids(draft, parts)
+        yield from (undeclared := list(_undeclared_ids(draft, parts)))
+        if draft.linking and not undeclared and not study.data.allow_copies:
+            cause = "rows with the same value agree in the outcome and in age or sex, so people seem to have several."
+            fix = (
+                f"Name their ID with `patient`, to keep their rows together. `patient: {yaml_text(draft.linking)}` "
+                "does if there is none. If they are different people, add `allow_copies: true`."
+            )
+            yield Problem(cause, fix, column=draft.linking)
     if len(cohort):
         yield from _copied_rows(study, parts, cohort)
 
@@ -97,12 +105,16 @@ def _undeclared_ids(draft: Draft, parts: list[CohortPart]) -> Iterator[Problem]:
             # Two development sites may each number their patients from 1.
             is_shared = not seen.isdisjoint(found.texts) and (kind in PERSONAL or not is_development)
             if is_shared or (is_development and (found.counts() > 1).any()):
-                yield _undeclared(group.name, kind, part.file.sites.texts[0])
+                is_staff = kind == "name" and (people.is_staff(group.name) or found.counts().mean() > 30)
+                yield _undeclared(group.name, "staff" if is_staff else kind, part.file.sites.texts[0])
                 break
             seen.update(found.texts if is_development else ())
 
 
 def _undeclared(name: str, kind: str, site: str) -> Problem:
+    if kind == "staff":
+        fix = f"Add {ignore_line(name)}. If they are patients, add `patient: {yaml_text(name)}`."
+        return Problem("it seems to hold the names of staff.", fix, site, name, can_ignore=True)
     cause = {
         "id": "it looks like a patient's ID, and some IDs come up more than once.",
         "name": "it seems to hold people's names, and some come up more than once.",
