@@ -65,6 +65,9 @@ def kept_files(folder):
         (PREDICT, "results/trial/patients/trained-on/risks.csv"),
         (PREDICT, "link-to-tables/risks.csv"),
         (PREDICT, "notes.csv"),
+        (PREDICT, "notes.txt"),
+        (PREDICT, "consented.csv"),
+        (PREDICT, "published.csv"),
         (CHECK, "mlruns/mlflow.db"),
         (CHECK, ".prefect/login"),
         (CHECK, "results/other/../trial/summary.json"),
@@ -83,6 +86,9 @@ def test_an_out_that_would_lose_or_leak_something_is_refused(trained, command, o
     Path("link-to-mlruns").symlink_to("mlruns")
     Path("link-to-tables").symlink_to("results/trial/tables")
     Path("notes.csv").write_text("what,when\nconsent,May\n")
+    Path("notes.txt").write_text("Ask the lab about May")
+    Path("consented.csv").write_text("mrn\nN1\nN2\n")
+    Path("published.csv").write_text("patient,risk,crp\nN1,0.3,12\n")
     Path("other.yaml").write_text("name: other\nextracts: [{path: others-extract.csv}]\noutcome: {column: outcome}\n")
     Path("others-extract.csv").write_text("patient,site,outcome,age\n1,west,0,50\n")
     Path("others-extract.csv").chmod(0o600)
@@ -129,6 +135,7 @@ def stop(name, arguments):
             os.kill(os.getpid(), number)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 sys.addaudithook(stop)
 main()
 """
@@ -155,7 +162,7 @@ def assert_results_are_all_of_the_challenger(folder):
     assert not list(results.rglob(".draft*"))
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=["SIGTERM", "Ctrl-C"])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP], ids=lambda number: number.name)
 def test_a_signal_while_results_are_moved_in_leaves_one_whole_run(trained, shared_server, number):  # noqa: F811
     retrain_and_stop(trained, shared_server, MOVING_RESULTS_IN, number)
     assert_results_are_all_of_the_challenger(trained)
@@ -181,6 +188,13 @@ def test_after_kill_9_the_next_command_leaves_nothing_half_done(trained, shared_
     assert not client.search_runs([client.get_experiment_by_name("trial").experiment_id], "status = 'RUNNING'")
     assert_results_are_all_of_the_challenger(trained)
     assert running("flow_runs") == before
+
+
+@pytest.mark.parametrize("kind", ["training", "flow"])
+def test_a_journal_entry_that_a_power_cut_emptied_stops_no_command(trained, kind):
+    (entry := trained / ".prefect" / "unfinished" / f"cut.{kind}").touch()
+    assert "challenger" in run_here("models", "study.yaml")
+    assert not entry.exists()
 
 
 def test_after_kill_9_of_schedule_its_run_ends_and_promotes_nothing(tmp_path, monkeypatch):

@@ -231,6 +231,12 @@ def test_a_truncated_record_of_the_training_patients_is_one_message(copy):
     assert "now the champion" in run_here("promote", "study.yaml", "--override", "its record was lost")
 
 
+def test_a_truncated_database_is_one_message(copy):
+    os.truncate(copy / "mlruns" / "mlflow.db", 100_000)
+    with pytest.raises(OSError, match=r"Restore mlruns/mlflow\.db from a backup"):
+        hoofbeat.load_model("study.yaml")
+
+
 def test_a_full_disk_while_a_move_is_followed_is_one_message(copy):
     def fill_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1024, 1024))

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from hoofbeat.study.schema import Study
 
 _LONGEST_HEADER = 10_000
+_RISK_COLUMNS = {"row", "rank", "patient", "risk", "above_threshold", "note"}
 
 
 def check_out_file(out: Path, study: "Study", *other_inputs: Path | None) -> None:
@@ -43,14 +44,15 @@ def check_out_file(out: Path, study: "Study", *other_inputs: Path | None) -> Non
 
 
 def _is_replaceable(file: Path) -> bool:
-    """An earlier table of `check` or `predict`, perhaps edited since, or a placeholder without columns."""
+    """An earlier table of `check` or `predict`, perhaps cut down or added to since, or a CSV file of one cell."""
     with file.open(encoding="utf-8-sig", errors="replace") as text:
         header = [name.strip('"\n') for name in re.split("[,;\t]", text.readline(_LONGEST_HEADER))]
+        has_rows = bool(text.read(1))
     if header[:3] == ["patient", "site", "outcome"]:  # an extract may begin so too, but `check` writes a private file
         return stat.S_IMODE(file.stat().st_mode) & 0o077 == 0
-    if file.suffix.lower() in (".csv", ".tsv", ".txt"):
-        return "risk" in header or len(header) == 1
-    return {"risk", "model_version"} <= set(header)
+    if "risk" in header:
+        return "model_version" in header or set(header) <= _RISK_COLUMNS
+    return file.suffix.lower() == ".csv" and len(header) == 1 and not has_rows
 
 
 def _studies_that_read(file: Path, folders: list[Path]) -> Iterator[Path]:

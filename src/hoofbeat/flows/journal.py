@@ -5,6 +5,7 @@ lock is free has been abandoned.
 """
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
@@ -30,12 +31,19 @@ class Entry:
         return self._file.exists()
 
     def read(self) -> dict[str, Any]:
-        return json.loads(self._file.read_bytes()) if self.is_open else {}
+        """Nothing if it is closed, or if a power cut has left it unreadable."""
+        try:
+            return json.loads(self._file.read_bytes())
+        except (FileNotFoundError, ValueError):
+            return {}
 
     def write(self, **facts: Any) -> None:
         """Adds all of the facts, or none of them if the process dies."""
         draft = self._file.with_suffix(".part")
-        draft.write_text(json.dumps(self.read() | facts))
+        with draft.open("w") as file:
+            json.dump(self.read() | facts, file)
+            file.flush()
+            os.fsync(file.fileno())
         draft.replace(self._file)
 
     def close(self) -> None:
@@ -56,8 +64,10 @@ def abandoned_entries(kind: str) -> Iterator[Entry]:
     for file in sorted((workspace_folder() / ".prefect" / _FOLDER).glob(f"*.{kind}")):
         try:
             with _held(entry := Entry(file)):
-                if entry.is_open:
+                if entry.read():
                     yield entry
+                else:
+                    entry.close()
         except Timeout:  # its process is alive
             continue
 

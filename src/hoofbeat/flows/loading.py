@@ -9,6 +9,7 @@ from hoofbeat.flows.recovery import recover
 from hoofbeat.methods.trust import Trust
 from hoofbeat.model.finished import Model
 from hoofbeat.registry import versions
+from hoofbeat.registry.failures import store_failures
 from hoofbeat.registry.lookup import model_for
 from hoofbeat.study.loading import load_study
 from hoofbeat.study.schema import NAME
@@ -46,7 +47,7 @@ def load_model(
     """
     if not isinstance(study, Mapping) and Model.is_saved_in(Path(study)):
         return Model.load(Path(study), trust)
-    with use_workspace(workspace):
+    with use_workspace(workspace), store_failures():
         recover()
         if isinstance(study, str) and re.fullmatch(NAME, study) and not study.endswith((".yaml", ".yml")):
             return versions.load_model(study, model, trust)[0]

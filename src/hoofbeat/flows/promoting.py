@@ -28,11 +28,16 @@ def _mark_reports(name: str, version: int, sites: list[str]) -> None:
     with TemporaryDirectory() as scratch:
         for file in (REPORT, SUMMARY):
             client.download_artifacts(run_id, file, scratch)
-        mark_used(read_summary(Path(scratch)), Path(scratch), sites)
-        client.log_artifacts(run_id, scratch)
+        if _mark_report(Path(scratch), name, version, sites):
+            client.log_artifacts(run_id, scratch)
     folder = workspace_folder() / client.get_run(run_id).data.tags["results"]
     with store.workspace_lock():
-        if (folder / SUMMARY).exists() and (folder / REPORT).exists():
-            summary = read_summary(folder)
-            if summary.get("model") == {"name": name, "version": version}:
-                mark_used(summary, folder, sites)
+        _mark_report(folder, name, version, sites)
+
+
+def _mark_report(folder: Path, name: str, version: int, sites: list[str]) -> bool:
+    """False if the folder does not hold that version's report."""
+    summary = read_summary(folder)
+    if is_there := summary.get("model") == {"name": name, "version": version} and (folder / REPORT).exists():
+        mark_used(summary, folder, sites)
+    return is_there

@@ -95,12 +95,17 @@ def _write_list(names: set[str], folder: Path, draft: Path) -> None:
 
 
 def write_summary(summary: dict, folder: Path) -> None:
-    text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
-    (folder / SUMMARY).write_text(f"{text}\n", encoding="utf-8")
+    draft = (folder / SUMMARY).with_suffix(".part")  # a promotion rewrites it, and a full disk must not cut it short
+    draft.write_text(json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False) + "\n", encoding="utf-8")
+    draft.replace(folder / SUMMARY)
 
 
 def read_summary(folder: Path) -> dict:
-    return json.loads((folder / SUMMARY).read_text(encoding="utf-8"))
+    """Empty if there is none, or if it is damaged."""
+    try:
+        return json.loads((folder / SUMMARY).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}
 
 
 def mark_used(summary: dict, folder: Path, sites: Collection[str]) -> None:

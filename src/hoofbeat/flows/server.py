@@ -10,6 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Literal
+from urllib.parse import quote
 
 from filelock import FileLock
 
@@ -110,10 +111,12 @@ class Server:
         own = {"PREFECT_HOME": str(self.home), "PREFECT_SERVER_API_AUTH_STRING": self.login}
         own["PREFECT_UI_STATIC_DIRECTORY"] = str(self.home / "pages")
         own["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "WARNING"
+        # Prefect does not quote its own default, so a ? or a % in the path would put the database somewhere else.
+        database = {"PREFECT_API_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{quote(str(self.home))}/prefect.db"}
         with self.log.open("a") as errors:
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "hoofbeat.flows.server_process", self._services, str(self._port)],
-                env=_SERVER_SETTINGS | os.environ | own,
+                env=_SERVER_SETTINGS | database | os.environ | own,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,

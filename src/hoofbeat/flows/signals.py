@@ -6,6 +6,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+_STOPS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
 
 @contextmanager
 def clean_exit_on_sigterm() -> Iterator[None]:
@@ -17,10 +19,10 @@ def clean_exit_on_sigterm() -> Iterator[None]:
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Ctrl-C and SIGTERM take effect only once the block has ended."""
+    """Ctrl-C, SIGTERM and the closing of the terminal take effect only once the block has ended."""
     received: list[int] = []
     try:
-        with _handled([signal.SIGINT, signal.SIGTERM], received.append):
+        with _handled(_STOPS, received.append):
             yield
     finally:
         if received:

@@ -22,6 +22,7 @@ from hoofbeat.model.finished import Model
 from hoofbeat.registry import store
 from hoofbeat.registry.fingerprints import data_fingerprint, settings_fingerprint
 from hoofbeat.search.results import SearchResult
+from hoofbeat.study.records import RecordsDesign
 from hoofbeat.workspace import PATIENTS, patients_folder, relative
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def run_stages(inputs: Inputs, options: Options, watcher: Watcher, started: floa
         model = Model.build(inputs.study, inputs.cohort, inputs.rules, result)
         drift = stage("Comparing the external sites", model.drift_by_site, inputs.cohort)
         findings = stage("Evaluating and explaining", _evaluate, inputs, options, result, model, drift)
-        if getattr(inputs.study.data, "windows", ()):
+        if isinstance(inputs.study.data, RecordsDesign) and inputs.study.data.windows:
             from hoofbeat.flows.windows import compare_windows
 
             findings = stage(

@@ -21,6 +21,7 @@ from hoofbeat.methods.trust import Trust
 from hoofbeat.model.finished import Model
 from hoofbeat.model.misreading import refuse_misread_inputs
 from hoofbeat.model.scoring import said_to_differ
+from hoofbeat.registry.failures import store_failures
 from hoofbeat.registry.lookup import model_for
 from hoofbeat.registry.trained_on import was_trained_on
 from hoofbeat.registry.versions import Which, run_of
@@ -77,7 +78,7 @@ def validate(
     >>> hoofbeat.validate(study, hoofbeat.load_model("lupus")).summary["external"]["south"]["auc"]  # doctest: +SKIP
     """
     design = load_study(study)
-    with use_workspace(workspace):
+    with use_workspace(workspace), store_failures():
         recover()
         folder = _checked_folder(Path(out).expanduser().absolute(), design) if out else None
         frozen, version = (model, None) if isinstance(model, Model) else model_for(design, model, trust)
@@ -102,8 +103,7 @@ def validate(
 
 def _checked_folder(out: Path, study: Study) -> Path:
     check_results_folder(out, study.name)
-    has_training = (out / publishing.SUMMARY).exists() and "cv" in publishing.read_summary(out)
-    if has_training or out.resolve() == results_folder(study.name).resolve():
+    if "cv" in publishing.read_summary(out) or out.resolve() == results_folder(study.name).resolve():
         raise InputError(f"{out} is for a training's results, which would be replaced. Name another folder.")
     return out
 

@@ -1,1 +1,9 @@
-"""Everything that touches MLflow: tracking, versions and the promotion gate."""
+"""Everything that touches MLflow: tracking, versions and the promotion gate.
+
+- The store: `store` opens it (start here). `database` and `older_models` keep a moved or older one usable, `failures`
+  words its errors, and `pages` serves it behind a login.
+- Training: `holdout` sets the gate's patients aside. `tracking` logs the run, with its `fingerprints`, under safe
+  `keys`. `pyfunc` stores the model with its `wheel`, and `trained_on` remembers its patients.
+- Using a model: `versions` finds and loads one, and `lookup` checks it against the study. `monitoring` logs a batch.
+- Promotion: `evidence` scores two versions, `gate` judges them, `promotion` moves the alias, `decisions` records why.
+"""

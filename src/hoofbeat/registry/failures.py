@@ -1,9 +1,15 @@
 """One clear error for the many ways in which an MLflow store can fail in the middle of a command."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_REMEDIES = {  # by SQLite's words
+    "malformed|not a database": "Restore mlruns/mlflow.db from a backup, or move mlruns/ aside and train again.",
+    "disk is full|I/O error|readonly": "Free some disk space, check that you may write to mlruns/, and run this again.",
+}
 
 
 class StoreFailed(OSError):
@@ -18,7 +24,8 @@ def store_failures() -> Iterator[None]:
     except _mlflow_errors() as error:
         if not os.environ.get("MLFLOW_TRACKING_URI"):
             cause = str(error).partition("\n")[0].rstrip(".")
-            raise StoreFailed(f"The MLflow store in mlruns/ failed: {cause}.") from None
+            remedy = next((remedy for sign, remedy in _REMEDIES.items() if re.search(sign, cause)), "")
+            raise StoreFailed(f"The MLflow store in mlruns/ failed: {cause}. {remedy}".strip()) from None
         # MLflow's text repeats the address, which may hold a password.
         kind = getattr(error, "error_code", type(error).__name__)
         raise StoreFailed(
