@@ -117,7 +117,7 @@ def assemble(study: ExtractsStudy, rules: Rules, parts: list[CohortPart], notes:
             flow[step.step, step.site] = flow.get((step.step, step.site), 0) + step.rows
         notes = [*notes, *part.file.notes, *part.table.file_notes, *part.notes, *_column_notes(part, rules)]
     return Cohort(
-        Features(joined(predictors)),
+        Features.of_parts(joined(predictors), [_unknowns(part) for part in parts]),
         tuple(rule.variable for rule in rules.predictors),
         rows,
         tuple(FlowStep(step, site, count) for (step, site), count in flow.items()),
@@ -125,6 +125,11 @@ def assemble(study: ExtractsStudy, rules: Rules, parts: list[CohortPart], notes:
         joined([name for name in (*study.subgroups, *study.search.baselines) if name not in predictors]),
         tuple(replace(part.account, used=count) for part, count in zip(parts, used, strict=True)),
     )
+
+
+def _unknowns(part: CohortPart) -> Features:
+    """Without the values, which would take long to copy."""
+    return Features(pd.DataFrame(index=range(len(part.kept))), unknown=part.table.unknown).take(part.kept)
 
 
 def _describe(study: ExtractsStudy, part: CohortPart, index: int) -> pd.DataFrame:
@@ -158,7 +163,7 @@ def _column_notes(part: CohortPart, rules: Rules) -> Iterator[Note]:
     table, extract = part.table, part.file.extract
     site = None if extract.site_column else part.file.sites.texts[0]
     for name in table.absent:
-        yield Note(f"{extract.path.name} has no such column, so it is missing there.", "warning", site, name)
+        yield Note(f"{extract.path.name} has no such column, so it counts as not known there.", "warning", site, name)
     if not rules.patient or not (column := table.columns.find(rules.patient)) or table.patient is None:
         return
     if column.is_stored_as_numbers:

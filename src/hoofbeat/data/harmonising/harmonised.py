@@ -18,6 +18,7 @@ from hoofbeat.data.harmonising.number_column import NumberColumn
 from hoofbeat.data.harmonising.outcomes import classify, outcome_labels
 from hoofbeat.data.harmonising.rules import Rules, VariableRule
 from hoofbeat.data.harmonising.sourcing import outcome_cells, recoded, unit_source
+from hoofbeat.data.harmonising.unknown import unknown_values
 from hoofbeat.data.labs.units import conversion
 from hoofbeat.data.names import category_label, code_label
 from hoofbeat.data.problems import Problem, ignore_line, variable_line
@@ -60,12 +61,17 @@ class Harmonised:
     @cached_property
     def features(self) -> Features:
         columns = {rule.name: self.values[rule.name] for rule in self._rules.predictors}
-        return Features(pd.DataFrame(columns, index=pd.RangeIndex(self.columns.length)))
+        return Features(pd.DataFrame(columns, index=pd.RangeIndex(self.columns.length)), unknown=self.unknown)
+
+    @cached_property
+    def unknown(self) -> dict[str, np.ndarray]:
+        return unknown_values(self, self._rules)
 
     @cached_property
     def notes(self) -> tuple[Note, ...]:
         site = self._extract.site if self._extract else None
-        lacking = [Note("There is no such column, so it is missing.", "warning", site, name) for name in self.absent]
+        text = "There is no such column, so it counts as not known."
+        lacking = [Note(text, "warning", site, name) for name in self.absent]
         found = [finding.note(self.row_numbers[finding.positions], site) for finding in self._all_findings]
         return (*self.file_notes, *lacking, *found)
 

@@ -1,6 +1,5 @@
 """What a variable's development cells look like, in as much detail as it takes to tell what the variable is."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -18,7 +17,6 @@ from hoofbeat.data.names import category_label
 
 _SAMPLE = 20_000
 _FEW_CODES = 20
-_BAND = re.compile(r"[\d.]+ ?(-|–|to) ?[\d.]+")
 
 
 @dataclass
@@ -31,6 +29,8 @@ class Survey:
     """As declared anywhere, in order of appearance."""
     row_units: list[str] = field(default_factory=list)
     """Those of them that are given row by row."""
+    bounds: int = 0
+    """How many of the numbers are written like >5."""
     has_leading_zeros: bool = False
     is_typed_as_dates: bool = False
     dash_is_blank: bool = False
@@ -43,7 +43,7 @@ class Survey:
     @property
     def mixes_words_and_numbers(self) -> bool:
         """Bands such as 0-2, 3-5 and >5 are no mix."""
-        return bool(len(self.numbers)) and not all(map(_BAND.fullmatch, self.words))
+        return bool(self.words) and len(self.numbers) > self.bounds
 
     @property
     def filled(self) -> int:
@@ -97,6 +97,7 @@ def _add_cells(survey: Survey, cells: pd.Series, missing: set[str]) -> None:
             )
             value = None if is_absent or label in GRADES else parse_value(text)
             parsed.append(value.number if value else np.nan)
+            survey.bounds += int(count) * bool(value and value.censored)
             if value and value.unit not in (None, "L"):  # L is also the flag for a low result
                 survey.row_units.append(value.unit or "")
             if not value and not is_absent:

@@ -79,7 +79,10 @@ def _without_shared_category(study: ExtractsStudy, cohort: Cohort) -> Iterator[P
         has = np.zeros((len(names), len(column.categories)), dtype=bool)
         has[sites[filled], column.codes[filled]] = True
         reference = np.bincount(sites[filled & is_development]).argmax()
-        for site in np.flatnonzero((has.sum(axis=1) > 1) & ~(has & has[reference]).any(axis=1)):
+        usual = has[reference]
+        for _ in range(len(usual)):  # small sites differ by chance, but are then linked through others
+            usual = has[(has & usual).any(axis=1)].any(axis=0)
+        for site in np.flatnonzero((has.sum(axis=1) > 1) & ~(has & usual).any(axis=1)):
             cause = f"shares no category with site {names[reference]}."
             fix = f"`recode: {{{yaml_text(name)}: {{THEIRS: OURS}}}}` in its extract translates them."
             in_digits = {column.categories[has[one]].str.isdigit().all() for one in (site, reference)}
