@@ -174,6 +174,8 @@ class Cohort:
     """Columns that are no predictors but name subgroups, lined up with `rows`; empty if there are none."""
     accounts: tuple[Account, ...] = ()
     """One for each input that the cohort was made from."""
+    code_labels: Mapping[str, str] = field(default_factory=dict)
+    """What each code of the case definition is called, where the data says."""
 
     def __len__(self) -> int:
         return len(self.rows)

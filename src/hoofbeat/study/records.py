@@ -85,6 +85,8 @@ class RecordsDesign(VariableKeys):
     elapsed: Elapsed | None = None
     max_bad_records: Annotated[float, Field(ge=0, le=1)] = 0.05
     """The share of a source's records that may have a bad date or an unknown patient."""
+    max_dropped_cases: Annotated[int, Field(ge=0)] = 0
+    """How many would-be cases may be lost to faults in the data, such as a diagnosis with no date."""
 
     cases: Cases
     controls: Controls | None = None

@@ -1,6 +1,6 @@
 """The keys that say where a study's people and dated records are, and what becomes of each source."""
 
-from datetime import timedelta
+import datetime
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -10,15 +10,15 @@ from hoofbeat.study.extracts import DateOrder, Encoding
 from hoofbeat.study.section import Section, Several, StudyPath
 
 
-def _plain_system(name: Any) -> Any:
+def plain_system(name: Any) -> str:
     plain = "".join(filter(str.isalnum, str(name).lower()))
     return {"icd9": "icd9cm", "icd10cm": "icd10"}.get(plain, plain)
 
 
-System = Annotated[
-    Literal["atc", "icd9cm", "icd9proc", "icd10", "snomed", "loinc", "rxnorm", "omop", "mixed"],
-    BeforeValidator(_plain_system),
-]
+RowSystem = Literal["atc", "icd9cm", "icd9proc", "icd10", "icd10pcs", "snomed", "loinc", "rxnorm", "omop", "local"]
+System = Annotated[Literal[RowSystem, "icd", "mixed"], BeforeValidator(plain_system)]
+EITHER_ICD = "icd"
+"""The system of a source with both ICD-9-CM and ICD-10 diagnoses, which are told apart by their spelling."""
 MIXED = "mixed"
 """The system of a source whose rows each have their own."""
 Summary = Literal["presence", "count", "last", "lowest", "highest", "change"]
@@ -27,12 +27,14 @@ Paths = Annotated[Several[StudyPath], Field(min_length=1)]
 
 CODE_SUMMARIES: tuple[Summary, ...] = ("presence", "count")
 LAB_SUMMARIES: tuple[Summary, ...] = ("last", "lowest", "highest", "change")
-_LEVELS: dict[str | None, tuple[str, ...]] = {
-    "atc": ("1", "2", "3", "4", "5"),
-    "icd9cm": ("category",),
-    "icd9proc": ("category",),
-    "icd10": ("category",),
+ATC_LEVELS = ("1", "2", "3", "4", "5")
+LEVELS: dict[str | None, tuple[str, ...]] = {
+    "atc": ATC_LEVELS,
+    **dict.fromkeys(("icd9cm", "icd9proc", "icd10", EITHER_ICD), ("category",)),
+    "omop": ("ingredient",),
+    MIXED: (*ATC_LEVELS, "category"),
 }
+"""Those that a system has besides `code` and `all`."""
 
 
 class Lookback(Section):
@@ -44,7 +46,7 @@ class Lookback(Section):
     codes: Several[str] | None = None
     """The codes that become features, if not all."""
     window: Duration | None = None
-    gap: Duration = timedelta(0)
+    gap: Duration = datetime.timedelta(0)
     rename: dict[str, str] = Field(default_factory=dict)
     """The analyte that a lab's code stands for, where the dictionary does not know the code."""
     units: dict[str, str] = Field(default_factory=dict)
@@ -52,7 +54,7 @@ class Lookback(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        known = (*_LEVELS.get(self.system, ()), "code", "all")
+        known = (*LEVELS.get(self.system, ()), "code", "all")
         if unknown := [level for level in self.levels or () if level not in known]:
             whose = f"system {self.system}" if self.system else "a source with no `system`"
             raise ValueError(f"{whose} has no level {unknown[0]!r}. The choices are {', '.join(known)}")
@@ -80,10 +82,55 @@ class Elapsed(Section):
         return {"unit": value} if isinstance(value, str) else value
 
 
+class RowFilter(Section):
+    """What a row's cell must be to meet a line of `where`. Both bounds are inclusive."""
+
+    values: Several[str] = ()
+    excluded: Several[str] = Field((), alias="not")
+    min: float | None = None
+    max: float | None = None
+
+    model_config = Section.model_config | {"validate_by_name": True}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_values(cls, given: Any) -> Any:
+        return given if isinstance(given, dict | RowFilter) else {"values": given}
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if sum(map(bool, (self.values, self.excluded, self.min is not None or self.max is not None))) != 1:
+            raise ValueError("give a list of values, `not` and such a list, or min, max or both")
+        return self
+
+
+class RowSystems(Section):
+    """How each row's code system is told: by a column, or by the day on which ICD-10 replaced ICD-9-CM."""
+
+    column: str | None = None
+    values: dict[str, Annotated[RowSystem, BeforeValidator(plain_system)]] = Field(default_factory=dict)
+    icd10_from: datetime.date | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_values(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or "values" in given:
+            return given
+        keys = {key: value for key, value in given.items() if key in cls.model_fields}
+        return keys | {"values": {str(key): value for key, value in given.items() if key not in keys}}
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if bool(self.column and self.values) == bool(self.icd10_from) or (self.icd10_from and self.values):
+            raise ValueError("write {column: icd_version, 9: icd9cm, 10: icd10}, or {icd10_from: 2015-10-01}")
+        return self
+
+
 class Table(Section):
     path: Paths
     patient: str
     join: Several[Join] = ()
+    where: dict[str, RowFilter] = Field(default_factory=dict)
 
     # As for an extract, these are only asked for where the files are ambiguous.
     sheet: str | None = None
@@ -122,9 +169,22 @@ class Source(Table, Lookback):
     unit: str | None = None
     values: Several[str] = ()
     """Columns of a wide table that each hold one test's results."""
+    row_systems: RowSystems | None = None
+    """Users write it as `system`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _system_of_each_row(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(given.get("system"), dict):
+            return given | {"system": MIXED, "row_systems": given["system"]}
+        return given
 
     @model_validator(mode="after")
     def _one_shape(self) -> Self:
+        if (self.system == MIXED) != bool(self.row_systems):
+            raise ValueError(
+                "say what tells the systems apart, as in `system: {column: version, 9: icd9cm, 10: icd10}`"
+            )
         if self.values and (self.code or self.value or self.unit or self.label):
             raise ValueError("give either `values` (a column for each test) or `code` and `value` (a row for each)")
         if (self.value or self.label) and len(self.code) != 1:

@@ -13,7 +13,7 @@ SUITE = Path("expectations/test.json")
 
 @pytest.fixture
 def study():
-    records = "id,day,code \n 1,2019-02-01,253.0 \n 2,2001-01-01,V58.6 \n" + " 2,2018-01-01,42 \n" * 200
+    records = "id,day,code \n 1,2019-02-01,253.0 \n 2,2001-01-01,V58.6 \n" + " 2,2018-01-01,19 \n" * 200
     files = {"people.csv": "id,born,sex \n 1,1970,F \n 2,1980,M", "dx.csv": records}
     keys = {"cases": {"of": {"dx": "253.0"}}, "index": "2019-01-01", "horizon": "40d"}
     return write_study(files, people=PEOPLE, events={"dx": source("dx.csv", system="icd9cm")}, **keys)

@@ -91,16 +91,16 @@ def test_bad_rows_are_counted_and_shown_by_number_and_too_many_stop_the_run():
         ({"include": {"creatinine": {"min": 1}}}, "include.creatinine"),
         ({"patient": "id"}, "belongs to a study of extracts"),
         ({"people": "id,born,sex \n 8,25/03/70,F"}, "two digits"),
-        ({"people": PEOPLE_TEXT + "\n 8,1990-01-01,M"}, "disagree about one person.*rows 4, 5"),
+        ({"people": PEOPLE_TEXT + "\n 8,1990-01-01,M"}, "rows 4, 5.*disagree about sex or birth"),
         ({"records": "PAR1 SECRET", "name": "dx.parquet"}, "Cannot read .*dx.parquet. It is damaged"),
         ({"records": pd.DataFrame({"id": [7], "day": ["2019-02-01"], "code": "253.0"}), "name": "dx.parquet"}, "zeros"),
         ({"keys": {"join": {"path": "*.csv", "on": "id"}}}, "is 2 files"),
-        ({"keys": {"system": None}, "cases": {"of": {"dx": "2530"}}}, "no cases.*only by a dot"),
+        ({"keys": {"system": None}, "cases": {"of": {"dx": "2530"}}}, "only by a dot"),
         (
             {"people_keys": {"death": "died"}, "people": "id,born,sex,died \n 8,1980-01-20,M,1900-01-01"},
             "impossible date",
         ),
-        ({"records": RECORDS + "\n 7,2019-02-02,401.9;253.0"}, "several codes"),
+        ({"records": RECORDS + "\n 7,2019-02-02,not 253.0"}, "among other text"),
         ({"keys": {"encoding": "ansi-ish"}}, "no known encoding"),
         ({"horizon": "2"}, "no length of time"),
         ({"controls": {}}, "either `controls`"),
@@ -149,9 +149,9 @@ def test_a_workbook_warns_of_codes_stored_as_numbers_and_says_what_was_skipped()
         [["Discharges"], [], ["id", "day", "code"], ["7", "2018-01-01", 42], ["8", "2019-02-01", 2530]]
     )
     records.to_excel("dx.xlsx", index=False, header=False)
-    texts = [note.text for note in build(None, name="dx.xlsx").notes]
-    assert any("stores the codes in 'code' as numbers" in text for text in texts)
-    assert any(text.startswith("dx.xlsx: ") for text in texts)
+    cohort = build(None, name="dx.xlsx")
+    assert any("stores the codes in 'code' as numbers" in note.text for note in cohort.notes)
+    assert cohort.accounts[1].left_out["a title or other line above the header"] == 1
 
 
 @pytest.mark.parametrize(
@@ -173,7 +173,7 @@ def test_the_horizons_last_day_counts_whole():
     assert build(RECORDS + later).outcome.tolist() == [1, 1, 0]
 
 
-def test_case_defining_codes_go_from_a_file_listed_twice_and_are_reported_in_a_source_of_unknown_system():
+def test_case_defining_codes_go_from_a_file_listed_twice_and_from_a_source_of_unknown_system():
     files = {"drugs.csv": "id,day,code \n 8,2019-03-01,H01CB02", "other.csv": "id,day,code \n 007,2018-01-01,2530"}
     events = {name: source(f"{name}.csv", features="count") for name in ("dx", "drugs", "other")}
     cohort = build(
@@ -184,6 +184,7 @@ def test_case_defining_codes_go_from_a_file_listed_twice_and_are_reported_in_a_s
         horizon="60d",
     )
     assert held(cohort)["7"] == {"dx:117:count": 1}
+    assert held(cohort)["007"] == {"dx:0117:count": 1}
     absent, shared = (note.text for note in cohort.notes)
     assert "999, listed in `events.again.codes`" in absent
     assert shared.startswith("other has codes like those that define a case in dx")

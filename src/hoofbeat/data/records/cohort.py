@@ -10,14 +10,17 @@ import pandas as pd
 
 from hoofbeat.cohort import Cohort, describe_rows
 from hoofbeat.data.records.design.designs import Attrition, follow_everyone, match_cases
+from hoofbeat.data.records.design.dropped_cases import lost_diagnoses, refuse_dropped_cases, undescribed_cases
 from hoofbeat.data.records.design.strata import estimate_strata, stratum_of
 from hoofbeat.data.records.expectations import check_against_suite
 from hoofbeat.data.records.features.leaks import check_leaks
 from hoofbeat.data.records.features.table import FeatureTable
-from hoofbeat.data.records.loading.checks import check_code_lists, check_rows
+from hoofbeat.data.records.loading.accounts import followed_by
+from hoofbeat.data.records.loading.checks import check_rows
+from hoofbeat.data.records.loading.code_checks import check_codes
 from hoofbeat.data.records.loading.records import Records, check_sources, open_records
-from hoofbeat.data.records.rules import HISTORY, STRATUM, EventRules
-from hoofbeat.data.records.sql.database import YEAR
+from hoofbeat.data.records.rules import HISTORY, OVER_89, STRATUM, EventRules
+from hoofbeat.data.records.sql.database import YEAR, literal, one_row
 from hoofbeat.errors import InputError, suggest
 from hoofbeat.study.schema import RecordsStudy
 
@@ -42,7 +45,7 @@ def build_cohort(
     saved model's `rules`, the rows get that model's features, which were checked for leaks when it was trained.
     """
     with open_records(study) as records:
-        notes = check_code_lists(records)
+        notes = check_codes(records)
         if rules:
             check_sources(rules, {name: source.mapping for name, source in records.sources.items()})
         chosen = _choose_rows(records)
@@ -76,6 +79,10 @@ def _choose_rows(records: Records) -> _StudyRows:
             raise InputError(f"The study names the site {site!r}, and no one in `people` is from there.{hint}")
     attrition = Attrition(people, np.ones(len(people), dtype=bool))
     attrition.step("People")
+    lost = lost_diagnoses(records)
+    if len(lost.persons):
+        is_sound = ~np.isin(np.arange(len(people)), lost.persons)
+        attrition.step("Without a faulty record of the diagnosis", is_sound, "a faulty record of the diagnosis")
     if study.data.controls:
         rows = match_cases(study, study.data.controls, attrition)
     else:
@@ -84,6 +91,8 @@ def _choose_rows(records: Records) -> _StudyRows:
             np.fmin.reduce(records.first_times_by_source(rules.index.first)) if rules.index.first else people.start
         )
         rows = follow_everyone(study, rules.index, anchors, attrition)
+    attrition.notes += refuse_dropped_cases(records, lost, undescribed_cases(records, attrition))
+    _note_masked_ages(rows, attrition)
 
     site = people.site[rows["person"].to_numpy()]
     rows = rows.assign(site=site, apart=site.isin([*study.external, *study.gate.sites]), weight=1.0, stratum=-1)
@@ -105,6 +114,13 @@ def _choose_rows(records: Records) -> _StudyRows:
         weight=rows["weight"],
     )
     return _StudyRows(rows, int((~rows["apart"]).sum()), described, attrition, rules)
+
+
+def _note_masked_ages(rows: pd.DataFrame, attrition: Attrition) -> None:
+    age, persons, times = attrition.people.age, rows["person"].to_numpy(), rows["time"].to_numpy()
+    old = age(persons, times) == OVER_89
+    masked = persons[old][np.isnan(age(persons[old], times[old], masked=np.nan))]
+    attrition.note(f"Ages of about 300, which hide an age over 89, count as {OVER_89}.", masked)
 
 
 def _weight_controls(records: Records, rows: pd.DataFrame) -> EventRules:
@@ -132,6 +148,8 @@ def _with_features(records: Records, chosen: _StudyRows, rules: EventRules) -> t
     extras = pd.DataFrame({STRATUM: chosen.rows["stratum"]} if records.study.data.controls else {})
     if records.study.data.controls and not np.isnan(records.people.start).all():
         extras[HISTORY] = records.people.history(persons, times) / YEAR
+    if table.others:
+        extras = pd.concat([extras, table.rows(0, len(persons), table.others).to_frame()], axis=1)
     cohort = Cohort(
         features=table.rows(0, len(persons)),
         variables=tuple(feature.variable for feature in table.rules.features or ()),
@@ -139,5 +157,26 @@ def _with_features(records: Records, chosen: _StudyRows, rules: EventRules) -> t
         flow=tuple(chosen.attrition.flow),
         notes=(*records.notes, *chosen.attrition.notes, *table.notes),
         extras=extras,
+        accounts=(
+            *followed_by(records.people_account, chosen.attrition.account(used=len(persons))),
+            *table.accounts(),
+            *records.mapping.accounts,
+        ),
+        code_labels=_case_labels(records),
     )
     return cohort, table.rules
+
+
+def _case_labels(records: Records) -> dict[str, str]:
+    """What the data calls each whole code of the case definition."""
+    labels = {}
+    for name, entries in records.study.data.cases.of.items():
+        source = records.sources[name]
+        for entry in (entry for entry in entries if not entry.endswith("*")):
+            found = source.codes["label"][source.code_list([entry]).named(source.codes)].tolist()
+            if source.mapping.code_names:  # a concept may have records only through its descendants
+                query = f"SELECT min(label) FROM {source.mapping.code_names} WHERE code = {literal(entry)}"
+                found += one_row(records.database, query)
+            if label := next(filter(None, found), None):
+                labels[entry] = label
+    return labels

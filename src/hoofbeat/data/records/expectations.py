@@ -22,19 +22,13 @@ from hoofbeat.data.expectations.suite import (
     save_draft,
     seal,
 )
+from hoofbeat.data.records.codes.spelling import SHAPES
 from hoofbeat.data.records.loading.records import Records
 from hoofbeat.data.records.sql.database import one_row
 
 SAMPLE = 100_000
 _PEOPLE = "people"
 _MOSTLY = 0.95
-_CODE_PATTERNS = {
-    "atc": r"(?i)^[a-z](?:\d\d(?:[a-z](?:[a-z](?:\d\d)?)?)?)?$",
-    "icd9cm": r"(?i)^(?:\d{3}|v\d\d|e\d{3})\.?\d{0,2}$",
-    "icd9proc": r"^\d\d\.?\d{0,2}$",
-    "icd10": r"(?i)^[a-z]\d[a-z\d]\.?[a-z\d]{0,4}[-†+*!]?$",
-    "loinc": r"^\d{1,7}-\d$",
-} | dict.fromkeys(("snomed", "rxnorm", "omop"), r"^\d+$")
 _ABOUT = (
     "Drafted by Hoofbeat, and never overwritten. A column is SOURCE.date, .code, .value or .unit, people.sex, .site, "
     ".birth or .death, or a feature's name. An expectation stops a run if it is critical, or if you added or edited it."
@@ -81,9 +75,9 @@ def _draft(records: Records) -> Iterator[dict[str, Any]]:
         if one_row(records.database, f"SELECT count({column}) FROM people")[0]:
             yield entry(NOT_NULL, f"{_PEOPLE}.{column}", "of the people have none")
     for name, source in records.rules.sources.items():
-        if source.system:
+        if source.system in SHAPES:
             warning = f"of the codes do not look like {source.system} codes. Check `system`, and for lost zeros"
-            yield entry(MATCHES, f"{name}.code", warning, source.system, regex=_CODE_PATTERNS[source.system])
+            yield entry(MATCHES, f"{name}.code", warning, source.system, regex=SHAPES[source.system])
         else:
             warning = "of the codes look like numbers that a spreadsheet has shortened, such as 1.23E+11"
             yield entry(MATCHES, f"{name}.code", warning, regex=r"^(?!\d[.,]\d+E\+\d+$)")

@@ -16,6 +16,7 @@ from hoofbeat.study.variables import Criterion
 from hoofbeat.validation.scored import Scored
 
 AGE, SEX = "age", "sex"
+OVER_89 = 90
 HISTORY, STRATUM = "years of history", "matching stratum"
 """What a matched cohort has among its `extras`."""
 FEWEST_FOR_A_RATE = 5
@@ -30,6 +31,11 @@ class Feature(Section):
     """The code at its level, in standard spelling, or a lab's analyte."""
     unit: str | None = None
     label: str | None = None
+
+    @property
+    def stem(self) -> str:
+        """The name that it shares with the other features of its code or test."""
+        return self.name.removesuffix(f":{self.summary}")
 
     @property
     def variable(self) -> Variable:
@@ -55,6 +61,9 @@ class Eligibility(Section):
 
 
 class EventRules(Section):
+    reading: Literal[1, 2] = 1
+    """How cells were read in training, so that a model keeps its risks. In 1 a cell is one code, a filler such as
+    the X of G35X is part of it, lost zeros stay lost, and a masked age is missing."""
     sources: dict[str, Lookback]
     cases: Cases
     """Its code lists are complete: an OMOP concept's descendants are listed."""
@@ -63,6 +72,10 @@ class EventRules(Section):
     eligibility: Eligibility = Eligibility()
     features: tuple[Feature, ...] | None = None
     """None until the development rows have shown which there are."""
+    revisions: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """For a source that can hold both ICD revisions, those that its development rows had."""
+    continued_in: dict[str, str] = Field(default_factory=dict)
+    """For a source in ICD-9-CM, the one in ICD-10 that replaced it. Its records count towards that one's features."""
     labs: dict[str, VariableRule] = Field(default_factory=dict)
     """How each lab's results are harmonised, by its `lab_name`."""
     strata: tuple[Stratum, ...] = ()
@@ -72,6 +85,11 @@ class EventRules(Section):
     @property
     def matched(self) -> bool:
         return self.index is None
+
+    @property
+    def masked_age(self) -> float:
+        """What an age that was hidden for being over 89 counts as."""
+        return np.nan if self.reading == 1 else OVER_89
 
     def recalibrated(self, development: Cohort, held_out_risk: np.ndarray) -> Self:
         """The offsets, each with the model's own calibration intercept in its stratum added.

@@ -53,5 +53,5 @@ def population(
         for first in range(0, len(persons), PEOPLE_PER_BATCH):
             last = min(first + PEOPLE_PER_BATCH, len(persons))
             batch = persons[first:last]
-            strata = stratum_of(rules.strata, people.sex[batch], people.age(batch, now))
+            strata = stratum_of(rules.strata, people.sex[batch], people.age(batch, now, rules.masked_age))
             yield patients[first:last], table.rows(first, last), offsets[strata] if rules.matched else None

@@ -7,7 +7,7 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 
-from hoofbeat.cohort import FlowStep, Note
+from hoofbeat.cohort import Account, FlowStep, Note
 from hoofbeat.data.records.design.matching import draw_controls
 from hoofbeat.data.records.loading.population import Population
 from hoofbeat.data.records.sql.database import DAY
@@ -23,11 +23,18 @@ class Attrition:
     kept: np.ndarray
     flow: list[FlowStep] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
+    left_out: dict[str, int] = field(default_factory=dict)
+    would_be_cases: np.ndarray = field(init=False)
+    """Those whose diagnosis makes them a case, if they meet the study's conditions."""
 
-    def step(self, name: str, keep: np.ndarray | bool = True) -> None:
+    def step(self, name: str, keep: np.ndarray | bool = True, otherwise: str = "") -> None:
+        self.left_out[otherwise] = int((self.kept & ~np.asarray(keep)).sum())
         self.kept = self.kept & keep
         for site, count in zip(self.people.site.categories, self._by_site(self.kept), strict=True):
             self.flow.append(FlowStep(name, site, int(count)))
+
+    def account(self, used: int) -> Account:
+        return Account("people", len(self.people), used, self.left_out, "person")
 
     def note(self, text: str, persons: np.ndarray, warn: bool = False) -> None:
         sites = self.people.site.categories
@@ -51,15 +58,17 @@ def follow_everyone(study: RecordsStudy, index: Index, anchors: np.ndarray, attr
         times = np.full(len(people), seconds(index.date))
     else:
         times = anchors + (index.landmark.total_seconds() if index.landmark else 0)
-        attrition.step("With an index date", ~np.isnan(times))
+        attrition.step("With an index date", ~np.isnan(times), "no index date")
     for condition, met in people.conditions(everyone, times):
-        attrition.step(f"{condition.capitalize()} on the index date", met)
-    attrition.step("Not yet diagnosed", ~(people.diagnosed < times))
+        attrition.step(f"{condition.capitalize()} on the index date", met, f"{_opposite(condition)} on the index date")
+    attrition.step("Not yet diagnosed", ~(people.diagnosed < times), "diagnosed before the index date")
 
     until = times + study.data.horizon.total_seconds()
     # Counted in whole days, the horizon takes in all of its last day, whether or not records have a time of day.
     in_days = (times % DAY == 0) & (until % DAY == 0)
     outcome = np.where(in_days, index_dates(people, study), people.diagnosed) <= until
+    undated = np.isnan(times) & ~np.isnan(people.diagnosed) & (index.first is None)
+    attrition.would_be_cases = (outcome & (people.diagnosed >= times)) | undated
     attrition.note(
         "People whose observation ended, while alive, before the horizon count as not diagnosed. If some were "
         "diagnosed elsewhere, risks are too low.",
@@ -73,14 +82,15 @@ def match_cases(study: RecordsStudy, controls: Controls, attrition: Attrition) -
     """The matched design's rows: person, time, outcome, and `case`, the person whose set it is."""
     people, everyone = attrition.people, np.arange(len(attrition.people))
     times = index_dates(people, study)
-    is_case = ~np.isnan(times)
+    is_case = attrition.would_be_cases = ~np.isnan(times)
     attrition.note("People who meet the case definition.", is_case)
     if controls.match.sex and (people.sex.codes < 0).any():
-        attrition.step("With a known sex", people.sex.codes >= 0)
+        attrition.step("With a known sex", people.sex.codes >= 0, "no sex to match on")
     if controls.match.birth is not None and np.isnan(people.birth).any():
-        attrition.step("With a known birth date", ~np.isnan(people.birth))
+        attrition.step("With a known birth date", ~np.isnan(people.birth), "no birth date to match on")
     for condition, met in people.conditions(everyone, times):
-        attrition.step(f"Keeping only cases {condition} on their index date", met | ~is_case)
+        otherwise = f"a case {_opposite(condition)} on the index date"
+        attrition.step(f"Keeping only cases {condition} on their index date", met | ~is_case, otherwise)
 
     candidates = np.flatnonzero(attrition.kept)
     strata = pd.DataFrame(
@@ -97,10 +107,14 @@ def match_cases(study: RecordsStudy, controls: Controls, attrition: Attrition) -
     short = attrition.kept & is_case & (found < controls.per_case)
     attrition.note("Cases for whom no control could be found were left out.", short & (found == 0), warn=True)
     attrition.note(f"Cases with fewer than {controls.per_case} controls.", short & (found > 0))
-    attrition.step("Keeping only cases with a control", ~is_case | (found > 0))
+    attrition.step("Keeping only cases with a control", ~is_case | (found > 0), "a case with no control")
     matched = np.flatnonzero(found)
     persons, sets = np.concatenate([matched, drawn]), np.concatenate([matched, cases])
-    attrition.step("Cases and the controls drawn for them", np.bincount(persons, minlength=len(people)) > 0)
+    attrition.step(
+        "Cases and the controls drawn for them",
+        np.bincount(persons, minlength=len(people)) > 0,
+        "not drawn as a control",
+    )
     rows = pd.DataFrame({"person": persons, "time": times[sets], "outcome": persons == sets, "case": sets})
     return rows.sort_values(["case", "outcome", "person"], ascending=[True, False, True], ignore_index=True)
 
@@ -108,6 +122,11 @@ def match_cases(study: RecordsStudy, controls: Controls, attrition: Attrition) -
 def index_dates(people: Population, study: RecordsStudy) -> np.ndarray:
     """Each case's index date: the start of the day, so that nothing done on the day of diagnosis is a feature."""
     return people.diagnosed if study.data.elapsed else people.diagnosed // DAY * DAY
+
+
+def _opposite(condition: str) -> str:
+    first, _, rest = condition.partition(" ")
+    return {"with": f"without {rest}", "without": f"with {rest}"}.get(first, f"not {condition}")
 
 
 def _match_stratum(

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from hoofbeat.data.records.codes import roll_up, spelling
+from hoofbeat.data.records.codes.spelling import as_written
+from hoofbeat.data.records.features.code_keys import ingredients_of, keys_of
 from hoofbeat.data.records.features.lookback import IndexTimes
 from hoofbeat.data.records.rules import EventRules, Feature
 from hoofbeat.data.records.sql.database import new_name
@@ -20,21 +22,20 @@ class CodeCounts:
 
     def __init__(self, index_times: IndexTimes, name: str, rules: EventRules) -> None:
         """With no features in `rules` yet, it counts every code that could become one."""
-        records, self.name, self.lookback = index_times.records, name, rules.sources[name]
+        records, self.lookback = index_times.records, rules.sources[name]
+        self.name, self.counts_for = name, rules.continued_in.get(name, name)
+        self.revisions = rules.revisions.get(name, ())
         self.database, self.codes = records.database, records.sources[name].codes
-        self.standard = self.codes["standard"].tolist()
-        allowed = records.listed(name, self.lookback.codes or "*")
-        self.keys = [
-            roll_up(code, self.lookback) if ok else set() for code, ok in zip(self.standard, allowed, strict=True)
-        ]
+        self.ingredients = ingredients_of(records, name, self.lookback)
+        self.allowed = records.listed(name, self.lookback.codes or "*")
         self.groups = {
             group: records.listed(name, lists[name]) for group, lists in rules.groups.items() if name in lists
         }
         self.summaries = [summary for summary in CODE_SUMMARIES if summary in (self.lookback.features or ())]
 
-        needed = np.logical_or.reduce([allowed & bool(self.summaries), *self.groups.values()])
+        needed = np.logical_or.reduce([self.allowed & bool(self.summaries), *self.groups.values()])
         if rules.features is not None:
-            needed = np.diff(self._membership(rules.features).indptr) > 0
+            needed = self.needed_for(rules.features)
         chosen = np.flatnonzero(needed & ~records.case_defining(name, rules))
         window = index_times.window(
             name, self.lookback, pd.DataFrame({"code": self.codes["code"][chosen], "number": chosen.astype("i4")})
@@ -45,35 +46,54 @@ class CodeCounts:
             f"FROM {window} GROUP BY ALL ORDER BY cohort_row"
         )
 
+    @cached_property
+    def keys(self) -> list[set[str]]:
+        """What each code counts towards."""
+        keys = keys_of(self.codes, self.lookback, self.revisions, self.ingredients)
+        return [own if allowed else set() for own, allowed in zip(keys, self.allowed, strict=True)]
+
+    def needed_for(self, features: Sequence[Feature]) -> np.ndarray:
+        return np.diff(self._membership(features).indptr) > 0
+
+    def numbers_seen(self, rows: int) -> list[int]:
+        """The positions of the codes that any of the first `rows` of the cohort has."""
+        query = f"SELECT DISTINCT number FROM {self.table} WHERE cohort_row < {rows} ORDER BY number"
+        return self.database.execute(query).fetchnumpy()["number"].tolist()
+
     def find_features(self, rows: int) -> list[Feature]:
         """Those that any of the first `rows` of the cohort has."""
-        query = f"SELECT DISTINCT number FROM {self.table} WHERE cohort_row < {rows} ORDER BY number"
         written, labels = defaultdict(list), {}
-        codes, given_labels = self.codes["code"].tolist(), self.codes["label"].tolist()
-        for (number,) in self.database.execute(query).fetchall():
-            labels[self.standard[number]] = given_labels[number]
+        codes, standard, given_labels = (self.codes[column].tolist() for column in ("written", "standard", "label"))
+        for number in self.numbers_seen(rows):
+            labels[standard[number]] = given_labels[number]
+            labels |= self.ingredients.get(codes[number], {})
             for key in self.keys[number]:
                 written[key].append(codes[number])
+        system = None if self.revisions else self.lookback.system
         return [
-            self._feature(key, spelling(key, written[key], self.lookback.system), labels.get(key), summary)
+            self._feature(key, as_written(key, written[key], system), labels.get(key), summary)
             for key in sorted(written)
             for summary in self.summaries
         ]
 
-    def sums(self, features: Sequence[Feature], first: int, last: int) -> sparse.csr_array:
-        """Cohort rows by features: how many of this source's records count towards each."""
+    def by_code(self, first: int, last: int) -> sparse.csr_array:
+        """Cohort rows by codes: how many records lie in the window."""
         found = self.database.execute(
             f"FROM {self.table} WHERE cohort_row >= {first} AND cohort_row < {last}"
         ).fetchnumpy()
         entries = (found["n"].astype(np.float32), (found["cohort_row"] - first, found["number"]))
-        return sparse.csr_array(entries, shape=(last - first, len(self.codes))) @ self._membership(features)
+        return sparse.csr_array(entries, shape=(last - first, len(self.codes)))
+
+    def sums(self, features: Sequence[Feature], first: int, last: int) -> sparse.csr_array:
+        """Cohort rows by features: how many of this source's records count towards each."""
+        return self.by_code(first, last) @ self._membership(features)
 
     def _feature(self, key: str, code: str, label: str | None, summary: str) -> Feature:
         counts = summary == "count"
         return Feature(
-            name=f"{self.name}:{code}{COUNT_SUFFIX * counts}",
+            name=f"{self.counts_for}:{code}{COUNT_SUFFIX * counts}",
             summary="count" if counts else "presence",
-            source=self.name,
+            source=self.counts_for,
             key=key,
             label=label,
         )
@@ -81,7 +101,7 @@ class CodeCounts:
     def _membership(self, features: Sequence[Feature]) -> sparse.csr_array:
         columns_of, pairs = defaultdict(list), []
         for column, feature in enumerate(features):
-            if feature.source == self.name and feature.summary in CODE_SUMMARIES:
+            if feature.source == self.counts_for and feature.summary in CODE_SUMMARIES:
                 columns_of[feature.key].append(column)
             elif feature.summary == "group" and feature.name in self.groups:
                 pairs += [(number, column) for number in np.flatnonzero(self.groups[feature.name]).tolist()]

@@ -1,20 +1,25 @@
 """Features of people at their index times. Training and screening both come through here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from hoofbeat.cohort import Features, Note
-from hoofbeat.data.records.codes import listed
+from hoofbeat.cohort import Account, Features, Note
+from hoofbeat.data.records.codes.icd import REVISIONS
+from hoofbeat.data.records.codes.lists import listed
+from hoofbeat.data.records.features.accounts import account_for_records
 from hoofbeat.data.records.features.code_counts import CodeCounts
+from hoofbeat.data.records.features.icd_change import continued_sources, era_markers, revisions_seen
 from hoofbeat.data.records.features.labs import LabResults
 from hoofbeat.data.records.features.lookback import IndexTimes
+from hoofbeat.data.records.loading.accounts import followed_by
 from hoofbeat.data.records.loading.records import Records
 from hoofbeat.data.records.rules import AGE, SEX, EventRules, Feature
 from hoofbeat.data.records.sql.database import new_name, register
 from hoofbeat.errors import InputError, suggest
+from hoofbeat.study.records import RecordsDesign
 from hoofbeat.study.sources import LAB_SUMMARIES
 
 PEOPLE_PER_BATCH = 200_000
@@ -26,22 +31,37 @@ class FeatureTable:
         self, records: Records, rules: EventRules, persons: np.ndarray, times: np.ndarray, development: int = 0
     ):
         """If `rules` has no features yet, the first `development` people decide which there are, and their units."""
+        records = records.read_as_for(rules)
         self.people, self.persons, self.times = records.people, persons, times
         numbered = pd.DataFrame({"cohort_row": np.arange(len(persons), dtype="i4"), "person": persons.astype("i4")})
         frame = register(records.database, numbered.assign(index_time=times.astype("i8")))
-        index_times = IndexTimes(records, persons, new_name("index_times"))
+        index_times = self.index_times = IndexTimes(records, persons, new_name("index_times"))
         records.database.execute(f"CREATE TABLE {index_times.table} AS FROM {frame}")
 
+        if rules.features is None:
+            rules = rules.model_copy(update={"continued_in": continued_sources(index_times, rules, development)})
         self.counts = [CodeCounts(index_times, name, rules) for name in rules.sources]
         has_labs = [name for name, source in rules.sources.items() if set(source.features or ()) & set(LAB_SUMMARIES)]
         self.labs = [LabResults(index_times, name, rules, development) for name in has_labs]
         self.notes: list[Note] = [note for labs in self.labs for note in labs.notes]
-        self.rules = (
-            rules if rules.features is not None else self._with_features(rules, development, records.study.data.ignore)
-        )
+        self.others: list[Feature] = []
+        """Features that the study names as baselines or subgroups, and that are no predictors."""
+        self.rules = rules if rules.features is not None else self._with_features(rules, development)
 
-    def rows(self, first: int, last: int) -> Features:
-        features = self.rules.features or ()
+    def accounts(self) -> Iterator[Account]:
+        """Of each source's rows, of the records that they hold, and of the lab results among those."""
+        records, labs_of = self.index_times.records, {labs.name: labs for labs in self.labs}
+        for counts in self.counts:
+            name, wanted = counts.name, counts.needed_for([*(self.rules.features or ()), *self.others])
+            wanted |= counts.allowed & (name in labs_of)
+            *earlier, last = followed_by(
+                records.sources[name].account, account_for_records(self.index_times, name, self.rules, wanted)
+            )
+            yield from earlier
+            yield last
+
+    def rows(self, first: int, last: int, features: Sequence[Feature] | None = None) -> Features:
+        features = features or self.rules.features or ()
         coded = [feature for feature in features if feature.summary in ("presence", "count", "group")]
         measured = [feature for feature in features if feature.summary in LAB_SUMMARIES]
         if len(measured) * (last - first) > MOST_LAB_CELLS:
@@ -50,7 +70,10 @@ class FeatureTable:
                 "values. List the labs that matter under the source's `codes`, or ask for fewer `features`."
             )
         persons, times = self.persons[first:last], self.times[first:last]
-        columns = {AGE: np.round(self.people.age(persons, times), 2), SEX: self.people.sex[persons]}
+        columns = {
+            AGE: np.round(self.people.age(persons, times, self.rules.masked_age), 2),
+            SEX: self.people.sex[persons],
+        }
         for labs in self.labs:
             columns |= labs.summaries(measured, first, last)
         names = [feature.name for feature in features if feature.summary in ("person", *LAB_SUMMARIES)]
@@ -71,7 +94,7 @@ class FeatureTable:
         codes.data[np.array([feature.summary != "count" for feature in coded])[codes.indices]] = 1
         return codes
 
-    def _with_features(self, rules: EventRules, development: int, ignored: Sequence[str]) -> EventRules:
+    def _with_features(self, rules: EventRules, development: int) -> EventRules:
         persons, times = self.persons[:development], self.times[:development]
         found = []
         if not np.isnan(self.people.age(persons, times)).all():
@@ -80,14 +103,51 @@ class FeatureTable:
             found.append(Feature(name=SEX, summary="person"))
         found += [feature for labs in self.labs for feature in labs.find_features(development)]
         found += [Feature(name=name, summary="group") for name in rules.groups]
-        found += [feature for counts in self.counts for feature in counts.find_features(development)]
+        for counts in self.counts:
+            counts.revisions = revisions_seen(counts, rules, development)
+        found += self._code_features(rules, development)
         labs = {name: rule for results in self.labs for name, rule in results.rules.items()}
-        complete = rules.model_copy(update={"features": tuple(found), "labs": labs})
-        names = [feature.name for feature in found]
-        if idle := [entry for entry in ignored if not any(listed(names, [entry], None))]:
+        revisions = {counts.name: counts.revisions for counts in self.counts if counts.revisions}
+        complete = rules.model_copy(update={"features": tuple(found), "labs": labs, "revisions": revisions})
+        study = self.index_times.records.study
+        chosen = self._chosen(found, study.data)
+        named = {*study.subgroups, *study.search.baselines} - set(chosen)
+        self.others = [feature for feature in found if feature.name in named]
+        return complete.restricted_to(chosen)
+
+    def _code_features(self, rules: EventRules, development: int) -> list[Feature]:
+        features = []
+        for name in dict.fromkeys(counts.counts_for for counts in self.counts):
+            sources = [counts for counts in self.counts if counts.counts_for == name]
+            found = list({one.name: one for counts in sources for one in counts.find_features(development)}.values())
+            if sources[0].revisions == REVISIONS:
+                together = "".join(f" and {counts.name}" for counts in sources if counts.name != name)
+                text = f"The ICD-9-CM and ICD-10 codes of {name}{together} count together, under ICD-10 names."
+                self.notes.append(Note(text))
+            # Where cases and others share their index dates, they also share their era.
+            if sources[0].revisions == REVISIONS and rules.index and not rules.index.date:
+                markers = era_markers(sources, found, development)
+                found = [feature for feature in found if feature.key not in markers]
+                text = (
+                    f"Codes of {name} that are far commoner in one ICD revision would show the date, so are left out."
+                )
+                self.notes += [Note(text)] * bool(markers)
+            features += found
+        return features
+
+    def _chosen(self, features: list[Feature], design: RecordsDesign) -> list[str]:
+        """Under `predictors`, a code or a test stands for all its features."""
+        names = [feature.name for feature in features]
+        stems = [feature.stem for feature in features]
+        if idle := [entry for entry in design.ignore if not any(listed(names, [entry], None))]:
             self.notes.append(
                 Note(f"`ignore` names {idle[0]!r}, which is no feature.{suggest(idle[0], names)}", "warning")
             )
-        return complete.restricted_to(
-            name for name, out in zip(names, listed(names, ignored, None), strict=True) if not out
-        )
+        if absent := [entry for entry in design.predictors if not any(listed([*names, *stems], [entry], None))]:
+            raise InputError(
+                f"`predictors` names {absent[0]!r}, which is no feature of the development rows."
+                f"{suggest(absent[0], names) or ' Without that key, `hoofbeat check --out` shows the features.'}"
+            )
+        by_name, by_stem = (listed(texts, design.predictors or "*", None) for texts in (names, stems))
+        marks = zip(names, by_name, by_stem, listed(names, design.ignore, None), strict=True)
+        return [name for name, named, has_stem, ignored in marks if (named or has_stem) and not ignored]

@@ -1,23 +1,20 @@
 """Where a study's people and records are, in one form for plain tables, OMOP and FHIR."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import Path
 
 from hoofbeat.cohort import Account, Note
-from hoofbeat.data.harmonising.columns import split_unit
-from hoofbeat.data.records.sql.database import Database, literal
-from hoofbeat.data.records.sql.files import open_table
 from hoofbeat.data.records.sql.raw_table import Column, RawTable
 from hoofbeat.errors import InputError, suggest
 from hoofbeat.study.extracts import DateOrder
-from hoofbeat.study.sources import CODE_SUMMARIES, LAB_SUMMARIES, Lookback, People, Source, Summary
-
-ANY = "any"
-"""The code of every record in a source that has no codes."""
+from hoofbeat.study.sources import Lookback, Summary
 
 RecordColumns = dict[str, str]
-"""SQL for the text of one record in a row: its code, and perhaps its system, label, value and unit."""
+"""SQL for the text of one record in a row: its code, and perhaps its system, label, value and unit.
+
+`numeric` is true where the file stores the code as a number."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +25,12 @@ class LeftOut:
     condition: str
     fix: str | None = None
     """With a fix, the rows are faulty: they get a warning, count towards `max_bad_records`, and may hold no case."""
+    expected: bool = False
+    """The rows are no fault after all, unless they hold a case."""
+
+    @property
+    def is_fault(self) -> bool:
+        return bool(self.fix) and not self.expected
 
 
 @dataclass(frozen=True)
@@ -55,12 +58,29 @@ class TableMapping:
     """The files' columns that hold its codes. Two sources that share one see the same codes."""
     notes: tuple[Note, ...] = ()
     unit: str = "row"
-    accounts: tuple[Account, ...] = ()
-    """Of other inputs that were read for it."""
+    repeats_rows: bool = False
+    """Whether one row of a file can come several times in its relation. It is used if any of them is."""
+    ingredients: str | None = None
+    """A relation of each drug's code, ingredient and the ingredient's label."""
+    icd10_from: date | None = None
+    """The first day on which its codes are ICD-10, and not ICD-9-CM."""
 
     @property
     def paths(self) -> list[Path]:
         return [file.raw.path for file in self.files]
+
+    @property
+    def reasons(self) -> list[LeftOut]:
+        """The files' own reasons, each with the condition that finds its rows once they are loaded."""
+        distinct = {one.reason: one for file in self.files for one in file.left_out}
+        return [replace(one, condition=f"left_out = {at}") for at, one in enumerate(distinct.values())]
+
+    def place_columns(self, number: int) -> list[str]:
+        """SQL for where each row of a file is, and for the position among `reasons` of its own, if it has one."""
+        file, reasons = self.files[number], [one.reason for one in self.reasons]
+        cases = "".join(f"WHEN {one.condition} THEN {reasons.index(one.reason)} " for one in file.left_out)
+        reason = f"CASE {cases}END" if cases else "NULL"
+        return [f"{number}::SMALLINT AS file", f'{file.raw.row} AS "row"', f"({reason})::SMALLINT AS left_out"]
 
 
 @dataclass(frozen=True)
@@ -69,6 +89,9 @@ class StudyMapping:
     sources: dict[str, TableMapping]
     ancestors: str | None = None
     """A relation of each ancestor and descendant among the codes."""
+    accounts: tuple[Account, ...] = ()
+    """Of the inputs that are neither the people nor a source."""
+    notes: tuple[Note, ...] = ()
 
 
 def with_defaults(lookback: Lookback, features: tuple[Summary, ...], system: str | None = None) -> Lookback:
@@ -84,46 +107,3 @@ def check_source_names(key: str, names: Iterable[str], choices: Collection[str])
             f"`{key}` names {unknown[0]!r}, which is no source.{suggest(unknown[0], choices)} "
             f"The sources are {', '.join(choices)}."
         )
-
-
-def map_people(database: Database, people: People) -> TableMapping:
-    files = []
-    for position, raw in open_table(database, people):
-        keys = ("patient", "birth", "age", "sex", "death", "start", "end", "site")
-        fields = {key: raw.column(getattr(people, key)) for key in keys if getattr(people, key)}
-        files.append(
-            FileMapping(raw, fields | ({"site": Column(literal(people.sites[position]))} if people.sites else {}))
-        )
-    return TableMapping(files, people.dates, notes=tuple(note for file in files for note in file.raw.notes))
-
-
-def map_source(database: Database, source: Source) -> TableMapping:
-    files = []
-    notes: list[Note] = []
-    for _, raw in open_table(database, source):
-        others = {key: raw.column(name).text for key in ("label", "value", "unit") if (name := getattr(source, key))}
-        if source.value and (unit := split_unit(raw.column(source.value).name)[1]):
-            others["unit"] = f"coalesce({others.get('unit', 'NULL')}, {literal(unit)})"
-        records = [{"code": raw.column(name).text} | others for name in source.code]
-        for name in source.values:
-            code, unit = split_unit(name)
-            records.append(
-                {"code": literal(code), "value": raw.column(name).text} | ({"unit": literal(unit)} if unit else {})
-            )
-        fields = {"patient": raw.column(source.patient), "date": raw.column(source.date)}
-        files.append(FileMapping(raw, fields, tuple(records) or ({"code": literal(ANY)},)))
-        notes += raw.notes
-        notes += [_zeros_lost(raw, name) for name in source.code if raw.column(name).stored_as_numbers]
-    lookback = with_defaults(source, LAB_SUMMARIES if source.value or source.values else CODE_SUMMARIES)
-    columns = {(file.raw.path.resolve(), file.raw.column(name).name) for file in files for name in source.code}
-    return TableMapping(
-        files, source.dates, source.decimal, lookback, code_columns=frozenset(columns), notes=tuple(notes)
-    )
-
-
-def _zeros_lost(raw: RawTable, column: str) -> Note:
-    return Note(
-        f"{raw.path.name} stores the codes in {column!r} as numbers, so any leading or trailing zeros are lost: "
-        "0117 and 117, or 250.0 and 250.00, would be one code. If they have any, export the column as text.",
-        "warning",
-    )

@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.data.names import category_label
-from hoofbeat.data.records.rules import SEX, Eligibility
+from hoofbeat.data.records.rules import OVER_89, SEX, Eligibility
 from hoofbeat.data.records.sql.database import DAY, YEAR
 from hoofbeat.study.durations import describe_duration
 from hoofbeat.study.variables import Criterion
 
 OLDEST = 122
-"""No one has lived longer. Some data sets hide a great age by moving the birth date back by centuries."""
+"""No one has lived longer."""
+MASKED_AGES = (280, 425)
+"""Data sets hide an age over 89 by making it 300, or by moving the birth back 300 years."""
 
 Times = np.ndarray | float
 
@@ -40,9 +42,10 @@ class Population:
     def __len__(self) -> int:
         return len(self.site)
 
-    def age(self, persons: np.ndarray, times: Times) -> np.ndarray:
+    def age(self, persons: np.ndarray, times: Times, masked: float = OVER_89) -> np.ndarray:
         years = (times - self.birth[persons]) / YEAR
         years = np.where(np.isnan(years), self.stated_age[persons], years)
+        years = np.where((years >= MASKED_AGES[0]) & (years <= MASKED_AGES[1]), masked, years)
         return np.where((years >= 0) & (years <= OLDEST), years, np.nan)
 
     def history(self, persons: np.ndarray, times: Times) -> np.ndarray:

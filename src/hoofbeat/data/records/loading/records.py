@@ -3,24 +3,30 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from hoofbeat.cohort import Note
-from hoofbeat.data.records.codes import listed
+from hoofbeat.cohort import Account, Note
+from hoofbeat.data.records.codes.icd import REVISIONS
+from hoofbeat.data.records.codes.lists import resembling
+from hoofbeat.data.records.codes.spelling import LOCAL
 from hoofbeat.data.records.formats.fhir import map_fhir
-from hoofbeat.data.records.formats.mappings import StudyMapping, TableMapping, map_people, map_source
+from hoofbeat.data.records.formats.mappings import StudyMapping, TableMapping
 from hoofbeat.data.records.formats.omop import map_omop
+from hoofbeat.data.records.formats.tables import map_people, map_source
 from hoofbeat.data.records.loading.events import LoadedSource, load_source
 from hoofbeat.data.records.loading.people import load_people
 from hoofbeat.data.records.loading.population import Population
 from hoofbeat.data.records.loading.study_rules import draft_rules
+from hoofbeat.data.records.loading.times import Clock
 from hoofbeat.data.records.rules import EventRules
 from hoofbeat.data.records.sql.database import Database, open_database, register
 from hoofbeat.errors import InputError, suggest
 from hoofbeat.study.records import RecordsDesign
 from hoofbeat.study.schema import RecordsStudy
+from hoofbeat.study.sources import EITHER_ICD, MIXED
 from hoofbeat.workspace import patients_folder
 
 
@@ -32,23 +38,49 @@ class Records:
     sources: dict[str, LoadedSource]
     rules: EventRules
     notes: list[Note]
+    people_account: Account
+    mapping: StudyMapping
 
     def listed(self, name: str, entries: Iterable[str]) -> np.ndarray:
         """Which of a source's codes are in a list."""
         source = self.sources[name]
-        return np.array(listed(source.codes["standard"].tolist(), entries, source.mapping.lookback.system), dtype=bool)
+        return source.code_list(entries).meant(source.codes)
 
     def case_defining(self, name: str, rules: EventRules) -> np.ndarray:
-        """Which of a source's codes define a case, there or in a source with the same column or coding system."""
+        """Which of a source's codes define a case, there or in another source, or may mean what those do."""
         own = self.sources[name]
         found = np.zeros(len(own.codes), dtype=bool)
         for source, entries in {*rules.cases.of.items(), *self.rules.cases.of.items()}:
             other = self.sources[source]
-            if source == name or own.mapping.code_columns & other.mapping.code_columns:
+            systems = own.reader.system, other.reader.system
+            if source == name or (own.mapping.code_columns & other.mapping.code_columns and not all(systems)):
                 found |= own.codes["code"].isin(other.codes["code"][self.listed(source, entries)]).to_numpy()
-            elif own.mapping.lookback.system and own.mapping.lookback.system == other.mapping.lookback.system:
-                found |= self.listed(name, set(entries) - {"*"})
+            codes = other.code_list(entry for entry in entries if entry != "*")
+            if own.reader.reading == 1:
+                found |= codes.named(own.codes) & all(systems)
+            elif all(systems):
+                found |= codes.related(own.codes) & ((own.codes["system"] != LOCAL) | (source == name)).to_numpy()
+            elif source != name:
+                found |= self.like_case_codes(name, source, entries)
         return found
+
+    def like_case_codes(self, name: str, source: str, entries: Iterable[str]) -> np.ndarray:
+        """Where only one of two sources states its system, or neither, a code that looks alike may be the same."""
+        own, systems = self.sources[name], {self.sources[one].reader.system for one in (name, source)}
+        bare = [code for codes in self.sources[source].code_list(entries).entries.values() for code in codes]
+        alike = np.array(resembling(own.codes["standard"].tolist(), set(bare) - {"*"}), dtype=bool)
+        return alike & (None in systems and LOCAL not in systems and source != name)
+
+    def read_as_for(self, rules: EventRules) -> Self:
+        """With the cells read as they were when a model was trained."""
+        if rules.reading != 1:
+            return self
+        sources = dict(self.sources)
+        for name, lookback in rules.sources.items():
+            reader = replace(sources[name].reader, reading=1, system=lookback.system)
+            view, codes = reader.read(self.database, sources[name].cells)
+            sources[name] = replace(sources[name], reader=reader, view=view, codes=codes)
+        return replace(self, sources=sources)
 
     def first_times(self, name: str, chosen: np.ndarray) -> np.ndarray:
         """For each person, the time of their first record in a source with one of the chosen codes, or NaN."""
@@ -75,16 +107,17 @@ def open_records(study: RecordsStudy, rules: EventRules | None = None, before: f
     """Under a model's `rules`, or else the study's own. Only records from `before` a time can make a diagnosis."""
     with open_database(patients_folder(study.name)) as database:
         mapping = _map_study(database, study.data)
-        notes = [note for table in (mapping.people, *mapping.sources.values()) for note in table.notes]
+        notes = [*mapping.notes, *(note for one in (mapping.people, *mapping.sources.values()) for note in one.notes)]
         if rules:
             check_sources(rules, mapping.sources)
         rules = rules or draft_rules(database, study, mapping)
-        people, found = load_people(database, mapping.people, study, rules.eligibility)
+        clock = Clock(database, mapping, study.data.elapsed)
+        people, account, found = load_people(database, mapping.people, study, rules.eligibility, clock)
         sources = {}
         for name in rules.sources:
-            sources[name], more = load_source(database, name, mapping.sources[name], study)
+            sources[name], more = load_source(database, name, mapping.sources[name], study, clock)
             found += more
-        records = Records(study, database, people, sources, rules, notes + found)
+        records = Records(study, database, people, sources, rules, notes + found, account, mapping)
         yield replace(records, people=replace(people, start=_starts(records), diagnosed=_diagnosed(records, before)))
 
 
@@ -109,8 +142,17 @@ def check_sources(rules: EventRules, sources: Mapping[str, TableMapping]) -> Non
             f"The model was trained with a source called {absent[0]}, which the study file no longer has."
             f"{suggest(absent[0], sources)} Put it back, or train again."
         )
-    if changed := [name for name, then in rules.sources.items() if then.system != sources[name].lookback.system]:
-        raise InputError(f"The `system` of {changed[0]} is not the one that the model was trained with. Train again.")
+    for name, then in rules.sources.items():
+        systems = {then.system, sources[name].lookback.system}
+        # A source may have gone on to ICD-10 since, or have begun to say which system each row is in.
+        by_row = systems & {EITHER_ICD, MIXED} and (rules.reading == 1 or systems <= {EITHER_ICD, MIXED, *REVISIONS})
+        if len(systems) > 1 and not by_row:
+            raise InputError(f"The `system` of {name} is not the one that the model was trained with. Train again.")
+        if "ingredient" in (then.levels or ()) and not sources[name].ingredients:
+            raise InputError(
+                f"The model counts {name} by ingredient, and the tables no longer say what drugs contain. "
+                "Add concept and concept_ancestor, or drug_strength."
+            )
 
 
 def _diagnosed(records: Records, before: float) -> np.ndarray:

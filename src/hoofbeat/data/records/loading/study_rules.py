@@ -27,6 +27,7 @@ def draft_rules(database: Database, study: RecordsStudy, mapping: StudyMapping) 
         if lookback.codes:
             sources[name] = lookback.model_copy(update={"codes": complete("codes", {name: lookback.codes})[name]})
     return EventRules(
+        reading=2,
         sources=sources,
         cases=study.data.cases.model_copy(update={"of": complete("cases.of", study.data.cases.of)}),
         groups={name: complete(f"groups.{name}", lists) for name, lists in study.data.groups.items()},

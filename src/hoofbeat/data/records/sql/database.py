@@ -19,7 +19,7 @@ DAY = 86_400
 YEAR = 365.25 * DAY
 """Times are seconds since 1970 throughout, or since a person's start where the study's times are elapsed."""
 
-_LONGEST_TEXT = 255
+LONGEST_TEXT = 255
 _SETTINGS: dict[str, Any] = {
     "memory_limit": "2GB",
     "autoinstall_known_extensions": False,
@@ -93,9 +93,9 @@ def literal(text: Any) -> str:
     return "NULL" if text is None else "'" + str(text).replace("'", "''") + "'"
 
 
-def shortened(text: str) -> str:
+def shortened(text: str, length: int = LONGEST_TEXT) -> str:
     """SQL for a text's beginning. A small packed file can repeat a long text until it fills the memory."""
-    return f"left({text}, {_LONGEST_TEXT})"
+    return f"left({text}, {length})"
 
 
 def identifier(name: str) -> str:

@@ -16,7 +16,7 @@ from pyarrow import parquet
 
 from hoofbeat.data.labs.values import BLANKS
 from hoofbeat.data.names import name_key
-from hoofbeat.data.reading import read_table, row_numbers
+from hoofbeat.data.reading import STATISTICS_SUFFIXES, read_table, row_numbers
 from hoofbeat.data.records.sql.database import Database, identifier, literal, new_name, one_row, register
 from hoofbeat.data.records.sql.raw_table import FRACTIONAL, Column, RawTable
 from hoofbeat.errors import InputError, counted
@@ -46,7 +46,7 @@ _UNREADABLE = (
 )
 
 
-def files_at(path: Path, suffixes: Sequence[str] = (*_TEXT, *_PARQUET, ".xlsx")) -> list[Path]:
+def files_at(path: Path, suffixes: Sequence[str] = (*_TEXT, *_PARQUET, ".xlsx", *STATISTICS_SUFFIXES)) -> list[Path]:
     """The file, or the files in the folder, or those that a name with a star matches."""
     if path.is_file():
         return [path]
@@ -92,7 +92,8 @@ def open_file(database: Database, path: Path, table: Table | None = None, is_voc
         columns[name] = Column(f"{alias}.{identifier(name)}", kind, name, is_numeric)
     row = columns.pop("_row").sql
     notes = tuple(replace(note, text=f"{path.name}: {note.text}") for note in about.get("notes", ()))
-    return RawTable(path, f"(SELECT {', '.join(selected)} FROM ({query})) AS {alias}", row, columns, notes)
+    skipped = dict(about["account"].left_out) if "account" in about else {}
+    return RawTable(path, f"(SELECT {', '.join(selected)} FROM ({query})) AS {alias}", row, columns, notes, skipped)
 
 
 def _query(database: Database, extract: Extract, is_vocabulary: bool) -> tuple[str, dict[Any, Any]]:
