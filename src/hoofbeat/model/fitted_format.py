@@ -157,6 +157,7 @@ def _from_format_1(value: Any) -> Any:
         case {"object": [kind, attributes]}:
             renamed = {"scale_": "fitted_scale", "gamma_": "fitted_gamma"}
             fields = {renamed.get(name, name.rstrip("_")): _from_format_1(item) for name, item in attributes.items()}
+            fields |= {"averaging": None} if kind == "risk_model" else {}
             plain = kind == "design" and fields["shape"] == "given"
             return {"kind": "plain_design" if plain else kind, "fields": fields}
         case {"tuple": items}:

@@ -11,6 +11,9 @@ CLASSES = {
     "member": "search.risk_model.Member",
     "preparation": "methods.preparation.pipeline.Preparation",
     "encoder": "methods.preparation.encoding.Encoder",
+    "averaging": "methods.preparation.averaging.Averaging",
+    "copula": "methods.preparation.copula.Copula",
+    "margin": "methods.preparation.margin.Margin",
     "design": "methods.learners.design.Design",
     "plain_design": "methods.learners.design.PlainDesign",
     "classifier": "methods.learners.classifier.Classifier",
@@ -28,7 +31,10 @@ _LINEAR = _keys(design="design_", coef="coef_", intercept="intercept_", centre="
 _BOOSTER = _keys(model="model_")
 
 ATTRIBUTES = {
-    "risk_model": _keys("preparation members intercept threshold case_share typical"),
+    "risk_model": _keys("preparation members intercept threshold case_share typical averaging"),
+    "averaging": _keys("copula ranks effects interaction gap_shifts"),
+    "copula": _keys("margins joined counts centre spread precision guess_bias"),
+    "margin": _keys("points shares"),
     "member": _keys("selector learner settings columns estimator intercept slope weight"),
     "preparation": _keys(
         "impute scale max_missing keep_gaps random_state",

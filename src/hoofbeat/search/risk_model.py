@@ -1,7 +1,8 @@
 """The search's product: harmonised variables in, calibrated risks out."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,13 @@ from scipy.special import expit
 
 from hoofbeat.cohort import Features
 from hoofbeat.methods.learners.base import Learner
-from hoofbeat.methods.preparation.pipeline import Preparation, Prepared
+from hoofbeat.methods.preparation.averaging import DRAWS, Averaging, Draws
+from hoofbeat.methods.preparation.pipeline import Encoded, Preparation, Prepared
+from hoofbeat.search.losses import shift_to_mean_risk
 
 _CELLS_A_BATCH = 20_000_000
+_DRAWN_CELLS_A_BATCH = 3_000_000
+_MOST_ROWS_TO_RECENTRE = 1_000
 MOST_COLUMNS_FOR_INTERACTIONS = 150
 
 
@@ -57,6 +62,8 @@ class RiskModel:
     case_share: float
     typical: np.ndarray
     """The mean of each prepared column, against which rows are explained."""
+    averaging: Averaging | None = None
+    """Without it, as in a model of format 1, a value that is not known counts as a gap, and gaps are imputed."""
 
     @property
     def inputs(self) -> list[str]:
@@ -84,21 +91,77 @@ class RiskModel:
         if len(features) > step:
             batches = np.array_split(np.arange(len(features)), -(-len(features) // step))
             return np.concatenate([self.log_odds(features.take(rows)) for rows in batches])
-        return self._log_odds(self.preparation.transform(features)) if len(features) else np.zeros(0)
+        encoded, log_odds = self._encode(features), np.full(len(features), np.nan)
+        for rows, draws in self.draws(encoded):
+            log_odds[rows] = draws.averaged
+        if (known := np.isnan(log_odds)).any():
+            rest = encoded if known.all() else encoded.take(np.flatnonzero(known))
+            log_odds[known] = self._log_odds(self.preparation.finish(rest))
+        return log_odds
+
+    def draws(self, encoded: Encoded) -> Iterator[tuple[np.ndarray, Draws]]:
+        """In batches, the rows in which something is not known, and what their log-odds could be."""
+        if self.averaging is None:
+            return
+        cells = self.preparation.not_known(encoded.x).sum(axis=1)
+        rows = np.flatnonzero(cells)
+        batch = (DRAWS * (cells[rows] + 1) + encoded.x.shape[1]).cumsum() // _DRAWN_CELLS_A_BATCH
+        for part in np.split(rows, np.flatnonzero(np.diff(batch)) + 1) if len(rows) else ():
+            yield part, self.averaging.draw(self.preparation, self._log_odds, encoded.take(part))
+
+    def with_averaging(self, train: Features, outcome: np.ndarray, sites: np.ndarray | None) -> Self:
+        """The model, able to average over values that are not known. It was fitted on these rows."""
+        preparation, encoded = self.preparation, self.preparation.encode(train)
+        if not preparation.plain_variables:
+            return self
+        model = replace(
+            self, averaging=(averaging := Averaging.fit(preparation, self._log_odds, encoded, outcome, sites))
+        )
+        if preparation.keep_gaps or not np.isnan(encoded.x).any():
+            return model
+        # It was calibrated with one value for each gap. The mean of many risks is not the risk at their mean.
+        rows = np.random.default_rng(0).permutation(len(train))[:_MOST_ROWS_TO_RECENTRE]
+        sample = encoded.take(rows)
+        filled = averaging.copula.likeliest(sample.x, np.isnan(sample.x), preparation.guesses(sample.x))
+        mean_risk = expit(self._log_odds(preparation.finish(replace(sample, x=filled)))).mean()
+        return replace(
+            model, intercept=self.intercept + shift_to_mean_risk(model.log_odds(train.take(rows)), mean_risk)
+        )
+
+    @property
+    def gap_shifts(self) -> dict[str, float]:
+        """For each input whose gaps it has learned from, how much a gap moves the log-odds, on average."""
+        names, averaging = self.preparation.plain_variables, self.averaging
+        return {names[at]: float(averaging.gap_shifts[at]) for at in self.preparation.shown} if averaging else {}
+
+    def averaged_over(self, features: Features) -> pd.DataFrame:
+        """Rows by plain inputs: whether the risk is an average over what that value could be."""
+        names = self.preparation.plain_variables
+        not_known = self.preparation.not_known(self._encode(features).x)[:, : len(names)]
+        return pd.DataFrame(not_known & (self.averaging is not None), columns=names)
 
     def explain(self, features: Features) -> tuple[pd.DataFrame, float]:
-        """SHAP values in log-odds (rows by inputs), and the base value that each row's values add to."""
-        prepared = self.preparation.transform(features)
-        values = np.zeros((len(features), len(self.typical)))
+        """SHAP values in log-odds (rows by inputs), and the base value that each row's values add to.
+
+        An input that is not known gets its mean effect, and its share of what the averaging of risks adds.
+        """
+        prepared, drawn = self._completed(features)
+        by_column = np.zeros((len(features), len(self.typical)))
         for member, learner in self._fitted():
             contributions = learner.contributions(member.matrix(prepared), self.typical[member.columns])
-            values[:, member.columns] += member.weight * member.slope * contributions
-        base = float(np.mean(self._log_odds(prepared) - values.sum(axis=1)))
-        return pd.DataFrame(values @ self._variable_of_column(), columns=self.inputs), base
+            by_column[:, member.columns] += member.weight * member.slope * contributions
+        base = float(np.mean(self._log_odds(prepared) - by_column.sum(axis=1)))
+        values = by_column @ self._variable_of_column()
+        for rows, draws in drawn:
+            cells, variance = (rows[draws.row_of_cell], draws.variable_of_cell), draws.effects.var(axis=1) + 1e-12
+            values[cells] = draws.effects.mean(axis=1)
+            left = (draws.averaged - base - values[rows].sum(axis=1)) / np.bincount(draws.row_of_cell, variance)
+            values[cells] += variance * left[draws.row_of_cell]
+        return pd.DataFrame(values, columns=self.inputs), base
 
     def interactions(self, features: Features) -> np.ndarray | None:
         """SHAP interaction values (rows by inputs by inputs) of the weightiest tree member, in its own log-odds."""
-        prepared = self.preparation.transform(features)
+        prepared = self._completed(features)[0]
         for member, learner in sorted(self._fitted(), key=lambda fitted: -fitted[0].weight):
             if max(len(member.columns), len(self.inputs)) > MOST_COLUMNS_FOR_INTERACTIONS:
                 continue
@@ -106,6 +169,16 @@ class RiskModel:
                 grouping = self._variable_of_column()[member.columns].toarray()
                 return member.slope * grouping.T @ values @ grouping
         return None
+
+    def _encode(self, features: Features) -> Encoded:
+        return self.preparation.encode(features if self.averaging else replace(features, unknown={}))
+
+    def _completed(self, features: Features) -> tuple[Prepared, list[tuple[np.ndarray, Draws]]]:
+        encoded = self._encode(features)
+        drawn = list(self.draws(encoded))
+        for rows, draws in drawn:
+            encoded.x[rows] = draws.typical.x
+        return self.preparation.finish(encoded), drawn
 
     def _log_odds(self, prepared: Prepared) -> np.ndarray:
         return self.intercept + np.sum([member.weight * member.log_odds(prepared) for member in self.members], axis=0)

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from hoofbeat.cohort import Features
+from hoofbeat.cohort import NO_RESULT, Features
 
 LEAST_PATIENTS = 5
 """The fewest from whom a variable, a level or a code is learned. A study's `privacy` does not change it."""
@@ -55,6 +55,8 @@ class Encoder(BaseEstimator):
             number = {level: index for index, level in enumerate(levels)}
             other, gap = self.spare_numbers_[name]
             encoded[:, at] = np.array([*(number.get(label, other) for label in column.categories), gap])[column.codes]
+            if name in features.unknown:  # "pending" is no rare level
+                encoded[(features.unknown[name] == NO_RESULT) & (encoded[:, at] >= len(levels)), at] = np.nan
         return encoded
 
     def code_matrix(self, features: Features) -> sparse.csr_array:
@@ -88,7 +90,7 @@ class Encoder(BaseEstimator):
         if (size := known + has_other + has_gap) > 1:
             gap = size - 1.0 if has_gap else np.nan
             self.levels_[name] = sorted(labels[common].tolist())
-            self.spare_numbers_[name] = [float(known) if has_other else gap, gap]
+            self.spare_numbers_[name] = [float(known) if has_other else np.nan, gap]
             self.sizes_.append(int(size))
 
 

@@ -1,20 +1,37 @@
 """Encoding, scaling and imputation as one step, fitted on one training set."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from hoofbeat.cohort import Features
+from hoofbeat.cohort import NO_RESULT, NOT_ASKED, Features
 from hoofbeat.methods.catalogue import IMPUTERS, method_class
+from hoofbeat.methods.preparation.copula import Copula
 from hoofbeat.methods.preparation.encoding import Encoder
 from hoofbeat.methods.preparation.scaling import rounded_bounds, shift_and_scale
 
 _MOST_DENSE_LEVELS = 200
 _LEAST_GAPS, _LEAST_SHARE_OF_GAPS = 5, 0.02
+_MOST_ROWS_FOR_BIAS = 2_000
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Rows before imputation.
+
+    `x` has the scaled numbers and the level numbers, then a flag for each of those whose gaps learners may see. It is
+    1 for a gap, and missing if nobody knows whether the test was done.
+    """
+
+    x: np.ndarray
+    codes: sparse.csr_array | None
+
+    def take(self, rows: np.ndarray) -> Self:
+        return type(self)(self.x[rows], None if self.codes is None else self.codes[rows])
 
 
 @dataclass(frozen=True)
@@ -70,7 +87,8 @@ class Preparation(BaseEstimator):
         encoded[:, :numbers] = (encoded[:, :numbers] - self.shift_) / self.scale_
         # A learner has no idea what a gap means in a column that seldom had one, so it gets the imputed value there.
         enough = max(_LEAST_GAPS, _LEAST_SHARE_OF_GAPS * len(encoded))
-        self.shows_gaps_ = self.keep_gaps & (np.isnan(encoded[:, :numbers]).sum(axis=0) >= enough)
+        no_result = [np.sum(features.unknown.get(name, 0) == NO_RESULT) for name in encoder.numbers_]
+        self.shows_gaps_ = self.keep_gaps & (np.isnan(encoded[:, :numbers]).sum(axis=0) - no_result >= enough)
         categories = [column >= numbers for column in range(encoded.shape[1])]
         imputer = method_class(IMPUTERS[self.impute if encoded.size else "median"])
         self.imputer_ = imputer(categories=categories, random_state=self.random_state).fit(encoded)
@@ -87,16 +105,79 @@ class Preparation(BaseEstimator):
     def variables(self) -> list[str]:
         return list(dict.fromkeys(self.sources_))
 
+    @property
+    def plain_variables(self) -> list[str]:
+        """All but the codes: the first columns of `Encoded.x`."""
+        return [*self.encoder_.numbers_, *self.encoder_.levels_]
+
+    @property
+    def shown(self) -> np.ndarray:
+        """The places of the plain variables whose gaps learners may see."""
+        return np.flatnonzero(np.r_[self.shows_gaps_, ~np.isnan(self._gap_levels)])
+
     def transform(self, features: Features) -> Prepared:
-        encoded, numbers = self.encoder_.transform(features), len(self.shift_)
-        encoded[:, :numbers] = (encoded[:, :numbers] - self.shift_) / self.scale_
-        gaps = np.isnan(encoded)
-        filled = self.imputer_.transform(encoded) if gaps.any() else encoded
+        return self.finish(self.encode(features))
+
+    def for_learning(
+        self, train: Features, outcome: np.ndarray, sites: np.ndarray | None, test: Features
+    ) -> tuple[Prepared, Prepared]:
+        """Without `keep_gaps`, the training rows' gaps are drawn at random: a tree would find any fixed value."""
+        ours, theirs = self.encode(train), self.encode(test)
+        if not self.keep_gaps and np.isnan(ours.x).any():
+            copula = self.fit_copula(ours.x, outcome, sites)
+            drawn = copula.complete(ours.x, _within_sites(outcome, sites), self.guesses(ours.x), self.random_state)
+            ours = replace(ours, x=drawn)
+            theirs = replace(theirs, x=copula.likeliest(theirs.x, np.isnan(theirs.x), self.guesses(theirs.x)))
+        return self.finish(ours), self.finish(theirs)
+
+    def fit_copula(self, x: np.ndarray, outcome: np.ndarray, sites: np.ndarray | None) -> Copula:
+        is_category = np.isin(np.arange(x.shape[1]), np.arange(len(self.shift_), len(self.plain_variables)))
+        copula = Copula.fit(x, is_category, _within_sites(outcome, sites))
+        sample = x[:: -(-len(x) // _MOST_ROWS_FOR_BIAS)]
+        return copula if (guesses := self.guesses(sample)) is None else copula.for_guesses(sample, guesses)
+
+    def guesses(self, x: np.ndarray) -> np.ndarray | None:
+        """A learned imputer's numbers, on which draws are centred. Its vote for a level is too coarse for that."""
+        if self.keep_gaps or self.impute == "median" or not np.isnan(x).any():
+            return None
+        guesses = self.imputer_.transform(x)
+        guesses[:, len(self.shift_) :] = np.nan
+        return guesses
+
+    def encode(self, features: Features) -> Encoded:
+        values, numbers, shown = self.encoder_.transform(features), len(self.shift_), self.shown
+        values[:, :numbers] = (values[:, :numbers] - self.shift_) / self.scale_
+        is_gap = np.hstack([np.isnan(values[:, :numbers]), values[:, numbers:] == self._gap_levels])
+        values[:, numbers:][is_gap[:, numbers:]] = np.nan
+        flags, names = is_gap[:, shown].astype(float), self.plain_variables
+        for at, column in enumerate(shown):
+            if (marks := features.unknown.get(names[column])) is not None:
+                flags[marks == NO_RESULT, at], flags[marks == NOT_ASKED, at] = 0, np.nan
+        codes = self.encoder_.code_matrix(features) if self.encoder_.codes_ else None
+        return Encoded(np.hstack([values, flags]) if len(shown) else values, codes)
+
+    def not_known(self, x: np.ndarray) -> np.ndarray:
+        """The missing cells of `Encoded.x`, other than the values of tests that learners know were not done."""
+        missing = np.isnan(x)
+        missing[:, self.shown] &= x[:, len(self.plain_variables) :] != 1
+        return missing
+
+    def finish(self, encoded: Encoded) -> Prepared:
+        """Imputes what is still missing. A test that may not have been done counts as a gap."""
+        numbers, width = len(self.shift_), len(self.plain_variables)
+        is_gap = np.zeros((len(encoded.x), width), bool)
+        is_gap[:, self.shown] = encoded.x[:, width:] != 0
+        values = np.where(is_gap, np.r_[np.full(numbers, np.nan), self._gap_levels], encoded.x[:, :width])
+        filled = self.imputer_.transform(values) if np.isnan(values).any() else values
         others = [self._flags(filled[:, at], size) for at, size in enumerate(self.encoder_.sizes_, numbers)]
-        if self.encoder_.codes_:
-            others.append(self.encoder_.code_matrix(features) @ sparse.diags_array(1 / self.code_scale_))
-        shown = gaps[:, :numbers] & self.shows_gaps_
-        return Prepared(self._join(filled[:, :numbers], others), shown if shown.any() else None)
+        if encoded.codes is not None:
+            others.append(encoded.codes @ sparse.diags_array(1 / self.code_scale_))
+        gaps = is_gap[:, :numbers]
+        return Prepared(self._join(filled[:, :numbers], others), gaps if gaps.any() else None)
+
+    @property
+    def _gap_levels(self) -> np.ndarray:
+        return np.array([self.encoder_.spare_numbers_[name][1] for name in self.encoder_.levels_], float)
 
     def _flags(self, levels: np.ndarray, size: int) -> Any:
         if not self.sparse_:
@@ -116,3 +197,10 @@ class Preparation(BaseEstimator):
 def _flagged(size: int) -> range:
     """The levels that get a column. One is enough for a category of two."""
     return range(size == 2, size)
+
+
+def _within_sites(outcome: np.ndarray, sites: np.ndarray | None) -> np.ndarray:
+    """The outcome less its site's share of cases, with variance 1. A difference between sites is no link to a test."""
+    sites = np.zeros(len(outcome), int) if sites is None else sites
+    centred = outcome - (np.bincount(sites, outcome) / np.bincount(sites).clip(min=1))[sites]
+    return centred / (centred.std() or 1)
