@@ -26,22 +26,59 @@ _LOOSE_PRECISION = 0.05
 class SiteEffects:
     """What one training set says of its sites."""
 
+    outcome: np.ndarray
+    sites: np.ndarray
+    log_odds: np.ndarray
+    """A first estimate of f for each row."""
     offsets: np.ndarray
     """What each site adds to the log-odds, by the site's number."""
-    sites: np.ndarray
-    weights: np.ndarray
-    """For each row, the weight that cancels its site's offset."""
-    subsample: np.ndarray
-    """The positions of rows among which the offsets are cancelled too, for methods that take no weights."""
+    seed: int
 
     @classmethod
     def estimate(cls, x: Any, outcome: np.ndarray, sites: np.ndarray, seed: int) -> Self:
         """A site whose patients are sicker has more cases for a good reason, so offsets are adjusted for `x`."""
         log_odds = _within_site_log_odds(x, outcome, sites)
         log_odds += shift_to_mean_risk(log_odds, outcome.mean())
-        offsets = shrunk_offsets(outcome, log_odds, sites)[0]
-        weights = _cancelling_weights(outcome, log_odds, offsets[sites])
-        return cls(offsets, sites, weights, _subsample(outcome, sites, offsets, seed))
+        return cls(outcome, sites, log_odds, shrunk_offsets(outcome, log_odds, sites)[0], seed)
+
+    def weights(self) -> np.ndarray:
+        """For each row, the weight that cancels its site's offset."""
+        return _cancelling_weights(self.outcome, self.log_odds, self.offsets[self.sites])
+
+    def subsample(self) -> np.ndarray:
+        """The positions of rows among which the offsets cancel with no weights.
+
+        Each site loses some of the class that it has too much of, down to the level that keeps the most information.
+        """
+        outcome, sites, offsets = self.outcome, self.sites, self.offsets
+        counts = np.array([np.bincount(sites, outcome == kind) for kind in (0, 1)])
+
+        def shares_kept(level: float) -> np.ndarray:
+            return np.exp(np.minimum(0, [offsets - level, level - offsets]))
+
+        def information(level: float) -> float:
+            controls, cases = counts * shares_kept(level)
+            return (controls * cases / (controls + cases + 1e-9)).sum()
+
+        shares = shares_kept(max(np.linspace(offsets.min(), offsets.max(), 21), key=information))
+        order, kept = np.lexsort((np.random.default_rng(self.seed).random(len(sites)), sites)), []
+        for kind in (0, 1):  # a systematic sample, so each site keeps its share to within one row
+            rows = order[outcome[order] == kind]
+            kept.append(rows[np.diff(np.ceil(shares[kind, sites[rows]].cumsum()), prepend=0) > 0])
+        return np.sort(np.concatenate(kept))
+
+    def with_rows_like(self, rows: np.ndarray) -> Self:
+        """With a synthetic row for each of these, which are of one class. ADASYN favours some sites over others."""
+        kind, every = self.outcome[rows[0]], np.concatenate([np.arange(len(self.sites)), rows])
+        outcome, sites = self.outcome[every], self.sites[every]
+        before, after = np.bincount(self.sites, self.outcome == kind), np.bincount(sites, outcome == kind)
+        overall, sign = after.sum() / before.sum(), 1 if kind else -1
+        growth = np.divide(after, before, out=np.full(len(before), overall), where=before > 0)
+        log_odds, offsets = (
+            self.log_odds[every] + sign * np.log(overall),
+            self.offsets + sign * np.log(growth / overall),
+        )
+        return type(self)(outcome, sites, log_odds, offsets, self.seed)
 
     def offsets_at(self, sites: np.ndarray) -> np.ndarray:
         """For rows at these sites, which the training set need not have."""
@@ -106,22 +143,3 @@ def _within_site_log_odds(x: Any, outcome: np.ndarray, sites: np.ndarray) -> np.
 
     fitted = minimize(penalised, np.zeros(len(scale)), jac=True, method="L-BFGS-B", options={"gtol": 0.01}).x
     return design @ (fitted / scale)[:width]
-
-
-def _subsample(outcome: np.ndarray, sites: np.ndarray, offsets: np.ndarray, seed: int) -> np.ndarray:
-    """Thins the class that each site has too much of, to the common level that keeps the most information."""
-    counts = np.array([np.bincount(sites, outcome == kind) for kind in (0, 1)])
-
-    def shares_kept(level: float) -> np.ndarray:
-        return np.exp(np.minimum(0, [offsets - level, level - offsets]))
-
-    def information(level: float) -> float:
-        controls, cases = counts * shares_kept(level)
-        return (controls * cases / (controls + cases + 1e-9)).sum()
-
-    shares = shares_kept(max(np.linspace(offsets.min(), offsets.max(), 21), key=information))
-    order, kept = np.lexsort((np.random.default_rng(seed).random(len(sites)), sites)), []
-    for kind in (0, 1):
-        rows = order[outcome[order] == kind]
-        kept.append(rows[np.diff(np.ceil(shares[kind, sites[rows]].cumsum()), prepend=0) > 0])
-    return np.sort(np.concatenate(kept))

@@ -88,7 +88,7 @@ class PreparedFold:
     @property
     def weights(self) -> np.ndarray | None:
         """For the training rows, if they are not all equal."""
-        return self.site_effects.weights if self.site_effects else None
+        return self.site_effects.weights() if self.site_effects else None
 
     @property
     def typical(self) -> np.ndarray:
@@ -121,7 +121,8 @@ def prepare(rows: Rows, test: Features, recipe: Recipe, seed: int) -> PreparedFo
     effects, ranked = None, (train, rows)
     if rows.sites is not None:
         effects = SiteEffects.estimate(train.matrix(with_gaps=True), rows.outcome, rows.sites, seed)
-        ranked = train.take(effects.subsample), rows.take(effects.subsample)
+        kept = effects.subsample()  # selectors take no weights
+        ranked = train.take(kept), rows.take(kept)
     rankings, scored = _rank(*ranked, preparation.sources_, recipe, seed), preparation.transform(test)
     fold = PreparedFold(preparation, train, rows.outcome, rows.sets, effects, scored, rankings, seed)
     for name, ranking in rankings.items():

@@ -63,6 +63,8 @@ class Learner(ClassifierMixin, BaseEstimator):
     holds_rows: ClassVar[bool] = False
     """Whether the fitted learner contains training rows."""
     needs_sets: ClassVar[bool] = False
+    takes_uneven_weights: ClassVar[bool] = True
+    """Not so for a vote among a few rows, which seldom include a rare, heavy one. It is given a subsample instead."""
     overfits_with: ClassVar[str | None] = None
     """The setting that fits the training rows ever more closely as it rises. With one, write `score_path` too."""
     works_in_rounds: ClassVar[bool] = False

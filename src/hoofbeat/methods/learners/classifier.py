@@ -47,6 +47,7 @@ class Classifier(Learner):
 
     cost = 10.0
     gives_risks = False
+    takes_uneven_weights = False  # it may be a vote, or a pipeline whose earlier steps would not get them
 
     def __init__(self, estimator: Any, random_state: Seed = 0) -> None:
         self.estimator = estimator

@@ -179,6 +179,7 @@ class RandomForest(_LightGBMTrees):
     }
     cost = 5.0
     gives_risks = False
+    takes_uneven_weights = False
     random_cuts: ClassVar[bool] = False
     columns_factor: ClassVar[int] = 1
 

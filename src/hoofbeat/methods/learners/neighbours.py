@@ -29,6 +29,7 @@ class Neighbours(Learner):
     }
     cost = 1.0
     gives_risks = False
+    takes_uneven_weights = False
     holds_rows = True
 
     def __init__(

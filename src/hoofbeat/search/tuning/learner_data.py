@@ -1,13 +1,13 @@
 """What a learner is given from one fold: a selector's columns, with the classes rebalanced if the recipe says so."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.metrics import pairwise_distances_argmin
 
-from hoofbeat.methods.learners.base import Sample
+from hoofbeat.methods.learners.base import Learner, Sample
 from hoofbeat.methods.preparation.resampling import smaller_class
 from hoofbeat.methods.selectors.columns import bounds, count_equal
 from hoofbeat.search.site_effects import SiteEffects
@@ -40,36 +40,32 @@ class LearnerData:
 
 
 def learner_data(
-    fold: PreparedFold, columns: np.ndarray, with_gaps: bool, resampling: Resampling | None, standardise: bool
+    fold: PreparedFold, columns: np.ndarray, learner: Learner, resampling: Resampling | None, standardise: bool
 ) -> LearnerData:
-    x, scored = fold.train.matrix(columns, with_gaps), fold.test.matrix(columns, with_gaps)
+    x, scored = (rows.matrix(columns, learner.takes_gaps) for rows in (fold.train, fold.test))
     test_rows = scored.shape[0]
     if standardise:
         scored = _vstack(scored, x[_reference_rows(fold.train.matrix(columns), fold.outcome)])
-    outcome, weight, effects = fold.outcome, fold.weights, fold.site_effects
+    sample, effects, note = Sample(x, fold.outcome, sets=fold.sets), fold.site_effects, None
     if resampling and resampling.adds_rows:
-        new, note = fold.resampled(columns, resampling)
-        weight = _weights_with(new, x, outcome, effects) if effects and new.shape[0] else weight
-        outcome = np.concatenate([outcome, np.full(new.shape[0], smaller_class(outcome))])
-        return LearnerData(Sample(_vstack(x, new), outcome, weight), scored, test_rows, note)
-    if resampling:
-        weight = np.ones(len(outcome)) if weight is None else weight
-        weight = weight * (weight.sum() / (2 * np.bincount(outcome, weight)))[outcome]
-    offsets = effects.offsets_at(effects.sites) if effects else None
-    return LearnerData(Sample(x, outcome, weight, fold.sets, site_offsets=offsets), scored, test_rows, None)
+        (new, note), smaller = fold.resampled(columns, resampling), smaller_class(fold.outcome)
+        sample = Sample(_vstack(x, new), np.concatenate([fold.outcome, np.full(new.shape[0], smaller)]))
+        if effects and new.shape[0]:  # a synthetic row belongs to the site of the nearest real one
+            real = np.flatnonzero(fold.outcome == smaller)
+            effects = effects.with_rows_like(real[pairwise_distances_argmin(new, x[real])])
+    if effects:
+        sample = _without_site_effects(sample, effects, learner)
+    if resampling and resampling.method == "class_weights":
+        weight = np.ones(len(sample.y)) if sample.weight is None else sample.weight
+        sample.weight = weight * (weight.sum() / (2 * np.bincount(sample.y, weight)))[sample.y]
+    return LearnerData(sample, scored, test_rows, note)
 
 
-def _weights_with(new: Any, x: Any, outcome: np.ndarray, effects: SiteEffects) -> np.ndarray:
-    """The weights of the real rows, then of synthetic ones, which take the site and weight of the nearest real row.
-
-    ADASYN makes most rows where the smaller class is rarest. So each site keeps its share of that class's weight.
-    """
-    real = np.flatnonzero(outcome == smaller_class(outcome))
-    source = np.concatenate([np.arange(len(outcome)), real[pairwise_distances_argmin(new, x[real])]])
-    weight, sites, is_smaller = effects.weights[source], effects.sites[source], np.isin(source, real)
-    before, after = (np.bincount(sites[rows], weight[rows]) for rows in (real, is_smaller))
-    weight[is_smaller] *= before[sites[is_smaller]] / after[sites[is_smaller]] * is_smaller.sum() / len(real)
-    return weight
+def _without_site_effects(sample: Sample, effects: SiteEffects, learner: Learner) -> Sample:
+    if learner.takes_uneven_weights:
+        return replace(sample, weight=effects.weights(), site_offsets=effects.offsets[effects.sites])
+    kept = effects.subsample()
+    return Sample(sample.x[kept], sample.y[kept], sets=None if sample.sets is None else sample.sets[kept])
 
 
 def _vstack(upper: Any, lower: Any) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hoofbeat.methods.learners.base import Learner
 from hoofbeat.search.failures import Failure
 from hoofbeat.search.losses import auc_losses, log_losses
 from hoofbeat.search.risk_model import Member
@@ -72,7 +73,7 @@ class Pair:
             points = len(path.values) if path else 1
             yield from np.full((points, fold.test.complete.shape[0]), self._constant_score(fold))
             return
-        data = self._data(fold, columns, learner.takes_gaps)
+        data = self._data(fold, columns, learner)
         rows = data.sample, data.scored
         for scores in learner.score_path(*rows, path.values) if path else [learner.score_rows(*rows)]:
             if not np.isfinite(scores).all():
@@ -101,7 +102,7 @@ class Pair:
         fold = self.folds.whole
         learner, columns = self._build(fold, settings)
         if len(columns):
-            data = self._data(fold, columns, learner.takes_gaps)
+            data = self._data(fold, columns, learner)
             learner.learn(data.sample)
             scores = learner.log_odds(data.scored) if data.scored.shape[0] else np.zeros(0)
             centre, spread = data.mean_and_spread(scores)
@@ -122,12 +123,12 @@ class Pair:
         columns = panel(ranking, k, fold.preparation.sources_, self.recipe.max_features)
         return self.learner.build({name: settings[name] for name in settings if name != "k"}, self.seed), columns
 
-    def _data(self, fold: PreparedFold, columns: np.ndarray, with_gaps: bool) -> LearnerData:
-        key = (id(fold), columns.tobytes(), with_gaps)
+    def _data(self, fold: PreparedFold, columns: np.ndarray, learner: Learner) -> LearnerData:
+        key = (id(fold), columns.tobytes(), learner.takes_gaps)
         if key not in self._cache:
             if sum(data.sample.x.size for data in self._cache.values()) > _MOST_CACHED_CELLS:
                 self._cache = {other: data for other, data in self._cache.items() if other[1:] == key[1:]}
-            self._cache[key] = learner_data(fold, columns, with_gaps, self.resampling, standardise=not self.gives_risks)
+            self._cache[key] = learner_data(fold, columns, learner, self.resampling, standardise=not self.gives_risks)
             if note := self._cache[key].note:
                 self.notes[note] = None
         return self._cache[key]
