@@ -37,25 +37,27 @@ def monitor(
 ) -> None:
     """Look for drift in new data, and measure performance where there are outcomes."""
     from hoofbeat.flows import monitoring
+    from hoofbeat.report.wording import percent
 
     found = monitoring.monitor(study_file, file, site, chosen_model(model), since.date() if since else None)
     print_notes(found.notes)
     console.print(f"Compared {found.summary['rows']:,} rows with those that version {found.version} learned from.")
     for sentence in found.failed:
         console.print(sentence, style="bold red")
-    _print_drift(found.drift)
+    _print_drift(found.drift, found.failed)
+    mean = found.summary["mean_risk"]
     of = f" of “{found.summary['outcome']}”" if found.summary["outcome"] else ""
-    console.print(f"Mean risk{of}: {found.summary['mean_risk']:.1%}. {found.summary['assumption']}")
+    console.print(f"Mean risk{of}: {f'{mean:.1%}' if mean >= 0.01 else percent(mean)}. {found.summary['assumption']}")
     _print_performance(found.performance)
     console.print(f"Charts: {relative(found.page)}")
     if found.drifted or found.failed:
         raise typer.Exit(SAID_NO)
 
 
-def _print_drift(drift: "Drift") -> None:
+def _print_drift(drift: "Drift", failed: list[str]) -> None:
     changed = [comparison for comparison in drift.comparisons if comparison.drifted]
     if not changed:
-        console.print("No drift was found.", style="bold green")
+        console.print("No drift was found in the inputs or the risks.", style="" if failed else "bold green")
         return
     console.print(f"Drift in {len(changed):,} of {len(drift.comparisons):,} variables:", style="bold yellow")
     for comparison in changed[:_MOST_LINES]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hoofbeat.cohort import Cohort, Note
+from hoofbeat.cohort import Note
 from hoofbeat.data.expectations import apply_expectations
 from hoofbeat.data.problems import listed
 from hoofbeat.data.source import Batch, source_of
@@ -69,7 +69,8 @@ def monitor(
     is_traceable = batch.has_ids if source_of(study).has_ids else has_all_values
     seen = was_trained_on(study, cohort, run_of(study.name, version)) if is_traceable else None
     judged = batch.has_outcome if seen is None else batch.has_outcome & ~seen
-    scored, performance = _performance(cohort, risk, judged, model.threshold, drift.policy.smallest_count)
+    keys = {"threshold": model.threshold, "within_sites": study.search.site_effects == "adjust"}
+    scored, performance = _performance(Scored.in_cohort(cohort, np.flatnonzero(judged), risk[judged], **keys), policy)
     failed = _failed_checks(study.gate, performance)
     notes = [*cohort.notes, *_notes_on_seen(batch.has_outcome, seen)]
 
@@ -115,15 +116,11 @@ def _read(model: Model, study: Study, file: Path | None, site: str | None, since
     return replace(batch, cohort=replace(batch.cohort, notes=(*table.notes, *notes)))
 
 
-def _performance(
-    cohort: Cohort, risk: np.ndarray, judged: np.ndarray, threshold: float, fewest: int
-) -> tuple[Scored | None, Measures]:
-    outcome = cohort.outcome[judged]
-    if not judged.any():
+def _performance(scored: Scored, policy: DisclosurePolicy) -> tuple[Scored | None, Measures]:
+    if not len(scored):
         return None, unmeasured("no new patient has an outcome")
-    if np.bincount(outcome, minlength=2).min() < fewest:
+    if np.bincount(scored.outcome, minlength=2).min() < (fewest := policy.smallest_count):
         return None, unmeasured(f"it takes {fewest} cases and {fewest} controls among the new patients")
-    scored = Scored.of(outcome, risk[judged], threshold=threshold, cluster=cohort.clusters()[judged])
     return scored, measure(scored)
 
 

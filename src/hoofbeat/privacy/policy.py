@@ -44,6 +44,23 @@ class DisclosurePolicy:
         """Whether to hide a site's cases and controls, or a row of a confusion matrix. By default they are exact."""
         return self.is_strict and bool(self.is_a_few(one) or self.is_a_few(other))
 
+    def why_hidden(self, patients: int, cases: int, controls: int) -> str | None:
+        """Why nothing may be said about a site of this size, if so."""
+        if self.is_small(patients):
+            return f"there are fewer than {self.smallest_count} patients"
+        if self.hides_split(cases, controls):
+            return f"there are fewer than {self.smallest_count} cases or controls"
+        return None
+
+    def between(self, count: int) -> str:
+        """For a count that is held against a minimum, which rounding could carry it over.
+
+        >>> DisclosurePolicy().between(18), DisclosurePolicy().between(3)
+        ('15–19', '<5')
+        """
+        lowest = count - count % self.smallest_count
+        return f"{lowest:,}–{lowest + self.smallest_count - 1:,}" if lowest else self.few
+
     def masked_parts(self, counts: Sequence[int]) -> list[int | str]:
         """Counts whose total is known. Beside a small one, the largest is only given the bound that the total implies.
 

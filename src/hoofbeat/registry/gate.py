@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from math import ceil
 
 from hoofbeat.errors import counted
+from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.study.gate import Gate
 from hoofbeat.validation.estimates import Estimate
 from hoofbeat.validation.measures.calibration import calibration_slope
@@ -19,10 +20,19 @@ class Check:
     needed: str
 
 
-def judge(gate: Gate, challenger: Scored, champion: Scored | None) -> list[Check]:
-    """Both are scored on the same patients, whom neither was trained on."""
-    cases, controls = (round(challenger.clusters_among(side)) for side in (challenger.outcome, ~challenger.outcome))
+def judge(
+    gate: Gate, challenger: Scored, champion: Scored | None, masking: DisclosurePolicy | None = None
+) -> list[Check]:
+    """Both are scored on the same patients, whom neither was trained on. With `masking`, no count is given exactly."""
+    if challenger.lacking:  # then the other class's count says more than that none has a pair
+        sides = (challenger.outcome, ~challenger.outcome)
+        cases, controls = (round(challenger.clusters_among(side)) for side in sides)
+    else:
+        cases, controls = challenger.paired_counts
     found = f"{counted(cases, 'case')}, {counted(controls, 'control')}"
+    if masking:
+        found = f"{masking.between(cases)} cases, {masking.between(controls)} controls"
+    found += " at sites that have both" * (not challenger.lacking and not challenger.paired.all())
     enough = Check("Patients", min(cases, controls) >= gate.min_cases, found, f"at least {gate.min_cases} of each")
     if not enough.passed:
         return [enough]

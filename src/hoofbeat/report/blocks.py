@@ -22,6 +22,8 @@ class Text:
     text: str
     quoted: bool = False
     """Whether it is meant to be copied into a paper."""
+    names_used_sites: bool = False
+    """Whether `mark_sites_used` adds a sentence to it, once external sites have judged a promotion."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from hoofbeat.report.blocks import Section
+from hoofbeat.report.first_screen import all_weak_spots
 from hoofbeat.report.results import Results
 from hoofbeat.report.sections.cohort import cohort
 from hoofbeat.report.sections.comparison import comparison
@@ -15,6 +16,7 @@ from hoofbeat.report.sections.performance import performance
 from hoofbeat.report.sections.subgroups import subgroups
 
 SECTIONS: list[Callable[[Results], Section | None]] = [
+    all_weak_spots,
     performance,
     comparison,
     other_hospitals,

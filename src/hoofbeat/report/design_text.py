@@ -1,27 +1,51 @@
 """A study's design, in sentences for its methods. No other part of the report asks which kind of data a study has."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from hoofbeat.cohort import Cohort
 from hoofbeat.errors import counted
+from hoofbeat.report.results import Results
 from hoofbeat.report.wording import listed
 from hoofbeat.study.durations import describe_duration
 from hoofbeat.study.extracts import ExtractsDesign
 from hoofbeat.study.records import Controls, Index, RecordsDesign
-from hoofbeat.study.schema import Study
 from hoofbeat.study.sources import Lookback
+from hoofbeat.study.variables import Criterion, VariableKeys
 
 
 @dataclass(frozen=True)
 class Design:
     text: str
     """How the outcome was defined and, for dated records, how rows and predictors were."""
+    eligibility: str
     records: RecordsDesign | None = None
 
 
-def design_of(study: Study) -> Design:
-    data = study.data
-    return Design(_records(data), data) if isinstance(data, RecordsDesign) else Design(_extracts(data))
+def design_of(results: Results) -> Design:
+    data, cohort = results.study.data, results.validation.cohort
+    if isinstance(data, RecordsDesign):
+        return Design(_records(data), _eligibility(data, cohort), data)
+    return Design(_extracts(data), _eligibility(data, cohort))
+
+
+def _eligibility(design: VariableKeys, cohort: Cohort) -> str:
+    """The values listed for a column that is no predictor may be IDs, so they are not repeated."""
+    predictors = {variable.name for variable in cohort.variables}
+
+    def conditions(lines: Mapping[str, Criterion], joint: str) -> str:
+        return listed(
+            (
+                f"a listed value of {name}" if line.values and name not in predictors else f"{name} {line}"
+                for name, line in lines.items()
+            ),
+            len(lines),
+            joint,
+        )
+
+    sentences = [f"We included those with {conditions(design.include, 'and')}."] * bool(design.include)
+    sentences += [f"We excluded those with {conditions(design.exclude, 'or')}."] * bool(design.exclude)
+    return " ".join(sentences)
 
 
 def _extracts(design: ExtractsDesign) -> str:

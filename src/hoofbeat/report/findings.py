@@ -21,7 +21,7 @@ from hoofbeat.report.search_account import SearchAccount
 from hoofbeat.report.summary import summarise
 from hoofbeat.search.results import SearchResult
 from hoofbeat.study.schema import Study
-from hoofbeat.validation.analysis import RiskFunction, Validation
+from hoofbeat.validation.analysis import Baseline, RiskFunction, Validation
 from hoofbeat.validation.drift.comparison import Drift
 from hoofbeat.validation.measures.population import shift_risk
 
@@ -67,10 +67,11 @@ def gather(
         DisclosurePolicy(study.privacy.smallest_count),
         stated_prevalence=study.prevalence,
         external_sites=study.external,
-        baselines={name: baseline.risk for name, baseline in search_result.baselines.items()},
+        baselines=search_result.baselines,
         drift_by_site=drift,
         held_out=search.held_out,
         held_out_by_site=search.held_out_by_site,
+        within_sites=study.search.site_effects == "adjust",
     )
     return _findings(Results(study, validation, search))
 
@@ -83,7 +84,7 @@ def gather_frozen(
     threshold: float,
     assumed_prevalence: float,
     drift: Mapping[str, Drift] | None = None,
-    baselines: Mapping[str, RiskFunction] | None = None,
+    baselines: Mapping[str, Baseline] | None = None,
 ) -> Findings:
     """The findings for a model that was trained elsewhere. It is judged on the cohort's external rows, by site."""
     policy = DisclosurePolicy(study.privacy.smallest_count)
@@ -96,6 +97,7 @@ def gather_frozen(
         stated_prevalence=study.prevalence,
         baselines=baselines or {},
         drift_by_site=drift or {},
+        within_sites=study.search.site_effects == "adjust",
     )
     if not validation.shown_sites:
         reasons = "; ".join(f"at {site.name} {site.hidden}" for site in validation.external[:3]) or "there are no rows"

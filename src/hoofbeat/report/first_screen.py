@@ -1,18 +1,20 @@
-"""The first screen: four questions, answered in plain words."""
+"""The first screen: a few questions, answered in plain words."""
 
 from dataclasses import dataclass
 
 from hoofbeat.errors import counted
-from hoofbeat.report.blocks import Plot
+from hoofbeat.report.blocks import Plot, Section, Table, table_of
 from hoofbeat.report.plots.canvas import LINE
 from hoofbeat.report.plots.rows import ForestRow, forest
 from hoofbeat.report.results import Results
 from hoofbeat.report.weak_spots import weak_spots
-from hoofbeat.report.wording import limits, listed, number, percent, stated
+from hoofbeat.report.wording import limits, listed, number, percent, percent_cleared, stated
 from hoofbeat.validation.analysis import Validation
 from hoofbeat.validation.estimates import Estimate
+from hoofbeat.validation.samples import Sample
 
-_MOST_WEAKNESSES, _MOST_SITES_DRAWN, _MOST_BASELINES_DRAWN = 4, 3, 3
+_MOST_WEAKNESSES, _MOST_SITES_DRAWN, _MOST_BASELINES_DRAWN = 5, 3, 4
+_NEAR_PERFECT, _MOST_NAMED = 0.97, 3
 _ENOUGH_TO_VALIDATE = 100
 """Cases, and controls (Collins 2016, doi:10.1002/sim.6787)."""
 _BASELINE_GREY, _OVERVIEW_HEIGHT = "#9aa8b0", 4.2
@@ -28,7 +30,7 @@ class Answer:
 
 def answers(results: Results) -> list[Answer]:
     compared = [_against_baselines(results.validation)] if results.validation.main.baselines else []
-    return [_how_good(results.validation), *compared, _where_it_fails(results), _how_sure(results)]
+    return [_how_good(results), *_too_good(results), *compared, _where_it_fails(results), _how_sure(results)]
 
 
 def overview(results: Results) -> Plot:
@@ -37,82 +39,159 @@ def overview(results: Results) -> Plot:
     for sample in validation.samples[: _MOST_SITES_DRAWN + 1]:
         heading = sample.name if sample is validation.main or not results.search else f"{sample.name} (external)"
         rows += [ForestRow(heading), ForestRow("the model", sample.measures["auc"], results.colour(sample))]
-        baselines = list(sample.against_baselines.items())[: _MOST_BASELINES_DRAWN * sample.has_curves]
-        rows += [ForestRow(name, own, _BASELINE_GREY) for name, (own, _) in baselines]
+        if sample.scored.has_sites and validation.within_sites:
+            rows.append(ForestRow("the model, across sites", sample.auc_across_sites, results.colour(sample), "x"))
+        aucs = {name: own for name, (own, _) in sample.against_baselines.items()}
+        best = sorted(aucs, key=lambda name: -(aucs[name].value or 0))[: _MOST_BASELINES_DRAWN * sample.has_curves]
+        rows += [ForestRow(name, own, _BASELINE_GREY) for name, own in aucs.items() if name in best]
     line = min(0.36, max(LINE, _OVERVIEW_HEIGHT / len(rows)))
-    caption = "The model and its baselines. " * bool(validation.main.baselines)
+    best_of = "best " * (len(validation.main.baselines) > _MOST_BASELINES_DRAWN)
+    caption = f"The model and its {best_of}baselines. " * bool(validation.main.baselines)
     caption += "An AUC of 0.5 is chance, and 1 is perfect."
     if len(validation.external) > _MOST_SITES_DRAWN:
         caption += " The remaining sites are under Other hospitals."
     return Plot("overview", caption, lambda: forest(rows, line))
 
 
-def _how_good(validation: Validation) -> Answer:
-    measures = validation.main.measures
-    auc, ppv = measures["auc"], validation.main.at_prevalence(validation.prevalence).get("ppv", measures["ppv"])
-    short = f"It ranks a case above a control {_share(auc)} of the time."
+def all_weak_spots(results: Results) -> Section | None:
+    """Only if the first screen has no room for them all."""
+    if len(found := _weaknesses(results)) <= _MOST_WEAKNESSES:
+        return None
+    caption = "Each is both large and clear at about 99% confidence. The figures are in the sections below."
+    table = Table("weak_spots", caption, table_of([{"Weak spot": spot} for spot in found]))
+    return Section("weak-spots", "Weak spots", [table])
+
+
+def _how_good(results: Results) -> Answer:
+    validation, question = results.validation, "How good is it?"
+    main = validation.main
+    if (auc := main.measures["auc"]).value is None:
+        details = [*_across_sites(validation), "See Performance for what could be measured."]
+        return Answer(question, f"Unknown: {auc.reason}.", details, True)
+    whose = " from the same site" * (main.scored.has_sites and validation.within_sites)
+    short = f"It ranks a case above a control{whose} {_share(auc)} of the time."
     details = ["That is its AUC in patients that it had not seen."]
-    if auc.value is None:
-        return Answer(
-            "How good is it?", f"Unknown: {auc.reason}.", ["See Performance for what could be measured."], True
-        )
     if not auc.above(0.5):
-        short, details = "It is not clearly better than chance.", [f"Its AUC is {stated(auc)}."]
-    found, cleared = _share(measures["sensitivity"]), _share(measures["specificity"])
-    details.append(f"At its threshold it finds {found} of cases and clears {cleared} of controls.")
-    if ppv.value is not None:
-        share = percent(validation.prevalence or validation.main.case_share)
-        details.append(f"Where {share} of patients are cases, {percent(ppv.value)} of its flags are right.")
-    return Answer("How good is it?", short, details + _at_external_sites(validation), warns=not auc.above(0.5))
+        short, details = (
+            "It is not clearly better than chance.",
+            [f"Its AUC is {stated(auc)}{whose and ' within sites'}."],
+        )
+    details += [*_across_sites(validation), *_at_threshold(validation), *_at_external_sites(results)]
+    ignores_sites = main.scored.has_sites and not validation.within_sites
+    return Answer(question, short, details, warns=ignores_sites or not auc.above(0.5))
 
 
-def _at_external_sites(validation: Validation) -> list[str]:
+def _across_sites(validation: Validation) -> list[str]:
+    main = validation.main
+    if not validation.within_sites:
+        within = main.auc_within_sites
+        caution = "The study ignores sites (site_effects: ignore), so that also rewards telling the hospitals apart."
+        figure = f"Within sites it is {_share(within)}." if within.value is not None else f"Indeed {within.reason}."
+        return [caution, figure] * main.scored.has_sites
+    across = f"Across sites, where telling the hospitals apart counts too, it is {_share(main.auc_across_sites)}."
+    pooled = f"{validation.pooled_sites:,} sites were too small to give pairs, and were pooled."
+    is_known = main.scored.has_sites and main.auc_across_sites.value is not None
+    return [across] * is_known + [pooled] * bool(validation.pooled_sites)
+
+
+def _at_threshold(validation: Validation) -> list[str]:
+    """The PPV follows from the three figures before it."""
+    main = validation.main
+    measures = main.measures | main.weighted | main.at_prevalence(validation.prevalence)
+    found, cleared = _share(measures["sensitivity"]), percent_cleared(measures["specificity"].value or 0)
+    weighted = ", weighted to the population," * bool(main.weighted)
+    sentences = [f"At its threshold{weighted} it finds {found} of cases and clears {cleared} of controls."]
+    if measures["ppv"].value is not None:
+        share = percent(validation.prevalence or main.case_share)
+        sentences.append(f"Where {share} of patients are cases, {_share(measures['ppv'])} of its flags are right.")
+    return sentences
+
+
+def _at_external_sites(results: Results) -> list[str]:
+    validation, absent = results.validation, results.absent
     aucs = {site.name: _share(site.measures["auc"]) for site in validation.samples[1:] if site.has_curves}
-    if len(aucs) > _MOST_SITES_DRAWN:
-        return [f"See Other hospitals for its {len(aucs)} external sites."]
     sites = listed(f"{auc} at {site}" for site, auc in aucs.items())
-    return [f"{'Externally' if validation.held_out else 'By site'}, its AUC is {sites}."] * bool(aucs)
+    sentences = [f"{'Externally' if validation.held_out else 'By site'}, its AUC is {sites}."] * bool(aucs)
+    if len(aucs) > _MOST_SITES_DRAWN:
+        sentences = [f"See Other hospitals for its {len(aucs)} external sites."]
+    if len(absent) > _MOST_SITES_DRAWN:
+        return [*sentences, f"At {len(absent)} sites some of its variables are absent."]
+    for site, names in absent.items():
+        which = listed((results.short_labels[name] for name in names), 2 * _MOST_NAMED)
+        verb = "is" if len(names) == 1 else "are"
+        sentences.append(f"At {site}, {len(names)} of its {len(results.used):,} variables {verb} absent: {which}.")
+    return sentences
+
+
+def _too_good(results: Results) -> list[Answer]:
+    """No check of the data can tell a leak from a marker that really is that good."""
+    if (results.validation.main.measures["auc"].value or 0) < _NEAR_PERFECT:
+        return []
+    names, weight = results.by_importance(results.used), ""
+    if results.search:
+        shares = (importance := results.search.explanations.importance) / importance.sum()
+        names = list(shares.index[: min(_MOST_NAMED, int((shares.cumsum() < 0.8).sum()) + 1)])
+        weight = f"By SHAP values, that is {percent(shares[names].sum())} of what moves its risks. "
+    which = listed((results.short_labels[name] for name in names), _MOST_NAMED)
+    advice = (
+        "Few real diagnoses are this easy. Check that each was known before the diagnosis, had no part in making it, "
+        "and was recorded alike in cases and controls."
+    )
+    short = f"It is nearly perfect, and rests {'most ' * bool(weight)}on {which}."
+    return [Answer("Is it too good to be true?", short, [weight + advice], warns=True)]
 
 
 def _against_baselines(validation: Validation) -> Answer:
-    leads = {_spoken(name): lead for name, (_, lead) in validation.main.against_baselines.items()}
+    question = "Does it beat simpler tools?"
+    compared = validation.main.against_baselines.items()
+    if not (leads := {_spoken(name): lead for name, (_, lead) in compared if lead.value is not None}):
+        return Answer(question, "Unknown: no baseline could be measured.", [], True)
     beaten = [name for name, lead in leads.items() if lead.above(0)]
     better = [name for name, lead in leads.items() if lead.below(0)]
     level = [name for name in leads if name not in beaten + better]
-    lost = [
-        f"{_spoken(name)} at {site.name}"
-        for site in validation.samples[1:]
-        for name, (_, lead) in site.against_baselines.items()
-        if lead.stricter().below(0)
-    ]
+    where = " in the development data" if validation.held_out and validation.external else ""
+    lost = _losses(validation.samples[1:])
     if better:
         short = f"No: it does worse than {listed(better, 3)}."
     elif lost:
         short = f"Not everywhere: it does worse than {listed(lost, 2)}."
     elif not level:
-        where = " in the development data" if validation.held_out and validation.external else ""
         short = f"Yes: it clearly beats every baseline{where}."
     elif beaten:
-        short = f"It beats {listed(beaten, 3)}, but not clearly {listed(level, 3, 'or')}."
+        short = f"It beats {listed(beaten, 3)}{where}, but not clearly {listed(level, 3, 'or')}."
     else:
         short = "Not clearly: a baseline may do as well."
     closest = sorted(leads, key=lambda name: leads[name].value or 0)[:2]
     gaps = (f"{'+' * ((leads[name].value or 0) > 0.0005)}{stated(leads[name], 3)} from {name}" for name in closest)
-    details = [f"Its {'held-out ' * bool(validation.held_out)}AUC differs by {listed(gaps)}."]
-    return Answer("Does it beat simpler tools?", short, details, bool(better or lost) or not beaten)
+    details = [*list(lost.values())[:2], f"Its {'held-out ' * bool(validation.held_out)}AUC differs by {listed(gaps)}."]
+    return Answer(question, short, details, bool(better or lost) or not beaten)
+
+
+def _losses(sites: list[Sample]) -> dict[str, str]:
+    """Each baseline that wins at a site, with the figures. Among many sites, one must win at about 99% confidence."""
+    return {
+        f"{_spoken(name)} at {site.name}": (
+            f"At {site.name} its AUC is {number(site.measures['auc'].value or 0)}, "
+            f"against {number(own.value or 0)} for {_spoken(name)}."
+        )
+        for site in sites
+        for name, (own, lead) in site.against_baselines.items()
+        if (lead.stricter() if len(sites) > _MOST_SITES_DRAWN else lead).below(0)
+    }
+
+
+def _weaknesses(results: Results) -> list[str]:
+    main = results.validation.main
+    no_skill = f"It shows no clear skill {'even where it was developed' if results.search else 'here'}."
+    return [no_skill] * (main.has_curves and not main.measures["auc"].above(0.5)) + weak_spots(results)
 
 
 def _where_it_fails(results: Results) -> Answer:
     validation = results.validation
     question = "Where does it fail?"
-    found = weak_spots(results)
-    if validation.main.has_curves and not validation.main.measures["auc"].above(0.5):
-        found.insert(0, f"It shows no clear skill {'even where it was developed' if results.search else 'here'}.")
+    found = _weaknesses(results)
     if len(found) > _MOST_WEAKNESSES:
-        found = [
-            *found[: _MOST_WEAKNESSES - 1],
-            f"{len(found) - _MOST_WEAKNESSES + 1} more weak spots are in the tables below.",
-        ]
+        found = [*found[:_MOST_WEAKNESSES], f"See Weak spots for {len(found) - _MOST_WEAKNESSES} more."]
     if found:
         return Answer(question, found[0], found[1:], warns=True)
     tested = sum(site.has_curves for site in [*validation.left_out, *validation.external])
@@ -138,9 +217,13 @@ def _how_sure(results: Results) -> Answer:
     auc, patients = validation.main.measures["auc"], validation.count_patients(validation.main_rows)
     if results.search:
         enough = patients >= (minimum := results.needed_size.minimum)
-        size = f"The {patients:,} development patients {{}} Riley's minimum of {minimum:,}."
+        size = f"The {patients:,} development patients {{}} Riley's minimum of {minimum:,}"
+        direct = results.needed_size_if_direct.minimum
+        size += (
+            f" ({direct:,} if the predictors measure the disease directly)." if minimum > max(patients, direct) else "."
+        )
     else:
-        enough = min(validation.count_by_outcome(validation.main_rows)) >= _ENOUGH_TO_VALIDATE
+        enough = min(validation.main.scored.paired_counts) >= _ENOUGH_TO_VALIDATE
         size = f"These patients {{}} the {_ENOUGH_TO_VALIDATE} cases and as many controls that a validation needs."
     details = [size.format("reach" if enough else "fall short of")]
     travels = True
@@ -149,7 +232,9 @@ def _how_sure(results: Results) -> Answer:
         travels = pooled[-1].new_site.above(0.5)
     if warnings := sum(note.level == "warning" for note in results.notes):
         details.append(f"The notes under Cohort hold {counted(warnings, 'warning')}.")
-    short = f"In similar patients, expect an AUC of {number(auc.low or 0)} to {number(auc.high or 0)}."
+    is_mixed = validation.main.scored.has_sites and not validation.within_sites
+    setting = "a similar mix of sites" if is_mixed else "similar patients"
+    short = f"In {setting}, expect an AUC of {number(auc.low or 0)} to {number(auc.high or 0)}."
     return Answer(
         "How sure are we?", "The AUC is unknown." if auc.value is None else short, details, not (enough and travels)
     )

@@ -5,17 +5,21 @@ from importlib.metadata import version
 
 import numpy as np
 
+from hoofbeat.cohort import Cohort
 from hoofbeat.errors import counted
 from hoofbeat.methods.catalogue import IMPUTERS, SELECTORS, method_class
+from hoofbeat.methods.site_pools import SMALL_SITE
 from hoofbeat.report.design_text import design_of
 from hoofbeat.report.results import Results
 from hoofbeat.report.search_account import SearchAccount
-from hoofbeat.report.wording import listed, percent, threshold_rule
+from hoofbeat.report.wording import listed, percent, threshold_rule, variables_text
 from hoofbeat.search.candidates import STANDARD_ERRORS_TO_BEAT_THE_STACK
 from hoofbeat.search.tuning.choices import learner_choice
+from hoofbeat.study.gate import Gate
 from hoofbeat.study.recipe import Recipe
 from hoofbeat.validation.analysis import Validation
 from hoofbeat.validation.measures.overlap import full_inflation
+from hoofbeat.validation.measures.sample_size import USUAL_SHARE
 
 _EXPLANATIONS = "A sample of held-out rows was explained by SHAP and LIME."
 _LIBRARIES = {
@@ -31,18 +35,20 @@ _LIBRARIES = {
 
 def paragraphs(results: Results) -> list[str]:
     validation, search = results.validation, results.search
-    who = [participants(results), design_of(results.study).text]
+    design = design_of(results)
+    who = [participants(results), design.eligibility, design.text, _gate(results.study.gate)]
+    measured = [measures(validation), pairs(validation), _intervals(validation)]
     if search:
         groups = [
             [*who, _size(results)],
-            [missing_values(search), scaling(search), imbalance(search), tuning(search)],
+            [missing_values(results), scaling(search), imbalance(search), site_effects(results), tuning(search)],
             _summaries(search.recipe),
             [_final_model(search), output(results)],
-            [cross_validation(search), sites(validation), _baselines(search)],
-            [measures(validation), _intervals(validation), _EXPLANATIONS, software(search)],
+            [cross_validation(search), _baselines(search), sites(validation)],
+            [*measured, _EXPLANATIONS, software(search)],
         ]
     else:
-        groups = [who, [output(results), sites(validation)], [measures(validation), _intervals(validation), software()]]
+        groups = [who, [output(results), missing_values(results), sites(validation)], [*measured, software()]]
     return [" ".join(filter(None, sentences)) for sentences in groups]
 
 
@@ -59,6 +65,42 @@ def participants(results: Results) -> str:
     return f"The model was {', and '.join(steps)}.{unreported}"
 
 
+def _gate(gate: Gate) -> str:
+    kept = [f"the patients of {listed(gate.sites)}"] * bool(gate.sites)
+    kept += [f"{percent(gate.fraction)} of the development sites' patients, drawn by lot"] if gate.fraction else []
+    aside = f"To decide between versions of the model, we set aside {listed(kept)}; no figure here includes them."
+    return aside * bool(kept)
+
+
+def pairs(validation: Validation) -> str:
+    """Which patients are compared with which."""
+    if not validation.within_sites:
+        ignored = "Sites were ignored, so the AUC and the calibration slope also reflect how the sites differ."
+        return ignored * (len(set(validation.sites[validation.main.rows])) > 1)
+    within = (
+        "The AUC, with its curves and comparisons, counts only pairs of a case and a control from the same site, and "
+        "the calibration slope has an intercept for each site. The other measures take all sites together."
+    )
+    pooled = (
+        f"For pairing, {validation.pooled_sites:,} sites with under {SMALL_SITE} rows were pooled with others whose "
+        "share of cases rounds to the same quarter."
+    )
+    return " ".join([within] * validation.main.scored.has_sites + [pooled] * bool(validation.pooled_sites))
+
+
+def site_effects(results: Results) -> str:
+    validation = results.validation
+    if not validation.within_sites or len(set(validation.sites[validation.main_rows])) < 2:
+        return ""
+    return (
+        "Each development site was allowed its own level of risk. In every training set, site intercepts were "
+        "estimated beside a ridge logistic regression and shrunk by empirical Bayes. Learners were given weights that "
+        "cancel those intercepts, and selectors a subsample that does the same. Tuning losses, the stack and "
+        "calibration allowed for the sites too. The finished model has no site term: its intercept makes the mean "
+        "risk equal the development rows' share of cases."
+    )
+
+
 def measures(validation: Validation) -> str:
     return (
         "We measured discrimination by the area under the ROC curve (AUC) and average precision; calibration by its "
@@ -67,10 +109,27 @@ def measures(validation: Validation) -> str:
     ) + " AUCs were compared by DeLong's paired method." * bool(validation.main.baselines)
 
 
-def missing_values(search: SearchAccount) -> str:
+def missing_values(results: Results) -> str:
+    validation, search = results.validation, results.search
+    gaps = validation.cohort.features.dense.isna()
+    sentences = []
+    if search and gaps.iloc[validation.main_rows].any(axis=None):
+        sentences.append(_imputation(search))
+    elif search:
+        sentences.append("No development value was missing.")
+    if validation.shown_sites and gaps.iloc[validation.all_external.rows].filter(results.used).any(axis=None):
+        sentences.append("At external sites, the finished model dealt with gaps from its development data alone.")
+        if search and not gaps.iloc[validation.main_rows].any(axis=None):
+            sentences.append(method_class(IMPUTERS[search.recipe.impute]).summary)
+    elif not search:
+        sentences.append("No value was missing.")
+    for site, names in results.absent.items():
+        sentences.append(f"The site {site} had no value of {listed(results.short_labels[name] for name in names)}.")
+    return " ".join(sentences)
+
+
+def _imputation(search: SearchAccount) -> str:
     limits = search.recipe.max_missing
-    if not search.cohort.features.dense.iloc[search.cohort.positions("development")].isna().any(axis=None):
-        return "No development value was missing."
     dropped = [
         f"{what} with over {percent(limit)} missing"
         for what, limit in (("rows", limits.row), ("variables", limits.column))
@@ -84,25 +143,39 @@ def missing_values(search: SearchAccount) -> str:
 
 def scaling(search: SearchAccount) -> str:
     scaled = {"min_max": "min-max scaled", "z_score": "standardised"}[search.recipe.scale]
-    text = f"Numbers were {scaled} and categories one-hot encoded, both within each training set."
+    kinds = {variable.kind for variable in search.cohort.variables}
+    steps = [f"numbers were {scaled}"] * ("number" in kinds) + ["categories were one-hot encoded"] * (
+        "category" in kinds
+    )
+    text = f"Within each training set, {listed(steps)}."
     rescaled = any(c.settings.get("inputs", "given") != "given" for c in search.pairs)
-    return text + " Some learners then took z-scores or ranks of them." * rescaled
+    return text + " Some learners then took z-scores or ranks of the numbers." * rescaled
 
 
 def imbalance(search: SearchAccount) -> str:
-    resample = search.recipe.resample
-    if resample.method == "none":
+    recipe, resample = search.recipe, search.recipe.resample
+    if not (treated := resampled_learners(recipe)):
         return "Classes were neither resampled nor weighted."
-    how = {"class_weights": "weighted"}.get(
-        resample.method
-    ) or f"resampled by {resample.method.upper()} ({resample.neighbours} neighbours, ratio {resample.ratio:g})"
-    learners = f" for {listed(resample.learners)}" if resample.learners else ""
-    return f"Training rows were {how}{learners} where they allowed it, and risks were then recalibrated on real rows."
+    learners = f"For {listed(recipe.learner(name).title for name in treated)}, t" if treated != recipe.learners else "T"
+    if not resample.adds_rows:
+        return f"{learners}raining rows were weighted to balance the classes, and risks were then recalibrated."
+    return (
+        f"{learners}raining rows were resampled by {resample.method.upper()} ({resample.neighbours} neighbours, ratio "
+        f"{resample.ratio:g}) where they allowed it. Unlike in the published method, each interpolated value was then "
+        "replaced by the smaller class's real value of the same rank"
+        f"{', except in two-valued columns' * (recipe.impute == 'median')}. Risks were recalibrated on real rows."
+    )
+
+
+def resampled_learners(recipe: Recipe) -> tuple[str, ...]:
+    """Those whose training rows are resampled or weighted. One that needs whole matched sets is spared."""
+    asked = (recipe.resample.learners or recipe.learners) if recipe.resample.method != "none" else ()
+    return tuple(name for name in recipe.learners if name in asked and not recipe.learner(name).needs_sets)
 
 
 def tuning(search: SearchAccount) -> str:
-    pairs, recipe = search.pairs, search.recipe
-    trials, failed = max(pair.trials for pair in pairs), sum(bool(pair.failure) for pair in pairs)
+    recipe, several = search.recipe, len(search.pairs) > 1
+    trials, failed = max(pair.trials for pair in search.pairs), sum(bool(pair.failure) for pair in search.pairs)
     text = f"We fitted {listed((recipe.learner(name).title for name in recipe.learners), 20)}"
     if recipe.selectors != ("all",):
         text += f", after each of these variable selectors: {listed(recipe.selectors, 20)}"
@@ -110,7 +183,7 @@ def tuning(search: SearchAccount) -> str:
         text += f", keeping at most {counted(recipe.max_features, 'variable')}"
     tried = f"up to {trials} settings (known-good ones, then random ones"
     tried += ", then those of a tree-structured Parzen estimator)" if trials > 2 else ")"
-    text += f". {'Each' if len(pairs) > 1 else 'It'} tried {tried if trials > 1 else 'one setting'}, scored in "
+    text += f". {'Each' if several else 'It'} tried {tried if trials > 1 else 'one setting'}, scored in "
     text += f"{search.held_out.inner_folds}-fold inner cross-validation "
     text += f"{_objective(recipe)}."
     if any(learner_choice(name, recipe).path for name in recipe.learners):
@@ -121,13 +194,18 @@ def tuning(search: SearchAccount) -> str:
         text += f" The model could use only {listed(recipe.choose_from)}; the other selectors were for comparison."
     if failed:
         text += f" Of these pairs, {failed} failed and could not be chosen."
+    text += " Each was calibrated on its" if several else " It was calibrated on its"
+    text += " inner out-of-fold predictions, by logistic regression."
+    best = "highest AUC" if recipe.objective == "auc" else "lowest log loss"
     if any(candidate.kind == "stack" for candidate in search.result.candidates):
         text += (
-            " The best were stacked by a penalised logistic regression on their inner out-of-fold predictions, and the "
-            "stack was kept unless the best single learner beat it by "
-            f"{STANDARD_ERRORS_TO_BEAT_THE_STACK:g} standard errors."
+            f" Those with the {best} there, at most {recipe.stack} that shared a selector, were stacked by a penalised "
+            "logistic regression on those predictions. The stack became the model unless the best single learner beat "
+            f"it by {STANDARD_ERRORS_TO_BEAT_THE_STACK:g} standard errors."
         )
-    return f"{text} Calibration was fitted on the inner out-of-fold predictions."
+    elif several:
+        text += f" The one with the {best} there became the model."
+    return text
 
 
 def _summaries(recipe: Recipe) -> list[str]:
@@ -139,12 +217,8 @@ def _summaries(recipe: Recipe) -> list[str]:
 
 def _objective(recipe: Recipe) -> str:
     """Scores that are not yet risks, as after resampling, cannot be judged by log loss."""
-    resampled = (recipe.resample.learners or recipe.learners) if recipe.resample.method != "none" else ()
-    by_auc = []
-    for name in recipe.learners:
-        learner = recipe.learner(name)
-        if not learner.gives_risks or (name in resampled and not learner.needs_sets):
-            by_auc.append(learner.title)
+    resampled, learners = resampled_learners(recipe), {name: recipe.learner(name) for name in recipe.learners}
+    by_auc = [learner.title for name, learner in learners.items() if not learner.gives_risks or name in resampled]
     if recipe.objective == "auc" or len(by_auc) == len(recipe.learners):
         return "by AUC"
     return "by log loss" + f" (by AUC for {listed(by_auc, 20)})" * bool(by_auc)
@@ -158,7 +232,10 @@ def _baselines(search: SearchAccount) -> str:
 
 def _size(results: Results) -> str:
     size = results.needed_size
-    return f"Riley's minimum sample size for {counted(size.parameters, 'parameter')} was {size.minimum:,}."
+    return (
+        f"Riley's minimum sample size for {counted(size.parameters, 'parameter')} was {size.minimum:,}, assuming "
+        f"{USUAL_SHARE:.0%} of the largest possible R²."
+    )
 
 
 def _final_model(search: SearchAccount) -> str:
@@ -167,7 +244,8 @@ def _final_model(search: SearchAccount) -> str:
     kind = "a stack of " * (len(titles) > 1) + listed(titles)
     selector = model.members[0].selector
     kind += f", after the selector {selector}" * (selector != "all")
-    return f"On all development rows, this gave {kind}, with {counted(len(model.inputs), 'variable')}."
+    rows = "all development rows" + ", the hold-out included" * bool(search.recipe.holdout)
+    return f"On {rows}, this gave {kind}, using {variables_text(len(search.used), len(model.inputs))}."
 
 
 def output(results: Results) -> str:
@@ -204,8 +282,12 @@ def cross_validation(search: SearchAccount) -> str:
     clusters = search.cohort.clusters()[search.cohort.positions("development")]
     clustered = len(np.unique(clusters)) < len(clusters)
     repeats = f", repeated {search.recipe.repeats} times" * (search.recipe.repeats > 1)
-    whole = " Each patient and matched set stayed on one side of every split." * clustered
+    whole = f" Each {_unit(search.cohort)} stayed on one side of every split." * clustered
     return f"Performance was estimated by {design}{repeats}, with every step above redone in each training set.{whole}"
+
+
+def _unit(cohort: Cohort) -> str:
+    return "patient and matched set" if cohort.rows["matched_set"].notna().any() else "patient"
 
 
 def left_out(validation: Validation) -> str:
@@ -218,18 +300,18 @@ def left_out(validation: Validation) -> str:
 
 def sites(validation: Validation) -> str:
     sentences = [left_out(validation)] if validation.left_out else []
-    sentences += ["External sites were scored once, with the finished model."] * bool(validation.external)
+    if validation.external and validation.held_out:
+        sentences.append("External sites were scored with the finished model, and had no part in fitting it.")
     if validation.pools:
-        sentences.append(
-            "Sites' AUCs were pooled on the logit scale by random effects (Paule-Mandel, with t intervals)."
-        )
+        sentences.append("Sites' AUCs were pooled on the logit scale by random effects (Paule-Mandel, t intervals).")
     return " ".join(sentences)
 
 
 def _intervals(validation: Validation) -> str:
     scored = validation.main.scored
     clustered = any(sample.scored.has_clusters for sample in validation.samples)
-    text = "Confidence intervals are at 95%" + ", with variances clustered by patient and matched set" * clustered + "."
+    text = "Confidence intervals are at 95%" + f", with variances clustered by {_unit(validation.cohort)}" * clustered
+    text += "."
     if validation.held_out and validation.held_out.folds > 1:
         text += (
             " The cross-validated AUC is the mean over folds. Since folds share training rows, variances from "

@@ -7,7 +7,6 @@ from itertools import groupby
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from hoofbeat.errors import counted
 from hoofbeat.report import wording
 from hoofbeat.report.blocks import Block, Table
 from hoofbeat.report.findings import Findings
@@ -54,7 +53,7 @@ def _subtitle(results: Results, model_version: int | None) -> list[str]:
     return [
         *[f"Model version {model_version}"] * (model_version is not None),
         f"{'Developed' if search else 'Validated'} on {patients}",
-        *([counted(len(search.result.model.inputs), "variable")] if search else []),
+        *([f"Uses {wording.variables_text(len(search.used), len(search.result.model.inputs))}"] if search else []),
         f"Risks assume that {wording.percent(validation.assumed_share)} of patients are cases",
     ]
 

@@ -7,14 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
-from hoofbeat.cohort import Note
+from hoofbeat.cohort import Cohort, Note
 from hoofbeat.errors import counted
 from hoofbeat.report.plots.canvas import MUTED, SERIES
 from hoofbeat.report.search_account import SearchAccount
 from hoofbeat.study.schema import Study
 from hoofbeat.validation.analysis import Validation
 from hoofbeat.validation.cohort_tables import CohortTables
-from hoofbeat.validation.measures.sample_size import NeededSize, needed_size
+from hoofbeat.validation.measures.sample_size import DIRECT_SHARE, NeededSize, needed_size
 from hoofbeat.validation.samples import Sample
 from hoofbeat.validation.subgroups import Subgroup, find_comparators, find_subgroups
 
@@ -41,8 +41,27 @@ class Results:
     @cached_property
     def needed_size(self) -> NeededSize:
         """To develop a model, so it says nothing about a frozen one."""
-        developed = self.validation.cohort.take(self.validation.main_rows)
-        return needed_size(developed.features, developed.outcome, self.validation.main.measures["auc"].value)
+        return needed_size(self._developed.features, self._developed.outcome)
+
+    @cached_property
+    def needed_size_if_direct(self) -> NeededSize:
+        return needed_size(self._developed.features, self._developed.outcome, DIRECT_SHARE)
+
+    @cached_property
+    def _developed(self) -> Cohort:
+        return self.validation.cohort.take(self.validation.main_rows)
+
+    @cached_property
+    def used(self) -> list[str]:
+        """The variables that the model uses. Of a frozen one, only its inputs are known."""
+        return self.search.used if self.search else [variable.name for variable in self.validation.cohort.variables]
+
+    @cached_property
+    def absent(self) -> dict[str, list[str]]:
+        """For each shown external site that lacks any of those variables, which they are, most important first."""
+        used = self.by_importance(self.used)
+        absent = {site.name: self.validation.absent_at(site, used) for site in self.validation.shown_sites}
+        return {site: names for site, names in absent.items() if names}
 
     @property
     def notes(self) -> list[Note]:

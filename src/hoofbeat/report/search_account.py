@@ -10,10 +10,10 @@ from hoofbeat.search.results import Candidate, SearchResult
 from hoofbeat.search.training_sets import Rows
 from hoofbeat.study.recipe import Recipe
 from hoofbeat.validation.estimates import Estimate, undefined
-from hoofbeat.validation.held_out import Fold, HeldOut
+from hoofbeat.validation.held_out import OTHER_AUCS, Fold, HeldOut
 from hoofbeat.validation.measures.catalogue import Measures, unmeasured
 from hoofbeat.validation.variables.collinearity import panel_vifs
-from hoofbeat.validation.variables.explanations import Explanations, explain
+from hoofbeat.validation.variables.explanations import Explanations, explain, variables_in_use
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class SearchAccount:
                 measured[candidate.name] = self.held_out.measures(candidate.name)
             else:
                 reason = f"it failed: {candidate.failure}"
-                measured[candidate.name] = unmeasured(reason) | {"auc_pooled": undefined(reason)}
+                measured[candidate.name] = unmeasured(reason) | dict.fromkeys(OTHER_AUCS, undefined(reason))
         return measured
 
     @cached_property
@@ -53,6 +53,10 @@ class SearchAccount:
         training = Rows.of(self.cohort.take(self.result.splits[0].split.train))
         one_split = sum(task_seconds(self.recipe, max(pair.trials for pair in self.pairs), training).values())
         return explain(self.held_out, self.recipe.seed, one_split * (len(self.result.splits) + 1))
+
+    @cached_property
+    def used(self) -> list[str]:
+        return variables_in_use(self.result.model, self.cohort.features.take(self.cohort.positions("development")))
 
     @cached_property
     def vifs(self) -> dict[str, Estimate]:
@@ -84,4 +88,5 @@ class SearchAccount:
             case_share=result.model.case_share,
             inner_risk=result.development_risk,
             inner_folds=self.recipe.inner_fold_count(smaller_class),
+            within_sites=self.recipe.site_effects == "adjust",
         )

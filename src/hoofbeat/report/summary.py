@@ -31,6 +31,8 @@ def summarise(results: Results) -> dict[str, Any]:
     }
     if results.search:
         summary |= _search(validation, results.search) | {"minimum_sample_size": results.needed_size.minimum}
+    else:
+        summary["all_rows"] = _sample(validation, validation.main)
     if validation.left_out:
         sites = {site.name: _sample(validation, site) for site in validation.left_out}
         summary["leave_one_site_out"] = {"sites": sites, **_pool(validation.pools.get(LEFT_OUT))}
@@ -43,6 +45,7 @@ def _search(validation: Validation, search: SearchAccount) -> dict[str, Any]:
     scored = validation.main.scored
     return {
         "features": list(search.result.model.inputs),
+        "features_used": search.used,
         "cv": {
             "scheme": search.held_out.scheme,
             "folds": search.held_out.folds,
@@ -65,7 +68,8 @@ def _sample(validation: Validation, sample: Sample) -> dict[str, Any]:
         for name, (own, lead) in sample.against_baselines.items()
     }
     corrected = {f"{key}_at_prevalence": value for key, value in sample.at_prevalence(validation.prevalence).items()}
-    measures = as_json(sample.measures | corrected)
+    weighted = {f"weighted_{key}": value for key, value in sample.weighted.items()}
+    measures = as_json(sample.measures | {"auc_across_sites": sample.auc_across_sites} | corrected | weighted)
     return {"rows": rows, "cases": cases, **measures, "confusion": sample.confusion, "baselines": baselines}
 
 

@@ -3,46 +3,66 @@
 Many figures are searched, so one is named only if it is far off and clear at about 99% confidence.
 """
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from math import exp
+from statistics import fmean
 
 from hoofbeat.report.results import Results
 from hoofbeat.report.wording import listed, number, percent
 from hoofbeat.validation.analysis import ALL_EXTERNAL, Validation
 from hoofbeat.validation.estimates import Estimate
 from hoofbeat.validation.samples import Sample
+from hoofbeat.validation.subgroups import Subgroup
 
 _AUC_DROP, _SHARE_DROP, _LEVEL_OFF, _SLOPES = 0.05, 0.1, 0.2, (0.8, 1.25)
+_SITES_FIRST = 3
 
 
 def weak_spots(results: Results) -> list[str]:
-    """The gravest first."""
-    return [
-        *_sites(results.validation),
+    """The gravest first. A variable's subgroups share a sentence, so that no one kind crowds out the others."""
+    validation, sites = results.validation, _sites(results.validation)
+    by_variable = [list(levels) for _, levels in groupby(results.subgroups, lambda g: (g.sample.name, g.variable))]
+    spots = [
+        *sites[:_SITES_FIRST],
         *_comparators(results),
-        *_subgroups(results),
-        *_other_shares(results.validation),
+        *(_miscalibrated_levels(validation, levels) for levels in by_variable),
+        *(_weak_levels(validation, levels) for levels in by_variable),
+        *sites[_SITES_FIRST:],
+        *_other_shares(validation),
     ]
+    return [spot for spot in spots if spot]
 
 
 def _sites(validation: Validation) -> list[str]:
-    places = [
-        *((f"At {site.name}", site) for site in validation.external),
-        *[("In the development data", validation.main)] * bool(validation.held_out),
-        *((f"At {site.name}, when left out of training", site) for site in validation.left_out),
+    """Sites with the very same faults share a sentence."""
+    kinds = [
+        ("At {}", validation.external),
+        ("In the development data", [validation.main] * bool(validation.held_out)),
+        ("At {}, when left out of training", validation.left_out),
     ]
-    expected, found = validation.main.measures, []
-    for place, sample in places:
-        auc = sample.measures["auc"]
-        falls = auc.clearly_lower(expected["auc"], _AUC_DROP)
-        faults = [f"the AUC falls to {number(auc.value or 0)}"] * falls
-        if off := listed(_miscalibration(sample)):
-            faults.append(f"risks are {off}")
-        for key, words in (("sensitivity", "finds only {} of cases"), ("specificity", "clears only {} of controls")):
-            if not faults and sample.measures[key].clearly_lower(expected[key], _SHARE_DROP):
-                faults.append("it " + words.format(percent(sample.measures[key].value or 0)))
-        if faults:
-            found.append((not falls, f"{place}, {', and '.join(faults)}."))
-    return [sentence for _, sentence in sorted(found, key=lambda spot: spot[0])]
+    found = defaultdict(list)
+    for place, samples in kinds:
+        for sample in samples:
+            if faults := _faults(sample, validation.main):
+                *first, last = faults.values()
+                found[min(faults), place, ", ".join([*first, "and " * bool(first) + last])].append(sample.name)
+    gravest_first = sorted(found.items(), key=lambda spot: spot[0][0])
+    return [f"{place.format(listed(sites, 3))}, {faults}." for (_, place, faults), sites in gravest_first]
+
+
+def _faults(sample: Sample, main: Sample) -> dict[int, str]:
+    """By their rank in gravity. Missed cases matter more than a level of risk, which a site can recalibrate."""
+    own, expected = sample.measures, main.measures
+    drops = [
+        ("auc", _AUC_DROP, f"the AUC falls to {number(own['auc'].value or 0)}"),
+        ("sensitivity", _SHARE_DROP, f"it finds only {percent(own['sensitivity'].value or 0)} of cases"),
+        ("specificity", _SHARE_DROP, f"it clears only {percent(own['specificity'].value or 0)} of controls"),
+    ]
+    faults = {rank: text for rank, (key, drop, text) in enumerate(drops) if own[key].clearly_lower(expected[key], drop)}
+    off = listed(_miscalibration(sample))
+    return faults | ({len(drops): f"risks are {off}"} if off else {})
 
 
 def _miscalibration(sample: Sample) -> Iterator[str]:
@@ -79,15 +99,40 @@ def _comparators(results: Results) -> Iterator[str]:
             yield f"Against {group.level}{where} the AUC is only {number(group.auc.value or 0)}."
 
 
-def _subgroups(results: Results) -> Iterator[str]:
-    """Each is held against its own sample, or a weak site would be named again for each of its subgroups."""
-    for group in results.subgroups:
-        where = f"Where {group.variable} is {group.level}{_at(results.validation, group.sample)}"
-        expected = group.sample.measures
-        if group.auc.clearly_lower(expected["auc"], _AUC_DROP):
-            yield f"{where}, the AUC is only {number(group.auc.value or 0)}."
+def _miscalibrated_levels(validation: Validation, levels: Sequence[Subgroup]) -> str:
+    """A level must also differ from its own sample, or a weak site would be named again for each of its subgroups."""
+    overall = levels[0].sample.observed_over_expected_on_sample_scale.value or 1
+    lowest, highest = sorted((overall, 1))
+    found = defaultdict(list)
+    for group in levels:
+        ratio = group.observed_over_expected.stricter()
+        value = ratio.value or 0
+        if ratio.above(highest) and value > highest * exp(_LEVEL_OFF):
+            found["too low"].append(f"{group.level} ({number(value)})")
+        elif ratio.below(lowest) and value < lowest * exp(-_LEVEL_OFF):
+            found["too high"].append(f"{group.level} ({number(value)})")
+    subjects = (levels[0].variable, "it")
+    clauses = [
+        f"{off} where {subject} is {listed(names, 3, 'or')}"
+        for (off, names), subject in zip(found.items(), subjects, strict=False)
+    ]
+    where = _at(validation, levels[0].sample)
+    return f"Risks{where} are {', and '.join(clauses)}, by observed ÷ expected cases." * bool(clauses)
+
+
+def _weak_levels(validation: Validation, levels: Sequence[Subgroup]) -> str:
+    """The AUC is lower within any band of a strong predictor, so a weak one must be below the other bands' too."""
+    expected, clauses = levels[0].sample.measures, list[str]()
+    for group in levels:
+        others = [other.auc.value for other in levels if other is not group and other.auc.value is not None]
+        usual = Estimate(min(expected["auc"].value or 0, fmean(others or [1])))
+        where = f"{'; where it' if clauses else f'Where {group.variable}'} is {group.level}"
+        where += _at(validation, group.sample) * (not clauses)
+        if group.auc.clearly_lower(usual, _AUC_DROP):
+            clauses.append(f"{where}, the AUC is only {number(group.auc.value or 0)}")
         elif group.sensitivity.clearly_lower(expected["sensitivity"], _SHARE_DROP):
-            yield f"{where}, it finds only {percent(group.sensitivity.value or 0)} of cases."
+            clauses.append(f"{where}, it finds only {percent(group.sensitivity.value or 0)} of cases")
+    return "".join(clauses) + "." * bool(clauses)
 
 
 def _at(validation: Validation, sample: Sample) -> str:

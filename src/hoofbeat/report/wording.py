@@ -1,11 +1,13 @@
 """Numbers and lists as the report writes them."""
 
 from collections.abc import Iterable, Mapping
+from math import floor, log10
 from numbers import Integral, Real
 from typing import Any
 
 import pandas as pd
 
+from hoofbeat.errors import counted
 from hoofbeat.report.blocks import Percent, PValue
 from hoofbeat.validation.estimates import Estimate
 
@@ -26,6 +28,33 @@ def percent(share: float) -> str:
     if 0.995 <= share < 1:
         return f"{min(share, 0.999):.1%}"
     return f"{share:.0%}" if share >= 0.0995 else f"{float(f'{100 * share:.2g}'):.10f}".rstrip("0").rstrip(".") + "%"
+
+
+def percent_cleared(share: float) -> str:
+    """With two digits of what it leaves, on which the PPV of a rare disease turns.
+
+    >>> percent_cleared(0.85), percent_cleared(0.9444), percent_cleared(0.99863)
+    ('85%', '94.4%', '99.86%')
+    """
+    return f"{share:.{max(0, -1 - floor(log10(1 - share)))}%}" if share < 1 else "100%"
+
+
+def digits_for(*values: float | None, digits: int = 3) -> int:
+    """More decimals where the usual ones would not show two digits of any value, as of a rare outcome's Brier score.
+
+    >>> digits_for(0.12, 0.004), digits_for(0.00042, None), digits_for(0.0)
+    (3, 5, 3)
+    """
+    largest = max((abs(value) for value in values if value is not None), default=0)
+    return max(digits, 1 - floor(log10(largest))) if largest > 1e-8 else digits
+
+
+def variables_text(used: int, inputs: int) -> str:
+    """
+    >>> variables_text(5, 5), variables_text(3, 204)
+    ('5 variables', '3 of its 204 input variables')
+    """
+    return counted(inputs, "variable") if used == inputs else f"{used:,} of its {counted(inputs, 'input variable')}"
 
 
 def limits(estimate: Estimate, digits: int = 2) -> str:
@@ -73,6 +102,7 @@ def cell(value: Any, digits: int = 3) -> tuple[str, str]:
     if isinstance(value, Estimate):
         if value.value is None:
             return "undefined", value.reason or ""
+        digits = digits_for(value.value, value.low, value.high, digits=digits) if digits > 2 else digits
         return number(value.value, digits), limits(value, digits)
     if pd.isna(value):
         return "", ""

@@ -1,22 +1,31 @@
 """A cohort with its risks, divided into the samples that a model is judged on."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
+import pandas as pd
 
 from hoofbeat.cohort import Cohort, Features
 from hoofbeat.privacy.policy import DisclosurePolicy
+from hoofbeat.validation.absent import absent_at_sites, has_any
 from hoofbeat.validation.drift.comparison import Drift
 from hoofbeat.validation.held_out import HeldOut
 from hoofbeat.validation.measures.pooling import Pooled, pool_aucs
-from hoofbeat.validation.samples import Sample
+from hoofbeat.validation.samples import Sample, ScoredBaseline
 from hoofbeat.validation.scored import Scored
 
 RiskFunction = Callable[[Features], np.ndarray]
 LEFT_OUT, ALL_SITES, ALL_EXTERNAL, OTHER_SITES = "Left-out sites", "All sites", "External sites", "other sites"
 _MOST_SITES_NAMED = 12
+
+
+class Baseline(Protocol):
+    @property
+    def inputs(self) -> list[str]: ...
+    def risk(self, features: Features) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -34,10 +43,12 @@ class Validation:
     policy: DisclosurePolicy
     stated_prevalence: float | None = None
     external_sites: Collection[str] = ()
-    baselines: Mapping[str, RiskFunction] = field(default_factory=dict)
+    baselines: Mapping[str, Baseline] = field(default_factory=dict)
     drift_by_site: Mapping[str, Drift] = field(default_factory=dict)
     held_out: HeldOut | None = None
     held_out_by_site: HeldOut | None = None
+    within_sites: bool = True
+    """False if the study has `site_effects: ignore`."""
 
     @cached_property
     def patients(self) -> np.ndarray:
@@ -63,7 +74,11 @@ class Validation:
         if not (held_out := self.held_out):
             return self.all_external
         name = "Cross-validation" if held_out.scheme == "cv" else "Hold-out"
-        baselines = {name: held_out.scored(name) for name in held_out.baselines if name in held_out}
+        baselines = {
+            name: ScoredBaseline(held_out.scored(name), held_out.has_inputs(name))
+            for name in held_out.baselines
+            if name in held_out
+        }
         return Sample(name, held_out.rows, held_out.model_scored, held_out.case_share, self.policy, baselines)
 
     @cached_property
@@ -140,6 +155,17 @@ class Validation:
             groups.setdefault(OTHER_SITES, []).extend(rest)
         return groups | {site.name: [site.name] for site in self.shown_sites}
 
+    @cached_property
+    def pooled_sites(self) -> int:
+        """How many of the headline's sites were too small to give pairs, and share a pool with another."""
+        sites = pd.Series(self.sites[self.main.rows]).groupby(self.main.scored.site).nunique()
+        return int(sites[sites > 1].sum())
+
+    def absent_at(self, site: Sample, inputs: Sequence[str]) -> list[str]:
+        """The inputs that no patient of the site has a value for."""
+        values = self.cohort.features.dense.iloc[site.rows]
+        return [name for name in inputs if name in values and values[name].isna().all()]
+
     def count_patients(self, rows: np.ndarray) -> int:
         return len(np.unique(self.patients[rows]))
 
@@ -158,15 +184,16 @@ class Validation:
         return {site: rows[self.sites[rows] == site] for site in dict.fromkeys(self.sites[rows])}
 
     def _why_hidden(self, rows: np.ndarray) -> str | None:
-        if self.policy.is_small(self.count_patients(rows)):
-            return f"there are fewer than {self.policy.smallest_count} patients"
-        if self.policy.hides_split(*self.count_by_outcome(rows)):
-            return f"there are fewer than {self.policy.smallest_count} cases or controls"
-        return None
+        return self.policy.why_hidden(self.count_patients(rows), *self.count_by_outcome(rows))
 
     def _external(self, name: str, rows: np.ndarray) -> Sample:
         features = self.cohort.features.take(rows)
-        scored = Scored.in_cohort(self.cohort, rows, self.risk_of(features), threshold=self.threshold)
-        baselines = {name: replace(scored, risk=risk_of(features)) for name, risk_of in self.baselines.items()}
+        keys = {"threshold": self.threshold, "within_sites": self.within_sites}
+        scored = Scored.in_cohort(self.cohort, rows, self.risk_of(features), **keys)
+        absent = absent_at_sites(self.cohort.features, rows, scored.site)
+        baselines = {
+            name: ScoredBaseline(replace(scored, risk=each.risk(features)), has_any(absent, each.inputs)[scored.site])
+            for name, each in self.baselines.items()
+        }
         corrected, hidden = bool(self.stated_prevalence), self._why_hidden(rows)
         return Sample(name, rows, scored, self.assumed_share, self.policy, baselines, corrected, hidden)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Cohort, Features
+from hoofbeat.validation.absent import absent_at_sites, has_any
 from hoofbeat.validation.estimates import Estimate
 from hoofbeat.validation.measures.catalogue import Measures, measure
 from hoofbeat.validation.measures.discrimination import auc, auc_difference, fold_aucs
@@ -18,6 +19,7 @@ from hoofbeat.validation.scored import Scored
 
 MODEL = "model"
 """The candidate that the whole procedure chose in each split."""
+OTHER_AUCS = {"auc_pooled": "Pooled AUC", "auc_across_sites": "AUC across sites"}
 
 
 class FittedModel(Protocol):
@@ -66,6 +68,7 @@ class HeldOut:
     inner_risk: np.ndarray
     inner_folds: int
     """The development rows' held-out risks from a second partition, and its number of folds."""
+    within_sites: bool = True
 
     @property
     def first_repeat(self) -> list[Fold]:
@@ -101,13 +104,21 @@ class HeldOut:
         return replace(scored, inflation=measured_inflation(scored, other, self.folds, self.inner_folds))
 
     def measures(self, candidate: str) -> Measures:
-        """With `auc_pooled` for the AUC of all folds' rows taken together."""
+        """With `OTHER_AUCS`: that of all folds' rows taken together, and that of pairs from any sites."""
         scored = replace(self.scored(candidate), inflation=self.model_scored.inflation)
-        return measure(scored) | {"auc_pooled": auc(scored.pooled())}
+        if candidate in self.baselines:
+            scored = scored.take(self.has_inputs(candidate))
+        return measure(scored) | {"auc_pooled": auc(scored.pooled()), "auc_across_sites": auc(scored.across_sites())}
 
-    def fold_aucs(self, candidate: str) -> np.ndarray:
-        """In the first repeat."""
-        return fold_aucs(self.scored(candidate).take(self._unscored.repeat == 0))
+    def has_inputs(self, baseline: str) -> np.ndarray:
+        """Whether each row's site has any of the variables that the baseline used in that row's split."""
+        by_split = np.array([has_any(self._absent, fold.variables[baseline]) for fold in self.splits])
+        return by_split[self.split_of_row, self._unscored.site]
+
+    def fold_aucs(self, candidate: str) -> pd.Series:
+        """In the first repeat, by the fold's name."""
+        aucs = fold_aucs(self.scored(candidate).take(self._unscored.repeat == 0))
+        return aucs.rename(lambda at: self.splits[at].name)
 
     def against(self, other: "HeldOut") -> tuple[Estimate, Estimate]:
         """The model's AUC, and its gain over the other's. Both must have the same rows and splits."""
@@ -126,4 +137,9 @@ class HeldOut:
     @cached_property
     def _unscored(self) -> Scored:
         repeat = self.predictions["repeat"].to_numpy()[self._lines[MODEL]]
-        return Scored.in_cohort(self.cohort, self.rows, np.zeros(len(self.rows)), repeat=repeat, fold=self.split_of_row)
+        keys = {"repeat": repeat, "fold": self.split_of_row, "within_sites": self.within_sites}
+        return Scored.in_cohort(self.cohort, self.rows, np.zeros(len(self.rows)), **keys)
+
+    @cached_property
+    def _absent(self) -> pd.DataFrame:
+        return absent_at_sites(self.cohort.features, self.rows, self._unscored.site)

@@ -11,12 +11,24 @@ from hoofbeat.validation.drift.disclosed import disclosed_calibration
 from hoofbeat.validation.estimates import Estimate, undefined
 from hoofbeat.validation.measures import calibration
 from hoofbeat.validation.measures.catalogue import AT_THRESHOLD, Measures, measure, unmeasured
-from hoofbeat.validation.measures.classification import confusion
+from hoofbeat.validation.measures.classification import confusion, sensitivity, specificity
 from hoofbeat.validation.measures.discrimination import auc, auc_difference
 from hoofbeat.validation.measures.population import net_benefit, predictive_values, shift_risk
 from hoofbeat.validation.scored import Scored
 
 GIVES_AWAY = undefined("it would give away a hidden count")
+_NO_INPUTS = undefined("no patient here has a value for it")
+
+
+@dataclass(frozen=True)
+class ScoredBaseline:
+    scored: Scored
+    has_inputs: np.ndarray
+    """Whether each row's site has any of its variables. It is judged, and the model held against it, only there."""
+
+    @property
+    def judged(self) -> Scored:
+        return self.scored.take(self.has_inputs)
 
 
 @dataclass(frozen=True)
@@ -33,7 +45,7 @@ class Sample:
     assumed_share: float
     """The share of cases that the risks in `scored` assume."""
     policy: DisclosurePolicy
-    baselines: dict[str, Scored] = field(default_factory=dict)
+    baselines: dict[str, ScoredBaseline] = field(default_factory=dict)
     corrected: bool = False
     """Whether the risks were moved to the study's `prevalence`."""
     hidden: str | None = None
@@ -72,6 +84,16 @@ class Sample:
             return {key: GIVES_AWAY if key in AT_THRESHOLD else e.rounded() for key, e in measure(self.scored).items()}
         return measure(self.scored)
 
+    @cached_property
+    def auc_across_sites(self) -> Estimate:
+        """Over all pairs of a case and a control, and so partly a measure of how the sites differ."""
+        return auc(self.scored.across_sites()) if self.scored.has_sites and not self.hidden else self.measures["auc"]
+
+    @cached_property
+    def auc_within_sites(self) -> Estimate:
+        """The headline, unless the study ignores sites."""
+        return self.measures["auc"] if self.scored.within_sites else auc(replace(self.scored, within_sites=True))
+
     @property
     def has_curves(self) -> bool:
         return self.measures["auc"].value is not None
@@ -81,13 +103,14 @@ class Sample:
         """Each baseline's AUC, and the model's lead over it."""
         if self.hidden:
             return dict.fromkeys(self.baselines, (undefined(self.hidden), undefined(self.hidden)))
-        return {
-            name: (
-                auc(replace(baseline, inflation=self.scored.inflation)),
-                auc_difference(replace(self.scored, inflation=baseline.inflation), baseline),
-            )
-            for name, baseline in self.baselines.items()
-        }
+        return {name: self._against(baseline) for name, baseline in self.baselines.items()}
+
+    def _against(self, baseline: ScoredBaseline) -> tuple[Estimate, Estimate]:
+        if not baseline.has_inputs.any():
+            return _NO_INPUTS, _NO_INPUTS
+        model, other = self.scored.take(baseline.has_inputs), baseline.judged
+        lead = auc_difference(replace(model, inflation=other.inflation), other)
+        return auc(replace(other, inflation=model.inflation)), lead
 
     def assuming(self, share: float) -> Scored:
         """The rows, with risks moved to assume another share of cases."""
@@ -105,6 +128,10 @@ class Sample:
         return self.measures["calibration_intercept"]
 
     @cached_property
+    def observed_over_expected_on_sample_scale(self) -> Estimate:
+        return calibration.observed_over_expected(self.on_sample_scale)
+
+    @cached_property
     def calibration(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The smoothed curve, and the groups by risk."""
         scored, policy = self.on_sample_scale, self.policy
@@ -118,6 +145,14 @@ class Sample:
         if self.hidden or self.hides_counts:
             return {key: self.measures[key] for key in ("ppv", "npv")}
         return predictive_values(self.scored, prevalence)
+
+    @cached_property
+    def weighted(self) -> Measures:
+        """The sensitivity and specificity behind `at_prevalence`, if rows stand for unequal numbers of people."""
+        ways = {"sensitivity": sensitivity, "specificity": specificity} if np.ptp(self.scored.weight) else {}
+        if self.hidden or self.hides_counts:
+            return {key: self.measures[key] for key in ways}
+        return {key: way(self.scored, weighted=True) for key, way in ways.items()}
 
     def decision_curve(self, prevalence: float | None, typical_risk: float) -> pd.DataFrame:
         """Net benefit of the model and of flagging everyone, up to thresholds that hardly anyone reaches."""

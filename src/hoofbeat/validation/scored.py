@@ -5,8 +5,10 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from hoofbeat.cohort import Cohort
+from hoofbeat.methods.site_pools import pool_small_sites
 from hoofbeat.validation.estimates import Estimate, undefined, wald, wilson
 
 _PER_ROW = ("outcome", "risk", "flagged", "cluster", "site", "weight", "repeat", "fold")
@@ -23,6 +25,7 @@ class Scored:
     cluster: np.ndarray
     """Shared by the rows of one patient or matched set."""
     site: np.ndarray
+    """Shared by the rows of one site, or of one pool of small sites."""
     weight: np.ndarray
     """How many people the row stands for. Only figures about the population use it."""
     repeat: np.ndarray
@@ -30,6 +33,8 @@ class Scored:
     """Shared by rows that one model scored. No two repeats share a fold."""
     inflation: float = 1.0
     """Multiplies every variance, for what cross-validation's overlapping training sets add."""
+    within_sites: bool = True
+    """Whether the AUC and the calibration slope compare a patient only with others of the same site."""
 
     @classmethod
     def of(
@@ -43,6 +48,7 @@ class Scored:
         weight: Any = None,
         repeat: Any = None,
         fold: Any = None,
+        within_sites: bool = True,
     ) -> Self:
         """By default the rows are independent, and one model scored each of them once."""
         risk = np.asarray(risk, dtype=float)
@@ -58,13 +64,13 @@ class Scored:
             weight=np.ones(len(risk)) if weight is None else np.asarray(weight, dtype=float),
             repeat=repeat,
             fold=_numbered(repeat * (fold.max(initial=0) + 1) + fold),
+            within_sites=within_sites,
         )
 
     @classmethod
     def in_cohort(cls, cohort: Cohort, rows: np.ndarray, risk: Any, **others: Any) -> Self:
         """The rows at these positions, with the cohort's outcomes, clusters, sites and weights."""
-        own = cohort.rows.iloc[rows]
-        site = own["site"].factorize(sort=True)[0]
+        own, site = cohort.rows.iloc[rows], site_pools(cohort)[rows]
         return cls.of(own["outcome"], risk, cluster=cohort.clusters()[rows], site=site, weight=own["weight"], **others)
 
     def __len__(self) -> int:
@@ -76,6 +82,31 @@ class Scored:
     def pooled(self) -> Self:
         """The same rows, with each repeat's folds taken as one."""
         return replace(self, fold=self.repeat)
+
+    def across_sites(self) -> Self:
+        return replace(self, within_sites=False)
+
+    @property
+    def has_sites(self) -> bool:
+        """Whether comparing within sites and across them can differ."""
+        return bool(len(self) and np.ptp(self.site))
+
+    @property
+    def stratum(self) -> np.ndarray:
+        """Shared by the rows that may be compared with each other."""
+        return self.site if self.within_sites else np.zeros_like(self.site)
+
+    @property
+    def paired(self) -> np.ndarray:
+        """Whether each row's stratum has both cases and controls."""
+        cases, rows = np.bincount(self.stratum, self.outcome), np.bincount(self.stratum)
+        return ((cases > 0) & (cases < rows))[self.stratum]
+
+    @property
+    def paired_counts(self) -> tuple[int, int]:
+        """How many cases, and how many controls, can be compared with one of the other class."""
+        cases, controls = (round(self.clusters_among(side & self.paired)) for side in (self.outcome, ~self.outcome))
+        return cases, controls
 
     @cached_property
     def repeats(self) -> int:
@@ -95,6 +126,11 @@ class Scored:
         if not self.outcome.any():
             return "there are no cases"
         return "there are no controls" if self.outcome.all() else None
+
+    @property
+    def lacking_pairs(self) -> str | None:
+        """The same, for a measure that compares within sites."""
+        return self.lacking or (None if self.paired.any() else "no site has both cases and controls")
 
     def clusters_among(self, rows: np.ndarray) -> float:
         """How many independent units the rows under this mask come from, in one repeat."""
@@ -128,6 +164,15 @@ class Scored:
         if spread < 1e-20 or not 0 < share < 1:
             return wilson(share, self.clusters_among(among) / self.inflation)
         return wilson(share, share * (1 - share) / spread)
+
+
+def site_pools(cohort: Cohort) -> np.ndarray:
+    """Each row's site as a number, with small sites pooled. Only development and external rows count for the size."""
+    site = pd.factorize(cohort.rows["site"], sort=True)[0]
+    counted = cohort.rows["role"].isin(["development", "external"]).to_numpy()
+    pool = -1 - np.arange(site.max(initial=0) + 1)
+    pool[site[counted]] = pool_small_sites(site[counted], cohort.outcome[counted])
+    return pool[site]
 
 
 def _numbered(labels: Any) -> np.ndarray:

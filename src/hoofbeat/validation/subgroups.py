@@ -62,7 +62,10 @@ def find_comparators(validation: Validation) -> list[Subgroup]:
         for condition, members in pd.Series(own).groupby(validation.cohort.rows["condition"].to_numpy()[own]):
             if not validation.policy.is_small(validation.count_patients(others := members.to_numpy())):
                 both, joined = _against(validation, sample, others, is_held_out)
-                found.append(_subgroup(validation, sample, "comparator", str(condition), both, joined))
+                level = str(condition)
+                if joined.within_sites and joined.has_sites and validation.policy.is_small(min(joined.paired_counts)):
+                    level, joined = f"{level} (seen at other sites than the cases)", joined.across_sites()
+                found.append(_subgroup(validation, sample, "comparator", level, both, joined))
     return found
 
 
@@ -112,7 +115,10 @@ def _against(
     fold = np.r_[folds, np.repeat(range(len(risks)), len(others))]
     risk = np.concatenate([sample.scored.risk[cases], *risks])
     scored = Scored.in_cohort(validation.cohort, rows, risk, threshold=np.array(thresholds)[fold], fold=fold)
-    return rows, replace(scored, outcome=np.arange(len(rows)) < cases.sum(), inflation=sample.scored.inflation)
+    is_case = np.arange(len(rows)) < cases.sum()
+    return rows, replace(
+        scored, outcome=is_case, inflation=sample.scored.inflation, within_sites=validation.within_sites
+    )
 
 
 def _subgroup(

@@ -4,7 +4,8 @@ from hoofbeat.errors import counted
 from hoofbeat.report.blocks import Block, Heading, Section, Table, Text, table_of
 from hoofbeat.report.results import Results
 from hoofbeat.report.sections.distributions import distributions
-from hoofbeat.report.wording import number, p_value
+from hoofbeat.report.wording import p_value
+from hoofbeat.validation.measures.sample_size import DIRECT_SHARE, USUAL_SHARE
 from hoofbeat.validation.variables.description import Contrast
 
 _MOST_LINES = 40
@@ -62,16 +63,17 @@ def _size(results: Results) -> list[Block]:
         "optimism": "Apparent R² is at most 0.05 too high (Nagelkerke)",
         "overall_risk": "The overall risk is known within ±0.05",
     }
-    rows = [{"Aim": aims[key], "Patients needed": needed} for key, needed in size.by_criterion.items()]
-    source = (
-        "which the held-out AUC implies"
-        if size.r2_from_auc
-        else "15% of the largest possible, since the held-out AUC implies less"
-    )
+    direct = results.needed_size_if_direct
+    rows = [
+        {"Aim": aims[key], "Patients needed": needed, "With direct measures": direct.by_criterion[key]}
+        for key, needed in size.by_criterion.items()
+    ]
     text = (
         f"By Riley's criteria, a logistic regression with these {counted(size.parameters, 'parameter')} needs at least "
-        f"{size.minimum:,} patients, and the study has {patients:,}. That takes a Cox-Snell R² of "
-        f"{number(size.r2, 3)}, {source}. More flexible learners need more."
+        f"{size.minimum:,} patients, and the study has {patients:,}. That assumes a Cox-Snell R² of {size.r2:.2g}, "
+        f"{USUAL_SHARE:.0%} of the largest possible, as Riley advises when nothing is known beforehand. Where "
+        f"predictors measure the disease directly, he allows {DIRECT_SHARE:.0%}, and {direct.minimum:,} patients would "
+        "do. Neither figure depends on how well this model did. More flexible learners need more."
     )
     return [Heading("Sample size"), Text(text), Table("sample_size", "Riley's three criteria.", table_of(rows))]
 

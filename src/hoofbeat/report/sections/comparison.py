@@ -11,8 +11,9 @@ from hoofbeat.report.plots.curves import roc
 from hoofbeat.report.plots.rows import heat_map
 from hoofbeat.report.results import Results
 from hoofbeat.report.search_account import SearchAccount
-from hoofbeat.report.wording import p_value, settings_text
+from hoofbeat.report.wording import listed, p_value, settings_text
 from hoofbeat.search.results import BEST_VARIABLE, Candidate
+from hoofbeat.validation.held_out import OTHER_AUCS
 from hoofbeat.validation.measures.catalogue import LABELS
 from hoofbeat.validation.measures.discrimination import roc_curves
 from hoofbeat.validation.measures.ranking import rank_learners
@@ -35,7 +36,9 @@ def _baselines(results: Results) -> list[Block]:
         for name, (own, lead) in sample.against_baselines.items()
     ]
     caption = "The model's AUC less each baseline's, with 95% intervals and DeLong's paired test."
-    search = results.search
+    search, main = results.search, results.validation.main
+    if partly := listed(name for name, each in main.baselines.items() if 0 < each.has_inputs.mean() < 1):
+        caption += f" Sites that lack its variables are left out of the comparison with {partly}."
     if search and (single := search.result.baselines.get(BEST_VARIABLE)) and single.inputs:
         caption += f" In all development rows, the best single variable was {results.labels[single.inputs[0]]}."
     if search and search.held_out.folds > 1:
@@ -48,7 +51,7 @@ def _candidates(results: Results, search: SearchAccount) -> list[Block]:
     shown = [_shown_candidate(search, candidate) for candidate in ranked]
     whole = [
         {"Candidate": c.name, "Trials": c.trials, "Variables": len(c.features), "Settings": settings_text(c.settings)}
-        | {LABELS.get(key, "Pooled AUC"): estimate for key, estimate in search.measures[c.name].items()}
+        | {(LABELS | OTHER_AUCS)[key]: estimate for key, estimate in search.measures[c.name].items()}
         for c in ranked
     ]
     grid = pd.DataFrame(index=search.recipe.learners, columns=search.recipe.selectors, dtype=float)
@@ -56,23 +59,27 @@ def _candidates(results: Results, search: SearchAccount) -> list[Block]:
         grid.loc[pair.learner, pair.selector] = _auc(search, pair)
     texts = grid.map(lambda value: "failed" if pd.isna(value) else f"{value:.3f}".removeprefix("0"))
     caption = "Held-out AUC of each learner (rows) after each selector (columns). Darker is higher."
+    plots = [
+        Plot("roc_baselines", "Held-out ROC curves of the model and its baselines.", lambda: _baseline_roc(results)),
+        Plot("grid", caption, lambda: heat_map(grid, texts)),
+    ]
+    described = "Held-out performance of each candidate, and how many variables it was given."
     return [
         Heading("Candidates"),
         Text(
             "“Model” is what the whole procedure chose in each split, without seeing the held-out rows. The best of "
             "the others is picked by its held-out score, which is therefore optimistic: do not quote it as the model's."
         ),
-        Plot("roc_baselines", "Held-out ROC curves of the model and its baselines.", lambda: _baseline_roc(results)),
-        *[Plot("grid", caption, lambda: heat_map(grid, texts))] * (len(search.pairs) > 1),
-        Table("candidates", "Held-out performance of each candidate.", table_of(shown), _MOST_CANDIDATES),
+        *(plots[: 1 + (len(search.pairs) > 1)] if results.validation.main.has_curves else []),
+        Table("candidates", described, table_of(shown), _MOST_CANDIDATES),
         Table("candidates_in_full", "", table_of(whole), most_rows=0),
     ]
 
 
 def _baseline_roc(results: Results) -> Figure:
     validation = results.validation
-    compared = {"the model": validation.main.scored, **validation.main.baselines}
-    curves = {name: roc_curves(scored).mean(axis=0) for name, scored in compared.items()}
+    compared = {"the model": validation.main.scored} | {name: b.judged for name, b in validation.main.baselines.items()}
+    curves = {name: folds.mean(axis=0) for name, scored in compared.items() if len(folds := roc_curves(scored))}
     return roc(curves, colours=BESIDE_BASELINES)
 
 
@@ -95,9 +102,9 @@ def _learners(search: SearchAccount) -> list[Block]:
     pairs = [c for c in search.pairs if not c.failure]
     for pair in sorted(pairs, key=lambda pair: -(_auc(search, pair) or 0)):
         best.setdefault(pair.learner, pair)
-    if len(best) < 2 or search.held_out.folds < 3:
-        return []
     scores = pd.DataFrame({name: search.held_out.fold_aucs(c.name) for name, c in best.items()})
+    if len(best) < 2 or len(scores) < 3:
+        return []
     ranking = rank_learners(scores)
     top = ranking.mean_rank.idxmin()
     rows = [
@@ -122,12 +129,7 @@ def _learners(search: SearchAccount) -> list[Block]:
             table_of(rows),
         ),
         Table("nemenyi", "", ranking.nemenyi_p.reset_index(names="Learner"), most_rows=0),
-        Table(
-            "fold_aucs",
-            "",
-            scores.set_axis([fold.name for fold in search.held_out.first_repeat]).reset_index(names="Fold"),
-            most_rows=0,
-        ),
+        Table("fold_aucs", "", scores.reset_index(names="Fold"), most_rows=0),
     ]
 
 

@@ -26,7 +26,7 @@ _MOST_SHOWN = 20
 
 
 def dated_records(results: Results) -> Section | None:
-    if not (design := design_of(results.study).records):
+    if not (design := design_of(results).records):
         return None
     blocks = [*_matching(results, design.controls.per_case), *_univariable(results)] if design.controls else []
     if results.search:
@@ -114,7 +114,10 @@ def _meta_score(results: Results, search: SearchAccount, design: RecordsDesign) 
 
     held_out = cohort.take(fold.test)
     own, whole = (
-        auc(Scored.in_cohort(cohort, fold.test, each.risk(held_out.features))) for each in (score, fold.model)
+        auc(
+            Scored.in_cohort(cohort, fold.test, each.risk(held_out.features), within_sites=search.held_out.within_sites)
+        )
+        for each in (score, fold.model)
     )
     lines = [
         {"Predictor": results.labels.get(name, name), "Chosen by": listed(learners), "Coefficient": weight}

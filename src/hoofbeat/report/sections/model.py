@@ -21,11 +21,14 @@ def model(results: Results) -> Section | None:
         {"Selector + learner": member.name, "Weight": member.weight, "Settings": settings_text(member.settings)}
         for member in sorted(fitted.members, key=lambda member: -member.weight)
     ]
+    text = (
+        f"The finished model was fitted on all development rows, and uses {len(search.used):,} of the "
+        f"{counted(len(search.cohort.variables), 'variable')} on offer."
+    )
+    if unused := len(fitted.inputs) - len(search.used):
+        text += f" It takes {unused:,} more as inputs, to which its learners give no weight."
     blocks: list[Block] = [
-        Text(
-            f"The finished model was fitted on all development rows, and uses {len(fitted.inputs):,} of the "
-            f"{counted(len(search.cohort.variables), 'variable')} on offer."
-        ),
+        Text(text),
         Table(
             "members",
             "The model's log-odds are a weighted sum of these members', plus an intercept.",
@@ -45,7 +48,7 @@ def _panel(results: Results, search: SearchAccount) -> list[Block]:
         }
         | ({"Splits that used it": Percent(frequency.get(name, 0.0))} if (frequency < 1).any() else {})
         | ({"VIF": vifs[name]} if vifs else {})
-        for name in results.by_importance(search.result.model.inputs)
+        for name in results.by_importance(search.used)
     ]
     caption = "The model's variables, the most important first."
     if vifs:

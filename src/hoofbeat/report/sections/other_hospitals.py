@@ -6,14 +6,14 @@ from hoofbeat.report.methods_text import left_out
 from hoofbeat.report.plots.canvas import INK, MUTED
 from hoofbeat.report.plots.rows import ForestRow, forest
 from hoofbeat.report.results import Results
-from hoofbeat.report.wording import limits, listed, stated
+from hoofbeat.report.wording import limits, stated
 from hoofbeat.validation.analysis import ALL_SITES, LEFT_OUT, Validation
 from hoofbeat.validation.estimates import Estimate, undefined
 from hoofbeat.validation.measures.catalogue import LABELS, Measures
 from hoofbeat.validation.measures.pooling import Pooled
 from hoofbeat.validation.samples import Sample
 
-_MOST_SITES_DRAWN = 30
+_MOST_SITES_DRAWN, _MOST_CHANGES = 30, 30
 
 
 def other_hospitals(results: Results) -> Section:
@@ -24,7 +24,8 @@ def other_hospitals(results: Results) -> Section:
             "Name a site under “external” in the study file, or develop on two or more sites."
         )
         return Section("hospitals", "Other hospitals", [Text(advice)])
-    return Section("hospitals", "Other hospitals", [*_sites(results), *_drift(validation), *_recalibration(validation)])
+    blocks = [*_sites(results), *_absent(results), *_drift(validation), *_recalibration(validation)]
+    return Section("hospitals", "Other hospitals", blocks)
 
 
 def _sites(results: Results) -> list[Block]:
@@ -105,13 +106,23 @@ def _introduction(validation: Validation, pooled: dict[str, Pooled]) -> str:
     return " ".join(sentences)
 
 
+def _absent(results: Results) -> list[Block]:
+    rows = [
+        {"Site": site, "Absent variable": results.labels[name]}
+        for site, names in results.absent.items()
+        for name in names
+    ]
+    caption = "The model's variables that no patient of a site has a value for, the most important first."
+    return [Table("absent_variables", caption, table_of(rows), _MOST_CHANGES)] if rows else []
+
+
 def _drift(validation: Validation) -> list[Block]:
     rows = []
     for site, drift in validation.drift.items():
-        changes = (f"{each.name} ({each.change})" for each in drift.comparisons if each.drifted)
-        rows.append({"Site": site, "What differs from the development data": listed(changes) or "nothing clearly"})
+        changes = [f"{each.name} ({each.change})" for each in drift.comparisons if each.drifted] or ["nothing clearly"]
+        rows += [{"Site": site, "What differs from the development data": change} for change in changes]
     caption = "Drift, with false alarms held to 5% a site. The drift folder has Evidently's page for each."
-    return [Table("drift", caption, table_of(rows))] if rows else []
+    return [Table("drift", caption, table_of(rows), _MOST_CHANGES)] if rows else []
 
 
 def _recalibration(validation: Validation) -> list[Block]:

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from hoofbeat.privacy.policy import HIDDEN
 from hoofbeat.report.blocks import Block, Heading, Plot, Section, Table, Text, table_of
+from hoofbeat.report.methods_text import pairs
 from hoofbeat.report.plots import curves
 from hoofbeat.report.plots.canvas import SERIES
 from hoofbeat.report.results import Results
@@ -30,6 +31,9 @@ def _of_risks(results: Results) -> list[Block]:
     if results.study.prevalence and validation.external:
         fair = {sample.name: sample.intercept_on_sample_scale for sample in validation.samples}
         rows.insert(5, {"Measure": "Calibration intercept, with risks moved to the sample's share of cases"} | fair)
+    if validation.main.scored.has_sites and validation.within_sites:
+        across = {sample.name: sample.auc_across_sites for sample in validation.samples}
+        rows.insert(1, {"Measure": "AUC across sites"} | across)
     caption = f"Discrimination and calibration, with 95% intervals. {_sizes(results)}"
     return [Text(_scales(results)), Table("performance", caption, table_of(rows))]
 
@@ -86,10 +90,11 @@ def _scales(results: Results) -> str:
         assumed = percent(validation.assumed_share)
         sentences.append(f"External sites are scored with the finished model, whose risks assume {assumed}.")
     if not held_out and len(validation.shown_sites) > 1:
-        sentences.append("The first column takes all their rows together, so it also compares patients across sites.")
+        sentences.append("The first column takes all their rows together.")
+    sentences.append(pairs(validation))
     if validation.external and results.study.prevalence:
         sentences.append("A site with another share of cases will look miscalibrated for that reason alone.")
-    return " ".join(sentences)
+    return " ".join(filter(None, sentences))
 
 
 def _rows(validation: Validation, keys: list[str]) -> list[dict]:
@@ -100,6 +105,9 @@ def _at_threshold(results: Results) -> list[Block]:
     validation = results.validation
     rows = _rows(validation, list(AT_THRESHOLD))
     if validation.prevalence:
+        for key in validation.main.weighted:
+            weighted = {sample.name: sample.weighted.get(key, sample.measures[key]) for sample in validation.samples}
+            rows.append({"Measure": f"{LABELS[key]}, weighted to the population"} | weighted)
         corrected = {sample.name: sample.at_prevalence(validation.prevalence) for sample in validation.samples}
         for key in ("ppv", "npv"):
             label = f"{LABELS[key]} where {percent(validation.prevalence)} are cases"

@@ -20,6 +20,8 @@ def subgroups(results: Results) -> Section:
         caption = f"AUC within subgroups of all {'held-out development ' * bool(results.search)}rows."
         blocks += [Plot("subgroups", caption, lambda: forest(_forest_rows(internal)))] * bool(internal)
         described = _caption("Performance within subgroups", smallest)
+        if validation.within_sites and any(group.sample.scored.has_sites for group in found):
+            described += " The AUC compares patients of the same site."
         if any(site.corrected for site in validation.external):
             described += " External risks are first moved from the study's prevalence to those rows' share of cases."
         blocks.append(Table("subgroups", described, table_of([_row(group) for group in found]), 60, digits=2))

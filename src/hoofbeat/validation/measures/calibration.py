@@ -5,7 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from scipy.linalg import LinAlgWarning
 from scipy.special import expit, logit
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 from statsmodels.genmod.families import Binomial
 from statsmodels.genmod.generalized_linear_model import GLM
 from statsmodels.nonparametric.smoothers_lowess import lowess
@@ -17,6 +21,7 @@ from hoofbeat.validation.scored import Scored
 
 _EPSILON = np.finfo(float).eps
 _ROWS_IN_GROUP = 20
+_NO_FIT = "the calibration model did not converge"
 
 
 def log_odds(risk: np.ndarray) -> np.ndarray:
@@ -48,8 +53,11 @@ def calibration_intercept(scored: Scored) -> Estimate:
 
 
 def calibration_slope(scored: Scored) -> Estimate:
-    """Below 1, risks are too extreme; above 1, too timid."""
-    return _calibration_line(scored)[1]
+    """Below 1, risks are too extreme; above 1, too timid. Each site has an intercept of its own."""
+    if scored.lacking_pairs:
+        return undefined(scored.lacking_pairs)
+    paired = scored.take(scored.paired)
+    return _slope_within_sites(paired) if np.ptp(paired.stratum) else _calibration_line(paired)[1]
 
 
 def smoothed_errors(scored: Scored) -> dict[str, Estimate]:
@@ -116,30 +124,64 @@ def _smoothed(scored: Scored) -> np.ndarray:
 
 
 def _calibration_line(scored: Scored) -> list[Estimate]:
-    if scored.lacking:
-        return [undefined(scored.lacking)] * 2
-    score = log_odds(scored.risk)
-    cases, controls = score[scored.outcome], score[~scored.outcome]
-    if np.ptp(score) < 1e-9:
-        return [undefined("every row has the same risk")] * 2
-    if cases.min() >= controls.max() or cases.max() <= controls.min():
-        return [undefined("the risks of cases and controls do not overlap")] * 2
-    return _logistic_fit(scored, np.column_stack([np.ones(len(scored)), score]), np.zeros(len(scored)))
+    if reason := scored.lacking or _why_no_slope(scored.across_sites()):
+        return [undefined(reason)] * 2
+    design = np.column_stack([np.ones(len(scored)), log_odds(scored.risk)])
+    return _logistic_fit(scored, design, np.zeros(len(scored)))
+
+
+def _why_no_slope(scored: Scored) -> str | None:
+    score = pd.Series(log_odds(scored.risk))
+    cases, controls = (score.where(side).groupby(scored.stratum) for side in (scored.outcome, ~scored.outcome))
+    above, below = cases.min() - controls.max(), controls.min() - cases.max()
+    if max(above.abs().max(), below.abs().max()) < 1e-9:
+        return "every row has the same risk"
+    return "the risks of cases and controls do not overlap" if (above >= 0).all() or (below >= 0).all() else None
+
+
+def _slope_within_sites(scored: Scored) -> Estimate:
+    """The design is sparse, since there may be hundreds of sites."""
+    if reason := _why_no_slope(scored):
+        return undefined(reason)
+    site = pd.factorize(scored.site)[0]
+
+    def less_site_mean(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        return values - (np.bincount(site, weight * values) / np.bincount(site, weight))[site]
+
+    score = less_site_mean(log_odds(scored.risk), np.ones(len(scored)))
+    intercepts = sparse.csr_array((np.ones(len(site)), (np.arange(len(site)), site)))
+    design = sparse.hstack([score[:, None] / score.std(), intercepts], format="csr")
+    regression = LogisticRegression(C=np.inf, fit_intercept=False, solver="newton-cholesky", tol=1e-10)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", ConvergenceWarning)
+        warnings.simplefilter("error", LinAlgWarning)
+        try:
+            fitted = regression.fit(design, scored.outcome).predict_proba(design)[:, 1]
+        except (ConvergenceWarning, LinAlgWarning):
+            return undefined(_NO_FIT)
+    weight = np.maximum(fitted * (1 - fitted), _EPSILON)
+    own = less_site_mean(score, weight)
+    variance = 1 / (weight @ own**2)
+    influence = own * (scored.outcome - fitted) * variance
+    return _coefficient(scored, regression.coef_[0, 0] / score.std(), variance, influence)
 
 
 def _logistic_fit(scored: Scored, design: np.ndarray, offset: np.ndarray) -> list[Estimate]:
-    """Coefficients with the model's own standard errors, or sandwich errors where rows come in clusters."""
     with warnings.catch_warnings(), np.errstate(over="ignore"):
         warnings.simplefilter("ignore", ModelWarning)
         model = GLM(scored.outcome.astype(float), design, family=Binomial(), offset=offset, hasconst=True)
         fit = model.fit(atol=1e-9, rtol=1e-8)  # R's rule for stopping, so that standard errors match its digits
         residual = scored.outcome - fit.mu
     if not fit.converged:
-        return [undefined("the calibration model did not converge")] * design.shape[1]
+        return [undefined(_NO_FIT)] * design.shape[1]
     covariance = fit.cov_params()
-    variances = np.diag(covariance) * scored.repeats * scored.inflation
-    if scored.has_clusters:
-        influence = (design * residual[:, None]) @ covariance
-        units = scored.clusters_among(np.ones(len(scored), dtype=bool))
-        variances = [scored.variance(column) * units / (units - 1) if units > 1 else None for column in influence.T]
-    return [wald(value, variance) for value, variance in zip(fit.params, variances, strict=True)]
+    influence = (design * residual[:, None]) @ covariance
+    return [_coefficient(scored, *each) for each in zip(fit.params, np.diag(covariance), influence.T, strict=True)]
+
+
+def _coefficient(scored: Scored, value: float, variance: float, influence: np.ndarray) -> Estimate:
+    """With the model's own standard error, or a sandwich error where rows come in clusters."""
+    if not scored.has_clusters:
+        return wald(value, variance * scored.repeats * scored.inflation)
+    units = scored.clusters_among(np.ones(len(scored), dtype=bool))
+    return wald(value, scored.variance(influence) * units / (units - 1) if units > 1 else None)

@@ -1,8 +1,14 @@
-"""How well risks rank cases above controls: the AUC, DeLong's test, and the curves."""
+"""How well risks rank cases above controls: the AUC, DeLong's test, and the curves.
 
+The AUC counts the pairs of a case and a control who are from one site and were scored by one model. Hospitals differ in
+their share of cases, so a pair from two sites would reward a model for telling the hospitals apart.
+"""
+
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 from sklearn.metrics import roc_curve
@@ -21,8 +27,9 @@ def auc(scored: Scored) -> Estimate:
     """The AUC with DeLong's interval (Obuchowski's, with clusters). Over several folds it is the mean of theirs."""
     value, influence = _auc_and_influence(scored)
     if value is None:
-        return undefined(scored.lacking or "no fold has both cases and controls")
-    cases, controls = scored.clusters_among(scored.outcome), scored.clusters_among(~scored.outcome)
+        where = " from one site" * bool(scored.within_sites and scored.has_sites)
+        return undefined(scored.lacking_pairs or f"no fold has both cases and controls{where}")
+    cases, controls = _effective_counts(scored)
     estimate = wald(value, scored.variance(influence), 0, 1)
     if estimate.se and 0 < value < 1 and np.ptp(scored.fold):
         on_log_odds = wald(logit(value), (estimate.se / (value * (1 - value))) ** 2)
@@ -43,17 +50,24 @@ def auc_difference(first: Scored, second: Scored) -> Estimate:
     return wald(one - other, first.variance(influence - other_influence), -1, 1)
 
 
-def fold_aucs(scored: Scored) -> np.ndarray:
-    """The AUC of each fold that has both cases and controls."""
-    return np.array([placements(scored.outcome[rows], scored.risk[rows]).mean() for rows in _usable_folds(scored)])
+def fold_aucs(scored: Scored) -> pd.Series:
+    """The AUC of each fold that has a pair, by the fold's number."""
+    won, pairs = pair_counts(scored.outcome, scored.risk, _cells(scored))
+    won, pairs = np.bincount(scored.fold, won), np.bincount(scored.fold, pairs)
+    return pd.Series(won[pairs > 0] / pairs[pairs > 0], np.flatnonzero(pairs))
 
 
-def placements(outcome: np.ndarray, risk: np.ndarray) -> np.ndarray:
-    """For each row, the share of the other class that it is ranked correctly against. Their mean is the AUC."""
-    level, cases, controls = _counts_by_risk(outcome, risk)
-    controls_below = (np.cumsum(controls) - controls / 2) / controls.sum()
-    cases_above = 1 - (np.cumsum(cases) - cases / 2) / cases.sum()
-    return np.where(outcome, controls_below[level], cases_above[level])
+def pair_counts(outcome: np.ndarray, risk: np.ndarray, group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, how many of the other class in its group it is ranked correctly against, and how many there are.
+
+    >>> pair_counts(np.array([1, 0, 0, 0]) == 1, np.array([0.5, 0.1, 0.5, 0.9]), np.array([0, 0, 0, 1]))
+    (array([1.5, 1. , 0.5, 0. ]), array([2., 1., 1., 0.]))
+    """
+    level, cases, controls = _counts_by_risk(outcome, group * len(risk) + np.unique(risk, return_inverse=True)[1])
+    group_cases, group_controls = np.bincount(group, outcome), np.bincount(group, ~outcome)
+    controls_below = (np.cumsum(controls) - controls / 2)[level] - (np.cumsum(group_controls) - group_controls)[group]
+    cases_above = np.cumsum(group_cases)[group] - (np.cumsum(cases) - cases / 2)[level]
+    return np.where(outcome, controls_below, cases_above), np.where(outcome, group_controls[group], group_cases[group])
 
 
 def average_precision(scored: Scored) -> Estimate:
@@ -71,9 +85,14 @@ def average_precision(scored: Scored) -> Estimate:
 
 
 def roc_curves(scored: Scored) -> np.ndarray:
-    """Folds x GRID: each fold's sensitivity at each false positive rate."""
-    curves = (roc_curve(scored.outcome[rows], scored.risk[rows])[:2] for rows in _usable_folds(scored))
-    return np.array([np.interp(GRID, false_rate, true_rate) for false_rate, true_rate in curves])
+    """Folds x GRID: each fold's sensitivity at each false positive rate. Sites are averaged by their pairs."""
+    by_fold = defaultdict(list)
+    for rows in pd.Series(scored.fold).groupby(_cells(scored)).indices.values():
+        outcome = scored.outcome[rows]
+        if pairs := outcome.sum() * (~outcome).sum():
+            by_fold[scored.fold[rows[0]]].append((np.interp(GRID, *roc_curve(outcome, scored.risk[rows])[:2]), pairs))
+    sites = (zip(*curves, strict=True) for curves in by_fold.values())
+    return np.array([np.average(curves, axis=0, weights=pairs) for curves, pairs in sites])
 
 
 def precision_curve(scored: Scored) -> np.ndarray:
@@ -90,28 +109,32 @@ def _counts_by_risk(outcome: np.ndarray, risk: np.ndarray) -> tuple[np.ndarray, 
     return level, cases, np.bincount(level) - cases
 
 
-def _usable_folds(scored: Scored) -> list[np.ndarray]:
-    order = np.argsort(scored.fold, kind="stable")
-    folds = np.split(order, np.flatnonzero(np.diff(scored.fold[order])) + 1)
-    return [rows for rows in folds if 0 < scored.outcome[rows].sum() < len(rows)]
+def _cells(scored: Scored) -> np.ndarray:
+    return scored.fold * (scored.stratum.max(initial=0) + 1) + scored.stratum
 
 
 def _auc_and_influence(scored: Scored) -> tuple[float | None, np.ndarray]:
-    folds = _usable_folds(scored)
-    placed, stake = np.zeros(len(scored)), np.zeros(len(scored))
-    for rows in folds:
-        outcome = scored.outcome[rows]
-        placed[rows] = placements(outcome, scored.risk[rows])
-        stake[rows] = 1 / np.where(outcome, outcome.sum(), (~outcome).sum()) / len(folds)
-    if not folds:
-        return None, stake
-    value = float(np.mean([placed[rows].mean() for rows in folds]))
+    won, pairs = pair_counts(scored.outcome, scored.risk, _cells(scored))
+    in_fold = np.bincount(scored.fold, pairs) / 2  # a pair has two rows
+    if not (usable := in_fold > 0).any():
+        return None, pairs
+    value = float(np.mean(np.bincount(scored.fold, won)[usable] / 2 / in_fold[usable]))
     # Centred on the mean of folds: around its own AUC, a fold with one case would show no variance at all.
-    influence = stake * (placed - value)
+    influence = (won - value * pairs) / np.maximum(in_fold, 1)[scored.fold] / usable.sum()
     for side in (scored.outcome, ~scored.outcome):
-        units = scored.clusters_among(side)
+        units = scored.clusters_among(side & scored.paired)
         influence[side] *= np.sqrt(units / max(units - 1, 1))
     return value, influence
+
+
+def _effective_counts(scored: Scored) -> list[float]:
+    """Cases and controls, less what it costs that some are in far more pairs than others (Kish's effective size)."""
+    own, any_site = (pair_counts(scored.outcome, scored.risk, group)[1] for group in (_cells(scored), scored.fold))
+    counts = []
+    for side in (scored.outcome, ~scored.outcome):
+        kept = own[side & (any_site > 0)] / any_site[side & (any_site > 0)]
+        counts.append(scored.clusters_among(side) * kept.mean() ** 2 / np.square(kept).mean())
+    return counts
 
 
 def _newcombe(value: float, cases: float, controls: float) -> tuple[float, float]:

@@ -8,7 +8,7 @@ Nadeau and Bengio (2003). If none does, as in large cohorts, it needs no correct
 
 import numpy as np
 
-from hoofbeat.validation.measures.discrimination import placements
+from hoofbeat.validation.measures.discrimination import pair_counts
 from hoofbeat.validation.scored import Scored
 
 
@@ -23,13 +23,17 @@ def full_inflation(folds: int) -> float:
 
 def measured_inflation(scored: Scored, other_risk: np.ndarray, folds: int, other_folds: int) -> float:
     """The factor for these rows. `other_risk` is their held-out risk from another partition, into `other_folds`."""
-    if scored.lacking:
+    if scored.lacking_pairs:
         return full_inflation(folds)
-    first, second = (placements(scored.outcome, risk) for risk in (scored.risk, other_risk))
-    stake = 1 / np.where(scored.outcome, scored.outcome.sum(), (~scored.outcome).sum())
-    total = np.square(stake * (first - first.mean())).sum()
-    changed = np.square(stake * (first - first.mean() - second + second.mean())).sum()
+    first, second = (_influence(scored, risk) for risk in (scored.risk, other_risk))
+    total, changed = np.square(first).sum(), np.square(first - second).sum()
     # The two training sets share most rows, so their scores differ by only this share of what the training adds.
     unshared = 1 / folds + 1 / other_folds
     unsteady = min(1.0, changed / unshared / total) if total and changed else 1.0
     return 1 + unsteady * (full_inflation(folds) - 1)
+
+
+def _influence(scored: Scored, risk: np.ndarray) -> np.ndarray:
+    """What each row adds to the AUC of all folds together, up to a constant factor."""
+    won, pairs = pair_counts(scored.outcome, risk, scored.stratum)
+    return won - pairs * (won.sum() / pairs.sum())

@@ -1,16 +1,18 @@
-"""The smallest sample for developing a model of a binary outcome (Riley 2019, 2020)."""
+"""The smallest sample for developing a model of a binary outcome (Riley 2019, 2020).
+
+It takes nothing from the fitted model: one that leaks would seem to need few patients, just when it is least sound.
+"""
 
 from dataclasses import dataclass
 from math import ceil, exp, log
 
 import numpy as np
-from scipy.special import expit, logit, ndtri
 
 from hoofbeat.cohort import Features
 
 _SHRINKAGE, _OPTIMISM, _MARGIN = 0.9, 0.05, 0.05
-_CAUTIOUS_SHARE = 0.15
-"""Of the largest possible R²: what Riley advises taking when nothing better is known."""
+USUAL_SHARE, DIRECT_SHARE = 0.15, 0.5
+"""Of the largest possible R²: what Riley advises assuming, and assuming if predictors measure the disease directly."""
 _ROWS_FOR_A_PARAMETER = 5
 """A rarer category or code gets no coefficient of its own."""
 
@@ -19,7 +21,6 @@ _ROWS_FOR_A_PARAMETER = 5
 class NeededSize:
     parameters: int
     r2: float
-    r2_from_auc: bool
     by_criterion: dict[str, int]
 
     @property
@@ -27,7 +28,7 @@ class NeededSize:
         return max(self.by_criterion.values())
 
 
-def needed_size(features: Features, outcome: np.ndarray, auc: float | None) -> NeededSize:
+def needed_size(features: Features, outcome: np.ndarray, share_of_r2: float = USUAL_SHARE) -> NeededSize:
     """Every variable on offer counts, selected or not, and a category counts once for each level but one."""
     categories = features.dense.select_dtypes("category")
     levels = [(column.value_counts() >= _ROWS_FOR_A_PARAMETER).sum() for _, column in categories.items()]
@@ -35,9 +36,8 @@ def needed_size(features: Features, outcome: np.ndarray, auc: float | None) -> N
     if features.codes is not None:
         parameters += ((features.codes != 0).sum(axis=0) >= _ROWS_FOR_A_PARAMETER).sum()
     share = float(outcome.mean())
-    implied = r2_from_auc(max(auc or 0.5, 0.5), share)
-    r2 = max(implied, _CAUTIOUS_SHARE * largest_r2(share))
-    return NeededSize(int(parameters), r2, r2 == implied, riley_sizes(int(parameters), share, r2))
+    r2 = share_of_r2 * largest_r2(share)
+    return NeededSize(int(parameters), r2, riley_sizes(int(parameters), share, r2))
 
 
 def riley_sizes(parameters: int, prevalence: float, r2: float) -> dict[str, int]:
@@ -60,13 +60,3 @@ def riley_sizes(parameters: int, prevalence: float, r2: float) -> dict[str, int]
 def largest_r2(prevalence: float) -> float:
     """The Cox-Snell R² of a perfect model."""
     return 1 - exp(2 * (prevalence * log(prevalence) + (1 - prevalence) * log(1 - prevalence)))
-
-
-def r2_from_auc(auc: float, prevalence: float) -> float:
-    """The Cox-Snell R² that goes with an AUC, if scores are normal in each class (Riley 2021), by quadrature."""
-    gap = np.sqrt(2) * ndtri(min(auc, 0.9999))
-    nodes, weights = np.polynomial.hermite_e.hermegauss(64)
-    in_cases = np.log(expit(logit(prevalence) + gap * nodes + gap**2 / 2))
-    in_controls = np.log(expit(-logit(prevalence) - gap * nodes + gap**2 / 2))
-    log_likelihood = weights @ (prevalence * in_cases + (1 - prevalence) * in_controls) / weights.sum()
-    return 1 - (1 - largest_r2(prevalence)) * exp(-2 * log_likelihood)

@@ -81,6 +81,15 @@ def explain(held_out: HeldOut, seed: int, search_seconds: float) -> Explanations
     )
 
 
+def variables_in_use(model: FittedModel, features: Features) -> list[str]:
+    """The inputs that have any part in the model's risks. A small tree is given many more than it splits on.
+
+    A few rows are enough: SHAP credits a variable in a row even for the branches that the row did not take.
+    """
+    values, _ = model.explain(features.take(np.arange(len(features))[:: -(-len(features) // _FEWEST_TO_AVERAGE)]))
+    return values.columns[values.abs().max() > 1e-12].tolist()
+
+
 def shap_values(cohort: Cohort, work: Work) -> tuple[pd.DataFrame, pd.Series]:
     """Each model's values for its rows, with 0 for a variable that it does not use, and each row's base value."""
     tables, bases = [], []
