@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.special import expit
+from sklearn.metrics import roc_auc_score
 
 from hoofbeat.cohort import Cohort, Features, FlowStep, Variable, describe_rows
 from hoofbeat.report.findings import gather
@@ -60,6 +61,13 @@ def flags(rows=90, columns=1186, as_codes=False, seed=0):
         )
     names = [f"Disorder of an organ with a long name, unspecified ({number})" for number in range(columns)]
     return cohort_of(pd.DataFrame(values.astype(float), columns=names), outcome)
+
+
+def auc_within_sites(table):
+    """scikit-learn's AUC at each site, weighted by the site's pairs of a case and a control."""
+    sites = [site for _, site in table.groupby("site") if site["outcome"].nunique() == 2]
+    aucs = [roc_auc_score(site["outcome"], site["risk"]) for site in sites]
+    return np.average(aucs, weights=[site["outcome"].value_counts().prod() for site in sites])
 
 
 def with_rows(cohort, **columns):

@@ -47,7 +47,7 @@ def test_planted_risk_factors_are_found(analyse):
     assert set(tables["meta_score"].nlargest(3, "Coefficient")["Predictor"]) == PLANTED
     adjusted = tables["meta_score_odds_ratios"].set_index("Predictor").loc[list(PLANTED)]
     assert ((adjusted["Odds ratio low"] < 6) & (adjusted["Odds ratio high"] > 6)).all()
-    assert tables["meta_score_auc"]["AUC"].min() > 0.72
+    assert tables["meta_score_auc"]["AUC"].min() > 0.7
     assert tables["balance"]["Standardised difference"].abs().max() < 0.02
 
     sensitivity, _ = tables["corrected_accuracy"].itertuples(index=False)

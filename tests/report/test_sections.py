@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from hoofbeat.cohort import Features
 from hoofbeat.report.sections.paper import paper
 from hoofbeat.report.writing import write_report
-from tests.report.simulated import cohort_of, findings_of, flags, hospitals, with_rows
+from tests.report.simulated import auc_within_sites, cohort_of, findings_of, flags, hospitals, with_rows
 
 
 def test_the_first_screen_says_what_was_planted(three_hospitals):
@@ -36,8 +36,9 @@ def test_recalibration_gains_where_risks_are_off(three_hospitals):
 def test_a_subgroups_auc_is_scikit_learns(three_hospitals):
     setting, table = three_hospitals.results.validation.main, three_hospitals.tables["subgroups"]
     women = (three_hospitals.results.validation.cohort.features.dense["sex"] == "F").to_numpy()[setting.rows]
+    rows = three_hospitals.results.validation.cohort.rows.iloc[setting.rows].assign(risk=setting.scored.risk)
     (row,) = table.query("Subgroup == 'sex: F' and Setting == 'Cross-validation'").index
-    assert table.loc[row, "AUC"] == round(roc_auc_score(setting.scored.outcome[women], setting.scored.risk[women]), 2)
+    assert table.loc[row, "AUC"] == round(auc_within_sites(rows[women]), 2)
     assert table["Subgroup"].str.startswith("age: ").sum() == 6
 
 

@@ -7,16 +7,16 @@ from scipy.special import expit, logit
 from sklearn import metrics
 
 from hoofbeat.search.results import MODEL, Candidate
-from tests.report.simulated import findings_of, hospitals, with_rows
+from tests.report.simulated import auc_within_sites, findings_of, hospitals, with_rows
 
 
 def held_out(findings, candidate=MODEL, scheme="cv"):
     table = findings.results.search.result.predictions.query("candidate == @candidate and scheme == @scheme")
-    return table.assign(outcome=findings.results.validation.cohort.outcome[table["row"]])
+    return table.join(findings.results.validation.cohort.rows[["outcome", "site"]], on="row")
 
 
 def aucs_by_fold(table):
-    return [metrics.roc_auc_score(fold["outcome"], fold["risk"]) for _, fold in table.groupby(["repeat", "fold"])]
+    return [auc_within_sites(fold) for _, fold in table.groupby(["repeat", "fold"])]
 
 
 def site_rows(findings, site):
@@ -34,6 +34,8 @@ def test_cross_validation_is_the_mean_of_folds(three_hospitals):
     summary, table = json.loads(json.dumps(three_hospitals.summary(), allow_nan=False)), held_out(three_hospitals)
     assert (summary["rows"], summary["cases"]) == (460, table["outcome"].sum())
     assert summary["cv"]["auc"] == pytest.approx(np.mean(aucs_by_fold(table)))
+    across = np.mean(aucs_by_fold(table.assign(site="any")))
+    assert summary["cv"]["auc_across_sites"] == pytest.approx(across) != summary["cv"]["auc"]
     assert summary["cv"]["auc_ci"][0] < summary["cv"]["auc"] < summary["cv"]["auc_ci"][1]
     assert summary["cv"]["brier"] == pytest.approx(metrics.brier_score_loss(table["outcome"], table["risk"]))
     assert summary["cv"]["log_loss"] == pytest.approx(metrics.log_loss(table["outcome"], table["risk"]))
@@ -54,7 +56,7 @@ def test_every_candidate_has_its_mean_and_its_pooled_auc(three_hospitals):
     for candidate in candidates:
         table = held_out(three_hospitals, candidate["name"])
         assert candidate["auc"] == pytest.approx(np.mean(aucs_by_fold(table)))
-        assert candidate["auc_pooled"] == pytest.approx(metrics.roc_auc_score(table["outcome"], table["risk"]))
+        assert candidate["auc_pooled"] == pytest.approx(auc_within_sites(table))
 
 
 def test_a_failed_pair_has_the_same_keys_and_no_figures(plain):
@@ -123,7 +125,7 @@ def test_a_hold_out_takes_the_place_of_folds(plain):
     findings = findings_of(plain.results.validation.cohort, leave_one_site_out=False, holdout={"fraction": 0.3})
     held, table = findings.summary()["cv"], held_out(findings, scheme="holdout")
     assert (held["scheme"], held["rows"], held["variance_factor"]) == ("holdout", len(table), 1)
-    assert held["auc"] == pytest.approx(metrics.roc_auc_score(table["outcome"], table["risk"]))
+    assert held["auc"] == pytest.approx(auc_within_sites(table))
     assert "Hold-out" in findings.tables["performance"]
     assert "a random hold-out of 30%" in findings.tables["tripod_ai"].to_string()
 

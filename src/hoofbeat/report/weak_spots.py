@@ -36,18 +36,20 @@ def weak_spots(results: Results) -> list[str]:
 
 
 def _sites(validation: Validation) -> list[str]:
-    """Sites with the very same faults share a sentence."""
+    """Those where the AUC falls come first, then external ones. Sites with the very same faults share a sentence."""
     kinds = [
         ("At {}", validation.external),
         ("In the development data", [validation.main] * bool(validation.held_out)),
         ("At {}, when left out of training", validation.left_out),
     ]
     found = defaultdict(list)
-    for place, samples in kinds:
+    for kind, (place, samples) in enumerate(kinds):
         for sample in samples:
             if faults := _faults(sample, validation.main):
                 *first, last = faults.values()
-                found[min(faults), place, ", ".join([*first, "and " * bool(first) + last])].append(sample.name)
+                found[
+                    (0 not in faults, kind, min(faults)), place, ", ".join([*first, "and " * bool(first) + last])
+                ].append(sample.name)
     gravest_first = sorted(found.items(), key=lambda spot: spot[0][0])
     return [f"{place.format(listed(sites, 3))}, {faults}." for (_, place, faults), sites in gravest_first]
 

@@ -31,7 +31,7 @@ def auc(scored: Scored) -> Estimate:
         return undefined(scored.lacking_pairs or f"no fold has both cases and controls{where}")
     cases, controls = _effective_counts(scored)
     estimate = wald(value, scored.variance(influence), 0, 1)
-    if estimate.se and 0 < value < 1 and np.ptp(scored.fold):
+    if estimate.se and 0 < value < 1 and np.ptp(_cells(scored)):
         on_log_odds = wald(logit(value), (estimate.se / (value * (1 - value))) ** 2)
         estimate = replace(on_log_odds.mapped(expit), value=value, se=estimate.se)
     if estimate.se and min(cases, controls) >= _FEW:
@@ -110,6 +110,7 @@ def _counts_by_risk(outcome: np.ndarray, risk: np.ndarray) -> tuple[np.ndarray, 
 
 
 def _cells(scored: Scored) -> np.ndarray:
+    """Shared by the rows that may be paired: those of one stratum in one fold."""
     return scored.fold * (scored.stratum.max(initial=0) + 1) + scored.stratum
 
 
