@@ -13,6 +13,8 @@ from hoofbeat.study.records import Controls, Index, RecordsDesign
 from hoofbeat.study.sources import Lookback
 from hoofbeat.study.variables import Criterion, VariableKeys
 
+_MOST_CODES = 8
+
 
 @dataclass(frozen=True)
 class Design:
@@ -25,7 +27,7 @@ class Design:
 def design_of(results: Results) -> Design:
     data, cohort = results.study.data, results.validation.cohort
     if isinstance(data, RecordsDesign):
-        return Design(_records(data), _eligibility(data, cohort), data)
+        return Design(_records(data, cohort.code_labels), _eligibility(data, cohort), data)
     return Design(_extracts(data), _eligibility(data, cohort))
 
 
@@ -64,10 +66,17 @@ def _quoted(values: Sequence[str]) -> str:
     return listed((f"“{value}”" for value in values), joint="or")
 
 
-def _records(design: RecordsDesign) -> str:
-    lists = listed(
-        f"{name} ({', '.join(codes[:8])}{', …' * (len(codes) > 8)})" for name, codes in design.cases.of.items()
-    )
+def disease_name(cohort: Cohort) -> str:
+    """What the data calls the codes that define a case, if anything."""
+    return listed(dict.fromkeys(cohort.code_labels.values()), 2, "or")
+
+
+def _records(design: RecordsDesign, labels: Mapping[str, str]) -> str:
+    def spelt(codes: Sequence[str]) -> str:
+        named = [f"{code}, “{labels[code]}”" if code in labels else code for code in codes[:_MOST_CODES]]
+        return "; ".join(named + ["…"] * (len(codes) > _MOST_CODES))
+
+    lists = listed(f"{name} ({spelt(codes)})" for name, codes in design.cases.of.items())
     several = f"at least {design.cases.at_least} of " * (len(design.cases.of) > 1)
     sentences = [f"Cases had a defining code in {several}{lists}, and were dated by the first such record."]
     if design.controls:

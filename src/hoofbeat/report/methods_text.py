@@ -92,12 +92,16 @@ def site_effects(results: Results) -> str:
     validation = results.validation
     if not validation.within_sites or len(set(validation.sites[validation.main_rows])) < 2:
         return ""
+    learners = [results.study.search.learner(name) for name in results.study.search.learners]
+    sampled = [learner.title for learner in learners if not learner.takes_uneven_weights]
+    sampled += ["the selectors"] * (results.study.search.selectors != ("all",))
+    means = ["by weighting the rows"] * any(learner.takes_uneven_weights for learner in learners)
+    means += [f"by subsampling them for {listed(sampled, 20)}"] * bool(sampled)
     return (
         "Each development site was allowed its own level of risk. In every training set, site intercepts were "
-        "estimated beside a ridge logistic regression and shrunk by empirical Bayes. Learners were given weights that "
-        "cancel those intercepts, and selectors a subsample that does the same. Tuning losses, the stack and "
-        "calibration allowed for the sites too. The finished model has no site term: its intercept makes the mean "
-        "risk equal the development rows' share of cases."
+        "estimated beside a ridge logistic regression and shrunk by empirical Bayes. They were then cancelled "
+        f"{', or '.join(means)}. Tuning, calibration and any stack allowed for the sites too. The finished model has "
+        "no site term: its intercept makes the mean risk equal the development rows' share of cases."
     )
 
 

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hoofbeat.report import wording
 from hoofbeat.report.blocks import Block, Table
+from hoofbeat.report.design_text import disease_name
 from hoofbeat.report.findings import Findings
 from hoofbeat.report.results import Results
 
@@ -49,9 +50,10 @@ def render_page(findings: Findings, drawings: Mapping[str, bytes], model_version
 
 def _subtitle(results: Results, model_version: int | None) -> list[str]:
     validation = results.validation
-    search, patients = results.search, results.described(validation.main_rows)
+    search, patients, disease = results.search, results.described(validation.main_rows), disease_name(validation.cohort)
     return [
         *[f"Model version {model_version}"] * (model_version is not None),
+        *[f"Cases: {disease}"] * bool(disease),
         f"{'Developed' if search else 'Validated'} on {patients}",
         *([f"Uses {wording.variables_text(len(search.used), len(search.result.model.inputs))}"] if search else []),
         f"Risks assume that {wording.percent(validation.assumed_share)} of patients are cases",

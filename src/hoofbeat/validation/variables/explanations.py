@@ -22,6 +22,7 @@ Work = Sequence[tuple[FittedModel, np.ndarray]]
 _SHARE_OF_SEARCH, _MOST_SECONDS = 0.05, 6.0
 """The time allowed for the learners' SHAP values, and again for the interactions. The model's own get twice that."""
 _MOST_SPLITS, _BANDS = 10, 5
+_ROUNDING_ERROR = 1e-5  # in log-odds: the boosters compute in single precision
 _MOST_ROWS, _MOST_CELLS = 2000, 2_000_000
 _FEWEST_ROWS, _FEWEST_TO_AVERAGE = 100, 20
 _MOST_ROWS_BY_LEARNER, _MOST_INTERACTION_ROWS, _MOST_LIME_ROWS = 500, 200, 200
@@ -87,7 +88,7 @@ def variables_in_use(model: FittedModel, features: Features) -> list[str]:
     A few rows are enough: SHAP credits a variable in a row even for the branches that the row did not take.
     """
     values, _ = model.explain(features.take(np.arange(len(features))[:: -(-len(features) // _FEWEST_TO_AVERAGE)]))
-    return values.columns[values.abs().max() > 1e-12].tolist()
+    return values.columns[values.abs().max() > _ROUNDING_ERROR].tolist()
 
 
 def shap_values(cohort: Cohort, work: Work) -> tuple[pd.DataFrame, pd.Series]:

@@ -56,6 +56,7 @@ def _shuffled(features: Features, rng: np.random.Generator) -> Features:
     }
     dense = pd.DataFrame(rng.permuted(numbers.to_numpy(float), axis=0), columns=numbers.columns)
     dense = pd.concat([dense, pd.DataFrame(categories, dense.index)], axis=1)[features.dense.columns]
+    features = replace(features, unknown={})  # the marks no longer line up with the values
     if features.codes is None:
         return replace(features, dense=dense)
     codes = features.codes.tocsc()
