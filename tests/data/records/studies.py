@@ -7,6 +7,7 @@ import pandas as pd
 import yaml
 from scipy.special import expit
 
+from hoofbeat.data.records.cohort import build_cohort
 from hoofbeat.study.loading import load_study
 
 PEOPLE = {"path": "people.csv", "patient": "id", "birth": "born", "sex": "sex"}
@@ -30,6 +31,31 @@ def write_study(files=None, **keys):
             content.to_csv(name, index=False)
     Path("study.yaml").write_text(yaml.safe_dump({"name": "test"} | keys, sort_keys=False))
     return load_study("study.yaml")
+
+
+def cohort_of(records, people=None, files=None, keys=None, people_keys=None, **design):
+    """People 1 to 6 followed through 2019, with `records` as their source dx. Returns the cohort and its rules."""
+    people = people if people is not None else "id,born,sex \n" + "\n".join(f"{n},1960-01-01,F" for n in range(1, 7))
+    name = (keys or {}).get("path", "dx.csv")
+    design = {
+        "people": PEOPLE | (people_keys or {}),
+        "events": {"dx": source(name, features="presence") | (keys or {})},
+        "cases": {"of": {"dx": "E22.0"}},
+        "index": "2019-01-01",
+        "horizon": "1y",
+    } | design
+    files = {"people.csv": people} | ({} if records is None else {name: records}) | (files or {})
+    return build_cohort(write_study(files, **design))
+
+
+def cases_of(cohort):
+    return cohort.rows["patient"][cohort.outcome == 1].tolist()
+
+
+def codes_of(cohort):
+    """The features of codes that each person has, if they have any."""
+    table = table_of(cohort).drop(columns=["age", "sex"], errors="ignore")
+    return {patient: set(row.index[row > 0]) for patient, row in table.iterrows() if row.any()}
 
 
 def table_of(cohort):

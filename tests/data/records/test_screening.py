@@ -36,8 +36,10 @@ def test_screening_has_trainings_features_for_everyone_alive_and_not_yet_diagnos
     pd.testing.assert_frame_equal(table.loc[trained.index], trained)
 
     notes = []
-    next(screening.population(study, rules, date(2016, 1, 1), notes))
+    next(screening.population(study, rules, date(2014, 3, 25), notes))
     assert any("drugs end over a month before" in note.text for note in notes)
+    with pytest.raises(InputError, match=r"much of its window is empty.*--as-of 2014-02"):
+        next(screening.population(study, rules, date(2016, 1, 1)))
     with pytest.raises(InputError, match="No one is alive"):
         next(screening.population(study, rules, date(1900, 1, 1)))
 

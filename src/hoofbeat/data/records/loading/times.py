@@ -94,7 +94,7 @@ class Clock:
 
 
 def _seconds(texts: pd.Series, name: str, mapping: TableMapping, where: str, near: Span | None) -> pd.Series:
-    year, month = texts.str.fullmatch(r"(18|19|20)\d\d"), texts.str.fullmatch(r"\d{4}-\d\d")
+    year, month = texts.str.fullmatch(r"(1[6-9]|20)\d\d"), texts.str.fullmatch(r"\d{4}-\d\d")
     if (~year & texts.str.fullmatch(r"-?\d{1,5}")).sum() > year.sum():
         year[:] = False  # among day numbers, 1987 is one too
     middles = pd.to_datetime(
