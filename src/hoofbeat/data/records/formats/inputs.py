@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from hoofbeat.data.records.formats.fhir.export import export_files
 from hoofbeat.data.records.sql.files import files_at
 from hoofbeat.study.schema import RecordsStudy
 
@@ -12,5 +13,5 @@ def record_files(study: RecordsStudy) -> list[Path]:
     paths = [path for table in tables for path in (*table.path, *(join.path for join in table.join))]
     files = [file for path in paths for file in files_at(path)]
     files += files_at(study.data.omop.path) if study.data.omop else []
-    files += files_at(study.data.fhir.path, (".ndjson", ".jsonl", ".gz")) if study.data.fhir else []
+    files += export_files(study.data.fhir.path) if study.data.fhir else []
     return list(dict.fromkeys(files))

@@ -12,9 +12,9 @@ from hoofbeat.cohort import Account, Note
 from hoofbeat.data.records.codes.icd import REVISIONS
 from hoofbeat.data.records.codes.lists import resembling
 from hoofbeat.data.records.codes.spelling import LOCAL
-from hoofbeat.data.records.formats.fhir import map_fhir
+from hoofbeat.data.records.formats.fhir.mapping import map_fhir
 from hoofbeat.data.records.formats.mappings import StudyMapping, TableMapping
-from hoofbeat.data.records.formats.omop import map_omop
+from hoofbeat.data.records.formats.omop.mapping import map_omop
 from hoofbeat.data.records.formats.tables import map_people, map_source
 from hoofbeat.data.records.loading.events import LoadedSource, load_source
 from hoofbeat.data.records.loading.people import load_people
@@ -128,7 +128,7 @@ def _map_study(database: Database, design: RecordsDesign) -> StudyMapping:
         mapping = map_omop(database, design.omop)
     else:
         assert design.fhir is not None
-        mapping = map_fhir(design.fhir)
+        mapping = map_fhir(database, design.fhir, design)
     for name, source in design.events.items():
         if name in mapping.sources:
             raise InputError(f"`events` has a source called {name}, and so has the standard's folder. Rename it.")

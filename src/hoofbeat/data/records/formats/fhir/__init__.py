@@ -1,0 +1,1 @@
+"""A FHIR R4 bulk export (NDJSON) as people and records."""
