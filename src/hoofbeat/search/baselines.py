@@ -1,16 +1,25 @@
-"""What the model has to beat: plain logistic regression, the best single variable, and any that the study names."""
+"""What the model has to beat: plain logistic regression, the best single variable, any variable that the study names,
+and the mere fact of which tests were done.
+
+Each is an untuned logistic regression on z-scores. It sees the gaps if the model does, and like the model it averages
+over values that are not known. Otherwise a model could win merely because it was shown more.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from hoofbeat.cohort import Features
+from hoofbeat.methods.learners.base import Sample, dense
+from hoofbeat.methods.learners.linear import Logistic
 from hoofbeat.search.candidates import FittedCandidate, ModelBuilder
 from hoofbeat.search.losses import column_aucs
-from hoofbeat.search.results import BEST_VARIABLE, PLAIN_LOGISTIC, marker_name
-from hoofbeat.search.training_sets import PreparedFold, Rows, prepare, prepare_inner
+from hoofbeat.search.results import BEST_VARIABLE, PLAIN_LOGISTIC, TESTS_DONE, marker_name
+from hoofbeat.search.training_sets import PreparedFold, Rows, new_preparation, prepare, prepare_inner
 from hoofbeat.search.tuning.choices import learner_choice, selector_choice
 from hoofbeat.search.tuning.pair import PreparedFolds
 from hoofbeat.search.tuning.trials import tune
@@ -20,33 +29,98 @@ from hoofbeat.study.recipe import Recipe
 def fit_baselines(
     rows: Rows, test: Features, assignment: np.ndarray, study: Recipe, seed: int
 ) -> dict[str, FittedCandidate]:
-    """Each is an untuned logistic regression on z-scores with medians for gaps, whatever the study's recipe."""
-    plain = {"logistic": {"C": 1.0, "inputs": "standard"}}
-    recipe = Recipe.model_validate(
-        {"learners": list(plain), "spaces": {"learners": plain}, "keep_gaps": False, "sensitivity": study.sensitivity}
-    )
-    folds = [prepare_inner(rows, assignment == k, recipe, seed) for k in range(assignment.max() + 1)]
-    folds.append(whole := prepare(rows, test, recipe, seed))
-    builder = ModelBuilder(rows, test, recipe, whole.preparation, whole.typical)
-
-    def fit(name: str, columns: Callable[[PreparedFold], np.ndarray]) -> FittedCandidate:
-        *inner, last = (replace(fold, rankings={name: columns(fold)}) for fold in folds)
-        selector, learner = replace(selector_choice("all", recipe), name=name), learner_choice("logistic", recipe)
-        tuned = tune(PreparedFolds(inner, last, assignment, rows.outcome), selector, learner, recipe, 1)
-        return builder.restrict_to_panel(builder.combine([tuned]))
-
-    return {
-        PLAIN_LOGISTIC: fit("all", lambda fold: np.arange(len(fold.preparation.sources_))),
-        BEST_VARIABLE: fit(BEST_VARIABLE, lambda fold: _columns_of(_strongest(fold), fold)),
-        **{marker_name(name): fit(name, partial(_columns_of, name)) for name in study.baselines},
+    with_gaps = _Fitter(rows, test, assignment, study, seed, keep_gaps=True)
+    hides_gaps = not new_preparation(study, seed).keep_gaps
+    fitter = _Fitter(rows, test, assignment, study, seed, keep_gaps=False) if hides_gaps else with_gaps
+    baselines = {
+        PLAIN_LOGISTIC: fitter.fit("all", lambda fold: np.arange(len(fold.preparation.sources_))),
+        BEST_VARIABLE: fitter.fit(BEST_VARIABLE, lambda fold: _columns_of(_strongest(fold), fold)),
+        **{marker_name(name): fitter.fit(name, partial(_columns_of, name)) for name in study.baselines},
     }
+    if len(with_gaps.whole.preparation.shown):
+        baselines[TESTS_DONE] = with_gaps.fit(TESTS_DONE, _columns_with_gaps, _GapsAlone)
+    return baselines
+
+
+class _WithGaps(Logistic):
+    """A column with gaps gets its median there, and a flag beside it."""
+
+    @property
+    def takes_gaps(self) -> bool:
+        return True
+
+    def learn(self, sample: Sample) -> None:
+        self.gappy_ = np.flatnonzero(np.isnan(sample.x.sum(axis=0)))
+        self.complete_ = np.setdiff1d(np.arange(sample.x.shape[1]), self.gappy_)
+        self.medians_ = np.array([np.nanmedian(values) for values in dense(sample.x[:, self.gappy_]).T])
+        super().learn(replace(sample, x=self._expanded(sample.x), shared={}))
+
+    def log_odds(self, x: Any) -> np.ndarray:
+        return super().log_odds(self._expanded(x))
+
+    def _expanded(self, x: Any) -> Any:
+        blocks = [x[:, self.complete_], self._of_gappy(dense(x[:, self.gappy_]))]
+        return sparse.hstack(blocks, format="csr") if sparse.issparse(x) else np.hstack(blocks)
+
+    def _of_gappy(self, values: np.ndarray) -> np.ndarray:
+        return np.hstack([np.where(np.isnan(values), self.medians_, values), np.isnan(values)])
+
+
+class _GapsAlone(_WithGaps):
+    def _of_gappy(self, values: np.ndarray) -> np.ndarray:
+        return np.isnan(values).astype(float)
+
+
+class _Fitter:
+    """Prepares the folds once for all baselines, when the first needs them."""
+
+    def __init__(
+        self, rows: Rows, test: Features, assignment: np.ndarray, study: Recipe, seed: int, keep_gaps: bool
+    ) -> None:
+        plain = {"logistic": {"C": 1.0, "inputs": "standard"}}
+        settings = {"keep_gaps": keep_gaps, "sensitivity": study.sensitivity}
+        self.recipe = Recipe.model_validate({"learners": list(plain), "spaces": {"learners": plain}} | settings)
+        self.rows, self.test, self.assignment, self.seed = rows, test, assignment, seed
+        self.whole = prepare(rows, test, self.recipe, seed)
+
+    @cached_property
+    def inner(self) -> list[PreparedFold]:
+        folds = range(self.assignment.max() + 1)
+        return [prepare_inner(self.rows, self.assignment == k, self.recipe, self.seed) for k in folds]
+
+    def fit(
+        self, name: str, columns: Callable[[PreparedFold], np.ndarray], method: type[Logistic] = _WithGaps
+    ) -> FittedCandidate:
+        rows, recipe = self.rows, self.recipe
+        *inner, last = (replace(fold, rankings={name: columns(fold)}) for fold in (*self.inner, self.whole))
+        selector = replace(selector_choice("all", recipe), name=name)
+        learner = replace(learner_choice("logistic", recipe), method=method)
+        tuned = tune(
+            PreparedFolds(inner, last, self.assignment, rows.outcome, rows.sites), selector, learner, recipe, 1
+        )
+        builder = ModelBuilder(rows, self.test, recipe, last.preparation, last.typical)
+        return builder.finish(builder.combine([tuned]))
 
 
 def _columns_of(variable: str | None, fold: PreparedFold) -> np.ndarray:
     return np.flatnonzero([source == variable for source in fold.preparation.sources_])
 
 
+def _columns_with_gaps(fold: PreparedFold) -> np.ndarray:
+    """A variable's last column: a number's only one, and a category's flag for a gap."""
+    names = fold.preparation.plain_variables
+    return np.array([_columns_of(names[at], fold)[-1] for at in fold.preparation.shown], dtype=int)
+
+
 def _strongest(fold: PreparedFold) -> str | None:
-    """The variable with the column whose AUC lies furthest from a half."""
-    aucs, sources = column_aucs(fold.outcome, fold.train.complete), fold.preparation.sources_
-    return sources[int(np.argmax(np.abs(aucs - 0.5)))] if sources else None
+    """The variable with the column whose AUC lies furthest from a half, with gaps at the median or at either end."""
+    if not (sources := fold.preparation.sources_):
+        return None
+    leads = np.abs(column_aucs(fold.outcome, fold.train.complete, fold.weights) - 0.5)
+    if (gaps := fold.train.gaps) is not None:
+        gappy = np.flatnonzero(gaps.any(axis=0))
+        values = dense(fold.train.complete[:, gappy])
+        for end in (values.min() - 1, values.max() + 1):
+            aucs = column_aucs(fold.outcome, np.where(gaps[:, gappy], end, values), fold.weights)
+            leads[gappy] = np.maximum(leads[gappy], np.abs(aucs - 0.5))
+    return sources[int(np.argmax(leads))]

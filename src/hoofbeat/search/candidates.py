@@ -85,7 +85,7 @@ class ModelBuilder:
         # A selector may keep columns in the inner folds but none in the final fit. Its inner loss then misleads.
         eligible = [name for name in eligible if len(tuned[name].member.columns)] or eligible
         ranked = sorted(eligible, key=lambda name: calibrated[name].losses.mean())
-        best = self.restrict_to_panel(calibrated[ranked[0]])
+        best = calibrated[ranked[0]]
 
         def selector(name: str) -> str:
             return tuned[name].member.selector
@@ -93,16 +93,22 @@ class ModelBuilder:
         groups = [list(names)[: self.recipe.stack] for _, names in groupby(sorted(ranked, key=selector), selector)]
         stacks = [self.combine([tuned[name] for name in group]) for group in groups if len(group) > 1]
         if not stacks:
-            return best, None
-        stack = self.restrict_to_panel(min(stacks, key=lambda candidate: candidate.losses.mean()))
+            return self.finish(best), None
+        stack = self.finish(min(stacks, key=lambda candidate: candidate.losses.mean()))
         # The best of many pairs is partly lucky, so it has to beat the stack clearly.
-        return best if clearly_worse(stack.losses, best.losses, STANDARD_ERRORS_TO_BEAT_THE_STACK) else stack, stack
+        stack_loses = clearly_worse(stack.losses, best.losses, STANDARD_ERRORS_TO_BEAT_THE_STACK)
+        return self.finish(best) if stack_loses else stack, stack
 
-    def restrict_to_panel(self, candidate: FittedCandidate) -> FittedCandidate:
+    def finish(self, candidate: FittedCandidate) -> FittedCandidate:
+        """Makes a candidate ready for new patients, and scores the test rows as they would be."""
+        rows = self.rows.to_train_on(self.recipe)
+        model = self._restricted_to_panel(candidate, rows).with_averaging(rows.features, rows.outcome, rows.sites)
+        return replace(candidate, model=model, outer_risk=model.risk(self.test))
+
+    def _restricted_to_panel(self, candidate: FittedCandidate, rows: Rows) -> RiskModel:
         """Refits the preparation on the candidate's own variables, so that imputing needs no other test."""
         if len(candidate.features) == len(self.preparation.variables):
-            return candidate
-        rows = self.rows.to_train_on(self.recipe)
+            return candidate.model
         preparation = new_preparation(self.recipe, self.preparation.random_state)
         preparation.fit(rows.features, rows.patients, only=set(candidate.features))
         kept = np.flatnonzero(np.isin(self.preparation.sources_, candidate.features))
@@ -117,4 +123,4 @@ class ModelBuilder:
             )
             shift = shift_to_mean_risk(model.log_odds(sample), candidate.model.risk(sample).mean())
             model = replace(model, intercept=model.intercept + shift)
-        return replace(candidate, model=model, outer_risk=model.risk(self.test))
+        return model

@@ -17,6 +17,7 @@ MODEL = "model"
 STACK = "stack"
 PLAIN_LOGISTIC = "plain logistic regression"
 BEST_VARIABLE = "best single variable"
+TESTS_DONE = "which tests were done"
 
 
 def marker_name(variable: str) -> str:

@@ -117,13 +117,13 @@ def prepare_inner(rows: Rows, held: np.ndarray, recipe: Recipe, seed: int) -> Pr
 def prepare(rows: Rows, test: Features, recipe: Recipe, seed: int) -> PreparedFold:
     rows = rows.to_train_on(recipe)
     preparation = new_preparation(recipe, seed).fit(rows.features, rows.patients)
-    train = preparation.transform(rows.features)
+    train, scored = preparation.for_learning(rows.features, rows.outcome, rows.sites, test)
     effects, ranked = None, (train, rows)
     if rows.sites is not None:
         effects = SiteEffects.estimate(train.matrix(with_gaps=True), rows.outcome, rows.sites, seed)
         kept = effects.subsample()  # selectors take no weights
         ranked = train.take(kept), rows.take(kept)
-    rankings, scored = _rank(*ranked, preparation.sources_, recipe, seed), preparation.transform(test)
+    rankings = _rank(*ranked, preparation.sources_, recipe, seed)
     fold = PreparedFold(preparation, train, rows.outcome, rows.sets, effects, scored, rankings, seed)
     for name, ranking in rankings.items():
         if recipe.resample.adds_rows and not isinstance(ranking, Failure) and len(ranking):
