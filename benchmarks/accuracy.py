@@ -19,6 +19,13 @@ def hoofbeat(table, effort):
     return {"auc": summary["cv"]["auc"], "log_loss": summary["cv"]["log_loss"]} | cost
 
 
+def print_tables(results):
+    """One table a measure, from each tool's measures on each table."""
+    for measure, values in pd.DataFrame(results).iterrows():
+        by_table = values.dropna().unstack()
+        print(f"\n{measure}\n{by_table.assign(mean=by_table.mean(axis=1)).round(4).to_string()}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tables", nargs="+", type=lambda path: Path(path).resolve())
@@ -31,6 +38,4 @@ if __name__ == "__main__":
             key = (tool if is_peer else f"hoofbeat {tool}", table.name.partition(".")[0])
             results[key] = peers.run(options, tool, table) if is_peer else hoofbeat(table, tool)
             print(*key, results[key], flush=True)
-    for measure, values in pd.DataFrame(results).iterrows():
-        by_table = values.dropna().unstack()
-        print(f"\n{measure}\n{by_table.assign(mean=by_table.mean(axis=1)).round(4).to_string()}")
+    print_tables(results)

@@ -2,7 +2,8 @@
 
     python benchmarks/run.py [NAME...] [--data FOLDER]
 
-FOLDER is laid out like examples/data, which is the default. The tables of the race for accuracy are in its `benchmark`.
+FOLDER is laid out like examples/data, which is the default. The tables of the races against peers are in its
+`benchmark` and `between-hospitals`.
 """
 
 import argparse
@@ -16,6 +17,8 @@ from timing import EXAMPLES
 def benchmarks(data):
     return {
         "accuracy": ["accuracy.py", *sorted((data / "benchmark").glob("*.csv*"))],
+        "between-hospitals": ["between_hospitals.py", *sorted((data / "between-hospitals").glob("*.csv*"))],
+        "referral-centre": ["referral_centre.py"],
         "external": ["external.py", "--data", data],
         "papers-speed": ["papers_search.py", "speed"],
         "papers-auc": ["papers_search.py", "auc"],

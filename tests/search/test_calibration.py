@@ -54,7 +54,10 @@ def test_a_pair_left_with_no_column_does_not_become_the_model():
     for prepared in [*inner, whole]:
         prepared.rankings["all"] = np.array([2])
     whole.rankings["chi2"] = np.arange(0)
-    folds, learner = PreparedFolds(inner, whole, assignment, rows.outcome), learner_choice("logistic", recipe)
+    folds, learner = (
+        PreparedFolds(inner, whole, assignment, rows.outcome, rows.sites),
+        learner_choice("logistic", recipe),
+    )
     tuned = {name: tune(folds, selector_choice(name, recipe), learner, recipe, 1) for name in recipe.selectors}
     builder = ModelBuilder(rows, cohort.features, recipe, whole.preparation, whole.typical)
     calibrated = {name: builder.combine([pair]) for name, pair in tuned.items()}

@@ -45,3 +45,20 @@ def test_dates_are_refused():
     cohort = simulate()
     with pytest.raises(hoofbeat.InputError, match="'seen' holds dates"):
         QUICK.fit(cohort.features.dense.assign(seen=pd.Timestamp("2020-01-01")), cohort.outcome)
+
+
+def test_sites_are_allowed_for_and_only_their_own_rows_compared():
+    rng, site = np.random.default_rng(0), np.repeat(["referral", "general"], 300)
+    outcome = rng.random(600) < np.where(site == "referral", 0.8, 0.1)
+    x = rng.normal(size=(600, 2)) + 2 * (site == "referral")[:, None]
+    assert QUICK.fit(x, outcome).cv_auc_ > 0.8
+    search = QUICK.fit(x, outcome, sites=site)
+    held = search.predictions_.query("scheme == 'cv' and candidate == 'model'")
+    held = held.assign(y=outcome[held["row"]], site=site[held["row"]])
+    pairs = held[held["y"]].merge(held[~held["y"]], on=["fold", "site"])
+    won = (np.sign(pairs["risk_x"] - pairs["risk_y"]) + 1) / 2
+    assert search.cv_auc_ == pytest.approx(won.groupby(pairs["fold"]).mean().mean())
+    assert search.cv_auc_ == pytest.approx(0.5, abs=0.08)
+    assert np.ptp(pd.Series(search.predict_proba(x)[:, 1]).groupby(site).mean()) < 0.1
+    with pytest.raises(hoofbeat.InputError, match="`sites` has missing values"):
+        QUICK.fit(x, outcome, sites=[None, *site[1:]])

@@ -32,7 +32,7 @@ def folds_of(cohort, recipe):
     rows = Rows.of(cohort)
     assignment = rows.inner_folds(recipe, seed=0)
     inner = [prepare_inner(rows, assignment == fold, recipe, 0) for fold in range(recipe.inner_folds)]
-    return PreparedFolds(inner, prepare(rows, cohort.features, recipe, 0), assignment, rows.outcome)
+    return PreparedFolds(inner, prepare(rows, cohort.features, recipe, 0), assignment, rows.outcome, rows.sites)
 
 
 def test_prepared_folds_a_path_and_sliced_rankings_equal_a_grid_search():

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import roc_auc_score
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -19,6 +18,8 @@ from hoofbeat.search.nested import run_search
 from hoofbeat.search.results import MODEL, SearchResult
 from hoofbeat.search.splits import most_folds, plan_splits
 from hoofbeat.study.recipe import Effort, Recipe
+from hoofbeat.validation.measures.discrimination import fold_aucs
+from hoofbeat.validation.scored import Scored
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 
@@ -53,7 +54,7 @@ class NestedSearch(ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     cv_auc_ : float
-        The whole procedure's mean AUC on the outer folds.
+        The whole procedure's mean AUC on the outer folds. With `sites`, it compares only rows of the same site.
     candidates_ : DataFrame
         Each selector and learner pair, the stack and the baselines, with their AUCs.
     predictions_ : DataFrame
@@ -100,22 +101,24 @@ class NestedSearch(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Rows that share a value of `groups`, such as one patient's, stay on one side of every split."""
+    def fit(self, X: Any, y: Any, groups: Any = None, sites: Any = None) -> Self:
+        """Rows that share a value of `groups`, such as one patient's, stay on one side of every split.
+
+        `sites` names each row's hospital. Each is allowed its own level of risk, and the model needs none to predict.
+        """
         validate_data(self, X, y, skip_check_array=True)
         features = self._features(X, reset=True)
         y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
-        check_consistent_length(features.dense, y, groups)
+        check_consistent_length(features.dense, y, groups, sites)
         self.classes_, outcome = binary_labels(y)
-        patients = {} if groups is None else {"patient": pd.factorize(column_or_1d(groups))[0]}
-        if patients and patients["patient"].min() < 0:
-            raise InputError("`groups` has missing values. Give each such row a group of its own.")
-        cohort = Cohort(features, (), describe_rows(outcome, **patients))
+        described = {} if groups is None else {"patient": pd.factorize(_complete(groups, "groups", "group"))[0]}
+        described |= {} if sites is None else {"site": pd.Series(_complete(sites, "sites", "site")).astype(str)}
+        cohort = Cohort(features, (), describe_rows(outcome, **described))
 
         recipe = self._recipe(most_folds(outcome, cohort.clusters()))
         result = run_search(cohort, plan_splits(cohort, recipe), recipe, self.effort, self.n_jobs or 1)
         self.model_, self.predictions_, self.notes_ = result.model, result.predictions, result.notes
-        self.candidates_ = _candidates(result, outcome)
+        self.candidates_ = _candidates(result, cohort, within_sites=recipe.site_effects == "adjust")
         self.cv_auc_ = float(self.candidates_.loc[MODEL, "auc"])
         self.features_, self.threshold_ = result.model.inputs, result.model.threshold
         return self
@@ -173,6 +176,12 @@ class NestedSearch(ClassifierMixin, BaseEstimator):
         return tags
 
 
+def _complete(values: Any, argument: str, noun: str) -> np.ndarray:
+    if pd.isna(values := column_or_1d(values)).any():
+        raise InputError(f"`{argument}` has missing values. Give each such row a {noun}, if need be of its own.")
+    return values
+
+
 def _with_number_types(table: pd.DataFrame) -> pd.DataFrame:
     """Numbers held as objects, such as a database's decimals, would otherwise pass for categories."""
     table = table.copy(deep=False)
@@ -200,10 +209,12 @@ def _labels(column: pd.Series) -> pd.Series:
     return column.astype("category").map(label, na_action="ignore").astype("category")
 
 
-def _candidates(result: SearchResult, outcome: np.ndarray) -> pd.DataFrame:
+def _candidates(result: SearchResult, cohort: Cohort, within_sites: bool) -> pd.DataFrame:
     """Each candidate, with its mean AUC over the outer folds."""
-    folds = result.predictions.groupby(["candidate", "repeat", "fold"])
-    aucs = pd.Series({key: roc_auc_score(outcome[fold["row"]], fold["risk"]) for key, fold in folds})
+    aucs = {}
+    for name, held in result.predictions.query("scheme != 'site'").groupby("candidate"):
+        folds = {"repeat": held["repeat"], "fold": held["fold"], "within_sites": within_sites}
+        aucs[name] = fold_aucs(Scored.in_cohort(cohort, held["row"].to_numpy(), held["risk"], **folds)).mean()
     table = pd.DataFrame([vars(candidate) for candidate in result.candidates]).set_index("name")
-    table.insert(3, "auc", aucs.groupby(level=0).mean())
+    table.insert(3, "auc", pd.Series(aucs))
     return table

@@ -14,6 +14,7 @@ from hoofbeat.methods.learners.linear import LassoLogistic
 from hoofbeat.methods.space import Positive, Range, Space
 
 _NEWCOMERS = 50
+_ALL_BUT_UNPENALISED = 100  # a column this much larger needs a coefficient this much smaller
 
 
 class ConditionalLogistic(LassoLogistic):
@@ -40,19 +41,22 @@ class ConditionalLogistic(LassoLogistic):
             yield from super()._solve(sample, strengths)
             return
         matrix = self._design(sample)
-        offsets = 0.0 if sample.site_offsets is None else sample.site_offsets[rows]  # a set may span sites
-        likelihood = _Likelihood(matrix[rows], sample.y[rows], sample.sets[rows], offsets)
-        beta = np.zeros(matrix.shape[1])
+        x, width = matrix[rows], matrix.shape[1]
+        if sample.site_offsets is not None:
+            # A set may span sites. Breslow's approximation shrinks all effects, so the offsets' size is fitted too.
+            column = _ALL_BUT_UNPENALISED * sample.site_offsets[rows, None]
+            x = sparse.hstack([x, column], format="csr") if sparse.issparse(x) else np.hstack([x, column])
+        likelihood, fitted = _Likelihood(x, sample.y[rows], sample.sets[rows]), np.zeros(x.shape[1])
         for strength in strengths:
-            beta = _lasso(likelihood, 1 / strength, start=beta)
+            fitted = _lasso(likelihood, 1 / strength, start=fitted)
+            beta = fitted[:width]
             yield beta, _intercept(matrix @ beta, sample.y)
 
 
 class _Likelihood:
     """Of rows that come set by set."""
 
-    def __init__(self, x: Any, y: np.ndarray, sets: np.ndarray, offsets: np.ndarray | float) -> None:
-        self.offsets = offsets
+    def __init__(self, x: Any, y: np.ndarray, sets: np.ndarray) -> None:
         self.x, self.y = sparse.csc_array(x) if sparse.issparse(x) else x, y
         _, self.starts, self.set_of = np.unique(sets, return_index=True, return_inverse=True)
         self.cases = np.bincount(self.set_of, weights=y)
@@ -62,7 +66,6 @@ class _Likelihood:
         self.scale = np.sqrt(np.maximum(curvature, 1e-6))
 
     def loss_and_residuals(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
-        scores = scores + self.offsets
         scores = scores - np.maximum.reduceat(scores, self.starts)[self.set_of]
         odds = np.exp(scores)
         totals = np.add.reduceat(odds, self.starts)

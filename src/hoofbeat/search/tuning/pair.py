@@ -30,7 +30,7 @@ class PreparedFolds:
     whole: PreparedFold
     assignment: np.ndarray
     outcome: np.ndarray
-    sites: np.ndarray | None = None
+    sites: np.ndarray | None
 
     def site_offsets(self, number: int) -> np.ndarray | float:
         """What its site adds to each test row of an inner fold, going by that fold's training rows."""
