@@ -4,14 +4,21 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from hoofbeat.data.harmonising.columns import split_unit
-from hoofbeat.data.harmonising.number_column import Limits
+from hoofbeat.data.harmonising.number_column import Limits, outside
 from hoofbeat.data.harmonising.rules import VariableRule
-from hoofbeat.data.labs.dictionary import Analyte, analytes, find_analyte
+from hoofbeat.data.labs.dictionary import Analyte, analyte_within, analytes, find_analyte
+from hoofbeat.data.labs.unit_spelling import basis
 from hoofbeat.data.labs.units import Conversion, Substance, conversion
 from hoofbeat.data.names import category_label, name_key
 from hoofbeat.errors import InputError, suggest
 from hoofbeat.study.variables import VariableEntry
+
+_OLDEST_AGES = (110, 170)
+"""Ages in years all but end before this range, and ages in months or days run on through it."""
 
 
 @dataclass(eq=False)
@@ -34,7 +41,7 @@ class NamedVariable:
     def spellings(self) -> set[str]:
         names = [self.name, split_unit(self.name)[0], *self.entry.aliases]
         if analyte := self.analyte():
-            names += [analyte.name, analyte.loinc, *analyte.aliases]
+            names += [analyte.name, *analyte.loinc, *analyte.aliases]
         return set(map(name_key, names))
 
 
@@ -50,20 +57,26 @@ def aliases_of(variables: Sequence[NamedVariable]) -> dict[str, tuple[str, ...]]
 
 
 def with_measurement(
-    rule: VariableRule, variable: NamedVariable, units: list[str], row_units: list[str], is_score: bool = False
+    rule: VariableRule, variable: NamedVariable, units: list[str], row_units: list[str], numbers: ArrayLike = ()
 ) -> VariableRule:
-    """Adds the analyte, unit and limits. `units` are all that development declares; `row_units` come row by row."""
-    entry = variable.entry
-    analyte = _analyte(variable, units, is_score)
-    substance = analyte.substance if analyte else None
+    """Adds the analyte, unit and limits, given development's `numbers`.
+
+    `units` are all that development declares, and `row_units` those of them that come row by row.
+    """
+    entry, values = variable.entry, np.asarray(numbers)
+    analyte = _analyte(variable, units, values)
+    # With `analyte: none`, the study vouches that plain arithmetic converts it.
+    substance = analyte.substance if analyte else Substance() if entry.analyte else None
     if own := entry.model_dump(include={"molar_mass", "valence"}, exclude_none=True):
         substance = (substance or Substance()).model_copy(update=own)
 
     unit = entry.unit or next(iter(units), None)
-    if not entry.unit and analyte and _differ(units, substance) and conversion(unit or "", analyte.unit, substance):
-        unit = analyte.unit
+    if not entry.unit and analyte and _differ(units, substance):
+        unit = _common_unit(analyte, units, substance)
     bare = "assumed" if entry.unit else "refused" if _differ(row_units, substance) else "kept"
     usual = analyte.usual_units if analyte else ()
+    if analyte and analyte.name == "age" and not unit and _are_years(values):
+        usual = (analyte.unit,)
 
     def limits_in(unit: str | None) -> Limits:
         low, high = (analyte.limits_in(unit) if analyte and unit else None) or (None, None)
@@ -85,16 +98,40 @@ def with_measurement(
     )
 
 
-def _analyte(variable: NamedVariable, declared: list[str], is_score: bool) -> Analyte | None:
+def _analyte(variable: NamedVariable, declared: list[str], values: np.ndarray) -> Analyte | None:
     entry = variable.entry
     units = [*filter(None, [entry.unit]), *declared]
-    analyte = variable.analyte(units)
-    if analyte is None or entry.analyte:
-        return analyte
+    named = variable.analyte(units)
+    if entry.analyte:
+        return named
+    if (analyte := named or analyte_within(split_unit(variable.name)[0], units)) is None:
+        return None
     if units:  # `Glucose (F)` is fasting, and `Albumin (mg/mmol)` is in urine
-        return analyte if any(conversion(unit, analyte.unit, analyte) for unit in units) else None
-    # A flag or a grade that is named after the analyte: `cholesterol` as 1, 2 and 3.
-    return None if is_score or entry.scale else analyte
+        return analyte if any(map(analyte.converts_from if named else analyte.is_usual, units)) else None
+    if entry.scale or (len(values) >= 10 and np.isin(values, range(6)).all()):
+        return None  # a flag or a grade that is named after the analyte: `cholesterol` as 1, 2 and 3
+    if named and named.name != "age":
+        return analyte
+    # `sodium_2` may be a square, and `age` may be centred, so the values must bear the name out.
+    impossible = [outside(values, analyte.limits_in(unit) or (None, None)) for unit in analyte.usual_units]
+    return (
+        None
+        if len(np.unique(values[np.logical_and.reduce(impossible)])) > max(3, 0.2 * len(np.unique(values)))
+        else analyte
+    )
+
+
+def _are_years(ages: np.ndarray) -> bool:
+    low, high = _OLDEST_AGES
+    return len(np.unique(ages[(ages > low) & (ages < high)])) < 3 and (ages > low).sum() <= len(ages) / 2
+
+
+def _common_unit(analyte: Analyte, units: list[str], substance: Substance | None) -> str:
+    """The SI unit. It names no basis, so where the declared units name several, one of those serves."""
+    based = [unit for unit in units if basis(unit)]
+    if len(set(map(basis, based))) > 1:
+        return max(based, key=lambda unit: basis(unit) == "feu")
+    return analyte.unit if conversion(units[0], analyte.unit, substance) else units[0]
 
 
 def _differ(units: list[str], substance: Substance | None) -> bool:

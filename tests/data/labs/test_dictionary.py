@@ -9,9 +9,10 @@ from hoofbeat.data.names import name_key
 def test_every_entry_is_whole():
     assert len(analytes()) >= 80
     for analyte in analytes().values():
-        body, check = analyte.loinc.split("-")
-        luhn = sum(sum(divmod(int(digit) * (2 - place % 2), 10)) for place, digit in enumerate(reversed(body)))
-        assert -luhn % 10 == int(check), analyte.name
+        for code in analyte.loinc:
+            body, check = code.split("-")
+            luhn = sum(sum(divmod(int(digit) * (2 - place % 2), 10)) for place, digit in enumerate(reversed(body)))
+            assert -luhn % 10 == int(check), code
         for unit in analyte.usual_units:
             low, high = analyte.limits_in(unit)
             assert low < high, analyte.name
@@ -19,7 +20,7 @@ def test_every_entry_is_whole():
 
 def test_no_certain_name_has_a_second_meaning():
     certain = Counter(
-        key for one in analytes().values() for key in set(map(name_key, (one.name, one.loinc, *one.aliases)))
+        key for one in analytes().values() for key in set(map(name_key, (one.name, *one.loinc, *one.aliases)))
     )
     assert [key for key, count in certain.items() if count > 1 or meanings(key)] == []
 

@@ -8,15 +8,17 @@ from functools import lru_cache
 
 import pandas as pd
 
-from hoofbeat.data.labs.dictionary import find_analyte, meanings
-from hoofbeat.data.labs.units import conversion, is_unit
+from hoofbeat.data.labs.dictionary import analyte_within, find_analyte, is_icd9_like, meanings
+from hoofbeat.data.labs.units import is_unit
 from hoofbeat.data.names import name_key, tidy
 from hoofbeat.errors import InputError
 
 _BRACKETED = re.compile(r"(.+?)[ ,_]*[(\[（]((?:[^()\[\]]|\([^()]*\)|\[[^\[\]]*\])+)[)\]）]")
 _TRAILING = re.compile(r"(.+?)(?:[ ,_]+(?:in )?([^ ,_]+/[^ ,_]+)|[ ,_]*(%))")
-_SNAKE = re.compile(r"(.+?)[_.]([mnpuµ]?(?:g|mol|eq|iu|u))[_.](?:per_)?([dm]?l)", re.IGNORECASE)
-_WORD = re.compile(r"(.+?)[ _.](kg|lbs?|cm|mmhg|kpa|sec)", re.IGNORECASE)
+_SNAKE = re.compile(r"(.+?)[_.]([mnpuµ]?(?:g|mol|eq|iu|u))[_.](?:per_)?([dm]?l|m?mol)", re.IGNORECASE)
+_WORD = re.compile(r"(.+?)[ _.](?:in[ _.])?(kg|lbs?|oz|cm|in|inches|mmhg|kpa|sec|years|yrs|months|days)", re.IGNORECASE)
+_FLOWS = re.compile(r"fluid|volume|time|date|check|flow", re.IGNORECASE)
+"""After these words, `(in)` is the opposite of `(out)`."""
 _UNIT_SUFFIXES = ("unit", "units", "uom", "einheit")
 
 
@@ -29,10 +31,12 @@ def split_unit(header: str) -> tuple[str, str | None]:
     for form in (_BRACKETED, _TRAILING, _SNAKE, _WORD) if len(header) < 300 else ():
         if (found := form.fullmatch(header)) and is_unit(unit := "/".join(filter(None, found.groups()[1:])).strip()):
             stem = found[1]
+            if unit.casefold() == "in" and _FLOWS.search(stem):
+                continue
             # A letter may as well be part of the name: Lp(a), Protein (C), Creatinine (S) for serum.
             if form is _WORD or (len(unit) == 1 and unit.isalpha()):
-                possible = [*filter(None, [find_analyte(stem)]), *meanings(stem)]
-                fits = any(conversion(unit, analyte.unit, analyte) for analyte in possible)
+                possible = [*filter(None, [analyte_within(stem)]), *meanings(stem)]
+                fits = any(analyte.converts_from(unit) for analyte in possible)
                 if not fits and (possible or form is _WORD or find_analyte(header)):
                     continue
             return stem, unit
@@ -89,7 +93,7 @@ class Columns:
 
     def _enter(self, column: Column) -> None:
         spellings = (column.name, column.name.casefold(), name_key(column.name), name_key(column.stem))
-        for way, spelling in zip(self._ways, spellings, strict=True):
+        for way, spelling in zip(self._ways[: 2 if is_icd9_like(column.name) else 4], spellings, strict=False):
             way[spelling].append(column)
 
     def add(self, name: str, cells: pd.Series) -> None:

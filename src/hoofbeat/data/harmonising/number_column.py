@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.data.cells import PLAIN_NUMBER, Texts, all_texts, split_numbers
+from hoofbeat.data.harmonising.columns import split_unit
 from hoofbeat.data.harmonising.findings import Finding, Kind
 from hoofbeat.data.harmonising.rules import VariableRule
-from hoofbeat.data.labs.units import Conversion, conversion, is_unit
+from hoofbeat.data.labs.units import Conversion, conversion, is_pure_number, is_unit
 from hoofbeat.data.labs.values import GRADE_WORDS, NEGATIVE, NOT_MEASURED, LabValue, is_blank, parse_value
 from hoofbeat.data.names import category_label
 
@@ -128,7 +129,7 @@ class NumberColumn:
             measured &= ~self._graded
         groups: list[tuple[str | None, np.ndarray]] = [(column_unit, measured)]
         if (units := self._units) is not None:
-            units = units.relabel(lambda unit: unit if is_unit(unit) or unit == self.rule.unit else "")
+            units = units.relabel(self._known_unit)
             groups = [(column_unit, measured & (units.codes < 0))]
             groups += [(unit, measured & (units.codes == code)) for code, unit in enumerate(units.texts)]
         for unit, rows in groups:
@@ -137,12 +138,18 @@ class NumberColumn:
             elif rows.any():
                 self._convert_from(unit, rows)
 
+    def _known_unit(self, unit: str) -> str | None:
+        """Empty for a text that is no unit: it could be anything, so no message may quote it."""
+        if self.rule.unit is None and is_pure_number(unit):
+            return None
+        return unit if is_unit(unit) or is_pure_number(unit) or conversion(unit, self.rule.unit or "1") else ""
+
     def _take_bare(self, rows: np.ndarray) -> None:
         if self.rule.bare == "refused":
             self._drop(rows, "no_unit", "without a unit, in a variable that comes in several, so left missing")
         elif self.rule.bare == "kept":
             self._is_bare |= rows
-            if self.rule.unit:
+            if self.rule.unit and not is_pure_number(self.rule.unit):
                 self._mark(rows, "unsure", f"no unit is declared, so the value was taken to be in {self.rule.unit}")
 
     def _convert_from(self, unit: str, rows: np.ndarray) -> None:
@@ -150,7 +157,9 @@ class NumberColumn:
         self.declared_units.append(unit)
         if target is None:
             self._is_bare |= rows
-            self._mark(rows, "unsure", f"in {unit or 'an unknown unit'}, and not converted: the study gives it no unit")
+            if unit != split_unit(self.rule.name)[1]:  # a saved model may be older than the spelling in its name
+                text = f"in {unit or 'an unknown unit'}, and not converted: the study gives it no unit"
+                self._mark(rows, "unsure", text)
         elif (convert := conversion(unit, target, self.rule.substance)) is None:
             text = f"in {unit or 'an unknown unit'}, which does not convert to {target}, so left missing"
             self._drop(rows, "wrong_unit", text, [unit])
@@ -165,7 +174,8 @@ class NumberColumn:
         impossible = outside(self.values, rule.limits)
         if rule.bare_limits:
             nowhere = np.logical_and.reduce([outside(self.values, limits) for limits in rule.bare_limits])
-            self._drop(nowhere & self._is_bare, "impossible", "impossible in every usual unit, so left missing")
+            why = "in every usual unit" if rule.bare_limits[1:] else f"({describe_limits(rule.bare_limits[0], None)})"
+            self._drop(nowhere & self._is_bare, "impossible", f"impossible {why}, so left missing")
             impossible &= ~self._is_bare
         self._drop(impossible, "impossible", f"impossible ({describe_limits(rule.limits, rule.unit)}), so left missing")
 

@@ -1,5 +1,6 @@
 """The built-in dictionary of laboratory analytes and vital signs, read from `analytes.yaml`."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
@@ -7,14 +8,27 @@ from importlib.resources import files
 
 import yaml
 
+from hoofbeat.data.labs.unit_spelling import without_basis
 from hoofbeat.data.labs.units import Conversion, Substance, conversion
 from hoofbeat.data.names import name_key
+
+_ICD9_LIKE = re.compile(r"\d{3}[^\w-]\d|\d{3}_\d")
+_WORD_BREAK = re.compile(r"[\s_.,:;()\[\]-]+|(?<=[a-z]{2})(?=[A-Z][a-z])")
+_QUALIFIER = re.compile(
+    r"\d{1,4}|(d|t|v|w|m|y|h|day|week|month|year|hour|visit|time|wave|pod) ?\d{1,3}|\d{1,3} ?(h|hrs?|d|w|m|mo|y)"
+    r"|\d{1,3} (hour|day|week|month|year)s?|baseline|base|bl|basal|initial|index|screening|entry|enroll?ment|inclusion"
+    r"|admission|admit|adm|aufnahme|ingreso|presentation|diagnosis|onset|discharge|follow ?up|fu|(pre|post)( ?op\w*)?"
+    r"|before|after|prior|previous|current|recent|most|first|last|latest|final|min|max|minimum|maximum|lowest|highest"
+    r"|peak|nadir|worst|mean|median|avg|average|serum|plasma|blood|lab|labs|poc|level|value|result|wert|conc"
+    r"|concentration|measured|patient|maternal|anchor|ifcc|ngsp|dcct|at|on|in|of"
+)
+"""Words that say when or how a test was taken, and leave it the same test. `urine` and `change` are not among them."""
 
 
 class Analyte(Substance):
     name: str
     unit: str
-    loinc: str
+    loinc: tuple[str, ...]
     limits: tuple[float, float]
     """What a living patient can have, in the SI unit: far wider than any reference range."""
     also: tuple[str, ...] = ()
@@ -24,6 +38,8 @@ class Analyte(Substance):
     """Names that can also mean something else."""
     varies: bool = False
     """Whether ordinary populations differ many times over, as children and adults do in weight."""
+    bases: tuple[tuple[str, str], ...] = ()
+    """The LOINC codes that say what is weighed, such as D-dimer in FEU, each with that basis."""
 
     @property
     def usual_units(self) -> tuple[str, ...]:
@@ -33,12 +49,15 @@ class Analyte(Substance):
     def substance(self) -> Substance:
         return Substance(**{field: getattr(self, field) for field in Substance.model_fields})
 
+    def converts_from(self, unit: str) -> bool:
+        return conversion(without_basis(unit), self.unit, self) is not None
+
     def is_usual(self, unit: str) -> bool:
         """To convert is not enough: TG in ng/mL is thyroglobulin, and no triglyceride."""
-        return any(conversion(unit, usual, self) == Conversion() for usual in self.usual_units)
+        return any(conversion(without_basis(unit), usual, self) == Conversion() for usual in self.usual_units)
 
     def limits_in(self, unit: str) -> tuple[float, float] | None:
-        convert = conversion(self.unit, unit, self)
+        convert = conversion(self.unit, without_basis(unit), self)
         return convert and (float(f"{convert(self.limits[0]):.6g}"), float(f"{convert(self.limits[1]):.6g}"))
 
 
@@ -55,11 +74,38 @@ def find_analyte(name: str, units: Iterable[str] = ()) -> Analyte | None:
     >>> find_analyte("Crea").name, find_analyte("PCT"), find_analyte("PCT", ["ng/mL"]).name
     ('creatinine', None, 'procalcitonin')
     """
+    if is_icd9_like(name):
+        return None
     if certain := _certain().get(name_key(name)):
         return certain
     units = list(units)
     fitting = [one for one in meanings(name) if units and all(map(one.is_usual, units))]
     return fitting[0] if len(fitting) == 1 else None
+
+
+def analyte_within(name: str, units: Iterable[str] = ()) -> Analyte | None:
+    """The analyte in a name that also says when or how it was measured.
+
+    >>> analyte_within("HbA1c at baseline").name, analyte_within("max_crea_day1").name, analyte_within("urine sodium")
+    ('HbA1c', 'creatinine', None)
+    """
+    words = [word.casefold() for word in _WORD_BREAK.split(name) if word]
+    spans = [(start, end) for start in range(len(words)) for end in range(start + 1, len(words) + 1)]
+    for start, end in sorted(spans, key=lambda span: span[0] - span[1]) if len(words) <= 8 else ():
+        found = find_analyte(" ".join(words[start:end]), units)
+        if found and _only_qualify(words[:start]) and _only_qualify(words[end:]):
+            return found
+    return None
+
+
+def _only_qualify(words: list[str]) -> bool:
+    """A qualifier is one word or two, as in `day 3`."""
+    return not words or any(_QUALIFIER.fullmatch(" ".join(words[:n])) and _only_qualify(words[n:]) for n in (1, 2))
+
+
+def is_icd9_like(name: str) -> bool:
+    """785.6 is a diagnosis, though it differs from LOINC's 785-6 only in punctuation."""
+    return bool(_ICD9_LIKE.fullmatch(name.strip()))
 
 
 def meanings(name: str) -> list[Analyte]:
@@ -69,7 +115,7 @@ def meanings(name: str) -> list[Analyte]:
 
 @cache
 def _certain() -> dict[str, Analyte]:
-    return {name_key(name): one for one in analytes().values() for name in (one.name, one.loinc, *one.aliases)}
+    return {name_key(name): one for one in analytes().values() for name in (one.name, *one.loinc, *one.aliases)}
 
 
 @cache

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from hoofbeat.cohort import Note
 from hoofbeat.data.extracts.drafting.aligning import ColumnGroup, align
 from hoofbeat.data.extracts.drafting.identifying import PersonFinder
@@ -114,8 +112,7 @@ def _rule(group: ColumnGroup, kind: Kind, survey: Survey, aliases: tuple[str, ..
         scale = {grade: GRADES[grade] for grade in GRADES if grade not in missing}
         return rule.model_copy(update={"scale": scale, "missing": missing})
     if kind in ("number", "empty") or (kind == "id" and not survey.words and not survey.has_leading_zeros):
-        is_score = len(survey.numbers) >= 10 and bool(np.isin(survey.numbers, range(6)).all())
-        return with_measurement(rule, group, survey.units, survey.row_units, is_score)
+        return with_measurement(rule, group, survey.units, survey.row_units, survey.numbers)
     return rule.model_copy(update={"kind": "category", "is_code": kind == "code"})
 
 
