@@ -93,14 +93,14 @@ def _has_trough(logs: np.ndarray, is_high: np.ndarray) -> bool:
     low, high = np.median(logs[~is_high]), np.median(logs[is_high])
     at_low, between, at_high = (np.sum(abs(logs - at) < (high - low) / 6) for at in (low, (low + high) / 2, high))
     peak = min(at_low, at_high)
-    return bool(between < 0.8 * peak and peak - between > (_STANDARD_ERRORS - 1) * np.sqrt(peak + between))
+    return bool(between < 0.8 * peak and peak - between > 2.5 * np.sqrt(peak + between))
 
 
 def _precisions_overlap(values: np.ndarray, is_round: np.ndarray) -> bool:
     """A laboratory may give small values more decimals. But then only one in ten of those is round, by chance."""
-    low, high = np.quantile(values[~is_round], (0.5, 0.9))
+    low, high = np.quantile(values[~is_round], (0.6, 0.95))
     among = is_round[(values >= low) & (values <= high)]
-    return bool(among.mean() > 0.15 + _STANDARD_ERRORS * np.sqrt(0.1 * 0.9 / len(among)))
+    return bool(among.mean() > 0.1 + _STANDARD_ERRORS * np.sqrt(0.1 * 0.9 / len(among)))
 
 
 def _is_mixture(rule: VariableRule, guess: Guess, values: np.ndarray, split: _Split, outcome: np.ndarray | None) -> bool:
