@@ -15,7 +15,8 @@ from hoofbeat.data.harmonising.rules import VariableRule
 from hoofbeat.data.labs.dictionary import Analyte, analytes
 from hoofbeat.data.labs.units import Conversion, conversion
 from hoofbeat.data.problems import Problem, variable_line, yaml_text
-from hoofbeat.data.site_units import Guess, unit_guesses
+from hoofbeat.data.site_units import Guess, SiteValues, unit_guesses
+from hoofbeat.study.variables import VariableEntry
 
 _FEWEST, _LEAST_SHARE = 5, 0.01  # fewer values in another unit are slips
 _FEWEST_OVERLAPPING = 30
@@ -31,13 +32,16 @@ class _Split(NamedTuple):
 
 
 def within_site(
-    rule: VariableRule, site: str, values: np.ndarray, outcome: np.ndarray | None, remedy: str
+    rule: VariableRule, entry: VariableEntry, site: SiteValues, outcome: np.ndarray | None, remedy: str
 ) -> Problem | Note | None:
-    """`values` are positive, one a row, in the order of time or of the file. `remedy` says how to give rows a unit."""
-    guesses = [guess for guess in unit_guesses(rule) if guess.analyte and guess.convert.factor > 1]
+    """The site's values are in the order of time or of the file. `remedy` says how to give each its unit."""
+    if entry.bimodal or not (guesses := [one for one in unit_guesses(rule) if one.analyte and one.convert.factor > 1]):
+        return None
+    is_kept = ~outside(site.values, (entry.min, entry.max))
+    values, outcome = site.values[is_kept], None if outcome is None else outcome[is_kept]
     step = len(values) // _MOST_VALUES + 1
     some, outcome = values[::step], None if outcome is None else outcome[::step]
-    for split in _splits(some) if guesses and len(some) >= 2 * _FEWEST else ():
+    for split in _splits(some) if len(some) >= 2 * _FEWEST else ():
         low, high = some[~split.is_high], some[split.is_high]
         if min(len(low), len(high)) < max(_FEWEST, _LEAST_SHARE * len(some)) or min(len(set(low)), len(set(high))) < 3:
             continue
@@ -48,8 +52,8 @@ def within_site(
                 f"If so, {remedy}, or drop one group with {variable_line(rule.name, 'min: ..., max: ...')}. "
                 f"If the groups are real, add {variable_line(rule.name, 'bimodal: true')}."
             )
-            return Problem(cause, fix, site, rule.name)
-    return _fits_no_one_unit(rule, site, values)
+            return Problem(cause, fix, site.name, rule.name)
+    return _fits_no_one_unit(rule, site.name, values)
 
 
 def best_unit(rule: VariableRule, values: np.ndarray) -> str | None:
@@ -103,7 +107,9 @@ def _precisions_overlap(values: np.ndarray, is_round: np.ndarray) -> bool:
     return bool(among.mean() > 0.1 + _STANDARD_ERRORS * np.sqrt(0.1 * 0.9 / len(among)))
 
 
-def _is_mixture(rule: VariableRule, guess: Guess, values: np.ndarray, split: _Split, outcome: np.ndarray | None) -> bool:
+def _is_mixture(
+    rule: VariableRule, guess: Guess, values: np.ndarray, split: _Split, outcome: np.ndarray | None
+) -> bool:
     assert guess.analyte
     analyte, groups = guess.analyte, (values[~split.is_high], values[split.is_high])
     low, high = (np.quantile(group, _QUANTILES) for group in groups)

@@ -14,6 +14,7 @@ from hoofbeat.data.labs.dictionary import Analyte, analytes, meanings
 from hoofbeat.data.labs.units import Conversion, conversion
 from hoofbeat.data.problems import Problem, units_line, variable_line, yaml_text
 
+_FEWEST = 3
 _QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
 _DECILES_APART = 2.56  # a normal distribution's first and last decile, in standard deviations
 _POWERS_OF_TEN = (-6, -3, -2, -1, 1, 2, 3, 6)
@@ -39,6 +40,9 @@ def between_sites(rule: VariableRule, sites: list[SiteValues]) -> Iterator[Probl
     def standing(site: SiteValues) -> tuple[bool, bool, int]:
         return outside(site.values, rule.limits).mean() < 0.5, site.is_development, len(site.values)
 
+    sites = [site for site in sites if len(site.values) >= _FEWEST]
+    if len(sites) < 2:
+        return
     reference = max(sites, key=standing)
     guesses = unit_guesses(rule)
     theirs = np.quantile(reference.values, _QUANTILES)

@@ -40,6 +40,8 @@ class VariableEntry(Section):
     """The column is a real predictor, however much it looks like an ID or a copy of the outcome."""
     sites_differ: bool = False
     """A difference between sites that looks like a change of unit is real."""
+    bimodal: bool = False
+    """Two groups of values at one site that look like two units are real."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

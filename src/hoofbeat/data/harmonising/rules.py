@@ -42,6 +42,10 @@ class VariableRule(BaseModel):
     censored: Censoring = "bound"
     synonyms: dict[str, str] = Field(default_factory=dict)
     """Other labels for the values that development had, such as `1` and `true` for `yes`."""
+    answers: tuple[str, ...] = ()
+    """In a long table, the common results that are words. Each gives features of its own."""
+    is_pressure: bool = False
+    """In a long table, whether a result such as 120/80 is a systolic and a diastolic pressure."""
 
     @property
     def variable(self) -> Variable:

@@ -21,7 +21,13 @@ NOT_MEASURED = frozenset(
 )
 """Words that mean missing in place of a number or an outcome. Among categories they are a category."""
 
-NEGATIVE = ("neg", "neg.", "negative", "negativ", "absent", "nil", "not detected", "undetectable", "(-)")
+_FOUND = ("detected", "reactive", "reaktiv", "réactif", "reactivo", "detectable", "nachweisbar", "détecté", "detectado")
+NEGATIVE = (
+    *("neg", "neg.", "negative", "negativ", "négatif", "negatif", "négative", "negativo", "negativa", "-ve", "(-)"),
+    *("absent", "nil", "undetectable", "undetected", "none detected", "none seen", "notdetected"),
+    *(negation + word for word in _FOUND for negation in ("not ", "non", "non-", "non ", "nicht ", "no ")),
+)
+POSITIVE = ("pos", "positive", "positiv", "positif", "positivo", "positiva", "+ve", "present", *_FOUND)
 GRADES = (
     dict.fromkeys((*NEGATIVE, "-"), 0.0)
     | dict.fromkeys(("tr", "trace", "±", "+-", "+/-"), 0.5)
@@ -29,7 +35,7 @@ GRADES = (
 )
 """The usual dipstick scale. It applies only to a column of nothing but grades."""
 
-GRADE_WORDS = frozenset(GRADES) | {"pos", "positive", "small", "sm", "mod", "moderate", "large", "lg", "few", "many"}
+GRADE_WORDS = frozenset(GRADES) | {*POSITIVE, "small", "sm", "mod", "moderate", "large", "lg", "few", "many"}
 
 _WORDS = dict.fromkeys((*NEGATIVE, "false"), 0.0) | {"true": 1.0}
 _DIRECTIONS = {"<": ("<=", "=<", "<", "≤", "less than", "below"), ">": (">=", "=>", ">", "≥", "greater than", "above")}

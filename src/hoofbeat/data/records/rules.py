@@ -29,6 +29,8 @@ class Feature(Section):
     source: str | None = None
     key: str | None = None
     """The code at its level, in standard spelling, or a lab's analyte."""
+    part: str | None = None
+    """One of a lab's answers, or one of the two pressures."""
     unit: str | None = None
     label: str | None = None
 

@@ -1,4 +1,4 @@
-"""Finds units that nobody declared: between sites, which stops the run, and within one, which is reported."""
+"""Finds units that nobody declared, between sites and within one."""
 
 from collections.abc import Iterator
 
@@ -6,47 +6,53 @@ import numpy as np
 
 from hoofbeat.cohort import Note
 from hoofbeat.data.extracts.assembling import CohortPart
-from hoofbeat.data.harmonising.number_column import LARGEST, outside
+from hoofbeat.data.harmonising.columns import split_unit
+from hoofbeat.data.harmonising.number_column import LARGEST
 from hoofbeat.data.harmonising.rules import Rules, VariableRule
-from hoofbeat.data.labs.dictionary import analytes
 from hoofbeat.data.labs.units import Conversion, conversion
-from hoofbeat.data.problems import Problem, variable_line, yaml_text
+from hoofbeat.data.mixed_units import within_site
+from hoofbeat.data.problems import Problem, variable_line
 from hoofbeat.data.site_units import SiteValues, between_sites
 from hoofbeat.study.schema import ExtractsStudy
-
-_FEWEST_MIXED = 5  # fewer values in another unit are slips
+from hoofbeat.study.variables import VariableEntry
 
 
 def check(study: ExtractsStudy, rules: Rules, parts: list[CohortPart]) -> Iterator[Problem | Note]:
-    rows_of = [list(part.by_site(np.arange(len(part.kept)))) for part in parts]
+    rows_of = [(part, list(part.by_site(_in_order_of_time(part)))) for part in parts]
     for rule in rules.variables:
-        pieces: dict[tuple[str, int], SiteValues] = {}
-        for index, (part, sites) in enumerate(zip(parts, rows_of, strict=True)):
-            if number := part.table.numbers.get(rule.name):
-                for site, rows in sites:
-                    values = number.before_limits[rows]
-                    pieces[site, index] = SiteValues(
-                        site, values[values > 1 / LARGEST], not part.file.is_external[rows[0]]
-                    )
         if problem := _unconverted(rule, parts):
             yield problem
             continue
-        found = [site for site in pieces.values() if len(site.values) >= 3]
-        if len(found) > 1 and not (rule.name in study.data.variables and study.data.variables[rule.name].sites_differ):
-            yield from between_sites(rule, found)
-        yield from filter(None, (_within_site(rule, site) for site in found))
+        entry = study.data.variables.get(rule.name, VariableEntry())
+        remedy = f"give each row its unit in a column named {split_unit(rule.name)[0] + '_unit'!r}"
+        unmixed = []
+        for site, outcome in _site_values(rule, rows_of):
+            if found := within_site(rule, entry, site, outcome, remedy):
+                yield found
+            if not isinstance(found, Problem):
+                unmixed.append(site)
+        if not entry.sites_differ:
+            yield from between_sites(rule, unmixed)
 
 
-def best_unit(rule: VariableRule, values: np.ndarray) -> str | None:
-    """The analyte's usual unit in which these values are likeliest, if most are possible in any."""
-    if not rule.analyte or not len(values):
-        return None
-    analyte = analytes()[rule.analyte]
-    limits = {unit: analyte.limits_in(unit) or (0, 0) for unit in analyte.usual_units}
-    fitting = [unit for unit in limits if outside(values, limits[unit]).mean() < 0.4]
-    if analyte.limits[0] > 0 and (median := np.median(values)) > 0:  # healthy values lie near the limits' middle
-        fitting.sort(key=lambda unit: round(abs(np.log(median**2 / np.prod(limits[unit]))), 3))
-    return next(iter(fitting), None)
+def _in_order_of_time(part: CohortPart) -> np.ndarray:
+    dates = part.table.date
+    return np.arange(len(part.kept)) if dates is None else np.argsort(dates, kind="stable")
+
+
+def _site_values(
+    rule: VariableRule, rows_of: list[tuple[CohortPart, list[tuple[str, np.ndarray]]]]
+) -> Iterator[tuple[SiteValues, np.ndarray]]:
+    """Each site's positive values, and the outcomes of their rows."""
+    for part, sites in rows_of:
+        if (number := part.table.numbers.get(rule.name)) and part.table.outcome is not None:
+            is_case = part.table.outcome.to_numpy() == 1
+            for site, all_rows in sites:
+                if len(rows := all_rows[number.before_limits[all_rows] > 1 / LARGEST]):
+                    yield (
+                        SiteValues(site, number.before_limits[rows], not part.file.is_external[rows[0]]),
+                        is_case[rows],
+                    )
 
 
 def _unconverted(rule: VariableRule, parts: list[CohortPart]) -> Problem | None:
@@ -57,19 +63,3 @@ def _unconverted(rule: VariableRule, parts: list[CohortPart]) -> Problem | None:
             fix = f"Say which unit the development sites use: {variable_line(rule.name, 'unit: ...')}."
             return Problem("its values come in several units.", fix, part.file.sites.texts[0], rule.name)
     return None
-
-
-def _within_site(rule: VariableRule, site: SiteValues) -> Note | None:
-    """With a declared unit such values are impossible, and counted as that. Without one they stay, so say so."""
-    if rule.unit or len(rule.bare_limits) < 2 or not (unit := best_unit(rule, site.values)):
-        return None
-    unfit = site.values[outside(site.values, analytes()[rule.analyte or ""].limits_in(unit) or (0, 0))]
-    count = int(np.logical_or.reduce([~outside(unfit, limits) for limits in rule.bare_limits]).sum())
-    if count < max(_FEWEST_MIXED, 0.01 * len(site.values)):
-        return None
-    share, line = count / len(site.values), variable_line(rule.name, f"unit: {yaml_text(unit)}")
-    text = (
-        f"Units or tests seem to be mixed: most values fit {unit}, but {share:.0%} are possible only in another unit. "
-        f"They were kept. {line} would make them missing."
-    )
-    return Note(text, "warning", site.name, rule.name, count)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from hoofbeat.data.extracts.assembling import CohortPart
-from hoofbeat.data.extracts.guards.units import best_unit
 from hoofbeat.data.harmonising.findings import UNUSABLE, Finding, listed_rows
 from hoofbeat.data.harmonising.rules import Rules, VariableRule
+from hoofbeat.data.mixed_units import best_unit
 from hoofbeat.data.problems import Problem, ignore_line, units_line, variable_line, yaml_list, yaml_text
 from hoofbeat.study.schema import ExtractsStudy
 

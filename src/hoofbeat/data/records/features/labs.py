@@ -1,20 +1,23 @@
 """Lab results in long form: harmonised as an extract's are, then summarised over each person's window."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from hoofbeat.cohort import Note
-from hoofbeat.data.cells import filled_texts
+from hoofbeat.cohort import Account
 from hoofbeat.data.harmonising.columns import entry_for
-from hoofbeat.data.harmonising.number_column import NumberColumn
+from hoofbeat.data.labs.answers import ANSWER_CODES
+from hoofbeat.data.labs.dictionary import find_analyte
 from hoofbeat.data.names import name_key
 from hoofbeat.data.problems import refuse
 from hoofbeat.data.reading.decimals import with_decimal_points
 from hoofbeat.data.reading.grid import Grid
+from hoofbeat.data.records.codes import listed
 from hoofbeat.data.records.features.lab_findings import LabFindings
+from hoofbeat.data.records.features.lab_parts import parts, read_results
 from hoofbeat.data.records.features.lab_rules import draft_lab_rules, tests_of
 from hoofbeat.data.records.features.lookback import IndexTimes
 from hoofbeat.data.records.rules import EventRules, Feature, lab_name
@@ -26,6 +29,20 @@ from hoofbeat.study.sources import LAB_SUMMARIES
 
 _RESULTS_PER_BATCH = 1_000_000
 _MOST_TEXTS = 500
+_CODED = r"'^\[([\w.-]+)\] ?(.*?)( \((qualifier value|finding)\))?$'"
+_ANSWER = " ".join(
+    f"WHEN regexp_extract(value, {_CODED}, 1) IN {tuple(codes.split())} THEN '{word}'"
+    for word, codes in ANSWER_CODES.items()
+)
+_VALUE = (
+    f"CASE WHEN NOT starts_with(value, '[') OR NOT regexp_matches(value, {_CODED}) THEN value {_ANSWER} "
+    f"ELSE coalesce(nullif(regexp_extract(value, {_CODED}, 2), ''), 'code ' || regexp_extract(value, {_CODED}, 1)) END"
+)
+"""SQL for a result's text. OMOP's and FHIR's readers write a coded answer as `[code] display`."""
+_UNIT = (
+    "CASE WHEN basis IS NULL OR regexp_matches(coalesce(unit, declared), 'FEU|DDU', 'i') THEN coalesce(unit, declared) "
+    "ELSE coalesce(unit, declared) || ' ' || basis END"
+)
 
 
 class LabResults:
@@ -35,7 +52,8 @@ class LabResults:
         self.database, self.mapping = records.database, records.sources[name].mapping
         codes = records.sources[name].codes
         self.codes = codes.assign(
-            declared=pd.array([self._declared_unit(code) for code in codes["code"]], dtype="string")
+            declared=pd.array([self._declared_unit(code) for code in codes["code"]], dtype="string"),
+            basis=pd.array(list(map(_basis, codes["code"], codes["analyte"])), dtype="string"),
         )
         wanted = records.listed(name, self.lookback.codes or "*") & ~records.case_defining(name, rules)
 
@@ -46,45 +64,66 @@ class LabResults:
             self.rules = {key: rule for key, rule in rules.labs.items() if key == lab_name(name, rule.name)}
         self.tests = list(self.rules.values())
         self.codes["test"] = tests_of(self.codes, self.mapping.lookback, self.tests)
+        # A saved model that did not know the analyte has a unit with no basis.
+        self.codes.loc[
+            ~self.codes["test"].isin([at for at, rule in enumerate(self.tests) if rule.analyte]), "basis"
+        ] = None
+        self.series: list[tuple[int, str | None]] = [(test, None) for test in range(len(self.tests))]
+        """What is summarised: each test's numbers, and then each part of a test."""
+        self.series += [(test, part) for test, rule in enumerate(self.tests) for part in parts(rule)]
         findings = LabFindings(index_times, name, self.tests)
         self.table = self._summarise(self._harmonise(index_times, wanted & (self.codes["test"] >= 0), findings))
-        self.notes = findings.notes()
         self.left_out: set[int] = set()
         if rules.features is None:
             self._judge(findings, records.study)
         else:
-            refuse(list(findings.mostly_unusable().values()))
+            refuse([problem for test in range(len(self.tests)) for problem in findings.losses(test, is_named=True)])
+        self.notes = findings.notes(self.left_out)
+        self.account = self._account(index_times, wanted, findings, is_training=rules.features is None)
 
     def find_features(self, rows: int) -> list[Feature]:
         """A test is named by a code that the data has for it, and labelled with its analyte."""
-        query = f"SELECT test, count(change) > 0 FROM {self.table} WHERE cohort_row < {rows} GROUP BY test"
-        seen, found = self.codes[self.codes["code"].isin(self.seen["code"])], []
-        for test, changes in self.database.execute(query).fetchall():
+        query = f"SELECT series, count(change) > 0 FROM {self.table} WHERE cohort_row < {rows} GROUP BY 1 ORDER BY 1"
+        found = []
+        for series, changes in self.database.execute(query).fetchall():
+            test, part = self.series[series]
             if test in self.left_out:
                 continue
-            rule, written = self.tests[test], seen[seen["test"] == test].iloc[0]
+            rule, written = self.tests[test], self.written.loc[test]
             label = rule.label or rule.analyte or written["label"]
+            label = label if label and label.casefold() != written["code"].casefold() else None
+            asked = [summary for summary in LAB_SUMMARIES if summary in (self.lookback.features or ())]
+            summaries = [summary for summary in asked if changes or summary != "change"]
+            if part and not rule.is_pressure:  # whether it is the last answer, and whether it was ever given
+                summaries = [summary for summary in asked if summary in ("last", "highest")] or ["last"]
+            unit = "mmHg" if part and rule.is_pressure else None if part else rule.unit
             found += [
                 Feature(
-                    name=f"{self.name}:{written['code']}:{summary}",
+                    name=f"{self.name}:{written['code']}{f'={part}' if part else ''}:{summary}",
                     summary=summary,
                     source=self.name,
                     key=rule.name,
-                    unit=None if summary == "change" else rule.unit,
-                    label=label if label and label.casefold() != written["code"].casefold() else None,
+                    part=part,
+                    unit=None if summary == "change" else unit,
+                    label=f"{label}: {part}" if label and part else label,
                 )
-                for summary in LAB_SUMMARIES
-                if summary in (self.lookback.features or ()) and (changes or summary != "change")
+                for summary in summaries
             ]
         return sorted(found, key=lambda feature: str(feature.key))
 
+    @cached_property
+    def written(self) -> pd.DataFrame:
+        """For each test, the first code that the development rows have for it, and that code's label."""
+        return self.codes[self.codes["code"].isin(self.seen["code"])].drop_duplicates("test").set_index("test")
+
     def summaries(self, features: Sequence[Feature], first: int, last: int) -> dict[str, np.ndarray]:
         found = self.database.execute(f"FROM {self.table} WHERE cohort_row >= {first} AND cohort_row < {last}").df()
-        rows_of, number = found.groupby("test").indices, {rule.name: at for at, rule in enumerate(self.tests)}
+        rows_of = found.groupby("series").indices
+        number = {(self.tests[test].name, part): at for at, (test, part) in enumerate(self.series)}
         columns = {}
         for feature in features:
             if feature.source == self.name:
-                rows = rows_of.get(number[str(feature.key)], [])
+                rows = rows_of.get(number[str(feature.key), feature.part], [])
                 columns[feature.name] = np.full(last - first, np.nan)
                 columns[feature.name][found["cohort_row"].to_numpy()[rows] - first] = found[feature.summary].to_numpy()[
                     rows
@@ -92,17 +131,30 @@ class LabResults:
         return columns
 
     def _judge(self, findings: LabFindings, study: RecordsStudy) -> None:
-        """One bad test among hundreds stops the run only if the study asks for it. Any other is left out."""
-        problems, lookback = findings.undeclared_units(), self.lookback
-        asked_for = set(map(name_key, [*study.data.variables, *lookback.units, *lookback.rename.values()]))
-        for (test, site), problem in findings.mostly_unusable().items():
-            if lookback.codes or asked_for.intersection(self.tests[test].aliases):
-                problems.append(problem)
-            elif site not in (*study.external, *study.gate.sites) and test not in self.left_out:
+        """A bad test among hundreds stops the run if it is common or the study names it. Any other is left out."""
+        lookback, problems = self.lookback, []
+        named = set(map(name_key, [*study.data.variables, *lookback.units, *lookback.rename.values()]))
+        for test, written in self.written.iterrows():
+            stem = f"{self.name}:{written['code']}"
+            if all(listed([f"{stem}:{summary}" for summary in lookback.features or ()], study.data.ignore, None)):
+                continue
+            is_named = bool(lookback.codes or named.intersection(self.tests[test].aliases))
+            if found := findings.unit_problems(test) or findings.losses(test, is_named, f"{stem}:*"):
+                problems += found
+            elif findings.is_mostly_unusable(test):
                 self.left_out.add(test)
-                text = f"Left out, since over {study.data.max_unusable:.0%} of its results at a site are unusable."
-                self.notes.append(Note(text, "warning", variable=lab_name(self.name, self.tests[test].name)))
         refuse(problems)
+
+    def _account(
+        self, index_times: IndexTimes, wanted: np.ndarray, findings: LabFindings, is_training: bool
+    ) -> Account:
+        window = index_times.window(self.name, self.lookback, self.codes[wanted].filter(["code", "test"]))
+        counts = "count(*), count(*) FILTER (value IS NULL), count(value) FILTER (test < 0)"
+        read, blank, unknown = one_row(self.database, f"SELECT {counts} FROM {window}")
+        whose = "the development rows have no result of its test" if is_training else "the model does not use its test"
+        left_out = {"it has no result": blank, whose: unknown, **findings.reasons}
+        account = Account(self.name, read, int(findings.used.sum()), left_out, unit="result")
+        return account.without(findings.used[list(self.left_out)].sum(), "too many results of its test are unusable")
 
     def _declared_unit(self, code: str) -> str | None:
         lookback = self.mapping.lookback
@@ -111,15 +163,18 @@ class LabResults:
         return lookback.units[key] if key else None
 
     def _window(self, index_times: IndexTimes, wanted: np.ndarray) -> str:
-        chosen = self.codes[wanted].filter(["code", "declared", "test"])
-        return f"{index_times.window(self.name, self.lookback, chosen)} AND value IS NOT NULL"
+        chosen = self.codes[wanted].filter(["code", "declared", "basis", "test"])
+        window = index_times.window(self.name, self.lookback, chosen)
+        return f"(SELECT * REPLACE ({_VALUE} AS value, {_UNIT} AS unit) FROM {window} AND value IS NOT NULL)"
 
     def _seen(self, index_times: IndexTimes, wanted: np.ndarray, development: int) -> pd.DataFrame:
         """How many of the development results have each code, unit and text. Of free text, the commonest is enough."""
+        is_quantity = "TRY_CAST(replace(value, ',', '.') AS DOUBLE) NOT IN (0, 1)"
         counted = self.database.execute(
-            "FROM (SELECT code, coalesce(unit, declared) AS unit, count(*) AS results, "
-            "CASE WHEN TRY_CAST(replace(value, ',', '.') AS DOUBLE) IS NULL THEN value END AS text "
-            f"FROM {self._window(index_times, wanted)} AND cohort_row < {development} GROUP BY ALL) "
+            "FROM (SELECT code, unit, text, count(*) AS results, "
+            "count(DISTINCT cohort_row) FILTER (text IS NOT NULL) AS people "
+            f"FROM (SELECT *, CASE WHEN {is_quantity} THEN NULL ELSE value END AS text "
+            f"FROM {self._window(index_times, wanted)} WHERE cohort_row < {development}) GROUP BY ALL) "
             f"QUALIFY row_number() OVER (PARTITION BY code ORDER BY results DESC, unit, text) <= {_MOST_TEXTS}"
         ).df()
         return counted.astype({"code": object}).merge(self.codes[["code", "analyte"]], on="code")
@@ -127,22 +182,24 @@ class LabResults:
     def _harmonise(self, index_times: IndexTimes, wanted: np.ndarray, findings: LabFindings) -> str:
         raw, table = new_name("raw"), new_name("results")
         self.database.execute(f"""
-            CREATE TABLE {raw} AS SELECT test, cohort_row, time, value, coalesce(unit, declared) AS unit, file, "row"
+            CREATE TABLE {raw} AS SELECT test, cohort_row, time, value, unit, file, "row"
             FROM {self._window(index_times, wanted)} ORDER BY test;
-            CREATE TABLE {table} (cohort_row INTEGER, test INTEGER, time BIGINT, value DOUBLE)""")
+            CREATE TABLE {table} (cohort_row INTEGER, series INTEGER, time BIGINT, value DOUBLE)""")
+        number = {series: at for at, series in enumerate(self.series)}
         for start in range(0, one_row(self.database, f"SELECT count(*) FROM {raw}")[0], _RESULTS_PER_BATCH):
             query = f"FROM {raw} WHERE rowid >= {start} AND rowid < {start + _RESULTS_PER_BATCH}"
             batch = self._with_points(self.database.execute(query).to_arrow_table()).to_pandas()
-            values = np.full(len(batch), np.nan)
+            pieces = []
             for test, rows in batch.groupby("test").indices.items():
-                results = batch.iloc[rows]
-                column = NumberColumn(results["value"], self.tests[test], None, filled_texts(results["unit"]))
-                values[rows] = column.values
-                findings.add(test, results, column)
-            name = register(
-                self.database, batch[["cohort_row", "test", "time"]].assign(value=values)[~np.isnan(values)]
-            )
-            self.database.execute(f"INSERT INTO {table} FROM {name}").unregister(name)
+                results, rule = batch.iloc[rows], self.tests[test]
+                reading = read_results(results["value"], results["unit"], rule)
+                findings.add(test, results, reading)
+                for part, values in zip((None, *parts(rule)), (reading.numbers.values, *reading.parts), strict=True):
+                    is_read = ~np.isnan(values)
+                    pieces.append((rows[is_read], np.full(is_read.sum(), number[test, part]), values[is_read]))
+            rows, series, values = map(np.concatenate, zip(*pieces, strict=True))
+            name = register(self.database, batch[["cohort_row", "time"]].iloc[rows].assign(series=series, value=values))
+            self.database.execute(f"INSERT INTO {table} BY NAME FROM {name}").unregister(name)
         return table
 
     def _with_points(self, batch: pa.Table) -> pa.Table:
@@ -158,13 +215,19 @@ class LabResults:
         self.database.execute(f"""
             CREATE TABLE {table} AS
             WITH extremes AS (
-                SELECT cohort_row, test, min(value) AS lowest, max(value) AS highest,
+                SELECT cohort_row, series, min(value) AS lowest, max(value) AS highest,
                     min(time) AS earliest, max(time) AS latest
                 FROM {results} GROUP BY ALL),
             ends AS (
-                SELECT cohort_row, test, lowest, highest, median(value) FILTER (time = latest) AS "last",
+                SELECT cohort_row, series, lowest, highest, median(value) FILTER (time = latest) AS "last",
                     median(value) FILTER (time < latest) AS "first"
-                FROM {results} JOIN extremes USING (cohort_row, test) WHERE time IN (earliest, latest) GROUP BY ALL)
+                FROM {results} JOIN extremes USING (cohort_row, series) WHERE time IN (earliest, latest) GROUP BY ALL)
             SELECT * EXCLUDE ("first"), ("last" - "first") / nullif(abs("first"), 0) AS change
             FROM ends ORDER BY cohort_row""")
         return table
+
+
+def _basis(code: str, analyte_code: str | None) -> str | None:
+    """What a LOINC code says that its results are a mass of, as with D-dimer in FEU."""
+    loinc = analyte_code or code
+    return dict(analyte.bases).get(loinc) if (analyte := find_analyte(loinc)) else None
