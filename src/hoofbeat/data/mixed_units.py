@@ -47,7 +47,8 @@ def within_site(
             continue
         if fitting := [guess for guess in guesses if _is_mixture(rule, guess, some, split, outcome)]:
             guess = min(fitting, key=lambda guess: _preference(rule, guess, low, high))
-            cause = f"its values form two groups, as if about {len(low) / len(some):.0%} were in {guess.ours} and the rest in {guess.theirs}."
+            share = f"about {len(low) / len(some):.0%}"
+            cause = f"its values form two groups, as if {share} were in {guess.ours} and the rest in {guess.theirs}."
             fix = (
                 f"If so, {remedy}, or drop one group with {variable_line(rule.name, 'min: ..., max: ...')}. "
                 f"If the groups are real, add {variable_line(rule.name, 'bimodal: true')}."

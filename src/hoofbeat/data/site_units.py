@@ -11,7 +11,7 @@ from hoofbeat.data.harmonising.columns import split_unit
 from hoofbeat.data.harmonising.number_column import outside
 from hoofbeat.data.harmonising.rules import VariableRule
 from hoofbeat.data.labs.dictionary import Analyte, analytes, meanings
-from hoofbeat.data.labs.units import Conversion, conversion
+from hoofbeat.data.labs.units import Conversion, Substance, conversion
 from hoofbeat.data.problems import Problem, units_line, variable_line, yaml_text
 
 _FEWEST = 3
@@ -58,7 +58,9 @@ def between_sites(rule: VariableRule, sites: list[SiteValues]) -> Iterator[Probl
 
 def _candidates(rule: VariableRule) -> list[Analyte]:
     """An ambiguous name is never converted on a guess, but a guess is reason enough to ask."""
-    return [analytes()[rule.analyte]] if rule.analyte else meanings(split_unit(rule.name)[0])
+    if rule.analyte:
+        return [analytes()[rule.analyte]]
+    return [] if rule.substance == Substance() else meanings(split_unit(rule.name)[0])  # that is `analyte: none`
 
 
 def unit_guesses(rule: VariableRule) -> list[Guess]:

@@ -11,7 +11,7 @@ from hoofbeat.data.harmonising.columns import split_unit
 from hoofbeat.data.harmonising.findings import Finding, Kind
 from hoofbeat.data.harmonising.rules import VariableRule
 from hoofbeat.data.labs.units import Conversion, conversion, is_pure_number, is_unit
-from hoofbeat.data.labs.values import GRADE_WORDS, NEGATIVE, NOT_MEASURED, LabValue, is_blank, parse_value
+from hoofbeat.data.labs.values import GRADE_WORDS, NEGATIVE, NOT_MEASURED, PENDING, LabValue, is_blank, parse_value
 from hoofbeat.data.names import category_label
 
 Limits = tuple[float | None, float | None]
@@ -81,7 +81,9 @@ class NumberColumn:
         unread = Texts(words.codes, labels).relabel(
             lambda label: label if label and (label in self.rule.missing or not is_blank(label)) else None
         )
-        absent = [label in self.rule.missing or label in NOT_MEASURED for label in unread.texts]
+        pending = [label in PENDING and label not in self.rule.missing for label in unread.texts]
+        self._mark(unread.spread(pending, False), "pending", "pending or without a result, so not known")
+        absent = [label in self.rule.missing or label in NOT_MEASURED - PENDING for label in unread.texts]
         self._mark(unread.spread(absent, False), "changed", "a code for missing, left missing")
         unread = unread.relabel(lambda label: None if label in self.rule.missing or label in NOT_MEASURED else label)
         if grades := sorted(GRADE_WORDS.intersection(unread.texts)):
@@ -99,10 +101,9 @@ class NumberColumn:
         rule = self.rule.censored
         below, above = directions == "<", directions == ">"
         self._censored = below | above
-        self._mark(below, "changed", f"below a detection limit (<): {_SUBSTITUTES[rule]}")
-        self._mark(
-            above, "changed", f"above a reporting limit (>): {_SUBSTITUTES['bound' if rule == 'half' else rule]}"
-        )
+        kind: Kind = "pending" if rule == "missing" else "changed"
+        self._mark(below, kind, f"below a detection limit (<): {_SUBSTITUTES[rule]}")
+        self._mark(above, kind, f"above a reporting limit (>): {_SUBSTITUTES['bound' if rule == 'half' else rule]}")
         if rule == "half":
             self.values[below] /= 2
         elif rule == "missing":

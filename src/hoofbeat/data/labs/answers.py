@@ -15,7 +15,7 @@ ANSWER_CODES = {
     "yes": "373066001 LA33-6 4188539 45877994",
     "no": "373067005 LA32-8 4188540 45878245",
 }
-"""SNOMED CT's, LOINC's and OMOP's codes for each word, with those for detected, present, reactive and their opposites."""
+"""SNOMED CT's, LOINC's and OMOP's codes for each word. Detected, present and reactive count as positive."""
 
 YES_OR_NO = dict.fromkeys((*POSITIVE, "yes", "true", "+"), 1.0) | dict.fromkeys((*NEGATIVE, "no", "false", "-"), 0.0)
 SCALE = GRADES | YES_OR_NO | {"small": 1.0, "sm": 1.0, "moderate": 2.0, "mod": 2.0, "large": 3.0, "lg": 3.0, "lge": 3.0}

@@ -75,7 +75,7 @@ _DIVISORS = {  # they come only after a slash, so that 12 24h is no result with 
     "kgram": "kgh2o kgh20 kgwater",
 }
 _COUNTS = {
-    1: "1 # cell cells cel cellules celulas zellen count copies kopien copias b beats breaths schlage battements lat resp",
+    1: "1 # cell cells cel cellules celulas zellen count copies kopien copias b beats breaths schlage battements lat",
     1e3: "k th ths thou thous thousand 1000 x1000 tsd tausend mille milliers miles",
     1e5: "lakh lakhs",
     1e6: "m mi mil mill mio million millions millionen millones mpt",

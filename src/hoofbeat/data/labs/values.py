@@ -15,9 +15,15 @@ BLANKS = frozenset(
 )
 """What people and programs write for a missing value, in lower case."""
 
-NOT_MEASURED = frozenset(
-    {"none", "missing", "unknown", "unk", "pending", "no data", "no result"}
-    | {f"not {word}" for word in ("done", "tested", "measured", "available", "recorded", "known", "performed")}
+PENDING = frozenset(
+    {"pending", "in progress", "to follow", "awaited", "awaiting result", "result pending", "ausstehend", "folgt"}
+    | {"no result", "unknown", "unk", "not known"}
+)
+"""Words for a test that was ordered, but whose result is not there."""
+
+NOT_MEASURED = PENDING | frozenset(
+    {"none", "missing", "no data", "notdone"}
+    | {f"not {word}" for word in ("done", "tested", "measured", "available", "recorded", "performed")}
 )
 """Words that mean missing in place of a number or an outcome. Among categories they are a category."""
 

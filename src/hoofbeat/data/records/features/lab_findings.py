@@ -25,6 +25,7 @@ _PEOPLE_KEPT = 20_000
 _POOLED = {
     "converted": "results were converted to their test's unit",
     "changed": "results were censored, graded or coded as missing, and read by the study's `variables`",
+    "pending": "results were pending, or censored where the study leaves those missing",
     "unsure": "results have no unit, and were taken to be in their test's",
 }
 _REASONS = {
