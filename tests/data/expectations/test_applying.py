@@ -77,7 +77,7 @@ def test_a_wide_table_gets_ranges_only_for_what_has_limits(tmp_path):
     wide = table(12, creatinine=[80.5, 91], **{f"peak_{place}": [1.5, 2, 7] for place in range(WIDE)})
     entries = draft_suite(*read(tmp_path, home=wide), "wide", POLICY)["expectations"]
     assert len({entry["kwargs"]["column"] for entry in entries}) == WIDE + 2
-    assert {entry["kwargs"]["column"] for entry in entries if entry["type"] == BETWEEN} == {"creatinine"}
+    assert {entry["kwargs"]["column"] for entry in entries if entry["type"] == BETWEEN} == {"age", "creatinine"}
 
 
 def test_an_edited_expectation_stops_and_is_never_overwritten(tmp_path, suite):

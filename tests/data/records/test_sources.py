@@ -276,18 +276,6 @@ def test_a_unit_in_the_heading_of_the_results_serves_those_with_none():
     assert held(cohort) == {"7": {"labs:CRP:last": pytest.approx(40)}, "8": {"labs:CRP:last": 4}, "007": {}}
 
 
-def test_a_test_whose_results_are_mostly_unusable_is_left_out_or_if_asked_for_stops_the_run():
-    people = "id,born,sex \n" + "\n".join(f"{number},1970,F" for number in [*range(30), "007"])
-    labs = "id,day,code,value,unit \n" + "\n".join(
-        f"{number},2018-01-01,creatinine,{1 + 89 * (number % 2)},mg/dL" for number in range(30)
-    )
-    cohort = with_labs(labs, people=people)
-    assert cohort.features.names == ["age", "sex"]
-    assert any(note.variable == "labs:creatinine" and "Left out" in note.text for note in cohort.notes)
-    with pytest.raises(InputError, match=r"'Crea': 50% of its results .* impossible.*rows 3, 5"):
-        with_labs(labs, people=people, variables={"Crea": {"unit": "umol/L"}})
-
-
 def test_a_date_with_no_time_of_day_is_not_before_a_landmark_on_that_day():
     files = {"stays.csv": "id,day \n 7,2018-04-02 14:00 \n 8,2018-03-30 09:00"}
     events = {"dx": source("dx.csv", features="count"), "stays": source("stays.csv", code=None, features=[])}

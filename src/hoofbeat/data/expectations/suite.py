@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hoofbeat.cohort import Note
+from hoofbeat.data.harmonising.columns import split_unit
 from hoofbeat.data.harmonising.rules import Rules, VariableRule
 from hoofbeat.data.names import name_key
 from hoofbeat.data.writing import replacing
@@ -81,6 +82,14 @@ def parse_suite(content: Any, path: Path) -> list[Expectation]:
     return found
 
 
+def _still_holds(one: Expectation, rule: VariableRule) -> bool:
+    """What was drafted for a variable with no limits holds once the dictionary knows it, in its name's own unit."""
+    unlimited = rule.model_copy(update={"limits": (None, None), "bare_limits": ()})
+    unit = None if rule.unit == split_unit(rule.name)[1] else rule.unit
+    earlier = (rule, unlimited, unlimited.model_copy(update={"unit": unit}))
+    return "assumes" not in one.meta or one.meta["assumes"] in map(summary, earlier)
+
+
 def for_rules(expectations: list[Expectation], rules: Rules, path: Path) -> tuple[list[Expectation], list[Note]]:
     """Under today's names, and without the drafted ones that an edit to the study file has made void."""
     ignored = set(map(name_key, rules.ignored))
@@ -96,7 +105,7 @@ def for_rules(expectations: list[Expectation], rules: Rules, path: Path) -> tupl
         is_dropped = not rule.predictor if rule else name_key(column) in ignored or one.meta.get("derived")
         if one.is_drafted and is_dropped:
             continue
-        if one.is_drafted and rule and one.meta.get("assumes", now := summary(rule)) != now:
+        if one.is_drafted and rule and not _still_holds(one, rule):
             changed[rule.name] = None
         else:
             kept.append(replace(one, kwargs=one.kwargs | {"column": rule.name}) if rule else one)

@@ -8,7 +8,9 @@ import numpy as np
 
 from hoofbeat.cohort import Note
 
-Kind = Literal["changed", "converted", "unsure", "unreadable", "impossible", "no_unit", "wrong_unit", "ungraded"]
+Kind = Literal[
+    "changed", "pending", "converted", "unsure", "unreadable", "impossible", "no_unit", "wrong_unit", "ungraded"
+]
 UNUSABLE = ("unreadable", "impossible", "no_unit", "wrong_unit", "ungraded")
 ROWS_LISTED = 5
 

@@ -206,7 +206,7 @@ class LabResults:
         """A file that was streamed still has its decimal commas."""
         cells = pa.table({"value": batch["value"].cast(pa.large_string())})
         extract = Extract(path=self.mapping.paths[0], decimal=self.mapping.decimal)
-        converted = with_decimal_points(cells, Grid(cells, batch["row"].to_numpy()), extract)
+        converted = with_decimal_points(cells, Grid(cells, batch["row"].to_numpy(), len(cells)), extract)
         return batch.drop_columns("value").append_column("value", converted["value"])
 
     def _summarise(self, results: str) -> str:
