@@ -4,7 +4,7 @@ The values are split in two by size, by a step in their order, and by their numb
 if converting one group by a known factor lays it on top of the other.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +12,9 @@ import numpy as np
 from hoofbeat.cohort import Note
 from hoofbeat.data.harmonising.number_column import outside
 from hoofbeat.data.harmonising.rules import VariableRule
-from hoofbeat.data.labs.dictionary import Analyte, analytes
-from hoofbeat.data.labs.units import Conversion, conversion
+from hoofbeat.data.labs.dictionary import analytes
 from hoofbeat.data.problems import Problem, variable_line, yaml_text
-from hoofbeat.data.site_units import Guess, SiteValues, unit_guesses
+from hoofbeat.data.site_units import Guess, SiteValues, one_unit_holds, unit_guesses
 from hoofbeat.study.variables import VariableEntry
 
 _FEWEST, _LEAST_SHARE = 5, 0.01  # fewer values in another unit are slips
@@ -114,31 +113,22 @@ def _is_mixture(
     assert guess.analyte
     analyte, groups = guess.analyte, (values[~split.is_high], values[split.is_high])
     low, high = (np.quantile(group, _QUANTILES) for group in groups)
-    if (converted := guess.convert(low))[0] <= 0 or not _are_possible(analyte, guess.theirs, high[1:2]):
+    if (converted := guess.convert(low))[0] <= 0 or not analyte.allows(guess.theirs, high[1]):
         return False
     spreads = np.log([converted[2] / converted[0], high[2] / high[0]]) / 2
     chance = np.sqrt(1 / len(groups[0]) + 1 / len(groups[1]))
     gap, left, error = np.log(high[1] / low[1]), abs(np.log(converted[1] / high[1])), 1.25 * spreads.max() * chance
-    main_units = analyte.usual_units[:2]
-    if not any(_are_possible(analyte, unit, [low[1], high[1]]) for unit in ([rule.unit] if rule.unit else main_units)):
+    if not one_unit_holds(rule, analyte, low[1], high[1]):
         return bool(left < min(np.log(1.5) + _STANDARD_ERRORS * error, gap / 4))
 
     # One unit could hold both groups, so they may be the well and the ill. Only a close match says otherwise.
-    if analyte.varies or not split.is_distinct or not _are_among(analyte, (guess.ours, guess.theirs), main_units):
+    if analyte.varies or not split.is_distinct or not guess.is_between_main_units:
         return False
     has_no_floor = analyte.limits[0] <= 0  # a marker that is near zero in health, and that illness multiplies
     if (has_no_floor or gap < np.log(8)) and outcome is not None and _goes_with(split.is_high, outcome):
         return False
     is_as_wide = spreads.max() < spreads.min() * (1.25 + 2 * chance)
     return bool(is_as_wide and left < min(0.1 + 2.5 * error, gap / 5) and gap > 5 * error)
-
-
-def _are_possible(analyte: Analyte, unit: str | None, values: Sequence[float] | np.ndarray) -> bool:
-    return not outside(np.asarray(values), analyte.limits_in(unit or "") or (None, None)).any()
-
-
-def _are_among(analyte: Analyte, units: Sequence[str | None], others: Sequence[str]) -> bool:
-    return all(any(conversion(unit or "", other, analyte) == Conversion() for other in others) for unit in units)
 
 
 def _goes_with(is_high: np.ndarray, outcome: np.ndarray) -> bool:
@@ -156,9 +146,12 @@ def _fits_no_one_unit(rule: VariableRule, site: str, values: np.ndarray) -> Note
     """With a declared unit such values are impossible, and counted as that. Without one they stay, so say so."""
     if rule.unit or len(rule.bare_limits) < 2 or not (unit := best_unit(rule, values)):
         return None
-    unfit = values[outside(values, analytes()[rule.analyte or ""].limits_in(unit) or (0, 0))]
+    analyte = analytes()[rule.analyte or ""]
+    if analyte.varies or one_unit_holds(rule, analyte, *np.quantile(values, (_LEAST_SHARE, 1 - _LEAST_SHARE))):
+        return None
+    unfit = values[outside(values, analyte.limits_in(unit) or (0, 0))]
     count = int(np.logical_or.reduce([~outside(unfit, limits) for limits in rule.bare_limits]).sum())
-    if count < max(_FEWEST, _LEAST_SHARE * len(values)) or rule.analyte == "age":
+    if count < max(_FEWEST, _LEAST_SHARE * len(values)):
         return None
     share, line = count / len(values), variable_line(rule.name, f"unit: {yaml_text(unit)}")
     text = (

@@ -98,6 +98,14 @@ def with_measurement(
     )
 
 
+def substance_of(name: str, unit: str) -> Substance | None:
+    """What a variable whose unit is a ratio needs in order to convert other ratios. None for any other unit."""
+    if not conversion(unit, "%", Substance()):
+        return None
+    analyte = analyte_within(split_unit(name)[0], [unit])
+    return analyte.substance if analyte else Substance()
+
+
 def _analyte(variable: NamedVariable, declared: list[str], values: np.ndarray) -> Analyte | None:
     entry = variable.entry
     units = [*filter(None, [entry.unit]), *declared]

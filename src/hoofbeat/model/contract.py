@@ -10,6 +10,7 @@ from hoofbeat.cohort import Variable
 from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.records.rules import EventRules
 from hoofbeat.data.source import OutcomeDefinition
+from hoofbeat.data.variables import substance_of
 from hoofbeat.errors import InputError
 from hoofbeat.study.variables import Criterion
 from hoofbeat.validation.drift.comparison import Profile
@@ -87,5 +88,10 @@ class Contract(BaseModel):
             )
         if found == 1:
             stored |= {"format": 2, "rules": stored["rules"] or stored["event_rules"]}
+            rules = stored["rules"]
+            for rule in rules["labs"].values() if "labs" in rules else rules["variables"]:
+                # Format 1 converted any ratio into any other, which is right unless the dictionary knows better.
+                if rule["unit"] and not rule["substance"]:
+                    rule["substance"] = substance_of(rule["name"], rule["unit"])
             return cls.model_validate(stored).for_other_files()
         return cls.model_validate(stored)

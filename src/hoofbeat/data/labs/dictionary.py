@@ -56,6 +56,14 @@ class Analyte(Substance):
         """To convert is not enough: TG in ng/mL is thyroglobulin, and no triglyceride."""
         return any(conversion(without_basis(unit), usual, self) == Conversion() for usual in self.usual_units)
 
+    def is_main(self, unit: str | None) -> bool:
+        """Whether it is the SI unit or the commonest other one."""
+        return any(conversion(unit or "", main, self) == Conversion() for main in self.usual_units[:2])
+
+    def allows(self, unit: str | None, *values: float) -> bool:
+        limits = self.limits_in(unit or "")
+        return not limits or all(limits[0] <= value <= limits[1] for value in values)
+
     def limits_in(self, unit: str) -> tuple[float, float] | None:
         convert = conversion(self.unit, without_basis(unit), self)
         return convert and (float(f"{convert(self.limits[0]):.6g}"), float(f"{convert(self.limits[1]):.6g}"))

@@ -14,7 +14,6 @@ from hoofbeat.data.labs.dictionary import find_analyte
 from hoofbeat.data.names import name_key
 from hoofbeat.data.problems import refuse
 from hoofbeat.data.reading.decimals import with_decimal_points
-from hoofbeat.data.reading.grid import Grid
 from hoofbeat.data.records.codes import listed
 from hoofbeat.data.records.features.lab_findings import LabFindings
 from hoofbeat.data.records.features.lab_parts import parts, read_results
@@ -206,7 +205,7 @@ class LabResults:
         """A file that was streamed still has its decimal commas."""
         cells = pa.table({"value": batch["value"].cast(pa.large_string())})
         extract = Extract(path=self.mapping.paths[0], decimal=self.mapping.decimal)
-        converted = with_decimal_points(cells, Grid(cells, batch["row"].to_numpy(), len(cells)), extract)
+        converted = with_decimal_points(cells, batch["row"].to_numpy(), None, extract)
         return batch.drop_columns("value").append_column("value", converted["value"])
 
     def _summarise(self, results: str) -> str:
