@@ -55,6 +55,8 @@ class LabFindings:
         self.site_of_row = index_times.records.people.site.codes[index_times.persons]
         self.site_sizes = np.bincount(self.site_of_row, minlength=len(self.sites))
         self.is_development = ~self.sites.isin([*self.study.external, *self.study.gate.sites])
+        self.most = max(self.study.data.max_unusable, 0.5)
+        """The share of its results that a test may lose, unless the study names it."""
         self.found = [_TestFindings(len(self.sites)) for _ in tests]
         self.used = np.zeros(len(tests), dtype=int)
         self.reasons: Counter[str] = Counter()
@@ -91,7 +93,8 @@ class LabFindings:
 
     def losses(self, test: int, is_named: bool, features: str | None = None) -> list[Problem]:
         """The sites that lose too many results of a test that matters. `features` is how `ignore` names the test."""
-        found, rule, limit = self.found[test], self.tests[test], self._limit(test)
+        found, rule, is_named = self.found[test], self.tests[test], is_named and self._is_known(test)
+        limit = self.study.data.max_unusable if is_named else self.most
         is_common = (found.people >= _FEWEST_PEOPLE) & (found.people >= _COMMON_SHARE * self.site_sizes)
         is_lost = (found.unusable > limit * found.results) & (found.results >= _FEWEST_TO_JUDGE)
         if rule.kind == "category" and not rule.answers:  # free text, of which nothing could be made
@@ -99,7 +102,7 @@ class LabFindings:
         fix = "Correct the source's `units` or the test's entry under `variables`, or raise `max_unusable`."
         fix += f" To go on without the test, add {ignore_line(features)}." if features else ""
         problems = []
-        for site in np.flatnonzero(is_lost & (is_common | (is_named and self._is_known(test)))):
+        for site in np.flatnonzero(is_lost & (is_common | is_named)):
             share = found.unusable[site] / found.results[site]
             cause = f"{share:.0%} of its results in {self.source} are unusable, and the limit is {limit:.0%}: "
             problems.append(Problem(f"{cause}{self._causes(test)}.", fix, self.sites[site], rule.name))
@@ -108,7 +111,7 @@ class LabFindings:
     def is_mostly_unusable(self, test: int) -> bool:
         found = self.found[test]
         results, unusable = (counts[self.is_development].sum() for counts in (found.results, found.unusable))
-        return self._is_known(test) and results >= _FEWEST_TO_JUDGE and unusable > self._limit(test) * results
+        return self._is_known(test) and results >= _FEWEST_TO_JUDGE and unusable > self.most * results
 
     def unit_problems(self, test: int) -> list[Problem]:
         """Values that differ, between sites or within one, as if by a unit that nobody declared."""
@@ -135,7 +138,7 @@ class LabFindings:
         for test, (rule, found) in enumerate(zip(self.tests, self.found, strict=True)):
             about, unusable = f"{self.source}:{rule.name}", int(found.unusable.sum())
             if test in left_out:
-                text = f"left out, since over {self._limit(test):.0%} of its results are unusable: {self._causes(test)}"
+                text = f"left out, since over {self.most:.0%} of its results are unusable: {self._causes(test)}"
                 notes.append(self._note(text, "warning", about, unusable))
             elif self._is_known(test) and unusable >= max(_FEWEST_PEOPLE, 0.05 * found.results.sum()):
                 notes.append(self._note(f"left missing: {self._causes(test)}", "warning", about, unusable))
@@ -149,10 +152,6 @@ class LabFindings:
 
     def _is_known(self, test: int) -> bool:
         return bool(self.tests[test].analyte or self.tests[test].bare == "assumed")
-
-    def _limit(self, test: int) -> float:
-        """Of an unknown test nothing says what a result should look like, so it may lose up to half."""
-        return max(self.study.data.max_unusable, 0 if self._is_known(test) else 0.5)
 
     def _causes(self, test: int) -> str:
         found = self.found[test]

@@ -14,7 +14,7 @@ from hoofbeat.data.labs.dictionary import find_analyte
 from hoofbeat.data.names import name_key
 from hoofbeat.data.problems import refuse
 from hoofbeat.data.reading.decimals import with_decimal_points
-from hoofbeat.data.records.codes import listed
+from hoofbeat.data.records.codes.lists import listed
 from hoofbeat.data.records.features.lab_findings import LabFindings
 from hoofbeat.data.records.features.lab_parts import parts, read_results
 from hoofbeat.data.records.features.lab_rules import draft_lab_rules, tests_of
