@@ -1,1 +1,8 @@
-"""The finished model and its input contract: raw extract in, risks out."""
+"""The finished model: raw values in, risks out, by the rules that it was trained with.
+
+- `finished`: a `Model` joins a contract to what the search fitted, and scores tables. Start here.
+- `contract`: what it promises about its inputs and its risks.
+- `misreading`, `row_notes`: why a table is refused, and why a row's risk is in doubt.
+- `scoring`, `screening`: a file's risks, and a population's ranking.
+- `fitted_format`, `fitted_layout`, `classifier_check`: how what was fitted is saved, and whether it can be.
+"""

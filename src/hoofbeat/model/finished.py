@@ -1,8 +1,8 @@
 """The finished model: a raw extract in, risks out."""
 
 import zlib
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from zipfile import BadZipFile
@@ -17,7 +17,7 @@ from hoofbeat.data.harmonising import Harmonised, harmonise
 from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.problems import listed
 from hoofbeat.data.records.rules import EventRules
-from hoofbeat.data.source import source_of
+from hoofbeat.data.source import OutcomeDefinition, source_of
 from hoofbeat.errors import InputError
 from hoofbeat.methods.preparation.scaling import rounded_bounds
 from hoofbeat.methods.trust import Trust
@@ -31,6 +31,7 @@ from hoofbeat.study.extracts import Extract
 from hoofbeat.study.schema import Study
 from hoofbeat.validation.drift.comparison import Drift, compare, profile
 from hoofbeat.validation.measures.population import shift_risk
+from hoofbeat.workspace import protect
 
 if TYPE_CHECKING:
     from hoofbeat.search.results import SearchResult
@@ -62,7 +63,7 @@ class Model:
         numbers = features.dense[[name for name in features.dense if name in used]].select_dtypes("number")
         contract = Contract(
             study=study.name,
-            outcome=source.outcome(),
+            outcome=_named(source.outcome(), cohort.code_labels),
             inputs=inputs,
             levels={name: tuple(levels) for name, levels in fitted.levels.items() if name in used},
             ranges=_ranges(numbers),
@@ -76,6 +77,8 @@ class Model:
         return cls(contract.for_other_files(), fitted)
 
     def save(self, folder: Path) -> None:
+        if self.holds_rows:
+            protect(folder)
         save_fitted(self.fitted, folder / _FITTED)
         self.contract.save(folder / _CONTRACT)
 
@@ -141,13 +144,13 @@ class Model:
 
     def score(self, harmonised: Harmonised, absent: Sequence[str] = ()) -> pd.DataFrame:
         """Every row's note names the `absent` inputs, for which a column was expected."""
-        risk = self.risk(harmonised.features)
+        risk = self.risk(features := harmonised.features)
         return pd.DataFrame(
             {
                 "risk": risk,
                 "above_threshold": risk >= self.threshold,
                 "assumed_prevalence": self.contract.assumed_prevalence,
-                "note": row_notes(self.contract, harmonised.features, harmonised.row_notes, absent),
+                "note": row_notes(self.contract, self.fitted, features, risk, harmonised.row_notes, absent),
             }
         )
 
@@ -158,7 +161,8 @@ class Model:
         ----------
         raw : DataFrame
             A column for each input. A unit may stand in its name, as in "CRP (mg/dL)". A model of dated records
-            takes the features of `hoofbeat.check`'s table.
+            takes the features of `hoofbeat.check`'s table. A blank says that the test was not done. For "pending",
+            an unusable value or an absent column, the risk is averaged over what the value could be.
         extract : Extract, optional
             How the table is written, as an entry of the study's `extracts` says.
         differ : list of str, optional
@@ -201,6 +205,12 @@ class Model:
     def drift(self, features: Features, patients: Any = None) -> Drift:
         """`patients` says which rows belong together, if any do."""
         return compare(self.contract.profile, features, self.risk(features), patients)
+
+
+def _named(outcome: OutcomeDefinition, code_labels: Mapping[str, str]) -> OutcomeDefinition:
+    """With the disease's name, where the outcome is given by bare codes."""
+    names = list(dict.fromkeys(code_labels.values()))
+    return replace(outcome, text=f"{listed(names, 3)} ({outcome.text})") if names else outcome
 
 
 def _corrected(risk: Any, case_share: float, prevalence: float | None) -> Any:

@@ -6,6 +6,7 @@ cases, and they seldom move it by just the factor between two units.
 
 from collections.abc import Collection
 from dataclasses import replace
+from math import ceil, floor
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 _FEWEST_VALUES = 3
 _FEWEST_TO_COMPARE = 10  # fewer values count only if all of them lie outside the development range
+_FEWEST_FOR_SHAPE = 30
 _MOST_ROWS = 2_000
 _STANDARD_ERRORS = 4
 _LEAST_FACTOR = 1.5
@@ -45,11 +47,9 @@ def refuse_misread_inputs(
         made_from = rules.derived[rule.name].sources if rule.name in rules.derived else (rule.name,)
         if seen is None or rule.name in differ or all(name in stated_units or name in differ for name in made_from):
             continue
-        if rule.name in known:
+        if codes := known.get(rule.name) or _whole_numbers(model, features, rule.name, seen):
             left_out = rules.exclude[rule.name].values if rule.name in rules.exclude else ()
-            cause = rule.name not in rules.include and _other_coding(
-                features.dense[rule.name], known[rule.name], seen, left_out
-            )
+            cause = rule.name not in rules.include and _other_coding(features.dense[rule.name], codes, seen, left_out)
             fix = "Translate them with `recode` in the site's extract."
         else:
             cause = len(features) >= _FEWEST_VALUES and _other_unit(model, features, rule, seen)
@@ -59,6 +59,15 @@ def refuse_misread_inputs(
             real = f"add {variable_line(rule.name, 'sites_differ: true')} (from Python, `differ=[{rule.name!r}]`)"
             problems.append(Problem(f"{where}, {rule.name}: {cause}", f"{fix} If the difference is real, {real}."))
     refuse(problems)
+
+
+def _whole_numbers(model: "Model", features: Features, name: str, seen: Distribution) -> tuple[str, ...]:
+    """The values of a number that is a small count or a code, both then and now. It has no unit to get wrong."""
+    if name not in model.contract.ranges or not seen.cuts:
+        return ()
+    (low, high), values = model.contract.ranges[name], np.r_[seen.cuts, features.dense[name].dropna()]
+    is_small_count = high - low < _FEW_LEVELS and (values % 1 == 0).all()
+    return tuple(map(str, range(ceil(low), floor(high) + 1))) if is_small_count else ()
 
 
 def _other_coding(
@@ -73,7 +82,10 @@ def _other_coding(
     if unknown < _FEWEST_VALUES or not 0 < len(known) <= _FEW_LEVELS or had_rare_labels:
         return None
     is_renamed = unknown > _UNKNOWN_SHARE * given and not counts.keys() >= labels
-    if is_renamed or unknown > given / 2:
+    # Codes that start from 0 in place of 1 may leave few values unknown, but then a common one has vanished.
+    expected = given * np.array(seen.counts[:-1]) / max(1, sum(seen.counts[:-1]))
+    has_vanished = (expected[seen.tally(values)[:-1] == 0] >= max(_FEWEST_TO_COMPARE, _UNKNOWN_SHARE * given)).any()
+    if is_renamed or unknown > given / 2 or (has_vanished and unknown > _UNKNOWN_SHARE / 4 * given):
         return f"{unknown / given:.0%} of the values are none that the model knows ({listed(known)})."
     return None
 
@@ -81,10 +93,11 @@ def _other_coding(
 def _other_unit(model: "Model", features: Features, rule: VariableRule, seen: Distribution) -> str | None:
     """Compares the new values' quantiles with the bins' edges, which are all that a model keeps of the old ones."""
     values = features.dense[rule.name].dropna().to_numpy()
-    if len(values) < _FEWEST_VALUES or len(seen.cuts) < 3 or seen.cuts[0] <= 0:
+    cuts = np.array(seen.cuts)
+    if len(values) < _FEWEST_VALUES or (cuts > 0).sum() < 3 or cuts[0] < 0:
         return None
-    shares = np.cumsum(seen.counts[:-2]) / sum(seen.counts[:-1])
-    ours, theirs = np.quantile(values, shares, method="inverted_cdf"), np.array(seen.cuts)
+    shares = (np.cumsum(seen.counts[:-2]) / sum(seen.counts[:-1]))[cuts > 0]
+    ours, theirs = np.quantile(values, shares, method="inverted_cdf"), cuts[cuts > 0]
     spread = np.polyfit(ndtri(shares), np.log(theirs), 1)[0]  # the standard deviation of the logarithm
     if (positive := ours > 0).mean() < 0.5:
         return None
@@ -105,7 +118,10 @@ def _other_unit(model: "Model", features: Features, rule: VariableRule, seen: Di
     guesses.append(Guess(Conversion(10.0 ** -round(shift / np.log(10)))))
     best = min(guesses, key=lambda guess: round(abs(log_ratio(guess.convert(ours))), 3))
     left = abs(log_ratio(best.convert(ours)))
-    is_clear = left < _EXACT_FIT or outside > 0.1
+    # A clinic's sickest patients can be ten times the rest by chance, but then they are few or less spread out.
+    widths = [np.ptp(np.log(quantiles[positive])) for quantiles in (ours, theirs)]
+    has_same_shape = len(values) >= _FEWEST_FOR_SHAPE and max(widths) < _LEAST_FACTOR * min(widths)
+    is_clear = outside > 0.1 or (left < _EXACT_FIT and (outside > 0 or has_same_shape))
     if left < gap / 2 and (is_clear or _seem_healthier(model, features, rule.name, best)):
         return f"{cause}, as if they were in {best.ours or 'another unit'}."
     return f"{cause}, as if they were in another unit." if outside > 0.5 and gap > 6 * spread else None

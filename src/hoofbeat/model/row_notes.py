@@ -1,22 +1,40 @@
 """Notes on rows that the model has little ground to score. They name variables, never values."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
-from hoofbeat.cohort import Features
+from hoofbeat.cohort import NO_RESULT, Features
 from hoofbeat.data.problems import listed
 from hoofbeat.model.contract import Contract
+from hoofbeat.search.risk_model import RiskModel
+
+_LARGE_SHIFT = np.log(2)  # gaps that double or halve the odds get a note, and so do those that move the risk this far:
+_LARGE_CHANGE = 0.1
+
+Findings = Iterator[tuple[np.ndarray, str]]
 
 
 def row_notes(
-    contract: Contract, features: Features, earlier: np.ndarray | None = None, absent: Sequence[str] = ()
+    contract: Contract,
+    fitted: RiskModel,
+    features: Features,
+    risk: np.ndarray,
+    earlier: np.ndarray | None = None,
+    absent: Sequence[str] = (),
 ) -> np.ndarray:
     """One text a row, after any `earlier` ones, and empty where there is nothing to say."""
     notes = np.full(len(features), "", dtype=object) if earlier is None else np.array(earlier, dtype=object)
+    findings = chain(
+        list(_not_known(fitted, features, notes, absent)),
+        _telling_gaps(fitted, features, risk),
+        _unusual(contract, features),
+    )
     noted = notes != ""
-    for rows, text in _findings(contract, features, absent):
+    for rows, text in findings:
         if rows.any():
             notes[rows & noted] += f"; {text}"
             notes[rows & ~noted] = text
@@ -24,9 +42,37 @@ def row_notes(
     return notes
 
 
-def _findings(contract: Contract, features: Features, absent: Sequence[str]) -> Iterator[tuple[np.ndarray, str]]:
+def _not_known(fitted: RiskModel, features: Features, earlier: np.ndarray, absent: Sequence[str]) -> Findings:
+    averaged = ", so the risk is averaged over what {} could be" * (fitted.averaging is not None)
     if absent:
-        yield np.ones(len(features), dtype=bool), f"no column for {listed(absent)}"
+        them = "it" if len(absent) == 1 else "they"
+        yield np.ones(len(features), dtype=bool), f"no column for {listed(absent)}{averaged.format(them)}"
+    for name in (name for name in fitted.inputs if name in features.unknown):
+        rows = (features.unknown[name] == NO_RESULT) & ~features.dense[name].isin(
+            fitted.levels.get(name, ())
+        ).to_numpy()
+        rows[rows] = [f"{name}: " not in note for note in earlier[rows]]  # an unreadable value has its note already
+        yield rows, f"{name}: no result{averaged.format('it')}"
+
+
+def _telling_gaps(fitted: RiskModel, features: Features, risk: np.ndarray) -> Findings:
+    """Names the gap that moves the risk most, and any other that would do so alone. Tests ordered together add up."""
+    if not (by_name := fitted.gap_shifts):
+        return
+    is_gap = features.dense[list(by_name)].isna().to_numpy(copy=True)
+    for at, name in enumerate(by_name):
+        is_gap[:, at] &= features.unknown.get(name, 0) == 0
+    shifts = np.array(list(by_name.values()))
+    total = is_gap @ shifts
+    moved = np.flatnonzero((abs(total) > _LARGE_SHIFT) | (abs(risk - expit(logit(risk) - total)) > _LARGE_CHANGE))
+    pushes = is_gap[moved] * shifts * np.sign(total[moved, None])
+    named = np.zeros(is_gap.shape, dtype=bool)
+    named[moved] = (pushes > _LARGE_SHIFT) | (pushes == pushes.max(axis=1, keepdims=True))
+    for rows, (name, shift) in zip(named.T, by_name.items(), strict=True):
+        yield rows, f"{name}: taken as not done, which itself {'raises' if shift > 0 else 'lowers'} the risk"
+
+
+def _unusual(contract: Contract, features: Features) -> Findings:
     columns = dict(features.dense.items())
     gaps = np.zeros(len(features), dtype=int)
     for variable in (variable for variable in contract.inputs if variable.name in columns):  # codes have no gaps
@@ -35,6 +81,7 @@ def _findings(contract: Contract, features: Features, absent: Sequence[str]) -> 
             values, known = pd.Categorical(columns[name]), set(contract.levels.get(name, ()))
             gaps += values.codes < 0
             unseen = np.array([*(label not in known for label in values.categories), False])[values.codes]
+            unseen &= features.unknown.get(name, 0) == 0
             yield unseen, f"{name}: a category that was unseen or rare in development"
         else:
             (low, high), numbers = contract.ranges[name], columns[name].to_numpy()

@@ -27,7 +27,7 @@ def score_file(
     if table.absent and not (allow_absent or is_own):
         raise InputError(
             f"{path.name} has no column for {listed(table.absent)}. If it has other names for them, give its"
-            " extract a `rename` in the study file and pass --site. If they were not measured, pass --allow-absent."
+            " extract a `rename` in the study file and pass --site. If they are not known, pass --allow-absent."
         )
     refuse_unusable_columns(table, study.data.max_unusable)
     refuse_misread_inputs(model, table.features, table.stated_units, said_to_differ(model, study), path.name)

@@ -25,12 +25,17 @@ class _Predictor:
 
     def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
         """No error quotes a value, since whoever calls a model through MLflow is likely to log its errors."""
-        if absent := [name for name in self.model.contract.columns if name not in model_input]:
-            raise InputError(f"The table has no column for {', '.join(absent)}. Add it, blank if it was not measured.")
+        params = params or {}
+        absent = [name for name in self.model.contract.columns if name not in model_input]
+        if absent and not params.get("allow_absent"):
+            raise InputError(
+                f"The table has no column for {', '.join(absent)}. Add it, blank where the test was not done. If the"
+                " values are not known, pass params={'allow_absent': True}."
+            )
         if nested := [name for name, cells in model_input.items() if not cells.map(pd.api.types.is_scalar).all()]:
             raise InputError(f"The column {nested[0]} has several values in a cell. Pass a DataFrame, a row a patient.")
         try:
-            return self.model.predict(model_input, differ=(params or {}).get("differ", ()))
+            return self.model.predict(model_input, differ=params.get("differ", ()))
         except InputError:
             raise
         except Exception as error:  # noqa: BLE001 (a library's text may quote a cell)
@@ -97,5 +102,5 @@ def _signature(model: Model) -> Any:
     return ModelSignature(
         Schema(inputs) if inputs else None,
         Schema([ColSpec(kind, name) for name, kind in outputs.items()]),
-        ParamSchema([ParamSpec("differ", "string", default=[], shape=(-1,))]),
+        ParamSchema([ParamSpec("differ", "string", [], shape=(-1,)), ParamSpec("allow_absent", "boolean", False)]),
     )

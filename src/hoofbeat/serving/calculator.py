@@ -85,11 +85,12 @@ class Calculator:
     def _explanations(self, features: Features) -> list[Explanation]:
         effects, base = self.model.fitted.explain(features)
         names, base_risk = list(effects.columns), float(self.model.on_scale(base))
-        explanations = []
-        for row, gaps in zip(effects.to_numpy(), features.dense[names].isna().to_numpy(), strict=True):
+        averaged, explanations = self.model.fitted.averaged_over(features)[names].to_numpy(), []
+        missing = features.dense[names].isna().to_numpy()
+        for row in zip(effects.to_numpy().tolist(), missing.tolist(), averaged.tolist(), strict=True):
             contributions = [
-                Contribution(name=name, label=self._labels[name], log_odds=effect, missing=gap)
-                for name, effect, gap in zip(names, row.tolist(), gaps.tolist(), strict=True)
+                Contribution(name=name, label=self._labels[name], log_odds=effect, missing=gap, averaged=is_averaged)
+                for name, effect, gap, is_averaged in zip(names, *row, strict=True)
             ]
             contributions.sort(key=lambda contribution: -abs(contribution.log_odds))
             explanations.append(Explanation(base_risk=base_risk, contributions=contributions))

@@ -29,9 +29,12 @@ class _Request(BaseModel):
 
 class Patient(_Request):
     values: dict[str, Value] = Field(
-        description='By input name. A lab result may be text, such as "<0.5". Leave out what was not measured.'
+        description='By input name. A lab result may be text, such as "<0.5". Null or left out: it was not done.'
     )
     units: dict[str, Text] = Field(default_factory=dict, description="Needed where a unit is not the input's own.")
+    unknown: list[Text] = Field(
+        default_factory=list, description="Inputs that are not known. The risk is averaged over what they could be."
+    )
 
 
 class Batch(_Request):
@@ -68,6 +71,7 @@ class Contribution(BaseModel):
     label: str
     log_odds: float
     missing: bool
+    averaged: bool = Field(description="Whether the risk is an average over what this value could be.")
 
 
 class Explanation(BaseModel):

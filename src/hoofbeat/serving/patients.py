@@ -11,6 +11,7 @@ from hoofbeat.data.harmonising import Harmonised, harmonise
 from hoofbeat.data.harmonising.findings import UNUSABLE, Finding
 from hoofbeat.data.harmonising.number_column import describe_limits
 from hoofbeat.data.harmonising.rules import Rules, VariableRule
+from hoofbeat.data.harmonising.unknown import unknown_values
 from hoofbeat.data.labs.units import conversion
 from hoofbeat.errors import suggest
 from hoofbeat.serving.messages import Patient, Problem
@@ -37,7 +38,7 @@ class PatientReader:
         problems = (
             Problem(field=prefix.format(place) + field, message=message)
             for place, patient in enumerate(patients)
-            for field, message in self._unknown(patient)
+            for field, message in self._faults(patient)
         )
         if found := list(islice(problems, MOST_PROBLEMS)):
             raise Refused(found)
@@ -50,12 +51,20 @@ class PatientReader:
         ]
         if found:
             raise Refused(found)
+        # An input that is left out was not done, even if no patient of the batch has it.
+        not_asked = {name: np.zeros(len(patients), dtype=bool) for name in self.fields}
+        for place, patient in enumerate(patients):
+            for name in patient.unknown:
+                not_asked[name][place] = True
+        harmonised.unknown = unknown_values(harmonised, self.rules, not_asked)
         return harmonised
 
-    def _unknown(self, patient: Patient) -> Iterator[tuple[str, str]]:
-        for part, names in (("values", patient.values), ("units", patient.units)):
+    def _faults(self, patient: Patient) -> Iterator[tuple[str, str]]:
+        for part, names in (("values", patient.values), ("units", patient.units), ("unknown", patient.unknown)):
             for name in (name[:_LONGEST_NAME] for name in names if name not in self.fields):
                 yield f"{part}.{name}", f"is no input of this model.{suggest(name, self.fields)}"
+        for name in (name for name in patient.unknown if patient.values.get(name) is not None):
+            yield f"values.{name[:_LONGEST_NAME]}", "is listed under `unknown` too: leave out one or the other"
         for name, unit in patient.units.items():
             rule = self.fields.get(name)
             if rule and not (rule.unit and conversion(unit, rule.unit, rule.substance)):

@@ -17,6 +17,8 @@ from hoofbeat.study.schema import ExtractsStudy
 _FILE_FORMAT = ("sheet", "header_row", "encoding")
 _SITE_HABITS = ("header", "rename", "units", "recode", "decimal", "dates")
 _FEWEST_UNUSABLE = 5
+_FIX_FOR_WORDS = "If they stand for numbers, translate them with `recode` in the site's extract, and pass its --site."
+_FIX_FOR_UNITS = "If they are in another unit, put it in the header or pass the --site that declares it."
 
 
 def read_new_file(study: ExtractsStudy, rules: Rules, path: Path, site: str | None) -> tuple[Harmonised, Extract]:
@@ -66,8 +68,9 @@ def refuse_unusable_columns(table: Harmonised, limit: float) -> None:
             raise InputError(
                 f"{table.columns.source}, {name}: {unusable:,} of {given:,} values cannot be used: "
                 f"{commonest.text.removesuffix(', so left missing')}. "
-                f"See {listed_rows(table.row_numbers[commonest.positions])}. If they are in another unit, put it"
-                f" in the header or pass the --site that declares it. `max_unusable: 1` scores such rows without them."
+                f"See {listed_rows(table.row_numbers[commonest.positions])}. "
+                f"{_FIX_FOR_WORDS if commonest.kind in ('unreadable', 'ungraded') else _FIX_FOR_UNITS} "
+                "`max_unusable: 1` scores such rows without them."
             )
 
 

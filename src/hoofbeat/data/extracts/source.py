@@ -20,7 +20,7 @@ from hoofbeat.data.reading import read_table
 from hoofbeat.data.source import ALL_SITES, Batch, OutcomeDefinition, Source
 from hoofbeat.errors import InputError
 from hoofbeat.privacy.policy import DisclosurePolicy
-from hoofbeat.study.extracts import Extract, ExtractsDesign
+from hoofbeat.study.extracts import ExtractsDesign
 
 if TYPE_CHECKING:
     from hoofbeat.data.source import AnyRules
@@ -71,16 +71,19 @@ class ExtractsSource(Source[ExtractsDesign]):
         own: Rules = self._own(rules, Rules)
         table, extract = read_new_file(self.study, own, path, site)
         outcome = pd.Series(np.nan, table.features.dense.index) if table.outcome is None else table.outcome
-        rows = describe_rows(outcome.fillna(0), patient=self._patients(table, extract))
+        column = table.columns.find(extract.site_column) if extract.site_column else None
+        sites = filled_texts(column.cells).to_series() if column else extract.site_name
+        rows = describe_rows(outcome.fillna(0), patient=self._patients(table, sites))
+        if column:
+            rows["site"] = pd.Series(sites).fillna(ALL_SITES)
         cohort = Cohort(table.features, tuple(rule.variable for rule in own.predictors), rows, notes=table.notes)
         return Batch(cohort, outcome.notna().to_numpy(), extract.site or ALL_SITES, table.patient is not None), table
 
-    def _patients(self, table: Harmonised, extract: Extract) -> pd.Series:
+    def _patients(self, table: Harmonised, sites: pd.Series | str) -> pd.Series:
         """Labelled as in training, but for a row without an ID: its place in this file says nothing of who it is."""
         nameless = "no ID, row " + pd.Series(table.row_numbers).astype(str)
         if (given := table.patient) is None:
             return nameless
         if self.study.data.patient_ids == "per_site":
-            column = table.columns.find(extract.site_column) if extract.site_column else None
-            given = (filled_texts(column.cells).to_series() if column else extract.site_name) + "/" + given
+            given = sites + "/" + given
         return given.fillna(nameless)

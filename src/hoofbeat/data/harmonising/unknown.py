@@ -19,7 +19,7 @@ PENDING = frozenset({"pending"})
 def unknown_values(
     table: "Harmonised", rules: Rules, not_asked: Mapping[str, np.ndarray] | None = None
 ) -> dict[str, np.ndarray]:
-    """The table's `Features.unknown`. `not_asked` marks the rows in which a caller says that an input is not known."""
+    """The table's `Features.unknown`. `not_asked` has each input's such rows; by default, all of an absent column."""
     marks: dict[str, np.ndarray] = {}
 
     def mark(name: str, rows: np.ndarray | slice, why: int) -> None:
@@ -28,14 +28,13 @@ def unknown_values(
     for finding in table.findings:
         if finding.kind in (*UNUSABLE, "pending"):
             mark(finding.variable, finding.positions, NO_RESULT)
-    calculated = {name: how.sources for name, how in rules.derived.items() if how.part is None}
     for name, values in table.values.items():
-        if name not in table.sources and name not in calculated:
-            mark(name, slice(None), NOT_ASKED)
-        elif isinstance(values, pd.Categorical) and (pending := PENDING.intersection(values.categories)):
+        if isinstance(values, pd.Categorical) and (pending := PENDING.intersection(values.categories)):
             # The label stays, since it may be a state of its own, such as a claim's. A model that knows it uses it.
             mark(name, values.isin(pending), NO_RESULT)
-    for name, rows in (not_asked or {}).items():
+    calculated = {name: how.sources for name, how in rules.derived.items() if how.part is None}
+    absent = table.values.keys() - table.sources.keys() - calculated.keys()
+    for name, rows in (not_asked or dict.fromkeys(absent, slice(None))).items():
         mark(name, rows, NOT_ASKED)
     for name, sources in calculated.items():
         if marks.keys() & set(sources):

@@ -19,6 +19,11 @@ from hoofbeat.methods.preparation.pipeline import Encoded, Preparation, Prepared
 
 Score = Callable[[Prepared], np.ndarray]
 
+SUMMARY = (
+    "Where a value was not known (pending, unreadable, impossible, in a column that a site lacked, or missing where "
+    "the model had not learned what that means), the risk was averaged over 64 fixed draws of it, given the patient's "
+    "other values, from a Gaussian copula of the training rows."
+)
 DRAWS = 64
 _MOST_SCORED = 8
 _TOLERANCE = 0.15  # in log-odds: the standard error that interactions may leave

@@ -106,6 +106,23 @@ class Preparation(BaseEstimator):
         return list(dict.fromkeys(self.sources_))
 
     @property
+    def summary(self) -> str:
+        """What it does about missing values, for a paper's methods."""
+        if self.keep_gaps:
+            return (
+                f"{self.imputer_.summary} That was learned within each training set. Learners that can use the fact "
+                "that a test was not done did so, for variables with enough missing values (2%, and at least five)."
+            )
+        drawn = (
+            "So that its absence carried no information, each missing training value was drawn at random, given the "
+            "patient's other values and outcome, from a Gaussian copula fitted within each training set. No held-out "
+            "patient's outcome was used."
+        )
+        if self.impute == "median":
+            return drawn
+        return f"{self.imputer_.summary} {drawn} Draws of numbers were centred on the filled values."
+
+    @property
     def plain_variables(self) -> list[str]:
         """All but the codes: the first columns of `Encoded.x`."""
         return [*self.encoder_.numbers_, *self.encoder_.levels_]

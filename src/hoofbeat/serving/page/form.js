@@ -33,6 +33,7 @@ export function readForm() {
   return {
     values: Object.fromEntries(given.map(([name, { value }]) => [name, value.value.trim()])),
     units: Object.fromEntries(measured.map(([name, { unit, input }]) => [name, unit?.value ?? input.units[0]])),
+    unknown: [...fields].filter(([, { value }]) => !value.value.trim()).map(([name]) => name),
   };
 }
 

@@ -15,6 +15,9 @@ export function showResult({ risk, above_threshold: above, note, explanation, mo
   byId("mark").style.left = `${100 * model.threshold}%`;
   byId("doubts").replaceChildren(...(note ? note.split("; ") : []).map((doubt) => make("li", {}, capital(doubt))));
   byId("base").textContent = `A typical patient's risk is ${percent(explanation.base_risk)}. Each input multiplies or divides those odds.`;
+  const averaged = explanation.contributions.filter((one) => one.averaged).length;
+  byId("averaged").hidden = !averaged;
+  byId("averaged").textContent = `This is an average over what ${averaged > 1 ? `${averaged} missing inputs` : "one missing input"} could be.`;
   byId("reasons").tBodies[0].replaceChildren(...reasons(explanation.contributions, patient));
 }
 
@@ -31,10 +34,10 @@ function reasons(contributions, patient) {
     shown.push({ label: `${rest.length} other inputs`, log_odds: rest.reduce((sum, one) => sum + one.log_odds, 0) });
   }
   const largest = Math.max(0.5, ...shown.map((one) => Math.abs(one.log_odds)));
-  return shown.map(({ name, label, log_odds: effect, missing }) => {
+  return shown.map(({ name, label, log_odds: effect, missing, averaged }) => {
     const bar = make("span", { className: effect > 0 ? "bar raises" : "bar" });
     bar.style.width = `${(48 * Math.abs(effect)) / largest}%`;
-    const entered = missing ? "not\u00a0known" : asEntered(patient, name);
+    const entered = asEntered(patient, name) || (averaged ? "not\u00a0known" : missing ? "taken as not\u00a0done" : "");
     const factor = Math.exp(Math.abs(effect));
     return make(
       "tr",
