@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _FEWEST_VALUES = 3
 _FEWEST_TO_COMPARE = 10  # fewer values count only if all of them lie outside the development range
 _FEWEST_FOR_SHAPE = 30
+_MANY_ZEROS = 0.25  # a lowest bin is so full only if its values are tied
 _MOST_ROWS = 2_000
 _STANDARD_ERRORS = 4
 _LEAST_FACTOR = 1.5
@@ -93,11 +94,13 @@ def _other_coding(
 def _other_unit(model: "Model", features: Features, rule: VariableRule, seen: Distribution) -> str | None:
     """Compares the new values' quantiles with the bins' edges, which are all that a model keeps of the old ones."""
     values = features.dense[rule.name].dropna().to_numpy()
-    cuts = np.array(seen.cuts)
-    if len(values) < _FEWEST_VALUES or (cuts > 0).sum() < 3 or cuts[0] < 0:
+    (low, high), theirs, counts = model.contract.ranges[rule.name], np.array(seen.cuts), np.array(seen.counts[:-1])
+    if low == 0 and len(theirs) and counts[0] > _MANY_ZEROS * counts.sum():  # they are the same in every unit
+        values, theirs, counts = values[values > 0], theirs[1:], counts[1:]
+    if len(values) < _FEWEST_VALUES or len(theirs) < 3 or theirs[0] <= 0:
         return None
-    shares = (np.cumsum(seen.counts[:-2]) / sum(seen.counts[:-1]))[cuts > 0]
-    ours, theirs = np.quantile(values, shares, method="inverted_cdf"), cuts[cuts > 0]
+    shares = counts.cumsum()[:-1] / counts.sum()
+    ours = np.quantile(values, shares, method="inverted_cdf")
     spread = np.polyfit(ndtri(shares), np.log(theirs), 1)[0]  # the standard deviation of the logarithm
     if (positive := ours > 0).mean() < 0.5:
         return None
@@ -105,9 +108,9 @@ def _other_unit(model: "Model", features: Features, rule: VariableRule, seen: Di
     def log_ratio(quantiles: np.ndarray) -> float:
         return float(np.median(np.log(np.maximum(quantiles, 1e-300) / theirs)[positive]))
 
-    shift, (low, high) = log_ratio(ours), model.contract.ranges[rule.name]
+    shift = log_ratio(ours)
     gap, outside = abs(shift), np.mean((values < low) | (values > high))
-    error = 1.25 * spread * np.sqrt(1 / len(values) + 1 / sum(seen.counts[:-1]))
+    error = 1.25 * spread * np.sqrt(1 / len(values) + 1 / counts.sum())
     if gap < max(np.log(_LEAST_FACTOR), spread, _STANDARD_ERRORS * error):
         return None
     if len(values) < _FEWEST_TO_COMPARE and outside < 1:
