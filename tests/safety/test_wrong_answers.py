@@ -131,6 +131,23 @@ def test_another_coding_is_refused(new, capsys, name, codes):
     assert name in printed
 
 
+def test_counts_codes_and_labs_with_many_zeros(tmp_path):
+    def table(rows, seed):
+        rng, base = np.random.default_rng(seed), patients(rows, seed)
+        vessels = rng.binomial(3, np.where(base["lupus"], 0.8, 0.25))
+        eosinophils = np.where(rng.random(rows) < 0.4, 0, np.exp(rng.normal(base["lupus"], 0.6))).round(1)
+        return base.assign(vessels=vessels, marker=eosinophils, grade=rng.choice([1, 2, 3, 4], rows, p=[0.1, 0.2, 0.2, 0.5]))
+
+    with workspace(tmp_path):
+        model, new = fit(write_study(table(800, 0), **KEYS))[0], table(400, 1)
+    for kind in (0, 1):
+        assert model.predict(new[new["lupus"] == kind])["risk"].notna().all()
+    assert model.predict(table(800, 0).nlargest(15, "crp"))["risk"].notna().all()
+    for name, misread in (("grade", new["grade"] - 1), ("marker", new["marker"] / 10)):
+        with pytest.raises(InputError, match=name):
+            model.predict(new.assign(**{name: misread}))
+
+
 def test_a_files_name_does_not_say_which_site_it_is_from(new, capsys):
     extracts = [{"path": "north.csv"}, {"path": "east.csv", "recode": {"smoker": {"Yes": "No", "No": "Yes"}}}]
     write_study(patients(600, 0), extracts=extracts, **KEYS)
