@@ -17,6 +17,8 @@ NO_RESULT = 1
 """The test was done, but its result is pending, unreadable or impossible."""
 NOT_ASKED = 2
 """It is not even known whether the test was done: the file has no such column, or the form's field is blank."""
+SAID_NOT_DONE = -1
+"""A category's label says that the test was not done. It is a gap, unless a model knows that label."""
 
 _ROW_DEFAULTS: dict[str, Any] = {
     "site": "all",
@@ -52,7 +54,7 @@ class Features:
     codes: sparse.csr_array | None = None
     code_names: tuple[str, ...] = ()
     unknown: Mapping[str, np.ndarray] = field(default_factory=dict)
-    """For each variable with values that are not known: `NO_RESULT` or `NOT_ASKED` in those rows, and else 0."""
+    """For each variable that needs it, each row's `NO_RESULT`, `NOT_ASKED`, `SAID_NOT_DONE` or 0."""
 
     @classmethod
     def of_parts(cls, dense: pd.DataFrame, parts: Sequence["Features"]) -> Self:

@@ -65,6 +65,17 @@ def test_a_pending_category_is_averaged_over_its_levels(model):
     assert pending == pytest.approx(np.mean(known), abs=0.02)
 
 
+def test_a_category_that_says_not_done_is_a_gap(tmp_path):
+    table = simulate(600, seed=0)
+    with workspace(tmp_path):
+        model = fit(
+            write_study(table.assign(ward=table["ward"].where((table["diagnosis"] == "ill") | (table.index % 4 == 0))))
+        )[0]
+    scored = model.predict(pd.DataFrame([PATIENT | {"ward": ward} for ward in (None, "Not done", "pending")]))
+    assert scored["risk"][0] == scored["risk"][1] < scored["risk"][2] / 2
+    assert scored["note"][1] == "ward: taken as not done, which itself lowers the risk"
+
+
 def test_a_site_that_lacks_a_column_is_scored_alike_in_training_the_gate_a_file_and_mlflow(trained):
     study, model, cohort = trained
     rows, source, east = cohort.positions("external")[::-1], source_of(study), pd.read_csv("east.csv")
@@ -92,8 +103,12 @@ def test_the_api_takes_null_for_a_gap_and_a_list_of_what_is_not_known(model):
     assert [answer.risk for answer in calculator.many(Batch(patients=patients)).risks] == pytest.approx(expected)
     for answer, is_averaged in zip(answers, [False, False, True, True], strict=True):
         why = answer.explanation
-        assert logit(why.base_risk) + sum(one.log_odds for one in why.contributions) == pytest.approx(logit(answer.risk))
-        assert {one.name for one in why.contributions if one.averaged} == ({"albumin", "ratio"} if is_averaged else set())
+        assert logit(why.base_risk) + sum(one.log_odds for one in why.contributions) == pytest.approx(
+            logit(answer.risk)
+        )
+        assert {one.name for one in why.contributions if one.averaged} == (
+            {"albumin", "ratio"} if is_averaged else set()
+        )
 
 
 @pytest.mark.parametrize(("unknown", "field"), [("albumen", "unknown.albumen"), ("albumin", "values.albumin")])

@@ -136,7 +136,9 @@ def test_counts_codes_and_labs_with_many_zeros(tmp_path):
         rng, base = np.random.default_rng(seed), patients(rows, seed)
         vessels = rng.binomial(3, np.where(base["lupus"], 0.8, 0.25))
         eosinophils = np.where(rng.random(rows) < 0.4, 0, np.exp(rng.normal(base["lupus"], 0.6))).round(1)
-        return base.assign(vessels=vessels, marker=eosinophils, grade=rng.choice([1, 2, 3, 4], rows, p=[0.1, 0.2, 0.2, 0.5]))
+        return base.assign(
+            vessels=vessels, marker=eosinophils, grade=rng.choice([1, 2, 3, 4], rows, p=[0.1, 0.2, 0.2, 0.5])
+        )
 
     with workspace(tmp_path):
         model, new = fit(write_study(table(800, 0), **KEYS))[0], table(400, 1)

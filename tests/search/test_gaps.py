@@ -106,7 +106,9 @@ def test_the_average_follows_what_the_known_inputs_say_and_the_models_interactio
         return pd.DataFrame({"first": first, "switch": switch, "second": second, "group": pd.Categorical(group)})
 
     table = given(rng.normal(size=4000), rng.integers(0, 2, 4000).astype(float))
-    effect = table["second"] * (0.5 + 1.5 * table["switch"]) + table["group"].map({"b": 0, "c": 1, "a": 2}).astype(float)
+    effect = table["second"] * (0.5 + 1.5 * table["switch"]) + table["group"].map({"b": 0, "c": 1, "a": 2}).astype(
+        float
+    )
     model, new = search(table, rng.random(4000) < expit(effect - 2), learners=["lightgbm"]).model, table.head(60)
     many = new.loc[new.index.repeat(300)].reset_index(drop=True)
     many[name] = given(many["first"].to_numpy(), many["switch"])[name]

@@ -155,5 +155,6 @@ def test_an_input_that_is_named_with_its_unit_takes_another_and_its_label_names_
         model = fit(write_study(simulate(500, seed=0).rename(columns={"creatinine": name}), variables={}))[0]
     client, row = client_of(model), pd.DataFrame([{name: 120.5}])
     assert {one["name"]: one["label"] for one in client.get("/api/model").json()["inputs"]}[name] == "Creatinine"
-    answer = client.post("/api/risk", json={"values": {name: 120.5 / CREATININE_FACTOR}, "units": {name: "mg/dL"}})
+    body = {"values": {name: 120.5 / CREATININE_FACTOR}, "units": {name: "mg/dL"}}
+    answer = client.post("/api/risk", json=body | {"unknown": list(PATIENT.keys() - {"creatinine"})})
     assert answer.json()["risk"] == pytest.approx(model.predict(row)["risk"][0], rel=1e-5)

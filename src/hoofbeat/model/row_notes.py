@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from hoofbeat.cohort import NO_RESULT, Features
+from hoofbeat.cohort import NO_RESULT, SAID_NOT_DONE, Features
 from hoofbeat.data.problems import listed
 from hoofbeat.model.contract import Contract
 from hoofbeat.search.risk_model import RiskModel
@@ -48,9 +48,7 @@ def _not_known(fitted: RiskModel, features: Features, earlier: np.ndarray, absen
         them = "it" if len(absent) == 1 else "they"
         yield np.ones(len(features), dtype=bool), f"no column for {listed(absent)}{averaged.format(them)}"
     for name in (name for name in fitted.inputs if name in features.unknown):
-        rows = (features.unknown[name] == NO_RESULT) & ~features.dense[name].isin(
-            fitted.levels.get(name, ())
-        ).to_numpy()
+        rows = (features.unknown[name] == NO_RESULT) & ~_is_known_level(fitted, features, name)
         rows[rows] = [f"{name}: " not in note for note in earlier[rows]]  # an unreadable value has its note already
         yield rows, f"{name}: no result{averaged.format('it')}"
 
@@ -61,7 +59,9 @@ def _telling_gaps(fitted: RiskModel, features: Features, risk: np.ndarray) -> Fi
         return
     is_gap = features.dense[list(by_name)].isna().to_numpy(copy=True)
     for at, name in enumerate(by_name):
-        is_gap[:, at] &= features.unknown.get(name, 0) == 0
+        if (marks := features.unknown.get(name)) is not None:
+            said = (marks == SAID_NOT_DONE) & ~_is_known_level(fitted, features, name)
+            is_gap[:, at] = (is_gap[:, at] & (marks == 0)) | said
     shifts = np.array(list(by_name.values()))
     total = is_gap @ shifts
     moved = np.flatnonzero((abs(total) > _LARGE_SHIFT) | (abs(risk - expit(logit(risk) - total)) > _LARGE_CHANGE))
@@ -70,6 +70,10 @@ def _telling_gaps(fitted: RiskModel, features: Features, risk: np.ndarray) -> Fi
     named[moved] = (pushes > _LARGE_SHIFT) | (pushes == pushes.max(axis=1, keepdims=True))
     for rows, (name, shift) in zip(named.T, by_name.items(), strict=True):
         yield rows, f"{name}: taken as not done, which itself {'raises' if shift > 0 else 'lowers'} the risk"
+
+
+def _is_known_level(fitted: RiskModel, features: Features, name: str) -> np.ndarray:
+    return features.dense[name].isin(fitted.levels.get(name, ())).to_numpy()
 
 
 def _unusual(contract: Contract, features: Features) -> Findings:

@@ -104,6 +104,7 @@ class Calculator:
             kind=rule.kind,
             label=_label(rule, rule.analyte),
             units=usual_units(rule),
+            has_gaps=rule.name in self.model.fitted.gap_shifts,
             choices=["0", "1"] if is_flag else list(contract.levels.get(rule.name, ())),
             ranges=[]
             if is_flag or rule.name not in contract.ranges

@@ -49,6 +49,7 @@ class Input(BaseModel):
     units: list[str] = Field(description="The usual ones. The first is assumed.")
     choices: list[str] = Field(description="The categories that the model knows, or 0 and 1.")
     ranges: list[tuple[float, float]] = Field(description="Of the development data, in each of the units.")
+    has_gaps: bool = Field(description="Whether the model has learned what it means that this test was not done.")
 
 
 class About(BaseModel):

@@ -6,14 +6,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from hoofbeat.cohort import NO_RESULT, NOT_ASKED
+from hoofbeat.cohort import NO_RESULT, NOT_ASKED, SAID_NOT_DONE
 from hoofbeat.data.harmonising.findings import UNUSABLE
 from hoofbeat.data.harmonising.rules import Rules
+from hoofbeat.data.labs.values import NOT_MEASURED
 
 if TYPE_CHECKING:
     from hoofbeat.data.harmonising.harmonised import Harmonised
 
 PENDING = frozenset({"pending"})
+
+_NOT_DONE = NOT_MEASURED - PENDING - {"none"}
 
 
 def unknown_values(
@@ -29,9 +32,10 @@ def unknown_values(
         if finding.kind in (*UNUSABLE, "pending"):
             mark(finding.variable, finding.positions, NO_RESULT)
     for name, values in table.values.items():
-        if isinstance(values, pd.Categorical) and (pending := PENDING.intersection(values.categories)):
+        for words, why in ((PENDING, NO_RESULT), (_NOT_DONE, SAID_NOT_DONE)):
             # The label stays, since it may be a state of its own, such as a claim's. A model that knows it uses it.
-            mark(name, values.isin(pending), NO_RESULT)
+            if isinstance(values, pd.Categorical) and (found := words.intersection(values.categories)):
+                mark(name, values.isin(found), why)
     calculated = {name: how.sources for name, how in rules.derived.items() if how.part is None}
     absent = table.values.keys() - table.sources.keys() - calculated.keys()
     for name, rows in (not_asked or dict.fromkeys(absent, slice(None))).items():

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from hoofbeat.cohort import NO_RESULT, Features
+from hoofbeat.cohort import NO_RESULT, SAID_NOT_DONE, Features
 
 LEAST_PATIENTS = 5
 """The fewest from whom a variable, a level or a code is learned. A study's `privacy` does not change it."""
@@ -55,8 +55,9 @@ class Encoder(BaseEstimator):
             number = {level: index for index, level in enumerate(levels)}
             other, gap = self.spare_numbers_[name]
             encoded[:, at] = np.array([*(number.get(label, other) for label in column.categories), gap])[column.codes]
-            if name in features.unknown:  # "pending" is no rare level
-                encoded[(features.unknown[name] == NO_RESULT) & (encoded[:, at] >= len(levels)), at] = np.nan
+            if name in features.unknown:  # "pending" and "not done" are no rare levels
+                marks = features.unknown[name] * (~(encoded[:, at] < len(levels)))
+                encoded[marks == NO_RESULT, at], encoded[marks == SAID_NOT_DONE, at] = np.nan, gap
         return encoded
 
     def code_matrix(self, features: Features) -> sparse.csr_array:

@@ -62,9 +62,10 @@ export function showOnly(text) {
 }
 
 function makeField(input, id) {
+  const choices = [...new Set([...input.choices, ...(input.has_gaps ? ["not done"] : [])])];
   // No numeric keypad: phones' keypads lack the minus sign and the "<" of a censored result.
   const value = input.choices.length
-    ? make("select", { id }, new Option("Not known", ""), ...input.choices.map((choice) => new Option(choice, choice)))
+    ? make("select", { id }, new Option("Not known", ""), ...choices.map((choice) => new Option(choice, choice)))
     : make("input", { id, type: "text", spellcheck: false, maxLength: 200 });
   const entry = make("div", { className: "entry" }, value);
   let unit = null;
