@@ -9,12 +9,11 @@ import pandas as pd
 from hoofbeat.cohort import NO_RESULT, NOT_ASKED, SAID_NOT_DONE
 from hoofbeat.data.harmonising.findings import UNUSABLE
 from hoofbeat.data.harmonising.rules import Rules
-from hoofbeat.data.labs.values import NOT_MEASURED
+from hoofbeat.data.labs.values import NOT_MEASURED, PENDING
 
 if TYPE_CHECKING:
     from hoofbeat.data.harmonising.harmonised import Harmonised
 
-PENDING = frozenset({"pending"})
 
 _NOT_DONE = NOT_MEASURED - PENDING - {"none"}
 
