@@ -67,10 +67,11 @@ def test_a_pending_category_is_averaged_over_its_levels(model):
 
 def test_a_category_that_says_not_done_is_a_gap(tmp_path):
     table = simulate(600, seed=0)
+    recorded = (table["diagnosis"] == "ill") | (table.index % 4 == 0)
     with workspace(tmp_path):
-        model = fit(
-            write_study(table.assign(ward=table["ward"].where((table["diagnosis"] == "ill") | (table.index % 4 == 0))))
-        )[0]
+        model = fit(write_study(table.assign(ward=table["ward"].where(recorded)), variables={"ward": {"keep": True}}))[
+            0
+        ]
     scored = model.predict(pd.DataFrame([PATIENT | {"ward": ward} for ward in (None, "Not done", "pending")]))
     assert scored["risk"][0] == scored["risk"][1] < scored["risk"][2] / 2
     assert scored["note"][1] == "ward: taken as not done, which itself lowers the risk"

@@ -126,6 +126,15 @@ def test_the_page_gives_predicts_risk_in_either_unit(page, capsys):
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
 
 
+def test_a_blank_field_is_not_known_unless_it_says_not_done(page, models):
+    row = pd.DataFrame([PATIENT])
+    for typed, table in (("", row.drop(columns="albumin")), ("not done", row.assign(albumin=None))):
+        page.get_by_label("albumin", exact=True).fill(typed)
+        assert calculate(page) == pytest.approx(models[1].predict(table)["risk"][0], rel=1e-9)
+        expect(page.locator("#reasons")).to_contain_text(f"albumin {typed or 'not known'}")
+        expect(page.locator("#averaged")).to_be_visible(visible=not typed)
+
+
 def test_a_value_in_the_wrong_unit_is_marked_on_its_field(page):
     page.get_by_label("Unit of creatinine").select_option("mg/dL")
     page.get_by_role("button", name="Calculate risk").click()

@@ -78,7 +78,7 @@ class Model:
 
     def save(self, folder: Path) -> None:
         if self.holds_rows:
-            protect(folder)
+            protect(folder / _FITTED)
         save_fitted(self.fitted, folder / _FITTED)
         self.contract.save(folder / _CONTRACT)
 

@@ -22,15 +22,18 @@ def row_notes(
     contract: Contract,
     fitted: RiskModel,
     features: Features,
-    risk: np.ndarray,
+    risk: np.ndarray | None = None,
     earlier: np.ndarray | None = None,
     absent: Sequence[str] = (),
 ) -> np.ndarray:
-    """One text a row, after any `earlier` ones, and empty where there is nothing to say."""
+    """One text a row, after any `earlier` ones, and empty where there is nothing to say.
+
+    With `risk`, it says where gaps moved that. An extract's blank may hide a result, which dated records cannot.
+    """
     notes = np.full(len(features), "", dtype=object) if earlier is None else np.array(earlier, dtype=object)
     findings = chain(
         list(_not_known(fitted, features, notes, absent)),
-        _telling_gaps(fitted, features, risk),
+        () if risk is None else _telling_gaps(fitted, features, risk),
         _unusual(contract, features),
     )
     noted = notes != ""

@@ -56,7 +56,7 @@ def _score(model: Model, patients: np.ndarray, features: Features, offsets: np.n
     log_odds = model.fitted.log_odds(features)
     in_sample = model.on_scale(log_odds)
     risk = in_sample if offsets is None else expit(log_odds + offsets)
-    notes = row_notes(model.contract, model.fitted, features, risk)
+    notes = row_notes(model.contract, model.fitted, features)
     notes[np.isnan(risk)] = NO_STRATUM
     # The threshold was chosen among matched people, so it marks those who are unusual for their sex and age.
     above = in_sample >= model.threshold
