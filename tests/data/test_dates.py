@@ -1,5 +1,6 @@
 from datetime import date
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -35,3 +36,30 @@ def test_serials_ambiguous_and_impossible_dates_in_a_study(tmp_path):
     assert pd.isna(cohort.rows["date"][3])
     assert any(note.where == "rows 5, 9" for note in cohort.notes)
     assert cohort.features.names == ["age"]
+
+
+SPAN_2018 = (np.datetime64("2017-01-01"), np.datetime64("2018-12-31"))
+
+
+@pytest.mark.parametrize(
+    ("cells", "settings"),
+    [
+        (["21428", "2018-06-01"], {}),
+        (["17775", "2018-06-01"], {}),
+        (["43344"], {}),  # by SAS's or R's count it would lie far in the future
+        (["21428"], {"near": SPAN_2018}),
+        (["21428"], {"order": "stata"}),
+        (["21428", "03/04/2018"], {"order": ("day_first", "sas")}),
+        (["1851379200"], {"order": "sas"}),
+        (["1851379200000"], {"order": "stata"}),
+    ],
+)
+def test_day_numbers_of_excel_sas_stata_and_r(cells, settings):
+    assert parse_dates(pd.Series(cells), **settings)[0] == pd.Timestamp("2018-09-01")
+
+
+def test_day_numbers_that_fit_two_origins_need_one_stated():
+    for cells in (["21428"], ["21428", "1950-01-01", "2020-01-01"]):
+        with pytest.raises(InputError, match="1958 with `dates: excel` or 2018 with `dates: sas`"):
+            parse_dates(pd.Series(cells))
+    assert parse_dates(pd.Series(["-365", "366"]), "sas").dt.strftime("%F").tolist() == ["1959-01-01", "1961-01-01"]

@@ -261,3 +261,31 @@ def test_a_stray_cell_in_a_binary_workbook(tmp_path):
         archive.writestr("xl/worksheets/sheet1.bin", b"\x91\x01\x00" + row + cell)
     with pytest.raises(InputError, match="BZ1048576"):
         read_table(tmp_path / "extract.xlsb")
+
+
+BODY = [
+    [f"P{row}", "fm"[row % 2], "yes" if row % 3 else "no", str(20 + row), str(row % 7), str(row * row)]
+    for row in range(20)
+]
+
+
+@pytest.mark.parametrize(
+    ("footer", "patients"),
+    [
+        (["2,0,13,0,1,0", "0.1,0,0.65,0,0.05,0"], 20),  # counts and shares of gaps
+        (["Mean,,,29.5,2.85,123.5", "SD,,,5.9,2,117", "n,20,20,20,20,20"], 20),
+        ([",,,590,57,2470", ",,,29.5,2.85,123.5"], 20),
+        (["P20,1,0,44,3,9"], 21),
+        (["P20,99,99,44,3,9"], 21),
+        ([",,,44,3,9"], 21),
+    ],
+)
+def test_statistics_below_the_table_are_no_patients(tmp_path, footer, patients):
+    content = text([["id", "sex", "smoker", "age", "pain", "crp"], *BODY]) + "\n".join(footer)
+    assert len(read(tmp_path, content)) == patients
+
+
+@pytest.mark.parametrize("form", ["({})", "{}-"])
+def test_negatives_as_billing_systems_write_them(tmp_path, form):
+    rows = [[form.format(f"{row}.5") if row % 2 else str(row), "4-" if row % 2 else "5"] for row in range(14)]
+    assert cells(read(tmp_path, text([["change", "strength"], *rows])))[1] == ["-1.5", "4-"]

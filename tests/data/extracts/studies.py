@@ -30,6 +30,13 @@ def read(folder, keys="", entries=None, outcome="y", **sites):
     return read_extracts(load_study(write_study(folder, keys, entries, outcome, **sites)))
 
 
+def read_file(path, keys="", entry="", outcome="y"):
+    """The cohort of a study of one file that is already there."""
+    study = path.with_name("study.yaml")
+    study.write_text(f"name: test\nextracts: [{{path: {path.name}, {entry}}}]\noutcome: {outcome}\n{keys}\n")
+    return read_extracts(load_study(study))[0]
+
+
 def cohort_of(*arguments, **sites):
     return read(*arguments, **sites)[0]
 

@@ -75,3 +75,14 @@ def test_the_heart_example(tmp_path, public_data):
     assert cases["development"].to_dict() == {"cleveland": 139, "hungary": 106}
     assert cases["external"].to_dict() == {"switzerland": 115, "va": 149}
     assert cohort.features.dense["chol"].min() > 0
+
+
+def test_the_counts_of_gaps_below_the_appendicitis_table_are_no_patients(read):
+    later = "Management, Severity, Diagnosis_Presumptive, Ipsilateral_Rebound_Tenderness"
+    cohort = read(
+        "appendicitis-regensburg/app_data.xlsx",
+        f"outcome: {{column: Diagnosis, positive: appendicitis}}\nignore: [{later}]",
+    )
+    assert (len(cohort), cohort.outcome.sum()) == (780, 463)
+    assert "US_Number" not in cohort.features.names
+    assert sum(note.level == "warning" for note in cohort.notes) <= 5

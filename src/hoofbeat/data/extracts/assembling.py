@@ -11,6 +11,7 @@ from hoofbeat.cohort import Account, Cohort, Features, FlowStep, Note, describe_
 from hoofbeat.data.cells import filled_texts
 from hoofbeat.data.extracts.files import ExtractFile
 from hoofbeat.data.harmonising import Harmonised, criteria, harmonise
+from hoofbeat.data.harmonising.findings import listed_rows
 from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.names import category_label
 from hoofbeat.study.schema import ExtractsStudy
@@ -86,6 +87,24 @@ def choose_rows(file: ExtractFile, rules: Rules) -> CohortPart:
     for finding in table.findings:
         part.notes += [finding.note(table.row_numbers[rows], site) for site, rows in part.by_site(finding.positions)]
     return part
+
+
+def drop_seen_comparators(parts: list[CohortPart]) -> None:
+    """A model that was trained on one of a patient's rows is not tested on another."""
+    if not any(part.file.is_comparator.any() for part in parts):
+        return
+    seen = pd.concat([part.file.patients[part.kept & part.file.shapes_rules] for part in parts])
+    found = [part.kept & part.file.is_comparator & part.file.patients.isin(seen).to_numpy() for part in parts]
+    for part, rows in zip(parts, found, strict=True) if any(map(np.any, found)) else ():
+        part.drop(rows, "a comparator whose patient also has a development row")
+        part.end_step("Not both a comparator and a development patient")
+
+
+def rows_in_file(parts: list[CohortPart], rows: pd.DataFrame) -> str:
+    """Where these of `Cohort.rows` are, as far as they are in the file of the first."""
+    first = rows[rows["extract"] == rows["extract"].iloc[0]]
+    part = parts[first["extract"].iloc[0]]
+    return listed_rows(part.table.row_numbers[first["line"]], part.file.extract.path)
 
 
 def _other_columns(table: Harmonised, rules: Rules) -> dict[str, Any]:

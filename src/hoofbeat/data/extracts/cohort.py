@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 
 from hoofbeat.cohort import Cohort, Note
-from hoofbeat.data.extracts.assembling import assemble, choose_rows
+from hoofbeat.data.extracts.assembling import assemble, choose_rows, drop_seen_comparators
 from hoofbeat.data.extracts.drafting.draft import Draft, draft_rules
 from hoofbeat.data.extracts.files import open_extracts
 from hoofbeat.data.extracts.guards import (
     categories,
+    copies,
     entries,
     left_out,
     missing_codes,
@@ -47,10 +48,14 @@ def inspect_extracts(study: ExtractsStudy) -> Inspection:
     draft = draft_rules(study, files)
     parts = [choose_rows(file, draft.rules) for file in files]
     found = [*entries.check(study, draft, parts), *left_out.check(draft.rules, parts), *outcomes.check(study, parts)]
+    drop_seen_comparators(parts)
     cohort = assemble(study, draft.rules, parts, draft.notes)
+    copied, is_changed = copies.settle(study, parts, cohort)
+    if is_changed:
+        cohort = assemble(study, draft.rules, parts, draft.notes)
     if not any(isinstance(one, Problem) and one.column == study.data.outcome.column for one in found):
         found += [*find_leaks(cohort, study.data.variables), *row_numbers.check(draft, parts)]
-    found += patients.check(study, draft, parts, cohort)
+    found += [*patients.check(study, draft, parts, cohort), *copied]
     # What one of these finds in a column explains what the later ones would.
     explained: set[str | None] = set()
     for later in (

@@ -1,4 +1,4 @@
-"""Settles decimal commas and thousands marks, which only a whole file can: 1,234 alone could be either."""
+"""Settles decimal commas, thousands marks and signs, which one cell cannot: 1,234 alone could be either."""
 
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from hoofbeat.study.extracts import Extract
 _BEFORE = r"^[<>≤≥= ]*[+−-]?"
 _AFTER = r"([eE][+-]?\d+)?( ?[^\d.,\s:/-][^.,]*)?$"
 _NUMBER = _BEFORE + r"[.,]?\d[\d.,' \x{a0}\x{202f}]*" + _AFTER
+_NEGATIVE = r"^(?:\((\d[\d.,]*)\)|(\d[\d.,]*)-)$"
 _LEADING = r"[1-9]\d{0,2}"
 
 
@@ -21,6 +22,21 @@ class _Evidence(NamedTuple):
     comma: bool
     unclear_point: bool
     unclear_comma: bool
+
+
+def with_minus_signs(cells: pa.Table) -> pa.Table:
+    """Billing systems write (1.2) or 1.2- for -1.2. A grade such as 4- has too few values to be taken for that."""
+    for place, column in enumerate(cells.columns):
+        if not holds(column, b"(-") or not pc.any(pc.match_substring_regex(column[:5000], _NEGATIVE)).as_py():
+            continue
+        texts = column.unique().drop_null()
+        negative, plain = (
+            pc.sum(pc.match_substring_regex(texts, form)).as_py() for form in (_NEGATIVE, r"^\d[\d.,]*$")
+        )
+        if negative > 5 and plain and negative + plain > 0.9 * len(texts):
+            signed = pc.replace_substring_regex(column, _NEGATIVE, r"-\1\2")
+            cells = cells.set_column(place, cells.column_names[place], signed)
+    return cells
 
 
 def with_decimal_points(cells: pa.Table, rows: np.ndarray, separator: str | None, extract: Extract) -> pa.Table:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from hoofbeat.data.names import tidy
 from hoofbeat.data.reading.autocorrect import as_typed
-from hoofbeat.data.reading.decimals import with_decimal_points
+from hoofbeat.data.reading.decimals import with_decimal_points, with_minus_signs
 from hoofbeat.data.reading.delimited import read_delimited, read_gzipped
 from hoofbeat.data.reading.grid import ROW, Grid, distinct_names, holds
 from hoofbeat.data.reading.layout import find_layout
@@ -83,7 +83,7 @@ def _table_in(grid: Grid, extract: Extract, blanks: Sequence[str]) -> pd.DataFra
     kept = [place for place, column in enumerate(cells.columns) if headings[place] or column.null_count < len(cells)]
     names = distinct_names([headings[place] or f"Unnamed: {place}" for place in kept])
     cells = pa.table([_without(blanks, cells.column(place)) for place in kept], names=names)
-    cells, notes = as_typed(with_decimal_points(cells, rows, grid.separator, extract))
+    cells, notes = as_typed(with_decimal_points(with_minus_signs(cells), rows, grid.separator, extract))
     table = cells.to_pandas()
     table.index = pd.Index(rows, name=ROW)
     units = {name: layout.units[place] for name, place in zip(names, kept, strict=True) if place < len(layout.units)}

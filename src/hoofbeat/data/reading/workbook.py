@@ -14,7 +14,7 @@ from hoofbeat.data.cells import cell_text
 from hoofbeat.data.names import name_key
 from hoofbeat.data.problems import NeedsSetting
 from hoofbeat.data.reading.grid import Grid, trimmed
-from hoofbeat.data.reading.workbook_formats import formats_of
+from hoofbeat.data.reading.workbook_formats import formats_of, has_member
 from hoofbeat.data.reading.workbook_size import check_workbook
 from hoofbeat.errors import InputError, suggest
 from hoofbeat.study.extracts import Extract
@@ -29,11 +29,13 @@ def read_workbook(extract: Extract) -> Grid:
     try:
         with extract.path.open("rb") as file:
             if file.read(2) == b"PK":  # the older .xls is not zipped, and its sheets are small
-                check_workbook(extract.path)
+                check_workbook(extract.path, extract.sheet)
             file.seek(0)
             book = CalamineWorkbook.from_filelike(file)
-        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=True) for title in book.sheet_names}
-        title, notes = _choose_sheet({title: sheet.height * sheet.width for title, sheet in sheets.items()}, extract)
+        is_open_document = has_member(extract.path, "content.xml")
+        titles = [_named_sheet(book.sheet_names, extract.sheet, name)] if extract.sheet else book.sheet_names
+        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=not is_open_document) for title in titles}
+        title, notes = _largest_sheet({title: sheet.height * sheet.width for title, sheet in sheets.items()}, name)
         sheet = sheets[title]
         formats = formats_of(extract.path, sheet)
     except InputError:
@@ -78,14 +80,15 @@ def _workbook_text(value: object) -> str:
     return text + "0" if isinstance(value, float) and text[-4:-3] == "." and "e" not in text else text
 
 
-def _choose_sheet(sizes: dict[str, int], extract: Extract) -> tuple[str, tuple[Note, ...]]:
-    name = extract.path.name
+def _named_sheet(titles: list[str], wanted: str, name: str) -> str:
+    for title in sorted(titles, key=lambda title: title != wanted):
+        if name_key(title) == name_key(wanted):
+            return title
+    raise InputError(f"{name} has no sheet {wanted!r}.{suggest(wanted, titles)} It has {', '.join(map(repr, titles))}.")
+
+
+def _largest_sheet(sizes: dict[str, int], name: str) -> tuple[str, tuple[Note, ...]]:
     listed = ", ".join(map(repr, sizes))
-    if extract.sheet:
-        for title in sorted(sizes, key=lambda title: title != extract.sheet):
-            if name_key(title) == name_key(extract.sheet):
-                return title, ()
-        raise InputError(f"{name} has no sheet {extract.sheet!r}.{suggest(extract.sheet, sizes)} It has {listed}.")
     largest, *others = sorted(sizes, key=lambda title: -sizes[title])
     if not sizes[largest]:
         raise InputError(f"{name} is empty. Export it again.")

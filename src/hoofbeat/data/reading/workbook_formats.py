@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
+_STYLES = "xl/styles.xml"
 _PERCENT_STYLE = re.compile(rb"""numFmtId=["'](9|10)["']|formatCode=["'][^>]*%""")
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].')  # a percent sign in these is only printed, and multiplies nothing
 
@@ -36,18 +37,20 @@ class CellRun(NamedTuple):
     cell: Element
 
 
-def formats_of(path: Path, sheet: "CalamineSheet") -> Formats:
+def has_member(path: Path, name: str) -> bool:
     if not zipfile.is_zipfile(path):
-        return Formats(None, sheet.merged_cell_ranges)
+        return False
     with zipfile.ZipFile(path) as archive:
-        if "content.xml" in archive.namelist():
-            return _open_document_formats(archive.read("content.xml"), sheet.name)
-        if "xl/workbook.bin" in archive.namelist():
-            return Formats(None, sheet.merged_cell_ranges)
-        styles = b"".join(archive.read(name) for name in archive.namelist() if name.lower().endswith("styles.xml"))
-    return Formats(
-        _excel_percentages(path, sheet) if _PERCENT_STYLE.search(styles) else set(), sheet.merged_cell_ranges
-    )
+        return name in archive.namelist()
+
+
+def formats_of(path: Path, sheet: "CalamineSheet") -> Formats:
+    if has_member(path, "content.xml"):
+        return _open_document_formats(zipfile.Path(path, "content.xml").read_bytes(), sheet.name)
+    if not has_member(path, "xl/workbook.xml"):
+        return Formats(None, sheet.merged_cell_ranges)
+    has_style = has_member(path, _STYLES) and _PERCENT_STYLE.search(zipfile.Path(path, _STYLES).read_bytes())
+    return Formats(_excel_percentages(path, sheet) if has_style else set(), sheet.merged_cell_ranges)
 
 
 def _excel_percentages(path: Path, sheet: "CalamineSheet") -> set[Cell]:

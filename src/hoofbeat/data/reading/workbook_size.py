@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
+from xml.etree.ElementTree import fromstring
 
+from hoofbeat.data.names import name_key
 from hoofbeat.data.reading import limits
 from hoofbeat.data.reading.workbook_formats import open_document_cells
 from hoofbeat.errors import InputError
@@ -28,9 +30,11 @@ class _Extent(NamedTuple):
     columns: int
     filled: int
     text: int
+    title: str | None = None
 
 
-def check_workbook(path: Path) -> None:
+def check_workbook(path: Path, wanted: str | None) -> None:
+    """Of an .xlsx file, only the `wanted` sheet is read and measured, if there is one."""
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
         limits.check_size(path.name, size=size)
@@ -41,27 +45,44 @@ def check_workbook(path: Path) -> None:
         # No more is read than a member declares. One that is longer fails its checksum.
         members = {one.filename: archive.open(one).read(one.file_size + 1) for one in archive.infolist()}
     text = 0
-    for sheet in _open_document_sheets(members["content.xml"]) if "content.xml" in members else _excel_sheets(members):
+    is_open_document = "content.xml" in members
+    for sheet in _open_document_sheets(members["content.xml"]) if is_open_document else _excel_sheets(members, wanted):
         if limits.is_mostly_empty(sheet.rows, sheet.columns, sheet.filled):
+            which = f"the sheet {sheet.title!r}" if sheet.title else "a sheet"
             raise InputError(
-                f"{path.name} has a stray value far from its table: a sheet with only {sheet.filled:,} values reaches "
+                f"{path.name} has a stray value far from its table: {which} with only {sheet.filled:,} values reaches "
                 f"to cell {_column_letters(sheet.columns)}{sheet.rows}. Ctrl+End goes there. Delete the rows and "
                 "columns beyond the table, and save it again."
             )
         limits.check_size(path.name, sheet.rows, sheet.columns, text := text + sheet.text)
 
 
-def _excel_sheets(members: dict[str, bytes]) -> Iterator[_Extent]:
+def _excel_sheets(members: dict[str, bytes], wanted: str | None) -> Iterator[_Extent]:
     shared = b"".join(xml for name, xml in members.items() if name.lower().endswith("sharedstrings.xml"))
     lengths = dict(enumerate(map(len, re.split(rb"<(?:\w+:)?si\b", shared)[1:])))
-    for xml in (xml for name, xml in members.items() if name.lower().endswith(".xml")):
+    for name, xml in members.items():
+        titles = _titles(members, name) if name.lower().endswith(".xml") else None
+        if titles is None or (wanted and titles and name_key(wanted) not in map(name_key, titles)):
+            continue
         letters, last_row, filled = set(), 0, 0
         for cell in _CELL.finditer(xml):
             letters.add(cell[1])
             last_row, filled = max(last_row, int(cell[2])), filled + 1
         text = sum(lengths.get(int(cell[1]), 0) for cell in _SHARED_TEXT.finditer(xml))
-        yield _Extent(last_row, max(map(_column_number, letters), default=0), filled, text)
+        yield _Extent(last_row, max(map(_column_number, letters), default=0), filled, text, next(iter(titles), None))
     yield from (_binary_sheet(data) for name, data in members.items() if re.search(r"sheets/[^/]+\.bin$", name))
+
+
+def _titles(members: dict[str, bytes], name: str) -> list[str]:
+    """Of the sheets that a member of the archive holds."""
+    book, links = (
+        fromstring(members.get(f"xl/{part}", b"<a/>")) for part in ("workbook.xml", "_rels/workbook.xml.rels")
+    )
+    ids = {link.get("Id") for link in links if Path(link.get("Target", "")).name.lower() == Path(name).name.lower()}
+    sheets = book.iterfind(".//{*}sheet")
+    return [
+        one.get("name", "") for one in sheets if any(key.endswith("}id") and one.get(key) in ids for key in one.attrib)
+    ]
 
 
 def _binary_sheet(data: bytes) -> _Extent:
@@ -79,13 +100,13 @@ def _binary_sheet(data: bytes) -> _Extent:
 
 
 def _open_document_sheets(xml: bytes) -> Iterator[_Extent]:
-    for _, runs in groupby(open_document_cells(xml), key=lambda run: run.sheet):
+    for title, runs in groupby(open_document_cells(xml), key=lambda run: run.sheet):
         last_row = last_column = filled = text = 0
         for run in runs:
             last_row, last_column = run.rows.stop, max(last_column, run.columns.stop)
             filled += len(run.columns)
             text += len(run.rows) * len(run.columns) * sum(map(len, run.cell.itertext()))
-        yield _Extent(last_row, last_column, filled, text)
+        yield _Extent(last_row, last_column, filled, text, title)
 
 
 def _column_number(letters: bytes) -> int:

@@ -8,7 +8,7 @@ import pandas as pd
 from hoofbeat.cohort import Cohort, Note
 from hoofbeat.data.cells import filled_texts
 from hoofbeat.data.extracts import people
-from hoofbeat.data.extracts.assembling import CohortPart
+from hoofbeat.data.extracts.assembling import CohortPart, rows_in_file
 from hoofbeat.data.extracts.drafting.draft import Draft
 from hoofbeat.data.extracts.drafting.kinds import PERSONAL, is_patient_name
 from hoofbeat.data.harmonising.findings import listed_rows
@@ -31,32 +31,19 @@ def check(study: ExtractsStudy, draft: Draft, parts: list[CohortPart], cohort: C
                 "does if there is none. If they are different people, add `allow_copies: true`."
             )
             yield Problem(cause, fix, column=draft.linking)
-    if len(cohort):
-        yield from _copied_rows(study, parts, cohort)
 
 
-def _where(parts: list[CohortPart], rows: pd.DataFrame) -> str:
-    first = rows[rows["extract"] == rows["extract"].iloc[0]]
-    part = parts[first["extract"].iloc[0]]
-    return listed_rows(part.table.row_numbers[first["line"]], part.file.extract.path)
-
-
-def _shared_ids(study: ExtractsStudy, parts: list[CohortPart], cohort: Cohort) -> Iterator[Problem | Note]:
+def _shared_ids(study: ExtractsStudy, parts: list[CohortPart], cohort: Cohort) -> Iterator[Problem]:
     rows = cohort.rows
-    is_development = rows["role"] == "development"
-    if is_development.all():
+    is_development, is_external = rows["role"] == "development", rows["role"] == "external"
+    if not is_external.any():
         return
-    patients = pd.factorize(rows["patient"])[0]
-    shared = rows[~is_development & np.isin(patients, patients[is_development])]
-    for (role, site), found in shared.groupby(["role", "site"], sort=False):
+    shared = rows[is_external & rows["patient"].isin(rows["patient"][is_development])]
+    for site, found in shared.groupby("site", sort=False):
         count = counted(found["patient"].nunique(), "patient")
-        if role == "comparator":
-            text = "These comparator rows are of patients who also have a development row, which the model has seen."
-            yield Note(text, "warning", site, study.data.patient, len(found))
-        else:
-            cause = f"{count} of this external site also came to a development site. See {_where(parts, found)}."
-            fix = "Remove them from one of the two. If each site numbers its own patients, add `patient_ids: per_site`."
-            yield Problem(cause, fix, site, study.data.patient)
+        cause = f"{count} of this external site also came to a development site. See {rows_in_file(parts, found)}."
+        fix = "Remove them from one of the two. If each site numbers its own patients, add `patient_ids: per_site`."
+        yield Problem(cause, fix, site, study.data.patient)
 
 
 def _blank_ids(study: ExtractsStudy, part: CohortPart) -> Iterator[Problem | Note]:
@@ -125,34 +112,3 @@ def _undeclared(name: str, kind: str, site: str) -> Problem:
         f"two rows, add {ignore_line(name)}. If it identifies nobody, add {keep_line(name)}."
     )
     return Problem(cause, fix, site, name)
-
-
-def _copied_rows(study: ExtractsStudy, parts: list[CohortPart], cohort: Cohort) -> Iterator[Problem | Note]:
-    """Without IDs, a patient who was exported twice shows only as a row that repeats another."""
-    rows = cohort.rows
-    prints, is_telling = _fingerprints(cohort.features.dense)
-    development = pd.DataFrame({"print": prints, "patient": rows["patient"]})[rows["role"] == "development"]
-    is_copy = np.isin(prints, development["print"]) & (rows["role"] == "external").to_numpy()
-    is_copy[development.index] = development.duplicated("print") & ~development.duplicated()
-    sizes = rows["site"].value_counts()
-    for site, found in rows[is_copy & is_telling].groupby("site", sort=False):
-        where = _where(parts, found)
-        if len(found) > max(sizes[site] * 0.1, 4) and not (study.data.patient or study.data.allow_copies):
-            cause = f"{len(found):,} of its {sizes[site]:,} rows repeat a development row in every value. See {where}."
-            fix = "Remove the copies, or add `patient: COLUMN`. If they are different people, add `allow_copies: true`."
-            yield Problem(cause, fix, site)
-        else:
-            yield Note("The same in every value as another row.", "warning", site, count=len(found), where=where)
-
-
-def _fingerprints(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """A hash of each row, and whether its values are too unusual for another row to have them all by chance."""
-    prints = np.zeros(len(table), dtype=np.uint64)
-    surprise = np.zeros(len(table))
-    for _, column in table.items():
-        codes = pd.factorize(column, use_na_sentinel=False)[0]
-        counts = np.bincount(codes)
-        prints = prints * np.uint64(1_000_003) + pd.util.hash_array(np.arange(len(counts)))[codes]
-        # Correlated flags look rarer together than they are, so only the values that few rows share count.
-        surprise += np.where(counts < len(table) / 10, np.log(len(table) / counts), 0)[codes]
-    return prints, surprise > 2 * np.log(len(table)) + 5
