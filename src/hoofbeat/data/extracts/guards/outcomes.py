@@ -21,7 +21,8 @@ from hoofbeat.data.problems import Problem, listed, yaml_text
 from hoofbeat.errors import counted
 from hoofbeat.study.schema import ExtractsStudy
 
-_MARKS = re.compile(r"\d|[?+]|-$|\b(?:[a-z]|[iv]+|no[nt]?)\b|hyp(?:o|er)")
+_SIGNS = re.compile(r"\d|[?+]|^-|-$")
+_QUALIFIERS = re.compile(r"\b(?:[a-z]|[iv]+|no[nt]?)\b|hyp(?:o|er)")
 """The small parts by which two diagnoses differ."""
 
 
@@ -155,10 +156,11 @@ def _resembles(label: str, count: int, case: str, cases: int) -> bool:
     """Another word for yes, or a rare slip of the pen. `type 2` is none for `type 1`, nor `no tumour` for `tumour`."""
     if says_yes(label) and says_yes(case):
         return True
-    if _MARKS.findall(label) != _MARKS.findall(case) or count > max(2, cases / 5):
+    if _SIGNS.findall(label) != _SIGNS.findall(case) or count > max(2, cases / 5):
         return False
     ours, theirs = name_key(label), name_key(case)
-    return ours == theirs or (ours[0] == theirs[0] and SequenceMatcher(None, ours, theirs).ratio() >= 0.88)
+    is_close = ours[0] == theirs[0] and SequenceMatcher(None, ours, theirs).ratio() >= 0.88
+    return ours == theirs or (is_close and _QUALIFIERS.findall(label) == _QUALIFIERS.findall(case))
 
 
 def _unlisted(study: ExtractsStudy, counts: Counter[str], parts: list[CohortPart]) -> Iterator[Problem | Note]:
