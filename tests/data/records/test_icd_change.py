@@ -30,6 +30,8 @@ SAME_DISEASE = [  # from the tabular lists of the two revisions
     ("493.90", "J45.909"),
     ("V58.61", "Z79.01"),
     ("340", "G35"),
+    ("172.9", "C43.9"),
+    ("852.20", "S06.5"),
 ]
 
 
