@@ -87,15 +87,18 @@ def equivalents(code: str, revision: str) -> tuple[str, ...]:
 
 @cache
 def translated(code: str, revision: str) -> str | None:
-    """The one code that serves best in the other revision: one that leads back, in the commonest category, and the
-    least specific there."""
+    """The one code that serves best in the other revision.
+
+    That is one which leads back to this code, and to its category alone. Among several, it is in the commonest
+    category, and the least specific there.
+    """
     targets = equivalents(code, revision)
     categories = Counter(target.partition(".")[0] for target in targets)
 
     def rank(target: str) -> tuple[Any, ...]:
-        back, category = set(equivalents(target, OTHER[revision])), target.partition(".")[0]
-        specificity = "9" not in target[4:], len(target)
-        return code not in back, len(back) > 1, -categories[category], category, specificity, target
+        back, category = equivalents(target, OTHER[revision]), target.partition(".")[0]
+        strays = any(one.partition(".")[0] != code.partition(".")[0] for one in back)
+        return code not in back, strays, -categories[category], category, -target[4:].count("9"), len(target), target
 
     return min(targets, key=rank, default=None)
 

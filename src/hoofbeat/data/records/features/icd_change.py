@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
 
 from hoofbeat.data.records.codes.icd import ICD9, ICD10, REVISIONS
 from hoofbeat.data.records.features.code_counts import CodeCounts
@@ -81,7 +81,9 @@ def era_markers(sources: Sequence[CodeCounts], features: Sequence[Feature], deve
     (old, new), (people_old, people_new) = (has[group].sum(axis=0) for group in groups), map(np.sum, groups)
     if not people_old or not people_new:
         return set()
-    tails = stats.hypergeom(people_old + people_new, people_old, old + new)
+    from scipy.stats import hypergeom  # slow to load
+
+    tails = hypergeom(people_old + people_new, people_old, old + new)
     by_chance = 2 * np.minimum(tails.cdf(old), tails.sf(old - 1))  # Fisher's exact test
     shares = np.sort([old / people_old, new / people_new], axis=0)
     marks = (shares[1] > _TIMES_AS_COMMON * shares[0]) & (by_chance < _CHANCE)

@@ -71,12 +71,12 @@ def open_table(database: Database, table: Table) -> Iterator[tuple[int, RawTable
             yield entry, raw
 
 
-def open_file(database: Database, path: Path, table: Table | None = None, is_vocabulary: bool = False) -> RawTable:
+def open_file(database: Database, path: Path, table: Table | None = None) -> RawTable:
     options = table.model_dump(include={"sheet", "encoding", "decimal", "dates"}) if table else {}
     lab_codes = table.code if isinstance(table, Source) and table.value else ()
     is_parquet = path.suffix.lower() in _PARQUET
     with reading([path]):
-        query, about = _query(database, Extract(path=path, **options), is_vocabulary)
+        query, about = _query(database, Extract(path=path, **options))
         described = database.execute(f"DESCRIBE {query}").fetchall()
         schema = parquet.read_schema(path) if is_parquet else []
     zones = {field.name: getattr(field.type, "tz", None) for field in schema}
@@ -96,16 +96,14 @@ def open_file(database: Database, path: Path, table: Table | None = None, is_voc
     return RawTable(path, f"(SELECT {', '.join(selected)} FROM ({query})) AS {alias}", row, columns, notes, skipped)
 
 
-def _query(database: Database, extract: Extract, is_vocabulary: bool) -> tuple[str, dict[Any, Any]]:
+def _query(database: Database, extract: Extract) -> tuple[str, dict[Any, Any]]:
     """A query for the file's columns and `_row`, and what the reader noticed. A text file's header is its row 1."""
     path, suffix = extract.path, extract.path.suffix.lower()
     if suffix in _PARQUET:
         scan = f"read_parquet({exact(path)}, file_row_number = true, hive_partitioning = false)"
         return f"SELECT * EXCLUDE (file_row_number), file_row_number + 1 AS _row FROM {scan}", {}
     if suffix in _TEXT and _is_large(path):
-        with (gzip.open if suffix == ".gz" else open)(path, "rb") as file:
-            # OHDSI's vocabulary downloads have tabs, and their quotation marks are part of the names.
-            quote = literal("" if is_vocabulary and b"\t" in file.read(100) else '"')
+        quote = literal('"')
         settings = (
             f"all_varchar = true, header = true, encoding = {literal(extract.encoding or 'utf-8')}, "
             f"quote = {quote}, escape = {quote}, comment = '', nullstr = ['', {', '.join(map(literal, _BLANKS))}]"
