@@ -27,8 +27,7 @@ def codes_in(cell: str, system: str | None) -> list[str]:
     >>> [codes_in(cell, "icd10") for cell in ("['I10', 'e22.0']", "E22.0 - Acromegaly", "E22,0", "E22 0")]
     [['I10', 'e22.0'], ['E22.0'], ['E22.0'], ['E22 0']]
     """
-    found = pieces(cell)
-    if found in ([cell], []):
+    if not _SEPARATORS.search(cell) or not (found := pieces(cell)):
         return [cell]
     if system in (None, LOCAL):
         shape = _CAPITALS if len(found) == len(_LISTED.findall(cell)) + 1 else _LETTERS_AND_DIGITS

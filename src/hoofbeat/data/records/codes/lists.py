@@ -20,6 +20,8 @@ def listed(codes: Sequence[str], entries: Iterable[str], system: str | None, kee
     [True, False, True]
     """
     entries = list(entries)
+    if not entries or "*" in entries:
+        return [bool(entries)] * len(codes)
     whole = {standard(entry, system, keep_filler) for entry in entries if not entry.endswith("*")}
     beginnings = tuple(standard(entry[:-1], system, keep_filler) for entry in entries if entry.endswith("*"))
     return [code in whole or code.startswith(beginnings) for code in codes]
@@ -31,12 +33,12 @@ def resembling(codes: Sequence[str], entries: Iterable[str]) -> list[bool]:
     >>> resembling(["2530", "h01cb02", "02530", "G35X"], ["253.0", "H01CB*", "G35"])
     [True, True, False, True]
     """
+    return listed(_bare(codes), _bare(list(entries)), None)
 
-    def bare(text: str) -> str:
-        text = text.upper().replace(".", "").replace(",", "")
-        return text[:-1] if text.endswith("X") and text[-2:-1].isdigit() else text
 
-    return listed(list(map(bare, codes)), map(bare, entries), None)
+def _bare(texts: Sequence[str]) -> list[str]:
+    plain = pd.Series(texts, dtype="str").str.upper().str.replace("[.,]", "", regex=True)
+    return plain.str.replace(r"(\d)X$", r"\1", regex=True).tolist()
 
 
 @dataclass(frozen=True)

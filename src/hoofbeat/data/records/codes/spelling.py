@@ -53,11 +53,17 @@ def roll_up(code: str, system: str | None, levels: Sequence[str] | None) -> set[
     >>> sorted(roll_up("L04AX03", "atc", None)), sorted(roll_up("E11.9", "icd10", None))
     (['L04', 'L04AX03'], ['E11', 'E11.9'])
     """
-    keys = {"code": code, "category": code.partition(".")[0], ALL: ALL}
-    keys |= {level: code[:length] for level, length in _ATC_LENGTHS.items() if len(code) >= length}
-    known = (*LEVELS.get(system, ()), ALL)
-    chosen = (level if level in known else "code" for level in levels or _USUAL_LEVELS.get(system, ("code",)))
-    return {keys[level] for level in chosen if level in keys}
+    keys = set()
+    for level in levels or _USUAL_LEVELS.get(system, ("code",)):
+        if level == ALL:
+            keys.add(ALL)
+        elif level not in LEVELS.get(system, ()):
+            keys.add(code)
+        elif level == "category":
+            keys.add(code.partition(".")[0])
+        elif len(code) >= _ATC_LENGTHS[level]:
+            keys.add(code[: _ATC_LENGTHS[level]])
+    return keys
 
 
 def as_written(key: str, written: Iterable[str], system: str | None) -> str:

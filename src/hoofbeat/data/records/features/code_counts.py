@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from hoofbeat.data.records.codes.spelling import as_written
 from hoofbeat.data.records.features.code_keys import ingredients_of, keys_of
 from hoofbeat.data.records.features.lookback import IndexTimes
+from hoofbeat.data.records.formats.mappings import LeftOut
+from hoofbeat.data.records.loading.accounts import first_reason
 from hoofbeat.data.records.rules import EventRules, Feature
-from hoofbeat.data.records.sql.database import new_name
+from hoofbeat.data.records.sql.database import new_name, register
 from hoofbeat.study.sources import CODE_SUMMARIES
 from hoofbeat.validation.matched.meta_score import COUNT_SUFFIX
 
@@ -36,15 +37,22 @@ class CodeCounts:
         needed = np.logical_or.reduce([self.allowed & bool(self.summaries), *self.groups.values()])
         if rules.features is not None:
             needed = self.needed_for(rules.features)
-        chosen = np.flatnonzero(needed & ~records.case_defining(name, rules))
-        window = index_times.window(
-            name, self.lookback, pd.DataFrame({"code": self.codes["code"][chosen], "number": chosen.astype("i4")})
-        )
+        self.case_defining = records.case_defining(name, rules)
+        numbers = np.arange(len(self.codes), dtype="i4")
+        codes = self.codes[["code"]].astype("string").assign(number=numbers, counted=needed & ~self.case_defining)
+        # The other records are counted too, under no row, so that the same pass accounts for them.
+        self.outside = [
+            LeftOut(reason, f"NOT ({met})") for reason, met in index_times.conditions(self.lookback).items()
+        ]
         self.table = new_name("counts")
-        self.database.execute(
-            f"CREATE TABLE {self.table} AS SELECT cohort_row, number, count(*)::INTEGER AS n "
-            f"FROM {window} GROUP BY ALL ORDER BY cohort_row"
-        )
+        self.database.execute(f"""
+            CREATE TABLE {self.table} AS
+            SELECT CASE WHEN counted AND reason IS NULL THEN cohort_row END AS cohort_row, number, reason,
+                count(*)::INTEGER AS n
+            FROM (SELECT *, ({first_reason(self.outside)})::TINYINT AS reason
+                FROM {records.sources[name].view} JOIN {index_times.table} USING (person))
+            JOIN {register(self.database, codes)} USING (code)
+            GROUP BY ALL ORDER BY cohort_row""")
 
     @cached_property
     def keys(self) -> list[set[str]]:
@@ -53,7 +61,9 @@ class CodeCounts:
         return [own if allowed else set() for own, allowed in zip(keys, self.allowed, strict=True)]
 
     def needed_for(self, features: Sequence[Feature]) -> np.ndarray:
-        return np.diff(self._membership(features).indptr) > 0
+        keys = {one.key for one in features if one.source == self.counts_for and one.summary in CODE_SUMMARIES}
+        groups = [self.groups[one.name] for one in features if one.summary == "group" and one.name in self.groups]
+        return np.logical_or.reduce([np.array([not keys.isdisjoint(own) for own in self.keys], dtype=bool), *groups])
 
     def numbers_seen(self, rows: int) -> list[int]:
         """The positions of the codes that any of the first `rows` of the cohort has."""
@@ -79,7 +89,7 @@ class CodeCounts:
     def by_code(self, first: int, last: int) -> sparse.csr_array:
         """Cohort rows by codes: how many records lie in the window."""
         found = self.database.execute(
-            f"FROM {self.table} WHERE cohort_row >= {first} AND cohort_row < {last}"
+            f"SELECT cohort_row, number, n FROM {self.table} WHERE cohort_row >= {first} AND cohort_row < {last}"
         ).fetchnumpy()
         entries = (found["n"].astype(np.float32), (found["cohort_row"] - first, found["number"]))
         return sparse.csr_array(entries, shape=(last - first, len(self.codes)))

@@ -54,11 +54,15 @@ class FeatureTable:
         for counts in self.counts:
             name, wanted = counts.name, counts.needed_for([*(self.rules.features or ()), *self.others])
             wanted |= counts.allowed & (name in labs_of)
-            *earlier, last = followed_by(
-                records.sources[name].account, account_for_records(self.index_times, name, self.rules, wanted)
-            )
+            usable = account_for_records(self.index_times, counts, self.rules, wanted)
+            *earlier, last = followed_by(records.sources[name].account, usable)
             yield from earlier
-            yield last
+            if name not in labs_of:
+                yield last
+            elif counts.summaries:  # a record counts as present even if its result is unusable
+                yield from (last, labs_of[name].account)
+            else:
+                yield from followed_by(last, labs_of[name].account)
 
     def rows(self, first: int, last: int, features: Sequence[Feature] | None = None) -> Features:
         features = features or self.rules.features or ()

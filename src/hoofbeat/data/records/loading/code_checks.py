@@ -55,7 +55,7 @@ def _refuse_both_revisions(records: Records, name: str) -> None:
     if system not in (None, *icd.REVISIONS) or not len(codes):
         return
     shares = source.codes["records"].to_numpy(float) / source.codes["records"].sum()
-    shaped = {one: np.array([bool(re.match(SHAPES[one], code)) for code in codes]) for one in icd.REVISIONS}
+    shaped = {one: np.array(list(map(re.compile(SHAPES[one]).match, codes))).astype(bool) for one in icd.REVISIONS}
     if not all((shaped[one] & ~shaped[icd.OTHER[one]]).any() for one in icd.REVISIONS if one != system):
         return
     real = {one: shaped[one] & [icd.is_whole_code(standard(code, one), one) for code in codes] for one in icd.REVISIONS}

@@ -60,16 +60,17 @@ class Records:
                 found |= codes.named(own.codes) & all(systems)
             elif all(systems):
                 found |= codes.related(own.codes) & ((own.codes["system"] != LOCAL) | (source == name)).to_numpy()
-            elif source != name:
+            else:
                 found |= self.like_case_codes(name, source, entries)
         return found
 
     def like_case_codes(self, name: str, source: str, entries: Iterable[str]) -> np.ndarray:
         """Where only one of two sources states its system, or neither, a code that looks alike may be the same."""
         own, systems = self.sources[name], {self.sources[one].reader.system for one in (name, source)}
+        if None not in systems or LOCAL in systems or source == name:
+            return np.zeros(len(own.codes), dtype=bool)
         bare = [code for codes in self.sources[source].code_list(entries).entries.values() for code in codes]
-        alike = np.array(resembling(own.codes["standard"].tolist(), set(bare) - {"*"}), dtype=bool)
-        return alike & (None in systems and LOCAL not in systems and source != name)
+        return np.array(resembling(own.codes["standard"].tolist(), set(bare) - {"*"}), dtype=bool)
 
     def read_as_for(self, rules: EventRules) -> Self:
         """With the cells read as they were when a model was trained."""
@@ -85,8 +86,9 @@ class Records:
     def first_times(self, name: str, chosen: np.ndarray) -> np.ndarray:
         """For each person, the time of their first record in a source with one of the chosen codes, or NaN."""
         source, times = self.sources[name], np.full(len(self.people), np.nan)
-        codes = register(self.database, source.codes.loc[chosen, ["code"]].astype("string"))
-        query = f"SELECT person, min(time) AS time FROM {source.view} SEMI JOIN {codes} USING (code) GROUP BY person"
+        join, fewer = ("SEMI", chosen) if chosen.sum() <= len(chosen) / 2 else ("ANTI", ~chosen)
+        codes = register(self.database, source.codes.loc[fewer, ["code"]].astype("string"))
+        query = f"SELECT person, min(time) AS time FROM {source.view} {join} JOIN {codes} USING (code) GROUP BY person"
         found = self.database.execute(query).fetchnumpy()
         times[found["person"]] = found["time"]
         return times

@@ -103,10 +103,9 @@ def _query(database: Database, extract: Extract) -> tuple[str, dict[Any, Any]]:
         scan = f"read_parquet({exact(path)}, file_row_number = true, hive_partitioning = false)"
         return f"SELECT * EXCLUDE (file_row_number), file_row_number + 1 AS _row FROM {scan}", {}
     if suffix in _TEXT and _is_large(path):
-        quote = literal('"')
         settings = (
             f"all_varchar = true, header = true, encoding = {literal(extract.encoding or 'utf-8')}, "
-            f"quote = {quote}, escape = {quote}, comment = '', nullstr = ['', {', '.join(map(literal, _BLANKS))}]"
+            f"quote = '\"', escape = '\"', comment = '', nullstr = ['', {', '.join(map(literal, _BLANKS))}]"
         )
         return f"SELECT *, row_number() OVER () + 1 AS _row FROM read_csv({exact(path)}, {settings})", {}
     frame = read_table(path, extract, _BLANKS)
