@@ -68,7 +68,7 @@ def participants(results: Results) -> str:
 def _gate(gate: Gate) -> str:
     kept = [f"the patients of {listed(gate.sites)}"] * bool(gate.sites)
     kept += [f"{percent(gate.fraction)} of the development sites' patients, drawn by lot"] if gate.fraction else []
-    aside = f"To decide between versions of the model, we set aside {listed(kept)}; no figure here includes them."
+    aside = f"To decide between versions of the model, we set aside {listed(kept)}; no result here includes them."
     return aside * bool(kept)
 
 

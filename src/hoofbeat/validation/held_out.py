@@ -108,7 +108,9 @@ class HeldOut:
         scored = replace(self.scored(candidate), inflation=self.model_scored.inflation)
         if candidate in self.baselines:
             scored = scored.take(self.has_inputs(candidate))
-        return measure(scored) | {"auc_pooled": auc(scored.pooled()), "auc_across_sites": auc(scored.across_sites())}
+        measures = measure(scored)
+        across = auc(scored.across_sites()) if scored.has_sites else measures["auc"]
+        return measures | {"auc_pooled": auc(scored.pooled()), "auc_across_sites": across}
 
     def has_inputs(self, baseline: str) -> np.ndarray:
         """Whether each row's site has any of the variables that the baseline used in that row's split."""

@@ -67,7 +67,7 @@ def pair_counts(outcome: np.ndarray, risk: np.ndarray, group: np.ndarray) -> tup
     group_cases, group_controls = np.bincount(group, outcome), np.bincount(group, ~outcome)
     controls_below = (np.cumsum(controls) - controls / 2)[level] - (np.cumsum(group_controls) - group_controls)[group]
     cases_above = np.cumsum(group_cases)[group] - (np.cumsum(cases) - cases / 2)[level]
-    return np.where(outcome, controls_below, cases_above), np.where(outcome, group_controls[group], group_cases[group])
+    return np.where(outcome, controls_below, cases_above), _pairs_of_row(outcome, group)
 
 
 def average_precision(scored: Scored) -> Estimate:
@@ -109,6 +109,10 @@ def _counts_by_risk(outcome: np.ndarray, risk: np.ndarray) -> tuple[np.ndarray, 
     return level, cases, np.bincount(level) - cases
 
 
+def _pairs_of_row(outcome: np.ndarray, group: np.ndarray) -> np.ndarray:
+    return np.where(outcome, np.bincount(group, ~outcome)[group], np.bincount(group, outcome)[group])
+
+
 def _cells(scored: Scored) -> np.ndarray:
     """Shared by the rows that may be paired: those of one stratum in one fold."""
     return scored.fold * (scored.stratum.max(initial=0) + 1) + scored.stratum
@@ -130,7 +134,7 @@ def _auc_and_influence(scored: Scored) -> tuple[float | None, np.ndarray]:
 
 def _effective_counts(scored: Scored) -> list[float]:
     """Cases and controls, less what it costs that some are in far more pairs than others (Kish's effective size)."""
-    own, any_site = (pair_counts(scored.outcome, scored.risk, group)[1] for group in (_cells(scored), scored.fold))
+    own, any_site = (_pairs_of_row(scored.outcome, group) for group in (_cells(scored), scored.fold))
     counts = []
     for side in (scored.outcome, ~scored.outcome):
         kept = own[side & (any_site > 0)] / any_site[side & (any_site > 0)]
