@@ -92,7 +92,7 @@ def test_the_methods_claim_no_use_of_gaps_that_resampling_filled():
     cohort = hospitals({"north": 80}, external=())
     for resample, used in (("none", True), ("smote", False)):
         text = findings_of(cohort, keep_gaps=True, resample=resample, folds=2).tables["tripod_ai"].to_csv()
-        assert ("the fact that a value is missing" in text) == used
+        assert ("the fact that a test was not done" in text) == used
 
 
 def test_the_methods_count_the_sites_that_were_left_out():

@@ -141,3 +141,11 @@ def test_the_ppv_follows_from_the_figures_beside_it():
 
 def test_a_rare_outcomes_brier_score_has_digits():
     assert cell(Estimate(0.00042, 0.00031, 0.00053)) == ("0.00042", "0.00031–0.00053")
+
+
+def test_a_model_that_rests_on_who_was_tested_is_told_so():
+    rng, outcome = np.random.default_rng(0), np.arange(200) % 2
+    ferritin = np.where(rng.random(200) < np.where(outcome, 0.9, 0.3), rng.normal(size=200), np.nan)
+    findings = findings_of(cohort_of(pd.DataFrame({"ferritin": ferritin}), outcome), keep_gaps=True, folds=2)
+    assert "may rest on who was tested" in first_screen(findings)
+    assert "on which tests were done, without their results. Like the model" in methods(findings)

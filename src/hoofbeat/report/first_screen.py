@@ -9,6 +9,7 @@ from hoofbeat.report.plots.rows import ForestRow, forest
 from hoofbeat.report.results import Results
 from hoofbeat.report.weak_spots import weak_spots
 from hoofbeat.report.wording import limits, listed, number, percent, percent_cleared, stated
+from hoofbeat.search.results import TESTS_DONE
 from hoofbeat.validation.analysis import Validation
 from hoofbeat.validation.estimates import Estimate
 from hoofbeat.validation.samples import Sample
@@ -164,7 +165,18 @@ def _against_baselines(validation: Validation) -> Answer:
     closest = sorted(leads, key=lambda name: leads[name].value or 0)[:2]
     gaps = (f"{'+' * ((leads[name].value or 0) > 0.0005)}{stated(leads[name], 3)} from {name}" for name in closest)
     details = [*list(lost.values())[:2], f"Its {'held-out ' * bool(validation.held_out)}AUC differs by {listed(gaps)}."]
-    return Answer(question, short, details, bool(better or lost) or not beaten)
+    caution = _rests_on_testing(validation.main)
+    return Answer(question, short, caution + details, bool(better or lost or caution) or not beaten)
+
+
+def _rests_on_testing(main: Sample) -> list[str]:
+    own, lead = main.against_baselines.get(TESTS_DONE, (None, None))
+    if not (own and lead and own.above(0.5)) or lead.above(0):
+        return []
+    return [
+        f"Knowing only which tests were done gives an AUC of {number(own.value or 0)}, so the model may rest on who "
+        "was tested and not on the results."
+    ]
 
 
 def _losses(sites: list[Sample]) -> dict[str, str]:
@@ -245,4 +257,4 @@ def _share(estimate: Estimate) -> str:
 
 
 def _spoken(baseline: str) -> str:
-    return baseline.replace("best single", "the best single")
+    return f"knowing {baseline}" if baseline == TESTS_DONE else baseline.replace("best single", "the best single")

@@ -8,12 +8,14 @@ import numpy as np
 from hoofbeat.cohort import Cohort
 from hoofbeat.errors import counted
 from hoofbeat.methods.catalogue import IMPUTERS, SELECTORS, method_class
+from hoofbeat.methods.preparation import averaging
 from hoofbeat.methods.site_pools import SMALL_SITE
 from hoofbeat.report.design_text import design_of
 from hoofbeat.report.results import Results
 from hoofbeat.report.search_account import SearchAccount
 from hoofbeat.report.wording import listed, percent, threshold_rule, variables_text
 from hoofbeat.search.candidates import STANDARD_ERRORS_TO_BEAT_THE_STACK
+from hoofbeat.search.results import TESTS_DONE
 from hoofbeat.search.tuning.choices import learner_choice
 from hoofbeat.study.gate import Gate
 from hoofbeat.study.recipe import Recipe
@@ -116,33 +118,24 @@ def measures(validation: Validation) -> str:
 def missing_values(results: Results) -> str:
     validation, search = results.validation, results.search
     gaps = validation.cohort.features.dense.isna()
-    sentences = []
-    if search and gaps.iloc[validation.main_rows].any(axis=None):
-        sentences.append(_imputation(search))
-    elif search:
-        sentences.append("No development value was missing.")
-    if validation.shown_sites and gaps.iloc[validation.all_external.rows].filter(results.used).any(axis=None):
-        sentences.append("At external sites, the finished model dealt with gaps from its development data alone.")
-        if search and not gaps.iloc[validation.main_rows].any(axis=None):
-            sentences.append(method_class(IMPUTERS[search.recipe.impute]).summary)
-    elif not search:
-        sentences.append("No value was missing.")
+    if not gaps.iloc[validation.shown_rows].any(axis=None):
+        return "No value was missing."
+    if not search:
+        sentences = ["The model dealt with missing values as it does in use, and learned nothing from these rows."]
+    elif gaps.iloc[validation.main_rows].any(axis=None):
+        sentences = [search.result.model.preparation.summary, _dropped(search.recipe), averaging.SUMMARY]
+    else:
+        sentences = ["No development value was missing, but some external ones were.", averaging.SUMMARY]
     for site, names in results.absent.items():
-        sentences.append(f"The site {site} had no value of {listed(results.short_labels[name] for name in names)}.")
-    return " ".join(sentences)
+        which = listed((results.short_labels[name] for name in names), len(names))
+        sentences.append(f"The site {site} had no value of {which}.")
+    return " ".join(filter(None, sentences))
 
 
-def _imputation(search: SearchAccount) -> str:
-    limits = search.recipe.max_missing
-    dropped = [
-        f"{what} with over {percent(limit)} missing"
-        for what, limit in (("rows", limits.row), ("variables", limits.column))
-        if limit
-    ]
-    text = f"{method_class(IMPUTERS[search.recipe.impute]).summary} That was learned within each training set"
-    keeps_gaps = search.result.model.preparation.keep_gaps
-    text += ", and learners that can use the fact that a value is missing did so." if keeps_gaps else "."
-    return text + (f" Training left out {listed(dropped)}; every held-out row was scored." if dropped else "")
+def _dropped(recipe: Recipe) -> str:
+    limits = {"rows": recipe.max_missing.row, "variables": recipe.max_missing.column}
+    dropped = listed(f"{what} with over {percent(limit)} missing" for what, limit in limits.items() if limit)
+    return f"Training left out {dropped}; every held-out row was scored." * bool(dropped)
 
 
 def scaling(search: SearchAccount) -> str:
@@ -231,7 +224,13 @@ def _objective(recipe: Recipe) -> str:
 def _baselines(search: SearchAccount) -> str:
     inputs = ["on all variables", "on the best single variable of each training set"]
     inputs += [f"on {name} alone" for name in search.recipe.baselines]
-    return f"The baselines were untuned ridge logistic regressions (C = 1): {listed(inputs)}."
+    text = "The baselines were untuned ridge logistic regressions (C = 1): {}."
+    if TESTS_DONE not in search.result.baselines:
+        return text.format(listed(inputs, len(inputs)))
+    text = text.format(listed([*inputs, "on which tests were done, without their results"], len(inputs)))
+    if search.result.model.preparation.keep_gaps:
+        return f"{text} Like the model, they saw which values were missing, as a flag beside the median."
+    return f"{text} All but the last had their missing values drawn and averaged over, as the model had."
 
 
 def _size(results: Results) -> str:

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.textpath import text_to_path
 
-INK, MUTED, RULE, TEAL, PALE = "#1c2b33", "#5b6b75", "#dde4e8", "#0f6b7a", "#a9ccd2"
+INK, MUTED, TEAL, PALE = "#1c2b33", "#5b6b75", "#0f6b7a", "#a9ccd2"
 SERIES = (TEAL, "#d9822b", "#7a5ea8", "#c2506e", "#5c9a4a", "#4f86c6")
 """Teal is always the development data. Each external site keeps its colour in every figure."""
 BESIDE_BASELINES = (TEAL, INK, "#8d9ba3", "#a8843c", "#b5838d", "#8a9a5b")
