@@ -47,7 +47,6 @@ DESIGNS = {
     "repeated": Design(60, 0.4, 8, 0.82, rows_each=3),
     "2-sites": Design(160, 0.4, 10, 0.82, sites=2),
     "20-sites": Design(700, 0.3, 10, 0.82, sites=20),
-    "20-small-sites": Design(200, 0.3, 10, 0.82, sites=20),
 }
 
 

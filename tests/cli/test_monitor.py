@@ -36,6 +36,15 @@ def test_an_unchanged_batch_passes_and_its_performance_is_scikit_learns(model, m
     assert model.assumption in printed
 
 
+def test_a_batch_whose_auc_fell_fails_though_nothing_drifted(monitor):
+    new = simulate(400, seed=1)
+    status, printed, summary = monitor(new.assign(diagnosis=new["diagnosis"].to_numpy()[::-1]))
+    assert (status, summary["drifted"]) == (3, [])
+    assert printed.index("The AUC is clearly below") < printed.index("No drift was found in the inputs")
+    page = max(Path("results/kidney/monitoring").glob("*/*/drift.html")).read_text(encoding="utf-8")
+    assert page.split("</h1>")[1].lstrip().startswith('<p class="failed">')
+
+
 def test_a_shift_of_half_a_standard_deviation_in_500_rows_is_caught(monitor):
     new = simulate(500, seed=2).drop(columns="diagnosis")
     status, printed, summary = monitor(new.assign(age=new["age"] + 5))

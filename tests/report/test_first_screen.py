@@ -103,6 +103,6 @@ def test_the_methods_count_the_sites_that_were_left_out():
 
 def test_the_methods_give_the_baselines_and_the_boosters_versions(results):
     text = methods(results, learners=["logistic", "random_forest"], baselines=["age"])
-    assert "the best single variable of each training set and on age alone" in text
+    assert "the best single variable of each training set, on age alone and on which tests" in text
     assert re.search(r"LightGBM \d", text)
     assert "XGBoost" not in text

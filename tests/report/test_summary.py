@@ -52,7 +52,7 @@ def test_each_fold_is_judged_at_the_threshold_of_its_training_rows(three_hospita
 
 def test_every_candidate_has_its_mean_and_its_pooled_auc(three_hospitals):
     candidates = three_hospitals.summary()["candidates"]
-    assert [candidate["kind"] for candidate in candidates] == ["stack", *["pair"] * 6, *["baseline"] * 3]
+    assert [candidate["kind"] for candidate in candidates] == ["stack", *["pair"] * 6, *["baseline"] * 4]
     for candidate in candidates:
         table = held_out(three_hospitals, candidate["name"])
         assert candidate["auc"] == pytest.approx(np.mean(aucs_by_fold(table)))

@@ -18,7 +18,7 @@ from hoofbeat.report.used_sites import mark_sites_used
 from hoofbeat.report.weak_spots import weak_spots
 from hoofbeat.report.wording import cell
 from hoofbeat.validation.estimates import Estimate
-from tests.report.simulated import auc_within_sites, cohort_of, findings_of, hospitals, study_of
+from tests.report.simulated import auc_within_sites, cohort_of, findings_of, hospitals, study_of, with_rows
 
 
 def first_screen(findings):
@@ -149,3 +149,17 @@ def test_a_model_that_rests_on_who_was_tested_is_told_so():
     findings = findings_of(cohort_of(pd.DataFrame({"ferritin": ferritin}), outcome), keep_gaps=True, folds=2)
     assert "may rest on who was tested" in first_screen(findings)
     assert "on which tests were done, without their results. Like the model" in methods(findings)
+
+
+def test_a_hold_out_with_no_pair_from_one_site_has_only_an_auc_across_sites():
+    cohort = hospitals({"north": 120, "south": 120}, external=())
+    late = (cohort.outcome == (cohort.rows["site"] == "north")) & (np.arange(240) % 3 == 0)
+    cohort = with_rows(cohort, date=pd.to_datetime(np.where(late, "2021-01-01", "2019-01-01")))
+    findings = findings_of(
+        cohort, holdout={"since": "2020-01-01"}, leave_one_site_out=False, learners=["logistic", "tree"]
+    )
+    held_out = findings.summary()["cv"]
+    assert (held_out["rows"], held_out["auc"]) == (late.sum(), None)
+    assert held_out["auc_across_sites"] > 0.6
+    assert findings.answers[0].short == "Unknown: no site has both cases and controls."
+    assert "overview" in findings.figures

@@ -43,7 +43,8 @@ def paragraphs(results: Results) -> list[str]:
     if search:
         groups = [
             [*who, _size(results)],
-            [missing_values(results), scaling(search), imbalance(search), site_effects(results), tuning(search)],
+            [missing_values(results), scaling(search), imbalance(search)],
+            [site_effects(results), tuning(search)],
             _summaries(search.recipe),
             [_final_model(search), output(results)],
             [cross_validation(search), _baselines(search), sites(validation)],
@@ -127,7 +128,7 @@ def missing_values(results: Results) -> str:
     else:
         sentences = ["No development value was missing, but some external ones were.", averaging.SUMMARY]
     for site, names in results.absent.items():
-        which = listed((results.short_labels[name] for name in names), len(names))
+        which = listed((results.short_labels[name] for name in names), len(names), "or")
         sentences.append(f"The site {site} had no value of {which}.")
     return " ".join(filter(None, sentences))
 
@@ -195,10 +196,12 @@ def tuning(search: SearchAccount) -> str:
     text += " inner out-of-fold predictions, by logistic regression."
     best = "highest AUC" if recipe.objective == "auc" else "lowest log loss"
     if any(candidate.kind == "stack" for candidate in search.result.candidates):
+        stacked = f"The {recipe.stack} with the {best} there" if len(recipe.learners) > recipe.stack else "They"
+        stacked = f"For each selector, {stacked[0].lower()}{stacked[1:]}" if len(recipe.selectors) > 1 else stacked
+        kept = "The best stack" if len(recipe.selectors) > 1 else "The stack"
         text += (
-            f" Those with the {best} there, at most {recipe.stack} that shared a selector, were stacked by a penalised "
-            "logistic regression on those predictions. The stack became the model unless the best single learner beat "
-            f"it by {STANDARD_ERRORS_TO_BEAT_THE_STACK:g} standard errors."
+            f" {stacked} were stacked by a penalised logistic regression on those predictions. {kept} became the "
+            f"model unless the best single learner beat it by {STANDARD_ERRORS_TO_BEAT_THE_STACK:g} standard errors."
         )
     elif several:
         text += f" The one with the {best} there became the model."

@@ -17,7 +17,7 @@ from hoofbeat.validation.measures.population import net_benefit, predictive_valu
 from hoofbeat.validation.scored import Scored
 
 GIVES_AWAY = undefined("it would give away a hidden count")
-_NO_INPUTS = undefined("no patient here has a value for it")
+_NO_INPUTS = undefined("the site lacks it")
 
 
 @dataclass(frozen=True)

@@ -117,7 +117,7 @@ def _known(results: Results) -> dict[str, str]:
         "21": _numbers(results),
         "23a": f"{auc} See Performance and Subgroups." * validation.main.has_curves,
         "23b": "See Other hospitals." * (by_site > 1),
-        "27a": "“hoofbeat predict” scores a row with missing values as in validation, and marks doubtful rows with a note.",
+        "27a": "“hoofbeat predict” treats missing values as here, and marks doubtful rows with a note.",
     } | (_known_of_development(results, search) if search else {})
 
 
