@@ -2,7 +2,7 @@
 
 1. `splits` plans the outer folds, once `feasibility` has checked the recipe against the data.
 2. `nested` runs `procedure` on each outer training set, and once more on all development rows. The procedure:
-   a. prepares each inner fold and ranks its columns (`training_sets`);
+   a. prepares each inner fold (`training_sets`), allows for its sites (`site_effects`), and ranks its columns;
    b. tunes each selector x learner pair (`tuning/`), and fits the `baselines`;
    c. calibrates and stacks the pairs (`stacking`), and chooses the model (`candidates`).
 3. `gathering` joins what the folds gave into one `results.SearchResult`.

@@ -18,7 +18,10 @@ def check_feasible(development: Cohort, recipe: Recipe) -> None:
         raise InputError("No variable is left to predict from. Check `ignore`, and the notes of `hoofbeat check`.")
     for key, listed in (("expert", recipe.expert), ("baselines", recipe.baselines)):
         if unknown := [name for name in listed if name not in names]:
-            raise InputError(f"`{key}` names {unknown[0]!r}, which is no predictor.{suggest(unknown[0], names)}")
+            raise InputError(
+                f"`{key}` names {unknown[0]!r}, which is no predictor.{suggest(unknown[0], names)} "
+                "If the study has `predictors`, list it there too."
+            )
     for name in recipe.selectors:
         selector_choice(name, recipe)
     for name in recipe.learners:
