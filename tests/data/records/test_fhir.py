@@ -102,7 +102,7 @@ def test_a_result_keeps_its_value_in_every_form(first, second, expected):
         (
             "4544-3",
             [{"value": 40, "code": "%"}, {"value": 0.45, "code": "1"}, {"value": 42, "unit": "%"}],
-            [40, 45, 42],
+            [0.4, 0.45, 0.42],
         ),
         ("2160-0", [{"value": 1, "code": "258797006", "system": SNOMED, "unit": "mg/dL"}] * 3, [1, 1, 1]),
     ],
@@ -122,7 +122,8 @@ def test_components_are_results_and_a_time_keeps_its_own_clock():
         observation("b", effectiveDateTime="2019-01-01T00:30:00+02:00", **pressure),
     )
     assert column(cohort, "Observation:8480-6:last") == [120, -1, -1]
-    assert (account(cohort, "Observation").read, account(cohort, "Observation").used) == (2, 1)
+    accounts = [(one.read, one.unit, one.used) for one in cohort.accounts if one.source == "Observation"]
+    assert accounts == [(2, "resource", 2), (3, "record", 2)]
 
 
 @pytest.mark.parametrize(
@@ -346,6 +347,6 @@ def test_every_resource_is_accounted_for_whichever_file_holds_it(seed):
         write(f"bulk/{name}", resources[part::3])
     cohort = cohort_of()
     written = Counter(one["resourceType"] for one in resources) + Counter(Patient=3, Condition=1)
-    assert {one.source.replace("people", "Patient"): one.read for one in cohort.accounts} == written
+    assert {one.source.replace("people", "Patient"): one.read for one in reversed(cohort.accounts)} == written
     in_error = [one for one in resources if one["resourceType"] == "Observation" and "status" in one]
     assert account(cohort, "Observation").left_out.get("it was entered in error", 0) == len(in_error)
