@@ -118,6 +118,8 @@ def test_eunomia_by_ingredient(public_data):
         ["ancestor_concept_id", "descendant_concept_id"]
     )
     drugs = tables["drug_exposure"].query("drug_exposure_start_date < '2000'")
+    born = drugs["person_id"].map(tables["person"].set_index("person_id")["year_of_birth"])
+    drugs = drugs[drugs["drug_exposure_start_date"].str[:4].astype(int) >= born - 1]  # one is from years before birth
     drugs = drugs[drugs["person_id"].astype(str).isin(cohort.rows["patient"])]
     drugs = drugs.merge(links, how="left", left_on="drug_concept_id", right_on="descendant_concept_id")
     counts = drugs["ancestor_concept_id"].fillna(drugs["drug_concept_id"]).astype(int).value_counts()

@@ -21,9 +21,14 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".psv", ".gz", ".parquet", ".pq", ".x
 _VOCABULARY = re.compile(r"concept.*|drug_strength|vocabulary|domain|relationship|source_to_concept_map")
 
 
-def whole_number(column: Column) -> str:
+def integer(column: Column) -> str:
     """OMOP's IDs are whole numbers, which exports may write as 192671.0."""
-    return f"TRY_CAST({column.sql} AS BIGINT)::VARCHAR"
+    return f"TRY_CAST({column.sql} AS BIGINT)"
+
+
+def whole_number(column: Column) -> str:
+    """The same as text. Comparing and joining is quicker without it."""
+    return f"{integer(column)}::VARCHAR"
 
 
 class Folder:

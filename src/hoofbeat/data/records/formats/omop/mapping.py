@@ -14,7 +14,7 @@ from hoofbeat.data.records.formats.mappings import (
     check_source_names,
     with_defaults,
 )
-from hoofbeat.data.records.formats.omop.folder import Folder, whole_number
+from hoofbeat.data.records.formats.omop.folder import Folder, integer, whole_number
 from hoofbeat.data.records.formats.omop.vocabulary import Vocabulary, load_ingredients, load_vocabulary
 from hoofbeat.data.records.sql.database import Database, one_row
 from hoofbeat.data.records.sql.raw_table import NO_COLUMN, Column, RawTable
@@ -35,9 +35,9 @@ _WITH_RESULTS: dict[str, tuple[Summary, ...]] = {
     "measurement": ("presence", *LAB_SUMMARIES),
     "observation": (*CODE_SUMMARIES, *LAB_SUMMARIES),
 }
-_SEXES = "WHEN '8507' THEN 'male' WHEN '8532' THEN 'female'"
-_OPERATORS = "WHEN '4171756' THEN '<' WHEN '4171754' THEN '<=' WHEN '4172704' THEN '>' WHEN '4171755' THEN '>='"
-_UNCONFIRMED = "('32899', '32892')"  # preliminary diagnosis, and condition to be diagnosed by procedure
+_SEXES = "WHEN 8507 THEN 'male' WHEN 8532 THEN 'female'"
+_OPERATORS = "WHEN 4171756 THEN '<' WHEN 4171754 THEN '<=' WHEN 4172704 THEN '>' WHEN 4171755 THEN '>='"
+_UNCONFIRMED = "(32899, 32892)"  # preliminary diagnosis, and condition to be diagnosed by procedure
 
 
 def map_omop(database: Database, omop: Omop) -> StudyMapping:
@@ -90,9 +90,7 @@ def _people(folder: Folder, omop: Omop) -> tuple[TableMapping, list[Account]]:
         written = f"regexp_extract({raw.get('gender_source_value').text}, '(?i)^(f|m|female|male)$')"
         fields = {
             "patient": Column(_patient(raw)),
-            "sex": Column(
-                f"(CASE {whole_number(raw.column('gender_concept_id'))} {_SEXES} ELSE nullif({written}, '') END)"
-            ),
+            "sex": Column(f"(CASE {integer(raw.column('gender_concept_id'))} {_SEXES} ELSE nullif({written}, '') END)"),
             "birth": Column(f"coalesce({birth}, {raw.get('birth_datetime').text})"),
         } | ({"site": raw.column(omop.site)} if omop.site else {})
         for name, table in loaded.items():
@@ -118,7 +116,7 @@ def _patient(raw: RawTable) -> str:
 
 def _concept(column: Column) -> str:
     """Concept 0 is "no matching concept"."""
-    return f"nullif({whole_number(column)}, '0')"
+    return f"nullif({integer(column)}, 0)"
 
 
 def _source(folder: Folder, table: str, lookback: Lookback, vocabulary: Vocabulary) -> TableMapping:
@@ -129,11 +127,11 @@ def _source(folder: Folder, table: str, lookback: Lookback, vocabulary: Vocabula
         fields = {"patient": Column(_patient(raw)), "date": day}
         if moment is not NO_COLUMN:
             fields["date"] = Column(f"coalesce({moment.text}, {day.text})", name=day.name)
-        record, left_out = {"code": _concept(raw.column(concept))}, {}
+        record, left_out = {"code": whole_number(raw.column(concept))}, {}
         if table == "condition_occurrence":
-            status = whole_number(raw.get("condition_status_concept_id"))
+            status = integer(raw.get("condition_status_concept_id"))
             left_out["the diagnosis is preliminary, or still to be tested"] = f"{status} IN {_UNCONFIRMED}"
-        left_out["it has no standard concept (concept 0)"] = f"{whole_number(raw.column(concept))} = '0'"
+        left_out["it has no standard concept (concept 0)"] = f"{integer(raw.column(concept))} = 0"
         if table in _WITH_RESULTS:
             raw, result = _with_result(raw, vocabulary.concepts)
             record |= result
@@ -152,14 +150,15 @@ def _with_result(raw: RawTable, concepts: str | None) -> tuple[RawTable, RecordC
     written = raw.get("value_source_value").text
     answer_name = unit_name = "NULL"
     if concepts:  # each is grouped, since a concept that the table repeats would multiply the records
-        answers = f"SELECT code, min(label) AS name FROM {concepts} GROUP BY code"
-        units = f"SELECT code, min(if(is_ucum, analyte, label)) AS name FROM {concepts} WHERE is_unit GROUP BY code"
-        joins = f"LEFT JOIN ({answers}) AS answers ON answers.code = {answer} "
-        joins += f"LEFT JOIN ({units}) AS units ON units.code = {unit}"
+        answers = f"SELECT code::BIGINT AS id, min(label) AS name FROM {concepts} GROUP BY id"
+        name = "if(is_ucum, analyte, label)"
+        units = f"SELECT code::BIGINT AS id, min({name}) AS name FROM {concepts} WHERE is_unit GROUP BY id"
+        joins = f"LEFT JOIN ({answers}) AS answers ON answers.id = {answer} "
+        joins += f"LEFT JOIN ({units}) AS units ON units.id = {unit}"
         raw, answer_name, unit_name = replace(raw, relation=f"{raw.relation} {joins}"), "answers.name", "units.name"
     # Where no operator was mapped, a censored result has its sign only in the value as the lab wrote it.
     unmapped = f"CASE WHEN left({written}, 1) IN ('<', '>') THEN regexp_extract({written}, '^[<>]=?') ELSE '' END"
-    sign = f"CASE {whole_number(raw.get('operator_concept_id'))} {_OPERATORS} ELSE {unmapped} END"
+    sign = f"CASE {integer(raw.get('operator_concept_id'))} {_OPERATORS} ELSE {unmapped} END"
     texts = f"{raw.get('value_as_string').text}, {written}"
     coded = f"'[' || {answer} || ']' || coalesce(' ' || coalesce({answer_name}, {texts}), '')"
     return raw, {
