@@ -123,7 +123,7 @@ def test_components_are_results_and_a_time_keeps_its_own_clock():
     )
     assert column(cohort, "Observation:8480-6:last") == [120, -1, -1]
     accounts = [(one.read, one.unit, one.used) for one in cohort.accounts if one.source == "Observation"]
-    assert accounts == [(2, "resource", 2), (3, "record", 2)]
+    assert accounts == [(2, "resource", 2), (3, "record", 1)]  # the panel itself has no result
 
 
 @pytest.mark.parametrize(
