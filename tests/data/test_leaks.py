@@ -166,3 +166,15 @@ def test_the_tails_of_real_markers_pass(public_data):
     cancer, liver = load_breast_cancer(as_frame=True), pd.read_csv(public_data / "hcv" / "hcvdat0.csv", index_col=0)
     assert not stopped(cancer.data, cancer.target) | stopped(cancer.data, 1 - cancer.target)
     assert not stopped(liver.drop(columns="Category"), ~liver["Category"].str.startswith("0"))
+
+
+def test_repeated_visits_of_a_dozen_patients_are_no_evidence():
+    for seed in range(10):
+        rng, patient = np.random.default_rng(seed), np.repeat(np.arange(12), 3)
+        outcome = rng.permutation(12)[patient] < 6
+        assert not stopped({"crp": patient, "weight": rng.random(12)[patient]}, outcome, patient=patient.astype(str))
+
+
+def test_a_disease_of_one_sex_is_no_leak():
+    woman = np.arange(1000) % 2 == 0
+    assert not stopped({"Sex": np.where(woman, "f", "m")}, woman & (np.arange(1000) < 200))

@@ -121,7 +121,7 @@ def test_a_champion_whose_input_was_renamed_is_not_beaten_by_default(study, work
     suite = workspace / "expectations" / "trial.json"
     suite.unlink()
     write_study(workspace, {n: t.rename(columns={"weak": "faint"}) for n, t in SITES.items()}, external=["east"])
-    assert "version 2 needs weak, which no extract has" in run_here("promote", study, status=3)
+    assert "Version 2: The model needs weak, which no extract has" in run_here("promote", study, status=3)
     suite.unlink()
 
 

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Cohort, Note
+from hoofbeat.data.names import name_key
 from hoofbeat.data.problems import Problem, ignore_line, keep_line, listed
 from hoofbeat.data.pure_groups import LEAST_SHARE, pure_groups
 from hoofbeat.study.variables import VariableEntry
@@ -31,6 +32,7 @@ VALUES = Limits(0.95, 0.99, 0.99)
 MISSINGNESS = Limits(0.65, 0.85, 0.95)
 _MOST_PER_CLASS = 4000  # an AUC from this many cases and controls is within 0.01
 _MOST_SITES = 20
+_KNOWN_FROM_BIRTH = ("sex", "gender", "male", "female", "age")  # a disease may well spare one sex, or children
 _FEWEST_IN_A_GROUP = 25  # patients, and twice as many if only one site shows the group
 _FALSE_ALARM_RATE = 0.005  # the share of sound studies that may be stopped, however many variables and sites they have
 
@@ -47,7 +49,7 @@ class SiteRows(NamedTuple):
     site: str
     every: np.ndarray
     some: np.ndarray
-    """Thinned evenly, where they are many."""
+    """One row for each patient, thinned evenly where they are many."""
 
 
 class Sign(NamedTuple):
@@ -67,7 +69,7 @@ def find_leaks(cohort: Cohort, entries: Mapping[str, VariableEntry]) -> Iterator
     outcome, strata = cohort.outcome, _strata(cohort)
     for name, values in _variables(cohort, [group.some for group in groups]):
         signs = list(_signs([Sample(site, values[rows], outcome[rows]) for site, _, rows in groups], z))
-        if not any(sign.cause for sign in signs):
+        if name_key(name) not in _KNOWN_FROM_BIRTH and not any(sign.cause for sign in signs):
             signs = [*_pure_group_signs(cohort, values, name not in cohort.features.dense, groups, strata), *signs]
         is_kept = name in entries and entries[name].keep
         stop = next((sign for sign in signs if sign.cause), None)
@@ -87,7 +89,9 @@ def _row_groups(cohort: Cohort) -> list[SiteRows]:
     groups = [(listed(names, 3), development)]
     if 1 < len(names) <= _MOST_SITES:
         groups += [(name, development[(sites == name).to_numpy()]) for name in names]
-    return [SiteRows(name, rows, _thinned(rows, cohort.outcome[rows])) for name, rows in groups]
+    is_repeat = cohort.rows.duplicated(["patient", "outcome"], keep="last").to_numpy()
+    latest = [rows[~is_repeat[rows]] for _, rows in groups]  # a patient's visits are not independent evidence
+    return [SiteRows(*group, _thinned(rows, cohort.outcome[rows])) for group, rows in zip(groups, latest, strict=True)]
 
 
 def _strata(cohort: Cohort) -> np.ndarray:
