@@ -53,7 +53,7 @@ def within_site(
                 f"If the groups are real, add {variable_line(rule.name, 'bimodal: true')}."
             )
             return Problem(cause, fix, site.name, rule.name)
-    return _fits_no_one_unit(rule, site.name, values)
+    return fits_no_one_unit(rule, site.name, values)
 
 
 def best_unit(rule: VariableRule, values: np.ndarray) -> str | None:
@@ -142,7 +142,7 @@ def _preference(rule: VariableRule, guess: Guess, low: np.ndarray, high: np.ndar
     return is_foreign, round(abs(np.log(guess.convert(np.median(low)) / np.median(high))), 3)
 
 
-def _fits_no_one_unit(rule: VariableRule, site: str, values: np.ndarray) -> Note | None:
+def fits_no_one_unit(rule: VariableRule, site: str | None, values: np.ndarray) -> Note | None:
     """With a declared unit such values are impossible, and counted as that. Without one they stay, so say so."""
     if rule.unit or len(rule.bare_limits) < 2 or not (unit := best_unit(rule, values)):
         return None

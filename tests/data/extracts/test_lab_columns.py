@@ -35,8 +35,8 @@ def test_d_dimer_with_no_basis_beside_ddu_stops(tmp_path):
 
 @pytest.mark.parametrize("name", ["785.6", "787.2", "718_7"])
 def test_a_diagnosis_is_no_loinc_code(tmp_path, name):
-    cohort = cohort_of(tmp_path, "variables: {MCH: {unit: pg}}", a=table(**{name: [0, 1, 2, 7], "785-6": [30, 31]}))
-    assert cohort.features.dense[name].iloc[:4].tolist() == [0, 1, 2, 7]
+    cohort = cohort_of(tmp_path, "variables: {MCH: {unit: pg}}", a=table(**{name: [0, 1, 2, 6], "785-6": [30, 31]}))
+    assert cohort.features.dense[name].iloc[:4].tolist() == [0, 1, 2, 6]
     assert cohort.features.dense["MCH"].iloc[0] == 30
 
 

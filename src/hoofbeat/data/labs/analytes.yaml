@@ -240,7 +240,7 @@ white blood cells:
    unit: 10^9/L, also: [10^3/uL, /uL], limits: [0, 1200], cells: true,
    aliases: [WBC, leukocytes, leucocytes, white blood cell count, white cell count, WBC count, WBC x 1000]}
 platelets:
-  {loinc: [777-3, 26515-7, 778-1, 49497-1],
+  {loinc: [777-3, 26515-7, 49497-1],
    unit: 10^9/L, also: [10^3/uL, /uL], limits: [0, 6000], cells: true,
    aliases: [PLT, platelet count, thrombocytes, platelets x 1000]}
 mean corpuscular volume:
@@ -318,9 +318,9 @@ thrombin time:
 fibrinogen:
   {loinc: [3255-7, 48664-7], unit: g/L, also: [mg/dL], limits: [0, 25], molar_mass: 340000, maybe: [FIB, FBG]}
 D-dimer:
-  {loinc: [48065-7, 48067-3, 71427-9, 48066-5, 48058-2, 91556-1],
+  {loinc: [48065-7, 48067-3, 71427-9, 48066-5, 48058-2],
    unit: mg/L, also: [ng/mL], limits: [0, 1000], aliases: [D-Dimere, D-dimères, dímero D],
-   bases: [[48065-7, FEU], [48067-3, FEU], [71427-9, FEU], [48066-5, DDU], [48058-2, DDU], [91556-1, DDU]]}
+   bases: [[48065-7, FEU], [48067-3, FEU], [71427-9, FEU], [48066-5, DDU], [48058-2, DDU]]}
 antithrombin:
   {loinc: [27811-9], unit: "%", limits: [0, 300], aliases: [antithrombin III, ATIII]}
 

@@ -11,7 +11,7 @@ import pandas as pd
 from hoofbeat.cohort import Note
 from hoofbeat.data.harmonising.findings import UNUSABLE, listed_rows
 from hoofbeat.data.harmonising.rules import VariableRule
-from hoofbeat.data.mixed_units import within_site
+from hoofbeat.data.mixed_units import fits_no_one_unit, within_site
 from hoofbeat.data.problems import Problem, ignore_line, listed, variable_line
 from hoofbeat.data.records.features.lab_parts import Reading
 from hoofbeat.data.records.features.lookback import IndexTimes
@@ -144,6 +144,8 @@ class LabFindings:
                 notes.append(self._note(f"left missing: {self._causes(test)}", "warning", about, unusable))
             elif unusable and not (rule.kind == "category" and rule.answers):
                 others[rule.name] = unusable
+            if len(found.firsts) and (mixed := fits_no_one_unit(rule, None, found.firsts["value"].to_numpy())):
+                notes.append(replace(mixed, variable=about))
         if others:
             names = listed([name for name, _ in others.most_common()], 8)
             text = f"results were free text, unreadable, impossible or in an unfit unit, so left missing: {names}"
