@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from hoofbeat.data.harmonising.columns import split_unit
 from hoofbeat.data.harmonising.number_column import Limits, outside
 from hoofbeat.data.harmonising.rules import VariableRule
-from hoofbeat.data.labs.dictionary import Analyte, analyte_within, analytes, find_analyte
+from hoofbeat.data.labs.dictionary import Analyte, analyte_within, analytes, find_analyte, mimics_loinc
 from hoofbeat.data.labs.unit_spelling import basis
 from hoofbeat.data.labs.units import Conversion, Substance, conversion
 from hoofbeat.data.names import category_label, name_key
@@ -47,7 +47,7 @@ class NamedVariable:
 
 def aliases_of(variables: Sequence[NamedVariable]) -> dict[str, tuple[str, ...]]:
     """A name that two variables could have is an alias of neither, unless the study gives it to one."""
-    keys = {variable: variable.spellings() for variable in variables}
+    keys = {variable: set() if mimics_loinc(variable.name) else variable.spellings() for variable in variables}
     claims = Counter(key for found in keys.values() for key in found)
     given = {variable: set(map(name_key, variable.entry.aliases)) for variable in variables}
     return {

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import pandas as pd
 
-from hoofbeat.data.labs.dictionary import analyte_within, find_analyte, is_icd9_like, meanings
+from hoofbeat.data.labs.dictionary import analyte_within, find_analyte, meanings, mimics_loinc
 from hoofbeat.data.labs.units import is_unit
 from hoofbeat.data.names import name_key, tidy
 from hoofbeat.errors import InputError
@@ -93,7 +93,7 @@ class Columns:
 
     def _enter(self, column: Column) -> None:
         spellings = (column.name, column.name.casefold(), name_key(column.name), name_key(column.stem))
-        for way, spelling in zip(self._ways[: 2 if is_icd9_like(column.name) else 4], spellings, strict=False):
+        for way, spelling in zip(self._ways[: 2 if mimics_loinc(column.name) else 4], spellings, strict=False):
             way[spelling].append(column)
 
     def add(self, name: str, cells: pd.Series) -> None:

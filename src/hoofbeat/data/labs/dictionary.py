@@ -82,7 +82,7 @@ def find_analyte(name: str, units: Iterable[str] = ()) -> Analyte | None:
     >>> find_analyte("Crea").name, find_analyte("PCT"), find_analyte("PCT", ["ng/mL"]).name
     ('creatinine', None, 'procalcitonin')
     """
-    if is_icd9_like(name):
+    if mimics_loinc(name):
         return None
     if certain := _certain().get(name_key(name)):
         return certain
@@ -111,9 +111,9 @@ def _only_qualify(words: list[str]) -> bool:
     return not words or any(_QUALIFIER.fullmatch(" ".join(words[:n])) and _only_qualify(words[n:]) for n in (1, 2))
 
 
-def is_icd9_like(name: str) -> bool:
+def mimics_loinc(name: str) -> bool:
     """785.6 is a diagnosis, though it differs from LOINC's 785-6 only in punctuation."""
-    return bool(_ICD9_LIKE.fullmatch(name.strip()))
+    return bool(_ICD9_LIKE.fullmatch(name.strip())) and name_key(name) in _certain()
 
 
 def meanings(name: str) -> list[Analyte]:
