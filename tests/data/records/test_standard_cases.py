@@ -73,7 +73,7 @@ def test_no_case_or_person_is_lost(name):
 def test_fhir_pure_numbers():
     _, table = case("fhir-pure-numbers")
     assert table["Observation:6301-6:last"].between(0.5, 5).all()
-    assert table["Observation:4544-3:last"].between(20, 60).all()
+    assert table["Observation:4544-3:last"].between(0.2, 0.6).all()  # in L/L
 
 
 def test_fhir_issued():
