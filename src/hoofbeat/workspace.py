@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 from hoofbeat.errors import InputError
 
-PATIENTS = "patients"
+EXPECTATIONS, PATIENTS, PREFECT = "expectations", "patients", ".prefect"
 
 _named: ContextVar[Path | None] = ContextVar("workspace", default=None)
 
@@ -41,7 +41,7 @@ def workspace_folder() -> Path:
 
 
 def expectations_file(study_name: str) -> Path:
-    return workspace_folder() / "expectations" / f"{study_name}.json"
+    return workspace_folder() / EXPECTATIONS / f"{study_name}.json"
 
 
 def results_folder(study_name: str) -> Path:
@@ -50,12 +50,7 @@ def results_folder(study_name: str) -> Path:
 
 def patients_folder(study_name: str) -> Path:
     """Made if it is absent."""
-    return patients_folder_in(results_folder(study_name))
-
-
-def patients_folder_in(results: Path) -> Path:
-    """Made if it is absent."""
-    return protect(results / PATIENTS)
+    return protect(results_folder(study_name) / PATIENTS)
 
 
 def mlruns_folder() -> Path:
@@ -64,7 +59,7 @@ def mlruns_folder() -> Path:
 
 def prefect_folder() -> Path:
     """Made if it is absent."""
-    return protect(workspace_folder() / ".prefect")
+    return protect(workspace_folder() / PREFECT)
 
 
 def make_private(folder: Path) -> Path:

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from hoofbeat.flows.server import Server
+from hoofbeat.flows.orchestration.server import Server
 from tests.flows.studies import add_prefect_database
 
 

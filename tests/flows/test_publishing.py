@@ -5,7 +5,7 @@ import stat
 import pytest
 
 from hoofbeat.errors import InputError
-from hoofbeat.flows.attempt import new_attempt, settle_abandoned_attempts
+from hoofbeat.flows.interruptions.attempt import new_attempt, settle_abandoned_attempts
 from tests.flows.studies import files_in
 
 

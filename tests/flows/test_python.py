@@ -1,10 +1,11 @@
 import json
 
+import numpy as np
 import pytest
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import hoofbeat
-from tests.model.hospital import STUDY, make_champion, simulate
+from tests.model.hospital import STUDY, fit, make_champion, register, simulate, write_study
 from tests.model.hospital import workspace as working_in
 
 
@@ -28,12 +29,20 @@ def test_a_model_loads_by_study_name_dict_or_folder(folder, tmp_path):
         hoofbeat.load_model("kidney", workspace=tmp_path)
 
 
+def test_a_version_is_any_whole_number_and_an_unknown_word_is_named(folder):
+    for number in (np.int64(1), "1"):
+        assert hoofbeat.load_model("kidney", number, folder).contract.study == "kidney"
+    with pytest.raises(hoofbeat.InputError, match="not 'latest'"):
+        hoofbeat.load_model("kidney", "latest", folder)
+
+
 def test_validation_leaves_out_the_training_patients_and_has_scikit_learns_figures(folder, tmp_path):
     south = simulate(300, seed=1)
     study = with_extracts(folder / "north.csv", {"table": south, "site": "south"})
     validated = hoofbeat.validate(study, out=tmp_path / "out", workspace=folder)
     risk, is_case = hoofbeat.load_model("kidney", workspace=folder).predict(south)["risk"], south["diagnosis"] == "ill"
     assert list(validated.summary["external"]) == ["south"]
+    assert [note.count for note in validated.notes if "trained on" in note.text] == [500]
     assert validated.summary["external"]["south"]["auc"] == pytest.approx(roc_auc_score(is_case, risk))
     assert validated.summary["external"]["south"]["brier"] == pytest.approx(brier_score_loss(is_case, risk))
     assert json.loads((tmp_path / "out" / "summary.json").read_text()) == json.loads(json.dumps(validated.summary))
@@ -54,3 +63,14 @@ def test_validation_in_another_workspace_reads_by_the_models_units(folder, tmp_p
 def test_validation_refuses_training_rows_and_the_trainings_folder(folder, out, message):
     with pytest.raises(hoofbeat.InputError, match=message):
         hoofbeat.validate(folder / "study.yaml", out=out and folder / out, workspace=folder)
+
+
+def test_new_patients_without_ids_under_an_old_site_are_told_how_to_be_seen_as_new(tmp_path):
+    with working_in(tmp_path):
+        study = write_study(simulate(200, seed=0).drop(columns="id"), patient=None)
+        register(study, *fit(study))
+        new, keys = simulate(200, seed=1).drop(columns="id"), {"patient": None}
+        with pytest.raises(hoofbeat.InputError, match="a `site` of their own"):
+            hoofbeat.validate(with_extracts({"table": new, "site": "north"}) | keys)
+        validated = hoofbeat.validate(with_extracts({"table": new, "site": "north later"}) | keys)
+    assert validated.summary["external"]["north later"]["rows"] == 200

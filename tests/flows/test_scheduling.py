@@ -67,7 +67,7 @@ def test_each_site_has_its_own_monitoring_and_remove_takes_only_the_studys(works
 
 @pytest.mark.parametrize(("cron", "zone", "message"), [("weekly", "UTC", "cron"), ("0 2 * * 1", "Mars", "time zone")])
 def test_a_timetable_that_cannot_be_read_is_refused(cron, zone, message):
-    from hoofbeat.flows.scheduling import timetable
+    from hoofbeat.flows.orchestration.scheduling import timetable
 
     with pytest.raises(InputError, match=message):
         timetable(cron, zone)

@@ -1,7 +1,7 @@
 import sqlite3
 from contextlib import closing
 
-from hoofbeat.flows.server import Server
+from hoofbeat.flows.orchestration.server import Server
 
 
 def test_the_work_does_not_wait_for_a_new_database_and_a_half_made_one_is_made_again(tmp_path, monkeypatch):
@@ -11,7 +11,7 @@ def test_the_work_does_not_wait_for_a_new_database_and_a_half_made_one_is_made_a
     home.mkdir()
     (home / "prefect.db").write_text("what a kill left")
     (home / "database.unfinished").touch()
-    from hoofbeat.flows.train_flow import train_flow
+    from hoofbeat.flows.orchestration.train_flow import train_flow
     from hoofbeat.flows.watcher import Watcher
 
     with Server() as server, train_flow(server, "trial", Watcher()) as run_task:

@@ -13,8 +13,8 @@ import pandas as pd
 import pytest
 
 import hoofbeat
-from hoofbeat.flows.server import Server
-from hoofbeat.flows.train_flow import train_flow
+from hoofbeat.flows.orchestration.server import Server
+from hoofbeat.flows.orchestration.train_flow import train_flow
 from hoofbeat.flows.watcher import Watcher
 from hoofbeat.registry.versions import aliases, all_versions
 from tests.flows.studies import files_in, finish, hospital, run_here, running_in, start, summary_in, write_study

@@ -9,8 +9,8 @@ import typer
 
 from hoofbeat.cli.output import FAILED, REFUSED, console, print_error
 from hoofbeat.errors import InputError
+from hoofbeat.flows.interruptions.signals import clean_exit_on_sigterm
 from hoofbeat.flows.recovery import recover
-from hoofbeat.flows.signals import clean_exit_on_sigterm
 from hoofbeat.gc_tuning import rare_collections
 from hoofbeat.registry.failures import store_failures
 

@@ -23,7 +23,7 @@ def schedule(
     remove: Annotated[bool, typer.Option("--remove", help="Delete the study's schedules.")] = False,
 ) -> None:
     """Retrain on a schedule, and promote each new version that passes the gate."""
-    from hoofbeat.flows.server import Server
+    from hoofbeat.flows.orchestration.server import Server
     from hoofbeat.study.loading import load_study
 
     name = load_study(study).name
@@ -39,7 +39,7 @@ def schedule(
         flow, parameters = "retrain", {"effort": effort, "jobs": jobs, "scheduler": scheduler}  # type: ignore[dict-item]
 
     with Server("all") as server:
-        from hoofbeat.flows import scheduling
+        from hoofbeat.flows.orchestration import scheduling
 
         when = scheduling.timetable(cron, timezone)
         with server.connected():
@@ -52,10 +52,10 @@ def schedule(
 
 
 def _remove(name: str) -> None:
-    from hoofbeat.flows.server import Server
+    from hoofbeat.flows.orchestration.server import Server
 
     with Server() as server:
-        from hoofbeat.flows.scheduling import withdraw
+        from hoofbeat.flows.orchestration.scheduling import withdraw
 
         with server.connected():
             removed = withdraw(name)

@@ -21,7 +21,7 @@ def ui(
     """Open MLflow's and Prefect's web pages."""
     import webbrowser
 
-    from hoofbeat.flows.server import Server
+    from hoofbeat.flows.orchestration.server import Server
     from hoofbeat.registry import store
 
     _listen(prefect_port).close()

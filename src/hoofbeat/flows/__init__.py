@@ -1,10 +1,9 @@
 """Whole jobs, from a study to its results, and everything that touches Prefect.
 
-- What users call: `checking`, `training`, `promoting`, `loading`, `validating`, `monitoring`.
+- What users call: `checking`, `training`, `promoting`, `loading`, `validating`, `monitoring`. A Prefect server calls
+  the flows in `scheduled`.
 - A training, in order: `options` and `destinations` (what `--out` may name), `inputs`, `stages` (start here),
-  `windows`, `saving`. A `watcher` hears of its progress.
-- All or nothing: an `attempt` writes a draft, and `publishing` moves it in while `signals` wait. After a kill,
-  `recovery` finishes or undoes what the `journal` lists.
-- Prefect: `server` starts `server_process`, and `train_flow` records the stages as `tasks`. `scheduling` deploys the
-  flows in `scheduled`.
+  `windows`, `saving`, `publishing`. A `watcher` hears of its progress.
+- `interruptions/` makes a run take effect whole or not at all, and `orchestration/` records it in Prefect. After a
+  kill, the next command's `recovery` tidies up after both.
 """

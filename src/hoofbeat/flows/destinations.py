@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hoofbeat.errors import InputError
 from hoofbeat.flows.publishing import FILE_LIST, SPARE_PATIENTS, listed_files, patients_folder_of
-from hoofbeat.workspace import PATIENTS, expectations_file, mlruns_folder, results_folder, workspace_folder
+from hoofbeat.workspace import EXPECTATIONS, PATIENTS, PREFECT, mlruns_folder, results_folder, workspace_folder
 
 
 def check_new_file(out: Path, study_name: str | None = None) -> None:
@@ -46,8 +46,8 @@ def _places(out: Path) -> list[Path]:
 def _refuse_kept_folders(out: Path, place: Path) -> None:
     kept = {
         mlruns_folder(): "the registered models",
-        expectations_file("any").parent: "the checks on the data",
-        workspace_folder() / ".prefect": "Prefect's records",
+        workspace_folder() / EXPECTATIONS: "the checks on the data",
+        workspace_folder() / PREFECT: "Prefect's records",
     }
     if home := os.environ.get("PREFECT_HOME"):
         kept[Path(home).expanduser()] = "Prefect's records"
@@ -67,7 +67,7 @@ def _results_folders_above(place: Path, study_name: str | None) -> Iterator[Path
 
 def _is_default_results(folder: Path, study_name: str | None) -> bool:
     """Whether it is results/NAME, for this study or for another one of the workspace."""
-    names = [file.stem for file in expectations_file("any").parent.glob("*.json")] + [study_name]
+    names = [file.stem for file in (workspace_folder() / EXPECTATIONS).glob("*.json")] + [study_name]
     return any(name and _same(folder, results_folder(name)) for name in names) or (
         _same(folder, results_folder(folder.name)) and (folder / PATIENTS / "trained-on").exists()
     )

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from hoofbeat.errors import InputError
-from hoofbeat.flows import journal
-from hoofbeat.flows.attempt import settle_abandoned_attempts
-from hoofbeat.flows.server import Server
+from hoofbeat.flows.interruptions import journal
+from hoofbeat.flows.interruptions.attempt import settle_abandoned_attempts
+from hoofbeat.flows.orchestration.server import Server
 
 _KIND = "flow"
 

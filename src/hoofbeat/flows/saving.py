@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hoofbeat.errors import InputError
-from hoofbeat.flows.attempt import Attempt
 from hoofbeat.flows.inputs import Inputs
+from hoofbeat.flows.interruptions.attempt import Attempt
+from hoofbeat.flows.orchestration.tasks import RunTask
 from hoofbeat.flows.publishing import mark_used, write_summary
-from hoofbeat.flows.tasks import RunTask
 from hoofbeat.flows.watcher import Watcher
 from hoofbeat.model.finished import Model
 from hoofbeat.registry import decisions
@@ -67,10 +67,7 @@ class Saving:
         return version
 
     def _report(self, version: int | None) -> None:
-        from hoofbeat.report.writing import write_report
-
-        write_report(self.findings, self.attempt.draft, version, self.attempt.draft / PATIENTS)
-        write_site_pages(self.findings, self.attempt.draft)
+        write_pages(self.findings, self.attempt.draft, version)
         self.summary["model"] = {"name": self.inputs.study.name, "version": version}
         self.summary["seconds"] = {"search": self.result.seconds, "total": time.perf_counter() - self.started}
 
@@ -80,10 +77,12 @@ class Saving:
         run.log_files(self.attempt.draft)
 
 
-def write_site_pages(findings: "Findings", folder: Path) -> None:
-    """A page of drift and calibration for each external site that is large enough to be shown."""
+def write_pages(findings: "Findings", folder: Path, version: int | None) -> None:
+    """The report, and a page of drift and calibration for each external site that is large enough to be shown."""
     from hoofbeat.report.drift import write_drift_page
+    from hoofbeat.report.writing import write_report
 
+    write_report(findings, folder, version, folder / PATIENTS)
     validation = findings.results.validation
     for site in validation.shown_sites:
         write_drift_page(

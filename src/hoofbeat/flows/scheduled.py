@@ -18,9 +18,9 @@ from prefect.client.schemas.objects import State
 from prefect.states import Completed
 
 from hoofbeat.flows.options import Options
+from hoofbeat.flows.orchestration.server import Server
+from hoofbeat.flows.orchestration.tasks import run_task, scrubbed
 from hoofbeat.flows.recovery import journalled_flow_run, recover
-from hoofbeat.flows.server import Server
-from hoofbeat.flows.tasks import run_task, scrubbed
 from hoofbeat.flows.watcher import Watcher
 from hoofbeat.study.loading import load_study
 from hoofbeat.study.recipe import Effort

@@ -11,12 +11,12 @@ import pandas as pd
 from joblib import parallel_config
 
 from hoofbeat.cohort import Note
-from hoofbeat.flows.attempt import new_attempt
 from hoofbeat.flows.inputs import Inputs
+from hoofbeat.flows.interruptions.attempt import new_attempt
 from hoofbeat.flows.options import Options
+from hoofbeat.flows.orchestration.tasks import RunTask
 from hoofbeat.flows.publishing import REPORT
 from hoofbeat.flows.saving import Saving
-from hoofbeat.flows.tasks import RunTask
 from hoofbeat.flows.watcher import Watcher
 from hoofbeat.model.finished import Model
 from hoofbeat.registry import store

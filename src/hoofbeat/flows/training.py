@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from hoofbeat.flows.interruptions.signals import clean_exit_on_sigterm
 from hoofbeat.flows.options import Options
+from hoofbeat.flows.orchestration.server import Server
 from hoofbeat.flows.recovery import recover
-from hoofbeat.flows.server import Server
-from hoofbeat.flows.signals import clean_exit_on_sigterm
 from hoofbeat.flows.watcher import Watcher
 from hoofbeat.gc_tuning import rare_collections
 from hoofbeat.study.loading import load_study
@@ -90,8 +90,8 @@ def run_training(study_or_file: str | Path | Mapping[str, Any], options: Options
 
         inputs = read_inputs(study)
         watcher.notes(inputs.cohort.notes)
+        from hoofbeat.flows.orchestration.train_flow import train_flow
         from hoofbeat.flows.stages import run_stages
-        from hoofbeat.flows.train_flow import train_flow
 
         with train_flow(server, study.name, watcher) as run_task:
             return run_stages(inputs, options, watcher, started, run_task)

@@ -12,11 +12,11 @@ from hoofbeat.cohort import Cohort, FlowStep, Note
 from hoofbeat.data.source import source_of
 from hoofbeat.errors import InputError
 from hoofbeat.flows import publishing
-from hoofbeat.flows.attempt import new_attempt
 from hoofbeat.flows.destinations import check_results_folder
 from hoofbeat.flows.inputs import read_cohort
+from hoofbeat.flows.interruptions.attempt import new_attempt
 from hoofbeat.flows.recovery import recover
-from hoofbeat.flows.saving import write_site_pages
+from hoofbeat.flows.saving import write_pages
 from hoofbeat.methods.trust import Trust
 from hoofbeat.model.finished import Model
 from hoofbeat.model.misreading import refuse_misread_inputs
@@ -26,10 +26,14 @@ from hoofbeat.registry.lookup import model_for
 from hoofbeat.registry.trained_on import was_trained_on
 from hoofbeat.registry.versions import Which, run_of
 from hoofbeat.report.findings import gather_frozen
-from hoofbeat.report.writing import write_report
 from hoofbeat.study.loading import load_study
 from hoofbeat.study.schema import Study
-from hoofbeat.workspace import PATIENTS, results_folder, use_workspace
+from hoofbeat.workspace import results_folder, use_workspace
+
+_KNOWN_BY_PLACE = (
+    " The study has no `patient`, so a row is known by its site and its place there: give new patients a `site` of"
+    " their own."
+)
 
 
 @dataclass(frozen=True)
@@ -94,8 +98,7 @@ def validate(
         summary = findings.summary() | {"model": {"name": frozen.contract.study, "version": version}}
         if folder:
             with new_attempt(design.name, folder) as attempt:
-                write_report(findings, attempt.draft, version, attempt.draft / PATIENTS)
-                write_site_pages(findings, attempt.draft)
+                write_pages(findings, attempt.draft, version)
                 publishing.write_summary(summary, attempt.draft)
                 attempt.commit(None)
     return Validated(summary, findings.tables, findings.figures, cohort.notes, folder and folder / publishing.REPORT)
@@ -115,8 +118,11 @@ def _unseen_rows(study: Study, model: Model, version: int | None) -> Cohort:
     clusters = cohort.clusters()
     unseen = np.ones(len(cohort), dtype=bool) if seen is None else ~np.isin(clusters, clusters[seen])
     rows = np.flatnonzero(unseen & (cohort.rows["role"] != "gate").to_numpy())
+    how_known = "" if source_of(study).has_ids else _KNOWN_BY_PLACE
     if not len(rows):
-        raise InputError("The model was trained on all of these patients. Add an extract of new ones to the study.")
+        raise InputError(
+            f"The model was trained on all of these patients. Add an extract of new ones to the study.{how_known}"
+        )
     own, sites = cohort.take(rows), cohort.rows["site"].unique()
     features = source_of(study).features_for(model.contract.rules, cohort, rows)
     if model.takes_tables:
@@ -124,7 +130,13 @@ def _unseen_rows(study: Study, model: Model, version: int | None) -> Cohort:
         with_units &= {one.name for one in cohort.variables if one.unit}
         for site, at in own.rows.groupby("site").indices.items():
             refuse_misread_inputs(model, features.take(at), with_units, said_to_differ(model, study), f"Site {site}")
-    text = "Patients from the model's training cannot be recognised here. Any among these rows flatter it."
+    notes = list(cohort.notes)
+    if seen is None:
+        text = "Patients from the model's training cannot be recognised here. Any among these rows flatter it."
+        notes.append(Note(text, "warning"))
+    elif seen.any():
+        text = f"The model was trained on these patients, so they are left out.{how_known}"
+        notes.append(Note(text, count=int((~unseen).sum())))
     left = own.rows["site"].value_counts()
     steps = [FlowStep("Not used to train the model", site, int(left.get(site, 0))) for site in sites]
     others = [name for name in study.subgroups if name in own.features.dense and name not in features.names]
@@ -134,6 +146,6 @@ def _unseen_rows(study: Study, model: Model, version: int | None) -> Cohort:
         variables=model.contract.inputs,
         rows=own.rows.assign(role=own.rows["role"].astype(str).replace("development", "external")),
         flow=cohort.flow if seen is None else (*cohort.flow, *steps),
-        notes=(*cohort.notes, Note(text, "warning")) if seen is None else cohort.notes,
+        notes=tuple(notes),
         extras=pd.concat([own.extras, own.features.dense[others]], axis=1),
     )

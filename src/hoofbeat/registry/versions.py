@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 Which = Literal["champion", "challenger"] | int | None
 """A version, by alias or number. None means the champion."""
+BY_ALIAS = (None, "champion", "challenger")
 
 MODEL_FILES = "data/hoofbeat"
 """Where the files of `Model.save` lie in a registered model."""
@@ -96,9 +97,11 @@ def run_of(name: str, version: int) -> str:
 def _resolve(name: str, which: Which, listed: Listing) -> int:
     if not listed.sources:
         raise InputError(f"No model named {name!r} is registered here. Run `hoofbeat train` in this folder first.")
-    if isinstance(which, int):
+    if which not in BY_ALIAS:
+        if not str(which).isdecimal():
+            raise InputError(f'The model must be "champion", "challenger" or the number of a version, not {which!r}.')
         if str(which) in listed.sources:
-            return which
+            return int(which)
         latest = max(map(int, listed.sources))
         raise InputError(f"{name!r} has no version {which}; the latest is {latest}. `hoofbeat models` lists them.")
     if (alias := which or "champion") in listed.aliases:

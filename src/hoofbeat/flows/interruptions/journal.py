@@ -15,7 +15,7 @@ from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
-from hoofbeat.workspace import prefect_folder, workspace_folder
+from hoofbeat.workspace import PREFECT, prefect_folder, workspace_folder
 
 _FOLDER = "unfinished"
 
@@ -61,7 +61,7 @@ def new_entry(kind: str, **facts: Any) -> Iterator[Entry]:
 
 def abandoned_entries(kind: str) -> Iterator[Entry]:
     """Each is held until the next is asked for, so that two commands do not work on the same one."""
-    for file in sorted((workspace_folder() / ".prefect" / _FOLDER).glob(f"*.{kind}")):
+    for file in sorted((workspace_folder() / PREFECT / _FOLDER).glob(f"*.{kind}")):
         try:
             with _held(entry := Entry(file)):
                 if entry.read():

@@ -18,9 +18,9 @@ from uuid import uuid4
 from prefect import flow
 
 from hoofbeat.cohort import Note
+from hoofbeat.flows.orchestration.server import Server
+from hoofbeat.flows.orchestration.tasks import RunTask, run_task, safe_to_store
 from hoofbeat.flows.recovery import journalled_flow_run
-from hoofbeat.flows.server import Server
-from hoofbeat.flows.tasks import RunTask, run_task, safe_to_store
 from hoofbeat.flows.watcher import Watcher
 from hoofbeat.registry.failures import store_failures
 

@@ -1,4 +1,4 @@
-"""A Prefect server that lives as long as the process that started it: `python -m hoofbeat.flows.server_process`.
+"""A Prefect server that lives as long as the process that started it. `server.py` runs it with `python -m`.
 
 It prints its port when it is ready, and stops when its standard input closes. The system closes that pipe however
 the parent ends, so not even `kill -9` leaves the server behind.

@@ -15,7 +15,7 @@ from urllib.parse import quote
 from filelock import FileLock
 
 from hoofbeat.errors import InputError
-from hoofbeat.flows.journal import digest
+from hoofbeat.flows.interruptions.journal import digest
 from hoofbeat.workspace import make_private, prefect_folder
 
 Services = Literal["run", "pages", "all"]
@@ -115,7 +115,7 @@ class Server:
         database = {"PREFECT_API_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{quote(str(self.home))}/prefect.db"}
         with self.log.open("a") as errors:
             process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "hoofbeat.flows.server_process", self._services, str(self._port)],
+                [sys.executable, "-P", "-m", f"{__package__}.server_process", self._services, str(self._port)],
                 env=_SERVER_SETTINGS | database | os.environ | own,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

@@ -13,9 +13,9 @@ from pathlib import Path
 from uuid import uuid4
 
 from hoofbeat.errors import InputError
-from hoofbeat.flows import journal
+from hoofbeat.flows.interruptions import journal
+from hoofbeat.flows.interruptions.signals import uninterrupted
 from hoofbeat.flows.publishing import make_draft, patients_folder_of, publish, seal
-from hoofbeat.flows.signals import uninterrupted
 from hoofbeat.registry import store
 from hoofbeat.registry.failures import StoreFailed, store_failures
 from hoofbeat.workspace import relative, workspace_folder
