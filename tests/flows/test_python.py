@@ -42,7 +42,7 @@ def test_validation_leaves_out_the_training_patients_and_has_scikit_learns_figur
     validated = hoofbeat.validate(study, out=tmp_path / "out", workspace=folder)
     risk, is_case = hoofbeat.load_model("kidney", workspace=folder).predict(south)["risk"], south["diagnosis"] == "ill"
     assert list(validated.summary["external"]) == ["south"]
-    assert [note.count for note in validated.notes if "trained on" in note.text] == [500]
+    assert any("trained on are left out" in note.text for note in validated.notes)
     assert validated.summary["external"]["south"]["auc"] == pytest.approx(roc_auc_score(is_case, risk))
     assert validated.summary["external"]["south"]["brier"] == pytest.approx(brier_score_loss(is_case, risk))
     assert json.loads((tmp_path / "out" / "summary.json").read_text()) == json.loads(json.dumps(validated.summary))
@@ -74,3 +74,16 @@ def test_new_patients_without_ids_under_an_old_site_are_told_how_to_be_seen_as_n
             hoofbeat.validate(with_extracts({"table": new, "site": "north"}) | keys)
         validated = hoofbeat.validate(with_extracts({"table": new, "site": "north later"}) | keys)
     assert validated.summary["external"]["north later"]["rows"] == 200
+
+
+def test_without_ids_a_chance_twin_is_a_new_patient_but_a_renamed_site_is_not(tmp_path):
+    north, south = (simulate(300, seed).drop(columns="id") for seed in (0, 1))
+    north.iloc[:3], south.iloc[:4] = north.iloc[3:6].to_numpy(), north.iloc[6:10].to_numpy()
+    mixed = simulate(300, seed=2).drop(columns="id")
+    mixed.iloc[:60] = north.iloc[100:160].to_numpy()
+    with working_in(tmp_path):
+        study = write_study(north, patient=None)
+        register(study, *fit(study))
+        sites = ({"table": south, "site": "south"}, {"table": mixed, "site": "mixed"})
+        external = hoofbeat.validate(with_extracts(*sites) | {"patient": None}).summary["external"]
+    assert (external["south"]["rows"], external["mixed"]["rows"]) == (300, 240)

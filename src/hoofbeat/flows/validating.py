@@ -114,7 +114,7 @@ def _checked_folder(out: Path, study: Study) -> Path:
 def _unseen_rows(study: Study, model: Model, version: int | None) -> Cohort:
     """As external rows, with the model's own features."""
     cohort, _ = read_cohort(study, quick=True)
-    seen = was_trained_on(study, cohort, run_of(study.name, version)) if version else None
+    seen = was_trained_on(study, cohort, run_of(study.name, version), allow_chance=True) if version else None
     clusters = cohort.clusters()
     unseen = np.ones(len(cohort), dtype=bool) if seen is None else ~np.isin(clusters, clusters[seen])
     rows = np.flatnonzero(unseen & (cohort.rows["role"] != "gate").to_numpy())
@@ -134,9 +134,8 @@ def _unseen_rows(study: Study, model: Model, version: int | None) -> Cohort:
     if seen is None:
         text = "Patients from the model's training cannot be recognised here. Any among these rows flatter it."
         notes.append(Note(text, "warning"))
-    elif seen.any():
-        text = f"The model was trained on these patients, so they are left out.{how_known}"
-        notes.append(Note(text, count=int((~unseen).sum())))
+    elif seen.any():  # with no count, which could give away those that the report's flow of rows masks
+        notes.append(Note(f"Patients that the model was trained on are left out.{how_known}"))
     left = own.rows["site"].value_counts()
     steps = [FlowStep("Not used to train the model", site, int(left.get(site, 0))) for site in sites]
     others = [name for name in study.subgroups if name in own.features.dense and name not in features.names]

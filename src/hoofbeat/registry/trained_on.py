@@ -16,6 +16,7 @@ from hoofbeat.workspace import make_private, patients_folder, relative
 FORMAT = 1
 _DISTINCT_ENOUGH = 0.98
 _BEYOND_CHANCE = 0.1
+_TIMES_CHANCE = 3
 
 
 def record_training_patients(study: Study, cohort: Cohort, run_id: str) -> None:
@@ -30,17 +31,27 @@ def record_training_patients(study: Study, cohort: Cohort, run_id: str) -> None:
     np.savez(_file(study, run_id), patients=patients, rows=rows, **stored)  # type: ignore[arg-type]
 
 
-def was_trained_on(study: Study, cohort: Cohort, run_id: str) -> np.ndarray | None:
-    """For each row, whether that run was trained on its patient. None if the record is not in this workspace."""
+def was_trained_on(study: Study, cohort: Cohort, run_id: str, allow_chance: bool = False) -> np.ndarray | None:
+    """For each row, whether that run was trained on its patient. None if the record is not in this workspace.
+
+    In a study without IDs, a row with a training row's values counts as that patient. With `allow_chance` it does not,
+    at a site that has no more of such twins than new patients would.
+    """
     if not (file := _file(study, run_id)).exists():
         return None
     key, names, patients, rows = _read(file)
     seen = np.isin(_patient_hashes(cohort, key), patients)
     if names and set(names) <= set(cohort.features.names):
         twins = np.isin(_row_hashes(cohort, names, key), rows) & ~seen
-        # Under other IDs, a few twins are other patients. Many mean that the IDs have changed.
-        if not source_of(study).has_ids or twins.sum() > _BEYOND_CHANCE * (~seen).sum():
-            seen |= twins
+        if source_of(study).has_ids:  # a few twins are other patients, but many mean that the IDs have changed
+            twins &= twins.sum() > _BEYOND_CHANCE * (~seen).sum()
+        elif allow_chance:
+            # A new row finds a twin in training about twice as often as a training row repeated an earlier one.
+            chance = 2 * (1 - len(rows) / len(patients))
+            at_site = pd.DataFrame({"twins": twins, "new": ~seen}).groupby(cohort.rows["site"].to_numpy())
+            counts = at_site.transform("sum")
+            twins &= (counts["twins"] > min(_TIMES_CHANCE * chance, _BEYOND_CHANCE) * counts["new"]).to_numpy()
+        seen |= twins
     return seen
 
 
