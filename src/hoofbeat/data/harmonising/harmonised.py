@@ -19,7 +19,8 @@ from hoofbeat.data.harmonising.outcomes import classify, outcome_labels
 from hoofbeat.data.harmonising.rules import Rules, VariableRule
 from hoofbeat.data.harmonising.sourcing import outcome_cells, recoded, unit_source
 from hoofbeat.data.harmonising.unknown import unknown_values
-from hoofbeat.data.labs.units import conversion
+from hoofbeat.data.labs.unit_spelling import basis
+from hoofbeat.data.labs.units import Substance, conversion
 from hoofbeat.data.names import category_label, code_label
 from hoofbeat.data.problems import Problem, ignore_line, variable_line
 from hoofbeat.data.reading import row_numbers
@@ -175,10 +176,18 @@ class Harmonised:
     def _cannot_convert(self, rule: VariableRule, column: Column, unit: str) -> str:
         extract = self._extract
         site = extract.site_name if extract and not extract.site_column else None
-        fix = (
-            f"Correct the unit. If one is a mass and the other in moles, add "
-            f"{variable_line(rule.name, 'molar_mass: ...')}. If they are different tests, add {ignore_line(rule.name)}."
-        )
+        if basis(unit) or basis(rule.unit or ""):
+            fix = "The units differ in what is weighed, as D-dimer's DDU and FEU do. Say which in each: `ng/mL FEU`."
+        elif rule.substance is None and conversion(unit, rule.unit or "", Substance()):
+            fix = (
+                f"A ratio converts in its analyte's own way. Name it with {variable_line(rule.name, 'analyte: ...')}, "
+                "or write `analyte: none` if plain arithmetic is right."
+            )
+        else:
+            fix = (
+                f"Correct the unit. If one is a mass and the other in moles, add "
+                f"{variable_line(rule.name, 'molar_mass: ...')}. If they are other tests, add {ignore_line(rule.name)}."
+            )
         cause = f"{unit}, its unit in {self.columns.source}, cannot be converted to {rule.unit}."
         return str(Problem(cause, fix, site, column.header))
 

@@ -24,11 +24,11 @@ def shifted_codes(codes: np.ndarray, batches: np.ndarray) -> tuple[int, int, str
 
     Each must lack an end of the other's range, and have too many rows to lack it by chance.
     """
-    known = ~np.isnan(codes)
-    if not all(np.isin(some, range(_MOST_CODES)).all() for some in (codes[known][:100], codes[known])):
+    if any(((some < 0) | (some >= _MOST_CODES) | (some > np.floor(some))).any() for some in (codes[:100], codes)):
         return None
-    counts = np.zeros((batches.max() + 1, _MOST_CODES), dtype=int)
-    np.add.at(counts, (batches[known], codes[known].astype(int)), 1)
+    known = ~np.isnan(codes)
+    places = batches[known] * _MOST_CODES + codes[known].astype(int)
+    counts = np.bincount(places, minlength=(batches.max() + 1) * _MOST_CODES).reshape(-1, _MOST_CODES)
     sizes = counts.sum(axis=1)
     usual = np.flatnonzero(counts[largest := int(sizes.argmax())])
     for batch in np.flatnonzero((counts > 0).sum(axis=1) > 1) if len(usual) > 1 else ():

@@ -54,7 +54,9 @@ def _fingerprints(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """A hash of each row, and whether its values are too unusual for another row to have them all by chance."""
     prints = np.zeros(len(table), dtype=np.uint64)
     surprise = np.zeros(len(table))
-    for _, column in table.items():
+    for place, (_, column) in enumerate(table.items()):
+        if place % 8 == 0 and pd.Index(prints).is_unique:  # no further column can make two rows alike
+            break
         codes = pd.factorize(column, use_na_sentinel=False)[0]
         counts = np.bincount(codes)
         prints = prints * np.uint64(1_000_003) + pd.util.hash_array(np.arange(len(counts)))[codes]
