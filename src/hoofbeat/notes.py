@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from hoofbeat.cohort import Note
 from hoofbeat.errors import counted
 
-_PARTICULARS = re.compile(r" \((?:[^()]|\([^()]*\))*\)|(?<=range), .*(?=\.$)")
+_PARTICULARS = re.compile(r" \((?:[^()]|\([^()]*\))*\)| in every usual unit|(?<=range), .*(?=\.$)")
 _MOST_NAMED = 12
 
 
