@@ -5,9 +5,8 @@ Each is an untuned logistic regression on z-scores. It sees the gaps if the mode
 over values that are not known. Otherwise a model could win merely because it was shown more.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -30,15 +29,19 @@ def fit_baselines(
     rows: Rows, test: Features, assignment: np.ndarray, study: Recipe, seed: int
 ) -> dict[str, FittedCandidate]:
     with_gaps = _Fitter(rows, test, assignment, study, seed, keep_gaps=True)
-    hides_gaps = not new_preparation(study, seed).keep_gaps
-    fitter = _Fitter(rows, test, assignment, study, seed, keep_gaps=False) if hides_gaps else with_gaps
+    sees_gaps = new_preparation(study, seed).keep_gaps
+    is_complete = not rows.features.dense.isna().any(axis=None)
+    fitter = with_gaps if sees_gaps or is_complete else _Fitter(rows, test, assignment, study, seed, keep_gaps=False)
+    # Among drawn values, a test that few patients had would look as useful as if all had had it.
+    strongest = [_strongest(fold, sees_gaps) for fold in with_gaps.folds]
     baselines = {
-        PLAIN_LOGISTIC: fitter.fit("all", lambda fold: np.arange(len(fold.preparation.sources_))),
-        BEST_VARIABLE: fitter.fit(BEST_VARIABLE, lambda fold: _columns_of(_strongest(fold), fold)),
-        **{marker_name(name): fitter.fit(name, partial(_columns_of, name)) for name in study.baselines},
+        PLAIN_LOGISTIC: fitter.fit("all", [np.arange(len(fold.preparation.sources_)) for fold in fitter.folds]),
+        BEST_VARIABLE: fitter.fit(BEST_VARIABLE, map(_columns_of, strongest, fitter.folds)),
     }
-    if len(with_gaps.whole.preparation.shown):
-        baselines[TESTS_DONE] = with_gaps.fit(TESTS_DONE, _columns_with_gaps, _GapsAlone)
+    for name in study.baselines:
+        baselines[marker_name(name)] = fitter.fit(name, [_columns_of(name, fold) for fold in fitter.folds])
+    if len(with_gaps.folds[-1].preparation.shown):
+        baselines[TESTS_DONE] = with_gaps.fit(TESTS_DONE, map(_columns_with_gaps, with_gaps.folds), _GapsAlone)
     return baselines
 
 
@@ -72,7 +75,7 @@ class _GapsAlone(_WithGaps):
 
 
 class _Fitter:
-    """Prepares the folds once for all baselines, when the first needs them."""
+    """Prepares the folds once for all baselines. The last of `folds` is the whole training set."""
 
     def __init__(
         self, rows: Rows, test: Features, assignment: np.ndarray, study: Recipe, seed: int, keep_gaps: bool
@@ -80,19 +83,14 @@ class _Fitter:
         plain = {"logistic": {"C": 1.0, "inputs": "standard"}}
         settings = {"keep_gaps": keep_gaps, "sensitivity": study.sensitivity}
         self.recipe = Recipe.model_validate({"learners": list(plain), "spaces": {"learners": plain}} | settings)
-        self.rows, self.test, self.assignment, self.seed = rows, test, assignment, seed
-        self.whole = prepare(rows, test, self.recipe, seed)
+        self.rows, self.test, self.assignment = rows, test, assignment
+        self.folds = [prepare_inner(rows, assignment == k, self.recipe, seed) for k in range(assignment.max() + 1)]
+        self.folds.append(prepare(rows, test, self.recipe, seed))
 
-    @cached_property
-    def inner(self) -> list[PreparedFold]:
-        folds = range(self.assignment.max() + 1)
-        return [prepare_inner(self.rows, self.assignment == k, self.recipe, self.seed) for k in folds]
-
-    def fit(
-        self, name: str, columns: Callable[[PreparedFold], np.ndarray], method: type[Logistic] = _WithGaps
-    ) -> FittedCandidate:
+    def fit(self, name: str, columns: Iterable[np.ndarray], method: type[Logistic] = _WithGaps) -> FittedCandidate:
+        """`columns` has those to use in each of the folds."""
         rows, recipe = self.rows, self.recipe
-        *inner, last = (replace(fold, rankings={name: columns(fold)}) for fold in (*self.inner, self.whole))
+        *inner, last = (replace(fold, rankings={name: own}) for fold, own in zip(self.folds, columns, strict=True))
         selector = replace(selector_choice("all", recipe), name=name)
         learner = replace(learner_choice("logistic", recipe), method=method)
         tuned = tune(
@@ -112,12 +110,15 @@ def _columns_with_gaps(fold: PreparedFold) -> np.ndarray:
     return np.array([_columns_of(names[at], fold)[-1] for at in fold.preparation.shown], dtype=int)
 
 
-def _strongest(fold: PreparedFold) -> str | None:
-    """The variable with the column whose AUC lies furthest from a half, with gaps at the median or at either end."""
+def _strongest(fold: PreparedFold, sees_gaps: bool) -> str | None:
+    """The variable with the column whose AUC lies furthest from a half, with gaps at the median or, if seen, an end."""
     if not (sources := fold.preparation.sources_):
         return None
     leads = np.abs(column_aucs(fold.outcome, fold.train.complete, fold.weights) - 0.5)
-    if (gaps := fold.train.gaps) is not None:
+    if not sees_gaps:
+        flags = _columns_with_gaps(fold)
+        leads[flags[flags >= len(fold.preparation.shift_)]] = 0
+    elif (gaps := fold.train.gaps) is not None:
         gappy = np.flatnonzero(gaps.any(axis=0))
         values = dense(fold.train.complete[:, gappy])
         for end in (values.min() - 1, values.max() + 1):

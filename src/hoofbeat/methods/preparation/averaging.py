@@ -27,7 +27,7 @@ SUMMARY = (
 DRAWS = 64
 _MOST_SCORED = 8
 _TOLERANCE = 0.15  # in log-odds: the standard error that interactions may leave
-_BACKGROUND_ROWS = 24
+_BACKGROUND_ROWS = 16
 _LARGEST_LOG_ODDS = 30
 _CELLS_A_BATCH = 200_000
 
