@@ -24,7 +24,7 @@ def unknown_values(
     """The table's `Features.unknown`. `not_asked` has each input's such rows; by default, all of an absent column."""
     marks: dict[str, np.ndarray] = {}
 
-    def mark(name: str, rows: np.ndarray | slice, why: int) -> None:
+    def mark(name: str, rows: np.ndarray, why: int) -> None:
         marks.setdefault(name, np.zeros(table.columns.length, np.int8))[rows] = why
 
     for finding in table.findings:
@@ -37,7 +37,7 @@ def unknown_values(
                 mark(name, values.isin(found), why)
     calculated = {name: how.sources for name, how in rules.derived.items() if how.part is None}
     absent = table.values.keys() - table.sources.keys() - calculated.keys()
-    for name, rows in (not_asked or dict.fromkeys(absent, slice(None))).items():
+    for name, rows in (not_asked or dict.fromkeys(absent, np.ones(table.columns.length, dtype=bool))).items():
         mark(name, rows, NOT_ASKED)
     for name, sources in calculated.items():
         if marks.keys() & set(sources):
