@@ -128,3 +128,9 @@ def test_every_result_is_used_or_has_a_reason():
     last = [account for account in cohort.accounts if "labs" in account.source][-1]
     assert (last.read, last.used) == (120, 36 + 30)
     assert sorted(last.left_out.values()) == [6, 6, 6, 6, 30]
+
+
+def test_a_saved_model_still_reads_a_test_whose_words_it_leaves_missing():
+    _, rules = build_cohort(study_of(("smear", [2, 3, 4], "")))
+    cohort, _ = build_cohort(study_of(("smear", [2, "normal", "normal"], "")), rules=rules)
+    assert table_of(cohort)["labs:smear:last"].notna().sum() == 20

@@ -25,7 +25,7 @@ class Reading(NamedTuple):
 
     @property
     def is_used(self) -> np.ndarray:
-        return ~np.isnan([self.numbers.values, *self.parts]).all(axis=0)
+        return np.asarray(~np.isnan([self.numbers.values, *self.parts]).all(axis=0))
 
 
 def parts(rule: VariableRule) -> tuple[str, ...]:

@@ -76,7 +76,7 @@ class LabResults:
         if rules.features is None:
             self._judge(findings, records.study)
         else:
-            refuse([problem for test in range(len(self.tests)) for problem in findings.losses(test, is_named=True)])
+            self._judge_for_model(findings, records.study)
         self.notes = findings.notes(self.left_out)
         self.account = self._account(index_times, wanted, findings, is_training=rules.features is None)
 
@@ -132,17 +132,28 @@ class LabResults:
     def _judge(self, findings: LabFindings, study: RecordsStudy) -> None:
         """A bad test among hundreds stops the run if it is common or the study names it. Any other is left out."""
         lookback, problems = self.lookback, []
-        named = set(map(name_key, [*study.data.variables, *lookback.units, *lookback.rename.values()]))
         for test, written in self.written.iterrows():
             stem = f"{self.name}:{written['code']}"
             if all(listed([f"{stem}:{summary}" for summary in lookback.features or ()], study.data.ignore, None)):
                 continue
-            is_named = bool(lookback.codes or named.intersection(self.tests[test].aliases))
-            if found := findings.unit_problems(test) or findings.losses(test, is_named, f"{stem}:*"):
+            if found := findings.unit_problems(test) or findings.losses(test, self._is_named(test, study), f"{stem}:*"):
                 problems += found
             elif findings.is_mostly_unusable(test):
                 self.left_out.add(test)
         refuse(problems)
+
+    def _judge_for_model(self, findings: LabFindings, study: RecordsStudy) -> None:
+        """An unknown test of plain numbers only gets a warning: an older model was trained with its words missing."""
+        judged = [
+            test
+            for test, rule in enumerate(self.tests)
+            if rule.analyte or rule.bare == "assumed" or parts(rule) or rule.limits != (None, None)
+        ]
+        refuse([problem for test in judged for problem in findings.losses(test, self._is_named(test, study))])
+
+    def _is_named(self, test: int, study: RecordsStudy) -> bool:
+        named = map(name_key, [*study.data.variables, *self.lookback.units, *self.lookback.rename.values()])
+        return bool(self.lookback.codes or set(named).intersection(self.tests[test].aliases))
 
     def _account(
         self, index_times: IndexTimes, wanted: np.ndarray, findings: LabFindings, is_training: bool
