@@ -90,6 +90,12 @@ def test_a_faulty_row_that_costs_no_case_does_not(record):
     assert cases_of(cohort_of(f"{CASE} \n {record}", max_bad_records=1)[0]) == ["1"]
 
 
+def test_where_finds_a_value_however_it_is_typed():
+    typed = ["final", "Final.", "\uff46inal", "finally"]
+    records = "id,day,code,status" + "".join(f"\n {n},2019-03-01,E22.0,{text}" for n, text in enumerate(typed, 1))
+    assert cases_of(cohort_of(records, keys={"where": {"status": "final"}})[0]) == ["1", "2", "3"]
+
+
 def test_where_takes_bounds_and_reports_values_that_no_row_has():
     records = "id,day,code,rank \n 1,2019-03-01,E22.0,1 \n 2,2019-03-01,E22.0,3 \n 3,2019-03-01,E22.0,"
     assert cases_of(cohort_of(records, keys={"where": {"rank": {"max": 2}}})[0]) == ["1"]

@@ -1,7 +1,10 @@
 """Plain tables, whose columns the study file names, as people and records."""
 
+import unicodedata
+
 from hoofbeat.cohort import Note
 from hoofbeat.data.harmonising.columns import split_unit
+from hoofbeat.data.names import tidy
 from hoofbeat.data.records.formats.mappings import FileMapping, LeftOut, RecordColumns, TableMapping, with_defaults
 from hoofbeat.data.records.sql.database import Database, literal, one_row
 from hoofbeat.data.records.sql.files import open_table, reading
@@ -11,6 +14,7 @@ from hoofbeat.study.sources import CODE_SUMMARIES, LAB_SUMMARIES, People, RowFil
 
 ANY = "any"
 """The code of every record in a source that has no codes."""
+_MOST_VALUES = 100_000
 _MAY_HAVE_ZEROS = (None, "local", "icd9cm", "icd9proc", "icd", "mixed")
 
 
@@ -20,7 +24,7 @@ def map_people(database: Database, people: People) -> TableMapping:
         keys = ("patient", "birth", "age", "sex", "death", "start", "end", "site")
         fields = {key: raw.column(getattr(people, key)) for key in keys if getattr(people, key)}
         fields |= {"site": Column(literal(people.sites[position]))} if people.sites else {}
-        files.append(FileMapping(raw, fields, left_out=_filtered_out(raw, people)))
+        files.append(FileMapping(raw, fields, left_out=_filtered_out(database, raw, people)))
     return TableMapping(files, people.dates, notes=_notes(database, people, [file.raw for file in files]))
 
 
@@ -30,7 +34,7 @@ def map_source(database: Database, source: Source) -> TableMapping:
     numeric = numeric if source.system in _MAY_HAVE_ZEROS else []
     files = []
     for raw in raws:
-        records, left_out = _records(raw, source, bool(numeric)), _filtered_out(raw, source)
+        records, left_out = _records(raw, source, bool(numeric)), _filtered_out(database, raw, source)
         if source.row_systems and source.row_systems.column:
             fix = f"Add each value of {source.row_systems.column!r} under `system`, or leave it out with `where`."
             unknown = (
@@ -90,11 +94,28 @@ def _meets(column: Column, wanted: RowFilter) -> str:
     return " AND ".join(f"{number} {sign} {bound}" for sign, bound in bounds if bound is not None)
 
 
-def _filtered_out(raw: RawTable, table: Table) -> tuple[LeftOut, ...]:
-    return tuple(
-        LeftOut(f"its {name} does not meet `where`", f"({_meets(raw.column(name), wanted)}) IS NOT TRUE")
-        for name, wanted in table.where.items()
-    )
+def _filtered_out(database: Database, raw: RawTable, table: Table) -> tuple[LeftOut, ...]:
+    reasons = []
+    for name, wanted in table.where.items():
+        met = _meets(raw.column(name), _in_all_spellings(database, raw, name, wanted))
+        reasons.append(LeftOut(f"its {name} does not meet `where`", f"({met}) IS NOT TRUE"))
+    return tuple(reasons)
+
+
+def _in_all_spellings(database: Database, raw: RawTable, name: str, wanted: RowFilter) -> RowFilter:
+    """With the column's other ways of typing a listed value, such as with a full stop or in full-width letters."""
+
+    def plain(text: str) -> str:
+        return unicodedata.normalize("NFKC", tidy(text)).casefold().rstrip(".")
+
+    key, values = ("values", wanted.values) if wanted.values else ("excluded", wanted.excluded)
+    if not values:
+        return wanted
+    with reading([raw.path]):
+        query = f"SELECT DISTINCT {raw.column(name).id} FROM {raw.relation} LIMIT {_MOST_VALUES}"
+        texts = [text for (text,) in database.execute(query).fetchall() if text]
+    listed = set(map(plain, values))
+    return wanted.model_copy(update={key: (*values, *(text for text in texts if plain(text) in listed))})
 
 
 def _notes(database: Database, table: Table, raws: list[RawTable]) -> tuple[Note, ...]:
