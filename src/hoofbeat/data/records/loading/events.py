@@ -126,5 +126,5 @@ def _select(mapping: TableMapping, number: int, clock: Clock) -> str:
         for role, sql in record.items():
             length = _LONGEST_CELL_OF_CODES if role == "code" and "value" not in record else LONGEST_TEXT
             columns.append(f"{sql if role == 'numeric' else shortened(sql, length)} AS {role}_{at}")
-    dates = {name: file.fields[name] for name in ("date", "known") if name in file.fields}
+    dates = {name: column for name, column in file.fields.items() if name in ("date", "known")}
     return clock.select(columns, dates, file.raw.relation)
