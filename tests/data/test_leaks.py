@@ -89,7 +89,7 @@ def test_sparse_codes_are_judged_as_the_same_columns_would_be_but_for_their_abse
         {one.column for one in find_leaks(Cohort(features, (), rows), {}) if isinstance(one, Problem)}
         for features in (as_codes, as_dense)
     )
-    marks_cases = {name for name, rare, usual in zip(names, *shares, strict=True) if rare == 0 and usual >= 0.3}
+    marks_cases = {name for name, rare, usual in zip(names, *shares, strict=True) if rare == 0 and usual >= 0.9}
     assert marks_cases <= sparsely <= densely
     assert all(shares[:, names.index(name)].max() >= 0.95 for name in densely - sparsely)  # only its absence is pure
 

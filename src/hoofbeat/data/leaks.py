@@ -32,6 +32,7 @@ VALUES = Limits(0.95, 0.99, 0.99)
 MISSINGNESS = Limits(0.65, 0.85, 0.95)
 _MOST_PER_CLASS = 4000  # an AUC from this many cases and controls is within 0.01
 _MOST_SITES = 20
+_LEAST_EFFECT = 0.25  # in standard deviations; the smallest pure group that counts moves the mean by more
 _KNOWN_FROM_BIRTH = ("sex", "gender", "male", "female", "age")  # a disease may well spare one sex, or children
 _FEWEST_IN_A_GROUP = 25  # patients, and twice as many if only one site shows the group
 _FALSE_ALARM_RATE = 0.005  # the share of sound studies that may be stopped, however many variables and sites they have
@@ -130,21 +131,25 @@ def _thinned(rows: np.ndarray, outcome: np.ndarray) -> np.ndarray:
 
 
 def _variables(cohort: Cohort, groups: Sequence[np.ndarray]) -> Iterator[tuple[str, Any]]:
-    """Every dense variable, and those of the sparse codes that are common enough to show a sign."""
+    """Every dense variable, and those of the sparse codes that are common enough, and differ enough, to show a sign."""
     features = cohort.features
     for name in features.dense:
         column = features.dense[name]
         yield str(name), column.array if isinstance(column.dtype, pd.CategoricalDtype) else column.to_numpy()
     if (codes := features.codes) is None:
         return
-    is_common = np.zeros(codes.shape[1], dtype=bool)
+    is_suspect = np.zeros(codes.shape[1], dtype=bool)
     for rows in groups:
         classes = [rows[cohort.outcome[rows] == outcome] for outcome in (0, 1)]
-        for members in filter(len, classes):
-            is_common |= codes[members].count_nonzero(axis=0) >= LEAST_SHARE * len(members)
-    common = codes[:, np.flatnonzero(is_common)].tocsc()
-    for position, name in enumerate(np.array(features.code_names)[is_common].tolist()):
-        yield name, common[:, [position]].toarray().ravel()
+        if all(map(len, classes)):
+            logs = [abs(codes[members]).log1p() for members in classes]
+            means, squares = ([part.mean(axis=0) for part in parts] for parts in (logs, [one.power(2) for one in logs]))
+            spread = np.sqrt(np.maximum(np.mean(squares, axis=0) - np.mean(np.square(means), axis=0), 0))
+            share = np.maximum(*(part.count_nonzero(axis=0) / part.shape[0] for part in logs))
+            is_suspect |= (share >= LEAST_SHARE) & (np.abs(means[0] - means[1]) >= _LEAST_EFFECT * spread)
+    suspects = codes[:, np.flatnonzero(is_suspect)].tocsc()
+    for position, name in enumerate(np.array(features.code_names)[is_suspect].tolist()):
+        yield name, suspects[:, [position]].toarray().ravel()
 
 
 def _signs(samples: Sequence[Sample], z: float) -> Iterator[Sign]:

@@ -14,7 +14,8 @@ import pandas as pd
 
 LEAST_SHARE = 0.15
 """Of its class, that a group must hold."""
-_LEAST_SHARES_OF_MANY_CONTROLS = (1 / 3, 0.6)  # by values, and by gaps
+_LEAST_SHARE_OF_USUAL_CONTROLS = 1 / 3  # where cases are the fewer, any group at low risk is pure
+_LEAST_SHARE_OF_UNTESTED_CONTROLS = 0.6  # a test that every case had may well have been spared half of the controls
 _LEAST_PURITY, _LEAST_PURITY_OF_A_THIRD = 0.97, 0.9  # a grave sign such as shock is 93% pure in a sixth of the cases
 # How many times rarer the other class must be in the group than the base rate predicts. Good tests reach 30.
 _LEAST_RATIO, _LEAST_RATIO_OF_GAPS = 35, 20
@@ -53,9 +54,9 @@ def pure_groups(values: Any, outcome: np.ndarray, sites: np.ndarray) -> Iterator
     codes = values.codes[given] if is_category else np.unique(values[given], return_inverse=True)[1]
     for of_cases in (True, False):
         is_own = outcome == of_cases
-        # Where cases are rare, any group at low risk is pure, such as the children who were not asked about work.
-        shares = _LEAST_SHARES_OF_MANY_CONTROLS if not of_cases and is_own.mean() > 0.5 else (LEAST_SHARE, LEAST_SHARE)
-        least, least_by_gaps = np.multiply(shares, is_own.sum())
+        is_usual = not of_cases and is_own.mean() >= 0.5
+        least = (_LEAST_SHARE_OF_USUAL_CONTROLS if is_usual else LEAST_SHARE) * is_own.sum()
+        least_by_gaps = (LEAST_SHARE if of_cases else _LEAST_SHARE_OF_UNTESTED_CONTROLS) * is_own.sum()
         for kind, rows in (("where it is missing", ~given), ("where it has a value", given)) * (not given.all()):
             if is_own[rows].sum() >= least_by_gaps and _is_pure(rows, is_own, sites, _LEAST_RATIO_OF_GAPS):
                 yield PureGroup(kind, rows, of_cases)
