@@ -75,7 +75,7 @@ def parse_dates(
     cells = filled_texts(column)
     found = [_parts(text) for text in cells.texts]
     where = where or f"Column {column.name!r}"
-    stated = {order} if isinstance(order, str) else set(order or ())
+    stated: set[str] = {order} if isinstance(order, str) else set(order or ())
     way = min(stated - set(_ORIGINS), default=None) or _order_shown([one for one in found if "one" in one], where)
     moments = [_moment(parts, way) if parts else None for parts in found]
     origin = min(stated & set(_ORIGINS), default=None)

@@ -36,7 +36,7 @@ def shifted_codes(codes: np.ndarray, batches: np.ndarray) -> tuple[int, int, str
         if abs(shift := own[0] - usual[0]) != 1 or (own[-1] - usual[-1]) * shift <= 0:
             continue
         shared = np.intersect1d(own, usual)
-        shares = counts[[largest, batch]][:, shared].sum(axis=1) / sizes[[largest, batch]]
+        shares = [counts[one, shared].sum() / sizes[one] for one in (largest, int(batch))]
         if len(shared) and shares[0] ** sizes[batch] < 0.01 and shares[1] ** sizes[largest] < 0.01:
             return int(batch), largest, ", ".join(f"{code}: {code - shift}" for code in own)
     return None
