@@ -1,6 +1,7 @@
 """A model that was trained elsewhere gets the same analysis, with no search."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
+from hoofbeat.cohort import FlowStep
 from hoofbeat.errors import InputError
 from hoofbeat.report.findings import gather_frozen
 from hoofbeat.report.writing import write_report
@@ -71,3 +73,10 @@ def test_a_site_with_one_class_gets_a_report_and_no_auc(tmp_path, outcome):
 def test_too_few_patients_are_refused():
     with pytest.raises(InputError, match="at east there are fewer than 5 patients"):
         frozen(hospitals({"east": 4}, ["east"]))
+
+
+def test_the_flow_names_a_site_that_has_no_row_left():
+    cohort = hospitals({"east": 60}, ["east"])
+    steps = [FlowStep("Rows read", "north", 80), FlowStep("Not used to train the model", "north", 0)]
+    flow = frozen(replace(cohort, flow=(*cohort.flow, *steps))).tables["flow"]
+    assert flow["north (not analysed)"].tolist() == ["80", "0"]

@@ -34,8 +34,12 @@ class CohortTables:
         left = pd.DataFrame(steps).pivot_table("rows", "step", "site", "last", sort=False).ffill().fillna(0).astype(int)
         hidden = {site.name: site.name for site in validation.external if site.hidden}
         shown_as = {site: label for label, sites in validation.site_groups.items() for site in sites} | hidden
-        left = left.T.groupby(lambda site: shown_as.get(site, "not analysed"), sort=False).sum().T
+        others = [site for site in left if site not in shown_as]
+        unanalysed = f"{others[0]} (not analysed)" if len(others) == 1 else "not analysed"
+        left = left.T.groupby(lambda site: shown_as.get(site, unanalysed), sort=False).sum().T
         masked = {site: validation.policy.masked_flow(counts.tolist()) for site, counts in left.items()}
+        if others:  # that none is left is no secret
+            masked[unanalysed] = np.where(left[unanalysed], masked[unanalysed], "0").tolist()
         return pd.DataFrame(masked | dict.fromkeys(hidden.keys() & masked.keys(), HIDDEN), left.index)
 
     @cached_property
