@@ -10,6 +10,7 @@ from sklearn.metrics import recall_score
 from hoofbeat.report import methods_text
 from hoofbeat.report.first_screen import answers
 from hoofbeat.report.weak_spots import weak_spots
+from hoofbeat.validation.estimates import Estimate
 from tests.report.simulated import findings_of, hospitals, study_of, with_rows
 
 
@@ -38,6 +39,16 @@ def test_a_baseline_that_wins_at_an_external_site_is_named(results):
     assert answer.short.startswith("Not everywhere")
     assert "age alone at east" in answer.short
     assert answer.warns
+
+
+def test_a_baseline_that_is_well_ahead_at_a_small_site_is_named_with_the_doubt(results):
+    east = results.validation.external[0]
+    own, behind = Estimate(0.9, 0.8, 1.0), Estimate(-0.07, -0.16, 0.02)
+    validation = replace(results.validation)
+    vars(validation.external[0])["against_baselines"] = east.against_baselines | {"age alone": (own, behind)}
+    answer = answers(replace(results, validation=validation))[1]
+    assert answer.short == "Perhaps not everywhere: it trails age alone at east, though that could be chance."
+    assert "against 0.90 for age alone" in answer.details[0]
 
 
 def test_a_subgroup_that_fails_only_at_an_external_site_is_named(results):

@@ -1,5 +1,6 @@
 """The first screen: a few questions, answered in plain words."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from hoofbeat.errors import counted
@@ -15,7 +16,7 @@ from hoofbeat.validation.estimates import Estimate
 from hoofbeat.validation.samples import Sample
 
 _MOST_WEAKNESSES, _MOST_SITES_DRAWN, _MOST_BASELINES_DRAWN = 5, 3, 4
-_NEAR_PERFECT, _MOST_NAMED = 0.97, 3
+_NEAR_PERFECT, _WIDE_GAP, _MOST_NAMED = 0.97, 0.05, 3
 _ENOUGH_TO_VALIDATE = 100
 """Cases, and controls (Collins 2016, doi:10.1002/sim.6787)."""
 _BASELINE_GREY, _OVERVIEW_HEIGHT = "#9aa8b0", 4.2
@@ -151,22 +152,31 @@ def _against_baselines(validation: Validation) -> Answer:
     better = [name for name, lead in leads.items() if lead.below(0)]
     level = [name for name in leads if name not in beaten + better]
     where = " in the development data" if validation.held_out and validation.external else ""
-    lost = _losses(validation.samples[1:])
+    sites = validation.samples[1:]
+    is_few = len(sites) <= _MOST_SITES_DRAWN  # among many sites, some baseline is ahead somewhere by chance
+    lost = _behind(sites, lambda lead: (lead if is_few else lead.stricter()).below(0))
+    trails = _behind(sites, lambda lead: is_few and (lead.value or 0) < -_WIDE_GAP)
     if better:
         short = f"No: it does worse than {listed(better, 3)}."
     elif lost:
         short = f"Not everywhere: it does worse than {listed(lost, 2)}."
+    elif trails:
+        short = f"Perhaps not everywhere: it trails {listed(trails, 2)}, though that could be chance."
     elif not level:
         short = f"Yes: it clearly beats every baseline{where}."
     elif beaten:
-        short = f"It beats {listed(beaten, 3)}{where}, but not clearly {listed(level, 3, 'or')}."
+        it = "In the development data it" if where else "It"
+        short = f"{it} beats {listed(beaten, 3)}, but not clearly {listed(level, 3, 'or')}."
     else:
         short = "Not clearly: a baseline may do as well."
     closest = sorted(leads, key=lambda name: leads[name].value or 0)[:2]
     gaps = (f"{'+' * ((leads[name].value or 0) > 0.0005)}{stated(leads[name], 3)} from {name}" for name in closest)
-    details = [*list(lost.values())[:2], f"Its {'held-out ' * bool(validation.held_out)}AUC differs by {listed(gaps)}."]
+    details = [
+        *list((lost or trails).values())[:2],
+        f"Its {'held-out ' * bool(validation.held_out)}AUC differs by {listed(gaps)}.",
+    ]
     caution = _rests_on_testing(validation.main)
-    return Answer(question, short, caution + details, bool(better or lost or caution) or not beaten)
+    return Answer(question, short, caution + details, bool(better or lost or trails or caution) or not beaten)
 
 
 def _rests_on_testing(main: Sample) -> list[str]:
@@ -179,8 +189,8 @@ def _rests_on_testing(main: Sample) -> list[str]:
     ]
 
 
-def _losses(sites: list[Sample]) -> dict[str, str]:
-    """Each baseline that wins at a site, with the figures. Among many sites, one must win at about 99% confidence."""
+def _behind(sites: list[Sample], counts: Callable[[Estimate], bool]) -> dict[str, str]:
+    """Each baseline and site where the model's lead counts as a loss, with a sentence that gives the figures."""
     return {
         f"{_spoken(name)} at {site.name}": (
             f"At {site.name} its AUC is {number(site.measures['auc'].value or 0)}, "
@@ -188,7 +198,7 @@ def _losses(sites: list[Sample]) -> dict[str, str]:
         )
         for site in sites
         for name, (own, lead) in site.against_baselines.items()
-        if (lead.stricter() if len(sites) > _MOST_SITES_DRAWN else lead).below(0)
+        if counts(lead)
     }
 
 
