@@ -41,7 +41,7 @@ def test_prepared_folds_a_path_and_sliced_rankings_equal_a_grid_search():
     x, y = (drawn.features.dense.to_numpy() * 3 + 5).round().clip(0, 10), drawn.outcome
     strengths, sizes = (0.1, 1.0, 10.0, 100.0), (1, 3, 6)
     spaces = {"learners": {"logistic": {"C": {"path": strengths}}}, "selectors": {"chi2": {"k": {"choice": sizes}}}}
-    recipe = recipe_of(selectors=["chi2"], keep_gaps=False, spaces=spaces)
+    recipe = recipe_of(selectors=["chi2"], spaces=spaces)
     folds = folds_of(cohort_of(x, y), recipe)
     for fold, held in zip(folds.inner, range(3), strict=True):
         plain = make_pipeline(SimpleImputer(strategy="median"), MinMaxScaler()).fit(x[folds.assignment != held])
