@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import hoofbeat
@@ -14,6 +15,10 @@ def folder(tmp_path_factory):
     with working_in(tmp_path_factory.mktemp("workspace")) as folder:
         make_champion()
     return folder
+
+
+class Screener(LogisticRegression):
+    """A user's own class."""
 
 
 def with_extracts(*extracts):
@@ -87,3 +92,18 @@ def test_without_ids_a_chance_twin_is_a_new_patient_but_a_renamed_site_is_not(tm
         sites = ({"table": south, "site": "south"}, {"table": mixed, "site": "mixed"})
         external = hoofbeat.validate(with_extracts(*sites) | {"patient": None}).summary["external"]
     assert (external["south"]["rows"], external["mixed"]["rows"]) == (300, 240)
+
+
+def test_trust_covers_the_class_that_the_study_file_names_for_one_call_only(tmp_path, monkeypatch):
+    name = f"{__name__}.Screener"
+    with working_in(tmp_path):
+        monkeypatch.setenv("HOOFBEAT_TRUST", name)
+        study = write_study(learners=[{"class": name}])
+        register(study, *fit(study))
+        monkeypatch.delenv("HOOFBEAT_TRUST")
+        assert len(hoofbeat.load_model("study.yaml", trust=[Screener]).predict(simulate(5, seed=1))) == 5
+        south = with_extracts({"table": simulate(100, seed=1), "site": "south"}) | {"learners": [{"class": name}]}
+        assert hoofbeat.validate(south, trust=name).summary["external"]["south"]["rows"] == 100
+        for study in ("study.yaml", "kidney"):
+            with pytest.raises(hoofbeat.InputError, match="HOOFBEAT_TRUST"):
+                hoofbeat.load_model(study)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hoofbeat.flows.recovery import recover
-from hoofbeat.methods.trust import Trust
+from hoofbeat.methods.trust import Trust, trusting
 from hoofbeat.model.finished import Model
 from hoofbeat.registry import versions
 from hoofbeat.registry.failures import store_failures
@@ -47,8 +47,8 @@ def load_model(
     """
     if not isinstance(study, Mapping) and Model.is_saved_in(Path(study)):
         return Model.load(Path(study), trust)
-    with use_workspace(workspace), store_failures():
+    with use_workspace(workspace), store_failures(), trusting(trust):
         recover()
         if isinstance(study, str) and re.fullmatch(NAME, study) and not study.endswith((".yaml", ".yml")):
-            return versions.load_model(study, model, trust)[0]
-        return model_for(load_study(study), model, trust)[0]
+            return versions.load_model(study, model)[0]
+        return model_for(load_study(study), model)[0]

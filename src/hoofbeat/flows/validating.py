@@ -17,7 +17,7 @@ from hoofbeat.flows.inputs import read_cohort
 from hoofbeat.flows.interruptions.attempt import new_attempt
 from hoofbeat.flows.recovery import recover
 from hoofbeat.flows.saving import write_pages
-from hoofbeat.methods.trust import Trust
+from hoofbeat.methods.trust import Trust, trusting
 from hoofbeat.model.finished import Model
 from hoofbeat.model.misreading import refuse_misread_inputs
 from hoofbeat.model.scoring import said_to_differ
@@ -81,11 +81,11 @@ def validate(
     >>> study = {"name": "south", "extracts": "south.csv", "outcome": "diagnosis"}
     >>> hoofbeat.validate(study, hoofbeat.load_model("lupus")).summary["external"]["south"]["auc"]  # doctest: +SKIP
     """
-    design = load_study(study)
-    with use_workspace(workspace), store_failures():
+    with use_workspace(workspace), store_failures(), trusting(trust):
+        design = load_study(study)
         recover()
         folder = _checked_folder(Path(out).expanduser().absolute(), design) if out else None
-        frozen, version = (model, None) if isinstance(model, Model) else model_for(design, model, trust)
+        frozen, version = (model, None) if isinstance(model, Model) else model_for(design, model)
         cohort = _unseen_rows(design, frozen, version)
         findings = gather_frozen(
             design,

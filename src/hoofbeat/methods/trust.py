@@ -1,7 +1,9 @@
 """Which classes a study file may import, and which types a saved model may hold."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 Trust = str | Iterable[str | type]
@@ -32,14 +34,25 @@ FITTED_PARTS = (
     *(f"sklearn.gaussian_process.kernels.{kernel}" for kernel in _KERNELS.split()),
     *(f"sklearn.metrics._dist_metrics.{distance}Distance64" for distance in _DISTANCES.split()),
 )
+_granted: ContextVar[tuple[str, ...]] = ContextVar("trust", default=())
+
+
+@contextmanager
+def trusting(trust: Trust) -> Iterator[None]:
+    """Inside the block, a study file may name these types and a model may hold them."""
+    token = _granted.set(tuple(trusted_by_user(trust)))
+    try:
+        yield
+    finally:
+        _granted.reset(token)
 
 
 def trusted_by_user(trust: Trust = ()) -> set[str]:
-    """The full names in `trust` and in the environment variable. Nothing in a model or a study file can add to them."""
+    """The full names in `trust`, in `trusting` and in the environment. No model or study file can add to them."""
     names = (
         [trust] if isinstance(trust, str) else [name if isinstance(name, str) else full_name(name) for name in trust]
     )
-    return set(" ".join([*names, os.environ.get(TRUST_VARIABLE, "")]).replace(",", " ").split())
+    return set(" ".join([*names, *_granted.get(), os.environ.get(TRUST_VARIABLE, "")]).replace(",", " ").split())
 
 
 def full_name(kind: Any) -> str:

@@ -2,15 +2,14 @@
 
 from hoofbeat.data.source import source_of
 from hoofbeat.errors import InputError
-from hoofbeat.methods.trust import Trust
 from hoofbeat.model.finished import Model
 from hoofbeat.registry.versions import BY_ALIAS, Which, load_model
 from hoofbeat.study.schema import Study
 
 
-def model_for(study: Study, which: Which = None, trust: Trust = ()) -> tuple[Model, int]:
+def model_for(study: Study, which: Which = None) -> tuple[Model, int]:
     """An alias is refused if its model predicts another outcome. Whoever gives a number has chosen that version."""
-    model, version = load_model(study.name, which, trust)
+    model, version = load_model(study.name, which)
     if which in BY_ALIAS and (conflict := outcome_conflict(study, model, version)):
         raise InputError(
             f"{conflict}. If this is another study, give it a `name` of its own and train it. If the outcome was"

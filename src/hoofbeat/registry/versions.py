@@ -12,7 +12,6 @@ from hoofbeat.registry.database import local_path
 from hoofbeat.workspace import mlruns_folder, private_scratch
 
 if TYPE_CHECKING:
-    from hoofbeat.methods.trust import Trust
     from hoofbeat.model.finished import Model
 
 Which = Literal["champion", "challenger"] | int | None
@@ -50,13 +49,13 @@ def resolve_version(name: str, which: Which = None) -> int:
     return _resolve(name, which, listing(name))
 
 
-def load_model(name: str, which: Which = None, trust: "Trust" = ()) -> "tuple[Model, int]":
+def load_model(name: str, which: Which = None) -> "tuple[Model, int]":
     from hoofbeat.model.finished import Model
 
     listed = listing(name)
     version = _resolve(name, which, listed)
     with _on_disk(name, version, listed.sources[str(version)]) as folder:
-        return Model.load(folder, trust), version
+        return Model.load(folder), version
 
 
 def listing(name: str) -> Listing:
