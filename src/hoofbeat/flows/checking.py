@@ -73,4 +73,4 @@ def check(study: str | Path | Mapping[str, Any], workspace: str | Path | None = 
     """
     design = load_study(study)
     with use_workspace(workspace):
-        return Checked(design, read_inputs(design).cohort)
+        return Checked(design, read_inputs(design, quick=True).cohort)

@@ -40,12 +40,12 @@ class SearchRefused(InputError):
         self.cohort = cohort
 
 
-def read_inputs(study: Study) -> Inputs:
+def read_inputs(study: Study, quick: bool = False) -> Inputs:
     check_destination(study)
     suite = expectations_file(study.name)
     had_suite, cohort = suite.exists(), None
     try:
-        cohort, rules = read_cohort(study)
+        cohort, rules = read_cohort(study, quick)
         splits, trust = plan_splits(cohort, study.search), check_classifiers(cohort, study.search)
     except InputError as error:
         if not had_suite:  # the corrected data must not be held to what was drafted from this
