@@ -1,6 +1,6 @@
 """`hoofbeat check`: validates and harmonises, and trains nothing."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -61,9 +61,14 @@ def _show(study: "Study", cohort: "Cohort", out: Path | None) -> None:
         console.print(f"The harmonised table is in {out}. It holds patients' rows.")
 
 
-def _print_accounts(accounts: "Iterable[Account]") -> None:
-    for account in accounts:
-        console.print(f"{account.source}: {counted(account.read, account.unit)} read, {account.used:,} used.")
+def _print_accounts(accounts: "Sequence[Account]") -> None:
+    """A source's further accounts are of what its used rows hold, such as the components of a FHIR resource."""
+    for before, account in zip([None, *accounts], accounts, strict=False):
+        read = counted(account.read, account.unit)
+        if not before or before.source != account.source or before.unit == account.unit:
+            console.print(f"{account.source}: {read} read, {account.used:,} used.")
+        elif not before.used == account.read == account.used:
+            console.print(f"    In those {counted(before.used, before.unit)}: {read}, {account.used:,} used.")
         for reason, count in account.left_out.items():
             console.print(f"{count:>11,} left out: {reason}", style="dim")
 

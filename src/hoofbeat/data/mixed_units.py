@@ -19,6 +19,7 @@ from hoofbeat.study.variables import VariableEntry
 
 _FEWEST, _LEAST_SHARE = 5, 0.01  # fewer values in another unit are slips
 _FEWEST_OVERLAPPING = 30
+_FEWEST_PATIENTS = 20
 _MOST_VALUES = 5000
 _QUANTILES = (0.16, 0.5, 0.84)  # a normal distribution's mean, and one standard deviation to either side
 _STANDARD_ERRORS = 3
@@ -44,6 +45,8 @@ def within_site(
         low, high = some[~split.is_high], some[split.is_high]
         if min(len(low), len(high)) < max(_FEWEST, _LEAST_SHARE * len(some)) or min(len(set(low)), len(set(high))) < 3:
             continue
+        if site.patients is not None and _is_few_patients(site.patients[is_kept][::step], split.is_high):
+            split = split._replace(is_distinct=False)
         if fitting := [guess for guess in guesses if _is_mixture(rule, guess, some, split, outcome)]:
             guess = min(fitting, key=lambda guess: _preference(rule, guess, low, high))
             share = f"about {len(low) / len(some):.0%}"
@@ -84,6 +87,12 @@ def _splits(values: np.ndarray) -> Iterator[_Split]:
         is_round = np.isclose(values, values.round(decimals), rtol=1e-9, atol=0)
         if min(is_round.sum(), (~is_round).sum()) >= _FEWEST_OVERLAPPING and _precisions_overlap(values, is_round):
             yield _Split(is_round, True)
+
+
+def _is_few_patients(patients: np.ndarray, is_high: np.ndarray) -> bool:
+    """The repeated results of a few ill patients make a hump of their own."""
+    groups = (patients[is_high], patients[~is_high])
+    return any(len(np.unique(group)) < min(_FEWEST_PATIENTS, len(group) / 2) for group in groups)
 
 
 def _best_cut(series: np.ndarray) -> int:

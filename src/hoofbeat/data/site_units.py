@@ -38,6 +38,8 @@ class SiteValues:
     name: str
     values: np.ndarray
     is_development: bool
+    patients: np.ndarray | None = None
+    """Whose each value is, if one patient can have several."""
 
 
 def between_sites(rule: VariableRule, sites: list[SiteValues]) -> Iterator[Problem]:

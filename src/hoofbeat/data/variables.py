@@ -92,6 +92,7 @@ def with_measurement(
             "bare": bare,
             "limits": limits_in(unit),
             "bare_limits": tuple(dict.fromkeys(map(limits_in, usual))) if bare == "kept" else (),
+            "reads_fractions": bool(unit and analyte and analyte.fractions_stand_apart),
             "scale": {category_label(grade): number for grade, number in entry.scale.items()},
             "censored": entry.censored,
         }

@@ -112,3 +112,23 @@ def test_many_small_sites_raise_no_false_alarm_and_hide_no_true_one(tmp_path):
     assert len(cohort_of(tmp_path, "", {"a": "site_column: ward"}, a=rows)) == 400
     rows.loc[rows["ward"] == 7, "creatinine"] *= 88.4
     assert "ite 7, column 'creatinine'" in refusal(tmp_path, "", {"a": "site_column: ward"}, a=rows)
+
+
+def test_the_many_results_of_a_few_ill_patients_are_no_second_unit(tmp_path):
+    is_ill, numbers = np.arange(400) % 3 == 0, np.arange(400)
+    rows = table(400, **{"direct bilirubin (mg/dL)": lognormal(0.3, 0.4) * np.where(is_ill, 17.1, 1)})
+    assert "form two groups" in refusal(tmp_path, "patient: id", a=rows.assign(id=numbers // 2))
+    assert len(cohort_of(tmp_path, "patient: id", a=rows.assign(id=np.where(is_ill, numbers % 18, numbers)))) == 400
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "expected"),
+    [
+        ("FiO2 (%)", [21, 0.4, 60, 1, 0.21], [21, 40, 60, 100, 21]),
+        ("Hct (%)", [41, 0.38, 45], [41, 38, 45]),
+        ("eosinophils (%)", [4, 0.4, 1], [4, 0.4, 1]),
+    ],
+)
+def test_a_percentage_that_is_possible_only_as_a_fraction_is_one(tmp_path, name, cells, expected):
+    values = cohort_of(tmp_path, a=table(**{name: cells})).features.dense.iloc[:, 1]
+    assert values[: len(cells)].tolist() == expected

@@ -11,7 +11,7 @@ from tests.data.records.studies import PEOPLE, source, table_of, write_study
 SIZE = 60
 
 
-def study_of(*tests, **keys):
+def study_of(*tests, features=("last",), **keys):
     """Each test is its code, its results and its units, each repeated over the people. The second half is site b."""
     ids = [f"p{number:02}" for number in range(SIZE)]
     people = pd.DataFrame({"id": ids, "born": "1970-01-01", "sex": "F", "site": np.repeat(["a", "b"], SIZE // 2)})
@@ -24,7 +24,7 @@ def study_of(*tests, **keys):
         people=PEOPLE | {"site": "site"},
         events={
             "dx": source("dx.csv", features=[]),
-            "labs": source("labs.csv", value="value", unit="unit", features=["last"]),
+            "labs": source("labs.csv", value="value", unit="unit", features=list(features)),
         },
         **{"cases": {"of": {"dx": ["X"]}}, "index": "2018-01-01", "horizon": "1y", "external": ["b"]} | keys,
     )
@@ -134,3 +134,20 @@ def test_a_saved_model_still_reads_a_test_whose_words_it_leaves_missing():
     _, rules = build_cohort(study_of(("smear", [2, 3, 4], "")))
     cohort, _ = build_cohort(study_of(("smear", [2, "normal", "normal"], "")), rules=rules)
     assert table_of(cohort)["labs:smear:last"].notna().sum() == 20
+
+
+def test_a_test_is_present_under_any_of_its_codes():
+    test = (by_site(["2160-0", "2160-0", "38483-4"], ["14682-9"]), by_site([1], [88.4]), by_site(["mg/dL"], ["umol/L"]))
+    study = study_of(test, ("marker", [3, 4], ""), features=["presence", "count", "last"])
+    cohort, rules = build_cohort(study)
+    counted = ["labs:2160-0", "labs:2160-0:count", "labs:marker", "labs:marker:count"]
+    assert table_of(cohort).filter(regex="^labs(?!.*last)").sum().to_dict() == dict.fromkeys(counted, SIZE)
+
+    saved = rules.restricted_to(["labs:2160-0"])
+    assert table_of(build_cohort(study, rules=saved)[0])["labs:2160-0"].sum() == SIZE
+    older = saved.model_copy(update={"features": (saved.features[0].model_copy(update={"key": "2160-0"}),)})
+    assert table_of(build_cohort(study, rules=older)[0])["labs:2160-0"].sum() == 20
+
+
+def test_an_oxygen_fraction_labelled_as_a_percentage():
+    assert labs_of(("FiO2", [40, 0.5, 1, 100], "%")).iloc[:4, 0].tolist() == [40, 50, 100, 100]

@@ -40,6 +40,8 @@ class NumberColumn:
         self._is_bare = np.zeros(len(cells), dtype=bool)
         self.declared_units: list[str] = []
         self._convert(unit)
+        if rule.reads_fractions:
+            self._read_fractions()
         self.before_limits = self.values
         """What the guard against undeclared units looks at."""
         self._apply_limits()
@@ -167,6 +169,12 @@ class NumberColumn:
         elif convert != Conversion():
             self._mark(rows, "converted", f"converted from {unit} to {target}", [unit])
             self.values = np.where(rows, convert(self.values), self.values)
+
+    def _read_fractions(self) -> None:
+        percent = np.round(100 * self.values, 10)
+        rows = outside(self.values, self.rule.limits) & ~outside(percent, self.rule.limits) & ~self._is_bare
+        if self._mark(rows, "converted", "a fraction where a percentage was expected, so multiplied by 100"):
+            self.values = np.where(rows, percent, self.values)
 
     def _apply_limits(self) -> None:
         rule = self.rule

@@ -38,6 +38,8 @@ class VariableRule(BaseModel):
     """What is possible, in `unit`."""
     bare_limits: tuple[tuple[float | None, float | None], ...] = ()
     """What is possible in each usual unit, for a number whose unit is unknown."""
+    reads_fractions: bool = False
+    """Whether a percentage that is possible only as a fraction, such as an FiO2 of 0.4, is read as one."""
     scale: dict[str, float] = Field(default_factory=dict)
     censored: Censoring = "bound"
     synonyms: dict[str, str] = Field(default_factory=dict)

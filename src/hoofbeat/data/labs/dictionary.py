@@ -49,6 +49,11 @@ class Analyte(Substance):
     def substance(self) -> Substance:
         return Substance(**{field: getattr(self, field) for field in Substance.model_fields})
 
+    @property
+    def fractions_stand_apart(self) -> bool:
+        """Whether it is reported both as a fraction and in percent, and no number can be either."""
+        return {"%", "L/L"} <= set(self.usual_units) and 100 * self.limits[0] > self.limits[1]
+
     def converts_from(self, unit: str) -> bool:
         return conversion(without_basis(unit), self.unit, self) is not None
 

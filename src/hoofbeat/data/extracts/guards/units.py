@@ -18,7 +18,7 @@ from hoofbeat.study.variables import VariableEntry
 
 
 def check(study: ExtractsStudy, rules: Rules, parts: list[CohortPart]) -> Iterator[Problem | Note]:
-    rows_of = [(part, list(part.by_site(_in_order_of_time(part)))) for part in parts]
+    rows_of = [(part, _repeated_patients(part), list(part.by_site(_in_order_of_time(part)))) for part in parts]
     for rule in rules.variables:
         if problem := _unconverted(rule, parts):
             yield problem
@@ -40,19 +40,23 @@ def _in_order_of_time(part: CohortPart) -> np.ndarray:
     return np.arange(len(part.kept)) if dates is None else np.argsort(dates, kind="stable")
 
 
+def _repeated_patients(part: CohortPart) -> np.ndarray | None:
+    numbers, patients = part.file.patients.factorize()
+    return numbers if len(patients) < len(numbers) else None
+
+
 def _site_values(
-    rule: VariableRule, rows_of: list[tuple[CohortPart, list[tuple[str, np.ndarray]]]]
+    rule: VariableRule, rows_of: list[tuple[CohortPart, np.ndarray | None, list[tuple[str, np.ndarray]]]]
 ) -> Iterator[tuple[SiteValues, np.ndarray]]:
     """Each site's positive values, and the outcomes of their rows."""
-    for part, sites in rows_of:
+    for part, patients, sites in rows_of:
         if (number := part.table.numbers.get(rule.name)) and part.table.outcome is not None:
             is_case = part.table.outcome.to_numpy() == 1
             for site, all_rows in sites:
                 if len(rows := all_rows[number.before_limits[all_rows] > 1 / LARGEST]):
-                    yield (
-                        SiteValues(site, number.before_limits[rows], not part.file.is_external[rows[0]]),
-                        is_case[rows],
-                    )
+                    is_development = not part.file.is_external[rows[0]]
+                    whose = None if patients is None else patients[rows]
+                    yield SiteValues(site, number.before_limits[rows], is_development, whose), is_case[rows]
 
 
 def _unconverted(rule: VariableRule, parts: list[CohortPart]) -> Problem | None:

@@ -9,13 +9,16 @@ from scipy import sparse
 
 from hoofbeat.data.records.codes.spelling import as_written
 from hoofbeat.data.records.features.code_keys import ingredients_of, keys_of
+from hoofbeat.data.records.features.lab_rules import analytes_of
 from hoofbeat.data.records.features.lookback import IndexTimes
 from hoofbeat.data.records.formats.mappings import LeftOut
 from hoofbeat.data.records.loading.accounts import first_reason
 from hoofbeat.data.records.rules import EventRules, Feature
 from hoofbeat.data.records.sql.database import new_name, register
-from hoofbeat.study.sources import CODE_SUMMARIES
+from hoofbeat.study.sources import CODE_SUMMARIES, LAB_SUMMARIES
 from hoofbeat.validation.matched.meta_score import COUNT_SUFFIX
+
+_TEST = "test "
 
 
 class CodeCounts:
@@ -33,6 +36,11 @@ class CodeCounts:
             group: records.listed(name, lists[name]) for group, lists in rules.groups.items() if name in lists
         }
         self.summaries = [summary for summary in CODE_SUMMARIES if summary in (self.lookback.features or ())]
+        self.tests: dict[str, str] = {}
+        """For each code of a known lab test, the key that it shares with the test's other codes."""
+        if self.summaries and set(self.lookback.features or ()) & set(LAB_SUMMARIES):
+            names = analytes_of(self.codes, records.sources[name].mapping.lookback)
+            self.tests = {code: _TEST + test for code, test in zip(self.codes["standard"], names, strict=True) if test}
 
         needed = np.logical_or.reduce([self.allowed & bool(self.summaries), *self.groups.values()])
         if rules.features is not None:
@@ -58,6 +66,8 @@ class CodeCounts:
     def keys(self) -> list[set[str]]:
         """What each code counts towards."""
         keys = keys_of(self.codes, self.lookback, self.revisions, self.ingredients)
+        if self.tests:  # a code keeps its own key too, which an older model may use
+            keys = [own | {self.tests[key] for key in own if key in self.tests} for own in keys]
         return [own if allowed else set() for own, allowed in zip(keys, self.allowed, strict=True)]
 
     def needed_for(self, features: Sequence[Feature]) -> np.ndarray:
@@ -77,12 +87,15 @@ class CodeCounts:
         for number in self.numbers_seen(rows):
             labels[standard[number]] = given_labels[number]
             labels |= self.ingredients.get(codes[number], {})
-            for key in self.keys[number]:
+            for key in self.keys[number] - {self.tests.get(standard[number])}:
                 written[key].append(codes[number])
         system = None if self.revisions else self.lookback.system
+        first_codes: dict[str, str] = {}
+        for key in written:  # a test is named after the first of its codes, as the features of its results are
+            first_codes.setdefault(self.tests.get(key, key), key)
         return [
-            self._feature(key, as_written(key, written[key], system), labels.get(key), summary)
-            for key in sorted(written)
+            self._feature(key, as_written(code, written[code], system), labels.get(code), summary)
+            for key, code in sorted(first_codes.items(), key=lambda pair: pair[1])
             for summary in self.summaries
         ]
 

@@ -24,9 +24,9 @@ _COMMON_SHARE = 0.1
 _PEOPLE_KEPT = 20_000
 _POOLED = {
     "converted": "results were converted to their test's unit",
-    "changed": "results were censored, graded or coded as missing, and read by the study's `variables`",
+    "changed": "results were read from a bound such as <5, a grade, a word such as negative, or a code for missing",
     "pending": "results were pending, or censored where the study leaves those missing",
-    "unsure": "results have no unit, and were taken to be in their test's",
+    "unsure": "results have no unit, and were taken to be in their test's unit",
 }
 _REASONS = {
     "unreadable": "its result is unreadable",
@@ -106,7 +106,7 @@ class LabFindings:
             share = found.unusable[site] / found.results[site]
             cause = f"{share:.0%} of its results in {self.source} are unusable, and the limit is {limit:.0%}: "
             problems.append(Problem(f"{cause}{self._causes(test)}.", fix, self.sites[site], rule.name))
-        return problems
+        return self._placed(problems)
 
     def is_mostly_unusable(self, test: int) -> bool:
         found = self.found[test]
@@ -124,7 +124,7 @@ class LabFindings:
         remedy = f"give each result of {self.source} its unit, in the column that `unit` names"
         mixed = [within_site(rule, entry, site, None, remedy) for site in sites]
         if problems := [found for found in mixed if isinstance(found, Problem)]:
-            return problems
+            return self._placed(problems)
         fix = f"If so, {remedy}. If the difference is real, add {variable_line(rule.name, 'sites_differ: true')}."
         return [] if entry.sites_differ else [replace(problem, fix=fix) for problem in between_sites(rule, sites)]
 
@@ -151,6 +151,10 @@ class LabFindings:
             text = f"results were free text, unreadable, impossible or in an unfit unit, so left missing: {names}"
             notes.append(self._note(text, "warning", self.source, others.total()))
         return notes
+
+    def _placed(self, problems: list[Problem]) -> list[Problem]:
+        """A site is named only where there are several."""
+        return problems if len(self.sites) > 1 else [replace(problem, site=None) for problem in problems]
 
     def _is_known(self, test: int) -> bool:
         return bool(self.tests[test].analyte or self.tests[test].bare == "assumed")

@@ -52,6 +52,16 @@ def tests_of(codes: pd.DataFrame, lookback: Lookback, rules: Sequence[VariableRu
     return [next((position[key] for key in map(name_key, some) if key in position), -1) for some in names]
 
 
+def analytes_of(codes: pd.DataFrame, lookback: Lookback) -> list[str | None]:
+    """For each code, the name that the dictionary or else `rename` gives its test."""
+
+    def known_as(code: str, analyte: str | None) -> str | None:
+        found = filter(None, map(find_analyte, _names(code, analyte, lookback)))
+        return next((one.name for one in found), lookback.rename.get(code))
+
+    return list(map(known_as, codes["code"], codes["analyte"]))
+
+
 def _names(code: str, analyte: str | None, lookback: Lookback) -> list[str]:
     """What a code may be known as, the most telling first."""
     if code in lookback.rename:
