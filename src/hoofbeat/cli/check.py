@@ -31,7 +31,7 @@ def check(study_file: StudyArgument, out: OutOption = None) -> None:
     suite = expectations_file(study.name)
     had_suite = suite.exists()
     try:
-        cohort = read_inputs(study).cohort
+        cohort = read_inputs(study, quick=True).cohort
     except SearchRefused as refusal:
         if refusal.cohort:
             _show(study, refusal.cohort, out)
