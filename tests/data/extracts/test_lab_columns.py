@@ -132,3 +132,10 @@ def test_the_many_results_of_a_few_ill_patients_are_no_second_unit(tmp_path):
 def test_a_percentage_that_is_possible_only_as_a_fraction_is_one(tmp_path, name, cells, expected):
     values = cohort_of(tmp_path, a=table(**{name: cells})).features.dense.iloc[:, 1]
     assert values[: len(cells)].tolist() == expected
+
+
+def test_the_spellings_of_positive_and_of_negative_are_one_category_each(tmp_path):
+    sites = {"a": table(SSA=["Pos", "NEG", "neg", "negative"]), "b": table(seed=1, SSA=["Detected", "Not detected"])}
+    values = cohort_of(tmp_path, "external: b", **sites).features.dense["SSA"]
+    assert values.tolist() == ["pos", "neg", "neg", "neg"] * 15 + ["pos", "neg"] * 30
+    assert len(cohort_of(tmp_path, "exclude: {SSA: [negative]}", a=sites["a"])) == 45

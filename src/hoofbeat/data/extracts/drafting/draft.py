@@ -16,13 +16,13 @@ from hoofbeat.data.extracts.drafting.references import (
     unlisted_groups,
     with_derived,
 )
-from hoofbeat.data.extracts.drafting.survey import Survey, survey_of
+from hoofbeat.data.extracts.drafting.survey import Survey, survey_of, telling_words
 from hoofbeat.data.extracts.files import ExtractFile
 from hoofbeat.data.harmonising.columns import split_unit
 from hoofbeat.data.harmonising.rules import Rules, VariableRule
 from hoofbeat.data.labs.dictionary import meanings
 from hoofbeat.data.labs.units import Conversion, conversion
-from hoofbeat.data.labs.values import GRADES
+from hoofbeat.data.labs.values import GRADES, NEGATIVE, POSITIVE
 from hoofbeat.data.names import category_label, name_key
 from hoofbeat.data.problems import keep_line, listed, variable_line
 from hoofbeat.data.variables import aliases_of, with_measurement
@@ -80,6 +80,8 @@ def draft_rules(study: ExtractsStudy, files: list[ExtractFile]) -> Draft:
         is_predictor = is_fit and group not in ignored and group not in unlisted
         if is_predictor or group.name in needed:
             rules[group] = _rule(group, kind, survey, aliases[group.name], is_predictor)
+        if kind == "category" and is_predictor and group.name not in needed:  # a criterion may name any spelling
+            rules[group] = rules[group].model_copy(update={"synonyms": _result_synonyms(survey)})
         if kind == "category" and survey.mixes_words_and_numbers and not group.entry.type and is_predictor:
             fix = variable_line(group.name, "type: number")
             text = f"It has words among its numbers, so all are categories. If it is a quantity, add {fix}."
@@ -114,6 +116,18 @@ def _rule(group: ColumnGroup, kind: Kind, survey: Survey, aliases: tuple[str, ..
     if kind in ("number", "empty") or (kind == "id" and not survey.words and not survey.has_leading_zeros):
         return with_measurement(rule, group, survey.units, survey.row_units, survey.numbers)
     return rule.model_copy(update={"kind": "category", "is_code": kind == "code"})
+
+
+def _result_synonyms(survey: Survey) -> dict[str, str]:
+    """In a column of nothing but positive and negative results, each of the two takes its commonest spelling."""
+    seen = set(telling_words(survey))
+    if len(survey.numbers) or not seen <= {*POSITIVE, *NEGATIVE}:
+        return {}
+    synonyms = {}
+    for words in (POSITIVE, NEGATIVE):
+        if usual := max(sorted(seen.intersection(words)), key=survey.words.__getitem__, default=None):
+            synonyms |= {word: usual for word in words if word != usual}
+    return synonyms
 
 
 def _drop_stale_units(rules: dict[ColumnGroup, VariableRule], needed: set[str]) -> None:

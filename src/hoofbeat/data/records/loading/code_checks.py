@@ -91,9 +91,10 @@ def _refuse_hidden_cases(records: Records, name: str, entries: tuple[str, ...]) 
         if system or any(map(str.isdigit, piece))
     ]
     if inside and code_list.named(pd.DataFrame(inside, columns=["standard", "system"], dtype=object)).any():
+        fix = "Leave" if missed["system"].notna().all() else "Give the source its `system`, or leave"
         raise InputError(
             f"{name} has cells in which a code of `cases.of` stands among other text, so it is not clear whether they "
-            "make a case. Give the source its `system`, or leave only codes in that column."
+            f"make a case. {fix} only codes in that column."
         )
     doubtful = missed[code_list.related(missed) & missed["system"].isin(code_list.revisions_left_out())]
     if len(doubtful):
