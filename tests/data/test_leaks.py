@@ -124,6 +124,17 @@ def test_a_leak_that_marks_some_of_the_cases_stops_and_honest_markers_pass(size,
     assert stopped(leaks | honest, y) == set(leaks)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_the_top_of_a_scale_of_words_passes_unless_it_is_a_step(seed):
+    rng, words = np.random.default_rng(seed), np.array(["None", "Mild", "Moderate", "Severe"])
+    y = rng.random(1000) < 0.4
+    graded = words[rng.normal(1.8 * y, 0.7).round().clip(0, 3).astype(int)]
+    assert y[graded == "Severe"].all()
+    staged = np.where(y & (rng.random(1000) < 0.5), rng.choice(words[1:], 1000), "None")
+    stepped = np.where(y & (rng.random(1000) < 0.4), "Severe", rng.choice(words[:3], 1000))
+    assert stopped({"graded": graded, "staged": staged, "stepped": stepped}, y) == {"staged", "stepped"}
+
+
 def test_a_test_that_only_the_referral_centre_runs_is_no_leak():
     rng = np.random.default_rng(0)
     referral = np.arange(1000) < 150

@@ -2,7 +2,8 @@
 
 A treatment, a stage or a date of death marks only some of the cases, so its AUC can be modest. The group is a category,
 the rows with or without a value, or a range of numbers. The tail of a graded marker is pure too, but there the risk
-already rises on the way to it. So a range counts only if it begins with a step.
+already rises on the way to it. So a range counts only if it begins with a step. Grades that are words, such as mild and
+severe, are taken as numbers.
 """
 
 from collections.abc import Iterator
@@ -22,6 +23,10 @@ _LEAST_RATIO, _LEAST_RATIO_OF_GAPS = 35, 20
 _LEAST_EXPECTED_IN_A_LEVEL = 7  # with fewer, many levels hold none of the other class by chance
 _GRADED_AUC = 0.7
 _FEWEST_NEIGHBOURS = 20
+_GRADES = (
+    *("none", "absent", "negative", "very low", "low", "normal", "minimal", "slight", "mild", "small"),
+    *("intermediate", "medium", "moderate", "large", "marked", "high", "severe", "very high", "very severe"),
+)
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,7 @@ class _Counts(NamedTuple):
 
 def pure_groups(values: Any, outcome: np.ndarray, sites: np.ndarray) -> Iterator[PureGroup]:
     """`sites` are numbers. A group is judged against the base rates of its own sites."""
+    values = _grades_as_numbers(values)
     given = ~np.asarray(pd.isna(values))
     is_category = isinstance(values, pd.Categorical)
     codes = values.codes[given] if is_category else np.unique(values[given], return_inverse=True)[1]
@@ -72,6 +78,14 @@ def pure_groups(values: Any, outcome: np.ndarray, sites: np.ndarray) -> Iterator
             rows[given] = chosen[codes]
             several = "some of its categories" if is_category else "a range of its values"
             yield PureGroup(f"in {several}" if chosen.sum() > 1 else "with one of its values", rows, of_cases)
+
+
+def _grades_as_numbers(values: Any) -> Any:
+    if not isinstance(values, pd.Categorical):
+        return values
+    ranks = pd.Index(_GRADES).get_indexer(values.categories.astype(str).str.casefold())
+    numbers = np.r_[ranks, np.nan][values.codes]  # a gap's code is -1
+    return values if (numbers < 0).any() else numbers
 
 
 def _is_pure(rows: np.ndarray, is_own: np.ndarray, sites: np.ndarray, least_ratio: float) -> bool:
