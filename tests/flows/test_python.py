@@ -64,6 +64,18 @@ def test_validation_in_another_workspace_reads_by_the_models_units(folder, tmp_p
     assert any("cannot be recognised" in note.text for note in validated.notes)
 
 
+def test_validation_has_no_note_on_the_training_site_nor_on_what_a_training_would_leave_out(folder, tmp_path):
+    north = simulate(500, seed=0).astype({"creatinine": object})
+    south = simulate(300, seed=1).astype({"creatinine": object})
+    north.loc[:9, "creatinine"] = south.loc[:9, "creatinine"] = "pending"
+    sites = {"table": north, "site": "north"}, {"table": south, "site": "south"}
+    notes = hoofbeat.validate(with_extracts(*sites), workspace=folder).notes
+    assert [note.site for note in notes if "Pending" in note.text] == ["south"]
+    model = hoofbeat.load_model("kidney", workspace=folder)
+    notes = hoofbeat.validate(with_extracts(south.assign(smoker=None)), model, workspace=tmp_path).notes
+    assert not [note for note in notes if "development" in note.text]
+
+
 @pytest.mark.parametrize(("out", "message"), [(None, "all of these patients"), ("results/kidney", "replaced")])
 def test_validation_refuses_training_rows_and_the_trainings_folder(folder, out, message):
     with pytest.raises(hoofbeat.InputError, match=message):

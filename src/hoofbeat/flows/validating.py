@@ -130,7 +130,7 @@ def _unseen_rows(study: Study, model: Model, version: int | None) -> Cohort:
         with_units &= {one.name for one in cohort.variables if one.unit}
         for site, at in own.rows.groupby("site").indices.items():
             refuse_misread_inputs(model, features.take(at), with_units, said_to_differ(model, study), f"Site {site}")
-    notes = list(cohort.notes)
+    notes = _notes_that_apply(cohort, own)
     if seen is None:
         text = "Patients from the model's training cannot be recognised here. Any among these rows flatter it."
         notes.append(Note(text, "warning"))
@@ -148,3 +148,14 @@ def _unseen_rows(study: Study, model: Model, version: int | None) -> Cohort:
         notes=tuple(notes),
         extras=pd.concat([own.extras, own.features.dense[others]], axis=1),
     )
+
+
+def _notes_that_apply(cohort: Cohort, judged: Cohort) -> list[Note]:
+    """Not those on a site with no row to judge, nor on a column that a training would leave out: the model decides."""
+    unjudged = set(cohort.rows["site"].unique()) - set(judged.rows["site"].unique())
+    variables = {None, *cohort.features.names}
+    return [
+        note
+        for note in cohort.notes
+        if note.site not in unjudged and (note.site or note.level == "warning" or note.variable in variables)
+    ]
