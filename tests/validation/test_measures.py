@@ -15,8 +15,8 @@ from hoofbeat.validation.measures.discrimination import (
     auc,
     auc_difference,
     average_precision,
+    mean_roc_curve,
     precision_curve,
-    roc_curves,
 )
 from hoofbeat.validation.measures.pooling import pool_aucs
 from hoofbeat.validation.measures.population import net_benefit, predictive_values, shift_risk
@@ -92,7 +92,7 @@ def test_the_auc_of_folds_is_their_mean(oracle_scores):
     by_fold = Scored.of(scored.outcome, scored.risk, fold=fold)
     assert auc(by_fold).value == pytest.approx(expected)
     assert auc(by_fold.pooled()) == auc(scored)
-    assert np.trapezoid(roc_curves(by_fold).mean(axis=0), GRID) == pytest.approx(expected, abs=0.003)
+    assert np.trapezoid(mean_roc_curve(by_fold), GRID) == pytest.approx(expected, abs=0.003)
 
 
 def test_a_perfect_auc_in_few_rows_is_not_certain():

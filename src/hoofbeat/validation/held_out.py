@@ -127,10 +127,11 @@ class HeldOut:
         scored = self.scored()
         return auc(replace(scored, inflation=other.model_scored.inflation)), auc_difference(scored, other.scored())
 
-    def selection_frequency(self, candidate: str = MODEL) -> pd.Series:
-        """The share of training sets in which the candidate used each variable, for those it ever used."""
-        counts = Counter(name for fold in self.splits for name in fold.variables[candidate])
-        return (pd.Series(counts, dtype=float) / len(self.splits)).sort_values(ascending=False, kind="stable")
+    def selection_frequency(self, *candidates: str) -> pd.Series:
+        """The share of training sets in which these candidates, or else the model, used each variable ever used."""
+        panels = [fold.variables[candidate] for candidate in candidates or [MODEL] for fold in self.splits]
+        counts = Counter(name for panel in panels for name in panel)
+        return (pd.Series(counts, dtype=float) / len(panels)).sort_values(ascending=False, kind="stable")
 
     @cached_property
     def _lines(self) -> dict:

@@ -15,7 +15,7 @@ from hoofbeat.report.wording import listed, p_value, settings_text
 from hoofbeat.search.results import BEST_VARIABLE, Candidate
 from hoofbeat.validation.held_out import OTHER_AUCS
 from hoofbeat.validation.measures.catalogue import LABELS
-from hoofbeat.validation.measures.discrimination import roc_curves
+from hoofbeat.validation.measures.discrimination import auc, mean_roc_curve
 from hoofbeat.validation.measures.ranking import rank_learners
 
 _MOST_CANDIDATES = 25
@@ -79,7 +79,7 @@ def _candidates(results: Results, search: SearchAccount) -> list[Block]:
 def _baseline_roc(results: Results) -> Figure:
     validation = results.validation
     compared = {"the model": validation.main.scored} | {name: b.judged for name, b in validation.main.baselines.items()}
-    curves = {name: folds.mean(axis=0) for name, scored in compared.items() if len(folds := roc_curves(scored))}
+    curves = {name: mean_roc_curve(scored) for name, scored in compared.items() if auc(scored).value is not None}
     return roc(curves, colours=BESIDE_BASELINES)
 
 

@@ -56,9 +56,8 @@ def _rank(importance: pd.Series) -> pd.Series:
 
 
 def _by_learner(results: Results, search: SearchAccount) -> list[Block]:
-    scaled = search.explanations.scaled_by_learner.filter(search.recipe.learners)
-    several = scaled.shape[1] > 1
-    scaled = scaled.assign(mean=scaled.mean(axis=1)).sort_values("mean", ascending=False, kind="stable")
+    scaled = search.explanations.scaled_by_learner(search.recipe.learners)
+    several = len(scaled.columns.drop("mean")) > 1
     top = scaled[scaled["mean"] > _NO_EFFECT].head(_MOST_SHOWN).rename(index=results.short_labels)
     texts = top.map(lambda value: f"{value:.2f}".replace("0.", ".").replace("1.00", "1"))
     caption = "Mean absolute SHAP value in each learner's best pair, scaled from 0 to 1 within the learner."

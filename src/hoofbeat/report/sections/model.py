@@ -70,7 +70,7 @@ def _frequency(results: Results, search: SearchAccount) -> list[Block]:
     shares = pd.DataFrame({"The model": table[MODEL]})
     chosen = [c.name for c in search.pairs if c.selector != "all" and not c.failure]
     if len(chosen) > 1:
-        shares["All pairs that select"] = table[chosen].mean(axis=1)
+        shares["All pairs that select"] = search.held_out.selection_frequency(*chosen).reindex(table.index).fillna(0)
     top = shares.sort_values(list(shares), ascending=False, kind="stable").head(_MOST_SHOWN)
     top = top.rename(index=results.short_labels)
     caption = f"The variables chosen most often in the {len(search.held_out.splits)} outer training sets."

@@ -14,7 +14,7 @@ from hoofbeat.report.results import Results
 from hoofbeat.report.wording import percent, threshold_rule
 from hoofbeat.validation.analysis import Validation
 from hoofbeat.validation.measures.catalogue import AT_THRESHOLD, LABELS
-from hoofbeat.validation.measures.discrimination import GRID, precision_curve, roc_curves
+from hoofbeat.validation.measures.discrimination import GRID, mean_roc_curve, precision_curve, roc_curves
 from hoofbeat.validation.samples import Sample
 
 _MOST_FOLDS_DRAWN = 20
@@ -136,9 +136,8 @@ def _count(cell: float | None) -> int | str:
 
 
 def _roc(results: Results) -> Figure:
-    by_fold = {sample.name: roc_curves(sample.scored) for sample in results.drawn}
-    folds = by_fold[results.drawn[0].name][:_MOST_FOLDS_DRAWN]
-    return curves.roc({name: each.mean(axis=0) for name, each in by_fold.items()}, list(folds))
+    folds = roc_curves(results.drawn[0].scored)[:_MOST_FOLDS_DRAWN]
+    return curves.roc({sample.name: mean_roc_curve(sample.scored) for sample in results.drawn}, list(folds))
 
 
 def _calibration(results: Results) -> Figure:
@@ -152,7 +151,7 @@ def _benefits(validation: Validation, sample: Sample) -> pd.DataFrame:
 
 def _curve_data(validation: Validation) -> list[Block]:
     samples = [sample for sample in validation.samples if sample.has_curves]
-    roc = pd.DataFrame({"1 - specificity": GRID} | {s.name: roc_curves(s.scored).mean(axis=0) for s in samples})
+    roc = pd.DataFrame({"1 - specificity": GRID} | {s.name: mean_roc_curve(s.scored) for s in samples})
     benefits = pd.concat({s.name: _benefits(validation, s).set_index("threshold") for s in samples}, names=["setting"])
     precision = pd.DataFrame({"recall": GRID} | {s.name: precision_curve(s.scored) for s in samples})
     groups = pd.concat({s.name: s.calibration[1] for s in samples}, names=["setting", None])

@@ -95,6 +95,11 @@ def roc_curves(scored: Scored) -> np.ndarray:
     return np.array([np.average(curves, axis=0, weights=pairs) for curves, pairs in sites])
 
 
+def mean_roc_curve(scored: Scored) -> np.ndarray:
+    """The mean of the folds' curves, whose area is the AUC. There must be a pair."""
+    return roc_curves(scored).mean(axis=0)
+
+
 def precision_curve(scored: Scored) -> np.ndarray:
     """The precision at the highest threshold that reaches each recall in GRID."""
     _, cases, controls = _counts_by_risk(scored.outcome, -scored.risk)

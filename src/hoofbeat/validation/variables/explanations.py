@@ -46,11 +46,11 @@ class Explanations:
     def importance(self) -> pd.Series:
         return self.shap.abs().mean().sort_values(ascending=False, kind="stable")
 
-    @property
-    def scaled_by_learner(self) -> pd.DataFrame:
-        """From 0 to 1 within each learner."""
-        raw = self.by_learner
-        return ((raw - raw.min()) / (raw.max() - raw.min())).fillna(raw.gt(0).astype(float))
+    def scaled_by_learner(self, learners: Sequence[str]) -> pd.DataFrame:
+        """From 0 to 1 within each of these learners, and in order of a last column, `mean`."""
+        raw = self.by_learner.filter(learners)
+        scaled = ((raw - raw.min()) / (raw.max() - raw.min())).fillna(raw.gt(0).astype(float))
+        return scaled.assign(mean=scaled.mean(axis=1)).sort_values("mean", ascending=False, kind="stable")
 
     def dependence(self, cohort: Cohort, names: Sequence[str], policy: DisclosurePolicy) -> dict[str, pd.DataFrame]:
         """The mean and quartiles of each variable's SHAP values within bands, if at least two bands may be shown."""
