@@ -1,12 +1,15 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
+from hoofbeat.flows import monitoring
 from hoofbeat.registry.store import open_client
-from tests.model.hospital import CREATININE_FACTOR, make_champion, run, simulate, workspace
+from tests.model.hospital import CREATININE_FACTOR, STUDY, make_champion, run, simulate, workspace
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +46,20 @@ def test_a_batch_whose_auc_fell_fails_though_nothing_drifted(monitor):
     assert printed.index("The AUC is clearly below") < printed.index("No drift was found in the inputs")
     page = max(Path("results/kidney/monitoring").glob("*/*/drift.html")).read_text(encoding="utf-8")
     assert page.split("</h1>")[1].lstrip().startswith('<p class="failed">')
+
+
+def test_a_file_of_several_sites_is_judged_within_them(model):
+    new = simulate(600, seed=8)
+    ill, risk = new["diagnosis"] == "ill", model.predict(new)["risk"]
+    new["hospital"] = np.where(risk > risk.median(), "referral", "general")
+    new.to_csv("new.csv", index=False)
+    extracts = [{"path": "north.csv", "site_column": "hospital"}]
+    Path("sites.yaml").write_text(yaml.safe_dump(STUDY | {"extracts": extracts}))
+    found = monitoring.monitor(Path("sites.yaml"), Path("new.csv")).summary["auc"]
+    sites = new.groupby("hospital").indices.values()
+    aucs, pairs = [roc_auc_score(ill[at], risk[at]) for at in sites], [ill[at].sum() * (~ill[at]).sum() for at in sites]
+    assert found == pytest.approx(np.average(aucs, weights=pairs))
+    assert found < roc_auc_score(ill, risk) - 0.05
 
 
 def test_a_shift_of_half_a_standard_deviation_in_500_rows_is_caught(monitor):

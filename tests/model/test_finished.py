@@ -1,9 +1,11 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from scipy.special import logit
 
 from hoofbeat.data.source import source_of
@@ -12,6 +14,7 @@ from hoofbeat.model.finished import Model
 from hoofbeat.search.nested import run_search
 from hoofbeat.study.loading import load_study
 from tests.conftest import ROOT
+from tests.data.records.studies import simulated_claims
 from tests.model.hospital import CREATININE_FACTOR, fit, simulate, workspace, write_study
 
 
@@ -37,6 +40,27 @@ def test_a_reloaded_model_gives_the_same_answers(model, tmp_path):
     reloaded, new = Model.load(tmp_path / "model"), simulate(50, seed=1)
     assert reloaded.contract == model.contract
     pd.testing.assert_frame_equal(reloaded.predict(new), model.predict(new))
+
+
+def test_a_model_that_holds_rows_saves_them_in_a_private_folder_that_git_ignores(model, tmp_path):
+    neighbours = fit(write_study(learners=["knn"]))[0]
+    neighbours.save(tmp_path / "rows")
+    model.save(tmp_path / "plain")
+    assert (tmp_path / "rows" / "fitted").stat().st_mode & 0o077 == 0
+    assert (tmp_path / "rows" / "fitted" / ".gitignore").read_text() == "*\n"
+    assert not (tmp_path / "plain" / "fitted" / ".gitignore").exists()
+    new = simulate(20, seed=1)
+    pd.testing.assert_frame_equal(Model.load(tmp_path / "rows").predict(new), neighbours.predict(new))
+
+
+def test_an_outcome_of_bare_codes_is_named_as_the_data_names_it():
+    study, _ = simulated_claims(2000, rate=0.05, effect=4, learners=["logistic"])
+    pd.read_parquet("discharges.parquet").assign(name="Acromegaly").to_parquet("discharges.parquet")
+    design = yaml.safe_load(Path("study.yaml").read_text())
+    design["events"]["discharges"]["label"] = "name"
+    bare = source_of(study).outcome().text
+    assert "253.0" in bare
+    assert fit(load_study(design))[0].outcome == f"Acromegaly ({bare})"
 
 
 def test_a_later_format_asks_for_an_upgrade(model, tmp_path):
