@@ -18,10 +18,8 @@ def check_feasible(development: Cohort, recipe: Recipe) -> None:
         raise InputError("No variable is left to predict from. Check `ignore`, and the notes of `hoofbeat check`.")
     for key, listed in (("expert", recipe.expert), ("baselines", recipe.baselines)):
         if unknown := [name for name in listed if name not in names]:
-            raise InputError(
-                f"`{key}` names {unknown[0]!r}, which is no predictor.{suggest(unknown[0], names)} "
-                "If the study has `predictors`, list it there too."
-            )
+            fix = " List it under `predictors` too, or take it from here." * (unknown[0] in development.extras)
+            raise InputError(f"`{key}` names {unknown[0]!r}, which is no predictor.{fix or suggest(unknown[0], names)}")
     for name in recipe.selectors:
         selector_choice(name, recipe)
     for name in recipe.learners:
