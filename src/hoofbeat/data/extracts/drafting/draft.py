@@ -123,7 +123,7 @@ def _result_synonyms(survey: Survey) -> dict[str, str]:
     seen = set(telling_words(survey))
     if len(survey.numbers) or not seen <= {*POSITIVE, *NEGATIVE}:
         return {}
-    synonyms = {}
+    synonyms: dict[str, str] = {}
     for words in (POSITIVE, NEGATIVE):
         if usual := max(sorted(seen.intersection(words)), key=survey.words.__getitem__, default=None):
             synonyms |= {word: usual for word in words if word != usual}
