@@ -151,3 +151,8 @@ def test_a_test_is_present_under_any_of_its_codes():
 
 def test_an_oxygen_fraction_labelled_as_a_percentage():
     assert labs_of(("FiO2", [40, 0.5, 1, 100], "%")).iloc[:4, 0].tolist() == [40, 50, 100, 100]
+
+
+def test_ignoring_a_test_with_no_usable_result_settles_it():
+    cohort, _ = build_cohort(study_of(("creatinine", [-1, -2], "mg/dL"), ignore=["labs:creatinine:*"]))
+    assert not [note for note in cohort.notes if "creatinine" in f"{note.variable} {note.text}"]

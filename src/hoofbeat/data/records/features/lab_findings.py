@@ -128,7 +128,7 @@ class LabFindings:
         fix = f"If so, {remedy}. If the difference is real, add {variable_line(rule.name, 'sites_differ: true')}."
         return [] if entry.sites_differ else [replace(problem, fix=fix) for problem in between_sites(rule, sites)]
 
-    def notes(self, left_out: Collection[int]) -> list[Note]:
+    def notes(self, left_out: Collection[int], ignored: Collection[int]) -> list[Note]:
         """A source can have hundreds of tests, so only known ones that lose many results get a warning each."""
         notes = [
             self._note(_POOLED[kind], "warning" if kind == "unsure" else "info", self.source, count)
@@ -136,6 +136,8 @@ class LabFindings:
         ]
         others: Counter[str] = Counter()
         for test, (rule, found) in enumerate(zip(self.tests, self.found, strict=True)):
+            if test in ignored:
+                continue
             about, unusable = f"{self.source}:{rule.name}", int(found.unusable.sum())
             if test in left_out:
                 text = f"left out, since over {self.most:.0%} of its results are unusable: {self._causes(test)}"

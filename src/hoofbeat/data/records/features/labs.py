@@ -73,11 +73,13 @@ class LabResults:
         findings = LabFindings(index_times, name, self.tests)
         self.table = self._summarise(self._harmonise(index_times, wanted & (self.codes["test"] >= 0), findings))
         self.left_out: set[int] = set()
+        self.ignored: dict[int, list[str]] = {}
+        """The tests that the study ignores, with the names that their features would have."""
         if rules.features is None:
             self._judge(findings, records.study)
         else:
             self._judge_for_model(findings, records.study)
-        self.notes = findings.notes(self.left_out)
+        self.notes = findings.notes(self.left_out, self.ignored)
         self.account = self._account(index_times, wanted, findings, is_training=rules.features is None)
 
     def find_features(self, rows: int) -> list[Feature]:
@@ -134,7 +136,9 @@ class LabResults:
         lookback, problems = self.lookback, []
         for test, written in self.written.iterrows():
             stem = f"{self.name}:{written['code']}"
-            if all(listed([f"{stem}:{summary}" for summary in lookback.features or ()], study.data.ignore, None)):
+            names = [f"{stem}:{summary}" for summary in lookback.features or ()]
+            if all(listed(names, study.data.ignore, None)):
+                self.ignored[test] = names
                 continue
             if found := findings.unit_problems(test) or findings.losses(test, self._is_named(test, study), f"{stem}:*"):
                 problems += found

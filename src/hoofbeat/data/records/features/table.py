@@ -143,7 +143,8 @@ class FeatureTable:
         """Under `predictors`, a code or a test stands for all its features."""
         names = [feature.name for feature in features]
         stems = [feature.stem for feature in features]
-        if idle := [entry for entry in design.ignore if not any(listed(names, [entry], None))]:
+        known = names + [name for labs in self.labs for some in labs.ignored.values() for name in some]
+        if idle := [entry for entry in design.ignore if not any(listed(known, [entry], None))]:
             self.notes.append(
                 Note(f"`ignore` names {idle[0]!r}, which is no feature.{suggest(idle[0], names)}", "warning")
             )
