@@ -96,7 +96,8 @@ def test_training_says_that_the_model_holds_rows(training):
 def test_a_model_stored_by_the_first_release_is_secured_when_its_store_is_opened(copy, version_was_deleted):
     (model,) = model_folders(copy)
     model.chmod(0o755)
-    (model / ".gitignore").unlink(missing_ok=True)
+    for rules in model.rglob(".gitignore"):
+        rules.unlink()
     shutil.rmtree(model / "wheels", ignore_errors=True)
     for file in (model / "requirements.txt", model / "conda.yaml"):
         file.write_text(re.sub(r"wheels/\S+", "hoofbeat==0.1.0", file.read_text()))

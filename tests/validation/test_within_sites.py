@@ -11,7 +11,7 @@ from scipy.special import expit, logit, ndtr
 from sklearn.metrics import roc_auc_score
 
 from hoofbeat.validation.measures.calibration import calibration_slope
-from hoofbeat.validation.measures.discrimination import GRID, auc, auc_difference, fold_aucs, roc_curves
+from hoofbeat.validation.measures.discrimination import GRID, auc, auc_difference, fold_aucs, mean_roc_curve, roc_curves
 from hoofbeat.validation.scored import Scored
 from tests.validation.conftest import ORACLES
 
@@ -88,3 +88,10 @@ def test_the_interval_covers(sizes):
     risks = expit(rng.normal(size=(400, len(site))) + 1.5 * outcome + site % 4)
     estimates = [auc(Scored.of(outcome, risk, site=site)) for risk in risks]
     assert np.mean([estimate.low <= truth <= estimate.high for estimate in estimates]) >= 0.93
+
+
+def test_the_curve_over_small_sites_and_folds_is_right_at_high_specificity():
+    rng = np.random.default_rng(0)
+    outcome, site, fold = rng.random(4000) < 0.4, rng.integers(0, 8, 4000), rng.integers(0, 20, 4000)
+    curve = mean_roc_curve(Scored.of(outcome, expit(rng.normal(outcome) + site), site=site, fold=fold))
+    assert np.interp(0.01, GRID, curve) == pytest.approx(ndtr(1 - 2.326), abs=0.04)  # two unit normals, 1 apart

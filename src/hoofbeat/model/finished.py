@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 
 from hoofbeat.cohort import Cohort, Features
+from hoofbeat.data.extracts.new_files import refuse_unusable_columns
 from hoofbeat.data.harmonising import Harmonised, harmonise
 from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.problems import listed
@@ -29,6 +30,7 @@ from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.search.risk_model import RiskModel
 from hoofbeat.study.extracts import Extract
 from hoofbeat.study.schema import Study
+from hoofbeat.study.variables import VariableKeys
 from hoofbeat.validation.drift.comparison import Drift, compare, profile
 from hoofbeat.validation.measures.population import shift_risk
 from hoofbeat.workspace import protect
@@ -181,6 +183,7 @@ class Model:
         if not self.takes_tables:
             return self._predict_from_features(raw)
         harmonised = self.harmonise(raw, extract)
+        refuse_unusable_columns(harmonised, VariableKeys().max_unusable, differ)
         refuse_misread_inputs(self, harmonised.features, harmonised.stated_units, differ, "The table")
         return self.score(harmonised, harmonised.absent).set_axis(raw.index)
 

@@ -28,8 +28,8 @@ def weak_spots(results: Results) -> list[str]:
         *sites[:_SITES_FIRST],
         *_comparators(results),
         *(_miscalibrated_levels(validation, levels) for levels in by_variable),
-        *(_weak_levels(validation, levels) for levels in by_variable),
         *sites[_SITES_FIRST:],
+        *(_weak_levels(validation, levels) for levels in by_variable),
         *_other_shares(validation),
     ]
     return [spot for spot in spots if spot]

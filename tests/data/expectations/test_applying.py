@@ -74,7 +74,7 @@ def test_completeness_is_judged_to_the_row(tmp_path, suite, gaps, is_reported):
 
 
 def test_a_wide_table_gets_ranges_only_for_what_has_limits(tmp_path):
-    wide = table(12, creatinine=[80.5, 91], **{f"peak_{place}": [1.5, 2, 7] for place in range(WIDE)})
+    wide = table(12, creatinine=[80.5, 91], **{f"peak_{place}": [1.5, 2, 6.5] for place in range(WIDE)})
     entries = draft_suite(*read(tmp_path, home=wide), "wide", POLICY)["expectations"]
     assert len({entry["kwargs"]["column"] for entry in entries}) == WIDE + 2
     assert {entry["kwargs"]["column"] for entry in entries if entry["type"] == BETWEEN} == {"age", "creatinine"}

@@ -1,5 +1,6 @@
 """Reads a new file by a model's rules. The study says only how each site writes its files."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -57,20 +58,20 @@ def read_new_file(study: ExtractsStudy, rules: Rules, path: Path, site: str | No
     return table, extract
 
 
-def refuse_unusable_columns(table: Harmonised, limit: float) -> None:
+def refuse_unusable_columns(table: Harmonised, limit: float, allowed: Collection[str] = ()) -> None:
     """A few unusable values are slips, and get a note. Many mean that the rest of the column is misread too."""
     for name, column in table.numbers.items():
         findings = [finding for finding in column.findings if finding.kind in UNUSABLE]
         unusable = sum(len(finding.positions) for finding in findings)
         given = unusable + np.count_nonzero(~np.isnan(column.values))
-        if unusable >= _FEWEST_UNUSABLE and unusable > limit * given:
+        if name not in allowed and unusable >= _FEWEST_UNUSABLE and unusable > limit * given:
             commonest = max(findings, key=lambda finding: len(finding.positions))
             raise InputError(
                 f"{table.columns.source}, {name}: {unusable:,} of {given:,} values cannot be used: "
                 f"{commonest.text.removesuffix(', so left missing')}. "
                 f"See {listed_rows(table.row_numbers[commonest.positions])}. "
                 f"{_FIX_FOR_WORDS if commonest.kind in ('unreadable', 'ungraded') else _FIX_FOR_UNITS} "
-                "`max_unusable: 1` scores such rows without them."
+                f"`max_unusable: 1` (from Python, `differ=[{name!r}]`) scores such rows without them."
             )
 
 

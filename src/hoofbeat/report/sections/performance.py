@@ -18,7 +18,7 @@ from hoofbeat.validation.measures.discrimination import GRID, mean_roc_curve, pr
 from hoofbeat.validation.samples import Sample
 
 _MOST_FOLDS_DRAWN = 20
-_LEFT_END = " A mean of sites' curves lies too high at its left end, since each rests on few controls."
+_MEAN_OF_SITES = " A curve over several sites is the mean of theirs, each with its folds pooled."
 
 
 def performance(results: Results) -> Section:
@@ -43,9 +43,9 @@ def _curves(results: Results) -> list[Block]:
     validation, drawn = results.validation, results.drawn
     moved = " Risks are moved to each sample's own share of cases." if results.study.prevalence else ""
     population = f" They assume that {percent(validation.prevalence)} are cases." if validation.prevalence else ""
-    left_end = _LEFT_END * bool(validation.main.scored.has_sites and validation.within_sites)
+    of_sites = _MEAN_OF_SITES * bool(validation.main.scored.has_sites and validation.within_sites)
     return [
-        Plot("roc", f"ROC curves. The further above the diagonal, the better.{left_end}", partial(_roc, results)),
+        Plot("roc", f"ROC curves. The further above the diagonal, the better.{of_sites}", partial(_roc, results)),
         Plot(
             "precision_recall",
             "Precision-recall curves. Dotted lines are each sample's share of cases, which chance would give.",

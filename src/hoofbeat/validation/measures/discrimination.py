@@ -96,7 +96,13 @@ def roc_curves(scored: Scored) -> np.ndarray:
 
 
 def mean_roc_curve(scored: Scored) -> np.ndarray:
-    """The mean of the folds' curves, whose area is the AUC. There must be a pair."""
+    """The mean of the folds' curves, whose area is the AUC. There must be a pair.
+
+    With several sites, each site's folds are pooled first. One site in one fold has so few controls that its curve
+    would lie too high at the left end.
+    """
+    if scored.stratum.max(initial=0):
+        scored = replace(scored, fold=scored.repeat)
     return roc_curves(scored).mean(axis=0)
 
 
