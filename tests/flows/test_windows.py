@@ -20,4 +20,4 @@ def test_each_window_is_searched_on_the_same_rows_and_the_studys_own_gives_its_f
     assert (short["Window"], own["Window"]) == ("30 days", "2 years")
     assert own["AUC"] == findings.results.validation.main.measures["auc"].value
     assert short["Gain over the study's own high"] < 0  # a month seldom holds one of two claims a year
-    assert "pharmacy in the last 2 years and discharges at any time" in design_of(inputs.study).text
+    assert "pharmacy in the last 2 years and discharges at any time" in design_of(findings.results).text

@@ -80,7 +80,7 @@ def test_a_failed_expectation_does_not_quote_its_list_of_patients():
 
 def test_a_long_comment_repeated_among_lab_results_does_not_fill_the_memory():
     rows = np.arange(150_000)
-    results = pa.DictionaryArray.from_arrays((rows % 10 > 0).astype("i4"), ["1.5", "See the report. " * 1500])
+    results = pa.DictionaryArray.from_arrays((rows % 10 < 3).astype("i4"), ["1.5", "See the report. " * 4500])
     columns = {"id": IDS[rows % 199], "day": ["2018-06-01"] * len(rows), "code": ["marker"] * len(rows)}
     parquet.write_table(pa.table(columns | {"result": results}), "labs.parquet")
     assert Path("labs.parquet").stat().st_size < 500_000  # and 3.2 GB unpacked

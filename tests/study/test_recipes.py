@@ -66,7 +66,8 @@ def test_a_saved_stack_of_rebalanced_learners_predicts_a_rare_outcomes_rate_and_
     structure = (tmp_path / "risk_model.json").read_text().lower()
     assert not any(word in structure for word in ("smote", "adasyn", "sampler", "imblearn"))
     with np.load(tmp_path / "risk_model.npz") as arrays:
-        assert all(array.size < cohort.outcome.sum() for array in arrays.values())
+        # Sizes follow from the number of columns and of draws. No array is long enough to have an entry for each case.
+        assert [array.shape for array in arrays.values() if max(array.shape) >= cohort.outcome.sum()] == []
 
 
 def test_smfif_stacks_five_learners_on_one_short_panel(tmp_path):
