@@ -6,10 +6,11 @@ from contextlib import closing
 
 import pytest
 from sqlalchemy import Engine, event
+from sqlalchemy.exc import PendingRollbackError
 
 from hoofbeat.registry import store
 from hoofbeat.registry.database import local_path
-from hoofbeat.registry.failures import StoreFailed
+from hoofbeat.registry.failures import StoreFailed, store_failures
 from hoofbeat.registry.versions import listing, resolve_version
 from hoofbeat.workspace import use_workspace
 
@@ -115,3 +116,17 @@ def test_a_file_that_is_no_database_is_one_error(copy):
     (copy / "mlruns" / "mlflow.db").write_text("patient,risk\n" * 100)
     with pytest.raises(StoreFailed, match=r"mlruns/ failed.*not a database"):
         store.check_store("trial")
+
+
+@pytest.mark.parametrize("interruption", [KeyboardInterrupt, SystemExit])
+def test_a_signal_that_breaks_a_transaction_is_no_fault_of_the_store(interruption):
+    import mlflow  # noqa: F401  (its errors are looked for only once it is loaded)
+
+    def transaction():
+        try:
+            raise interruption
+        finally:
+            raise PendingRollbackError("Can't reconnect until invalid transaction is rolled back")
+
+    with pytest.raises(interruption), store_failures():
+        transaction()

@@ -13,6 +13,7 @@ from joblib import parallel_config
 from hoofbeat.cohort import Note
 from hoofbeat.flows.inputs import Inputs
 from hoofbeat.flows.interruptions.attempt import new_attempt
+from hoofbeat.flows.interruptions.signals import uninterrupted
 from hoofbeat.flows.options import Options
 from hoofbeat.flows.orchestration.tasks import RunTask
 from hoofbeat.flows.publishing import REPORT
@@ -103,7 +104,8 @@ def _search(inputs: Inputs, options: Options, watcher: Watcher) -> SearchResult:
 
 def _load_later_stages(inputs: Inputs) -> None:
     """Loads MLflow and the report's libraries while the workers search, so that no core waits for them."""
-    store.experiment_id(store.open_client(), inputs.study.name)
+    with uninterrupted():  # a signal inside one of MLflow's transactions would pass for a fault of the store
+        store.experiment_id(store.open_client(), inputs.study.name)
     for module in _NEEDED_LATER + _NEEDED_FOR_SITES * bool(inputs.study.external):
         import_module(module)
 

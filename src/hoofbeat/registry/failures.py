@@ -22,6 +22,8 @@ def store_failures() -> Iterator[None]:
     try:
         yield
     except _mlflow_errors() as error:
+        if interruption := _interruption_behind(error):
+            raise interruption from None
         if not os.environ.get("MLFLOW_TRACKING_URI"):
             cause = str(error).partition("\n")[0].rstrip(".")
             remedy = next((remedy for sign, remedy in _REMEDIES.items() if re.search(sign, cause)), "")
@@ -32,6 +34,13 @@ def store_failures() -> Iterator[None]:
             f"The MLflow store that MLFLOW_TRACKING_URI names failed or stopped answering ({kind})."
             " Check that it is running, and run the command again."
         ) from None
+
+
+def _interruption_behind(error: BaseException | None) -> BaseException | None:
+    """Ctrl-C or SIGTERM in the middle of a transaction can make the database's clean-up fail in turn."""
+    while isinstance(error, Exception):
+        error = error.__context__
+    return error if isinstance(error, KeyboardInterrupt | SystemExit) else None
 
 
 def _mlflow_errors() -> tuple[type[Exception], ...]:
