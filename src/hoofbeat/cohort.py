@@ -26,6 +26,7 @@ _ROW_DEFAULTS: dict[str, Any] = {
     "matched_set": None,
     "date": pd.NaT,
     "weight": 1.0,
+    "population_weight": 1.0,
     "fold": None,
     "condition": None,
 }
@@ -38,6 +39,16 @@ class Variable:
     unit: str | None = None
     label: str | None = None
     """What to call it in a report, where the name is a bare code."""
+    words: tuple[tuple[str, str], ...] = ()
+    """Codes, each with what it means."""
+
+    def word_for(self, value: str | float) -> str:
+        """
+        >>> Variable("sex", "number", words=(("0", "Female"), ("1", "Male"))).word_for(1.0)
+        'Male'
+        """
+        code = value if isinstance(value, str) else f"{value:g}"
+        return dict(self.words).get(code, code)
 
 
 @dataclass(frozen=True)
@@ -162,7 +173,10 @@ class Cohort:
     - `patient`, `site`: text.
     - `role`: a `Role`. Only development rows are ever used to fit, tune, select or calibrate.
     - `matched_set`, `date`: missing where the design has none.
-    - `weight`: how many people of the population the row stands for.
+    - `weight`: how much the row counts in fitting and in every measure: its sampling weight, times what makes up for
+      those who were lost to follow-up.
+    - `population_weight`: in a matched design, how many people the row stands for. Only figures about the population
+      use it.
     - `fold`: the row's outer fold, where the study names a column for it.
     - `condition`: a comparator row's diagnosis.
     """

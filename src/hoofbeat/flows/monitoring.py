@@ -61,7 +61,7 @@ def monitor(
     model, version = model_for(study, which)
     batch = _read(model, study, file, site, since)
     cohort, risk = batch.cohort, model.risk(batch.cohort.features)
-    policy = DisclosurePolicy(study.privacy.smallest_count)
+    policy = study.policy
     drift = compare(model.contract.profile, cohort.features, risk, cohort.clusters(), policy)
     if drift.patients < (fewest := 2 * drift.policy.smallest_count):
         raise InputError(f"Monitoring needs at least {fewest} patients. Gather a larger batch.")

@@ -26,7 +26,6 @@ from hoofbeat.model.contract import Contract
 from hoofbeat.model.fitted_format import load_fitted, save_fitted
 from hoofbeat.model.misreading import refuse_misread_inputs
 from hoofbeat.model.row_notes import row_notes
-from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.search.risk_model import RiskModel
 from hoofbeat.study.extracts import Extract
 from hoofbeat.study.schema import Study
@@ -61,7 +60,7 @@ class Model:
             _corrected(risk, fitted.case_share, study.prevalence)
             for risk in (search_result.development_risk, fitted.risk(features), fitted.threshold)
         )
-        source, policy = source_of(study), DisclosurePolicy(study.privacy.smallest_count)
+        source, policy = source_of(study), study.policy
         numbers = features.dense[[name for name in features.dense if name in used]].select_dtypes("number")
         contract = Contract(
             study=study.name,

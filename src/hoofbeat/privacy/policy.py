@@ -18,7 +18,7 @@ FEW_VALUES = 4
 
 @dataclass(frozen=True)
 class DisclosurePolicy:
-    """Made as `DisclosurePolicy(study.privacy.smallest_count)`. It decides what is shown, and never a risk."""
+    """Made as `study.policy`. It decides what is shown, and never a risk."""
 
     smallest_count: int = 5
 

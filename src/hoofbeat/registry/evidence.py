@@ -46,7 +46,7 @@ def weigh(study: Study, cohort: Cohort, challenger: int, champion: int | None) -
         return _without_patients(study, cohort, challenger, champion)
     basis = "the gate's patients" if has_gate else "the external sites"
     rows = cohort.positions("gate" if has_gate else "external")
-    policy = DisclosurePolicy(study.privacy.smallest_count)
+    policy = study.policy
     # The decision is kept in MLflow, where its counts less the report's must not give a hidden site's.
     if not has_gate and (hidden := _hidden_sites(cohort.take(rows), policy)):
         rows, basis = rows[~cohort.rows["site"].iloc[rows].isin(hidden)], f"{basis} that are large enough to show"

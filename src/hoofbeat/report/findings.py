@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_limits
 
 from hoofbeat.cohort import Cohort
 from hoofbeat.errors import InputError
-from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.report.blocks import Block, Plot, Section, Table
 from hoofbeat.report.contents import SECTIONS
 from hoofbeat.report.first_screen import Answer, answers, overview
@@ -64,7 +63,7 @@ def gather(
         risk_of,
         float(shift_risk(model.threshold, model.case_share, assumed_share)),
         assumed_share,
-        DisclosurePolicy(study.privacy.smallest_count),
+        study.policy,
         stated_prevalence=study.prevalence,
         external_sites=study.external,
         baselines=search_result.baselines,
@@ -87,7 +86,7 @@ def gather_frozen(
     baselines: Mapping[str, Baseline] | None = None,
 ) -> Findings:
     """The findings for a model that was trained elsewhere. It is judged on the cohort's external rows, by site."""
-    policy = DisclosurePolicy(study.privacy.smallest_count)
+    policy = study.policy
     validation = Validation(
         cohort,
         risk_of,

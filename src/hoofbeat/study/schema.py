@@ -8,6 +8,7 @@ from typing import Annotated, Any, Generic
 from pydantic import Field, ValidationError
 from typing_extensions import TypeVar
 
+from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.study.extracts import ExtractsDesign
 from hoofbeat.study.gate import Gate
 from hoofbeat.study.privacy import Privacy
@@ -29,6 +30,10 @@ class Study(Generic[Design]):
     external: tuple[str, ...]
     prevalence: float | None
     subgroups: tuple[str, ...]
+
+    @property
+    def policy(self) -> DisclosurePolicy:
+        return DisclosurePolicy(self.privacy.smallest_count)
 
 
 ExtractsStudy = Study[ExtractsDesign]

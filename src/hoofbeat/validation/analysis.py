@@ -135,7 +135,7 @@ class Validation:
     @cached_property
     def prevalence(self) -> float | None:
         """The population's share of cases, if the study gives it or the rows' weights imply it."""
-        weight = self.cohort.rows["weight"].to_numpy(float)[self.main_rows]
+        weight = self.cohort.rows["population_weight"].to_numpy(float)[self.main_rows]
         if self.stated_prevalence or not np.ptp(weight):
             return self.stated_prevalence
         return float(np.average(self.cohort.outcome[self.main_rows], weights=weight))

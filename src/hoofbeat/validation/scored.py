@@ -71,7 +71,8 @@ class Scored:
     def in_cohort(cls, cohort: Cohort, rows: np.ndarray, risk: Any, **others: Any) -> Self:
         """The rows at these positions, with the cohort's outcomes, clusters, sites and weights."""
         own, site = cohort.rows.iloc[rows], site_pools(cohort)[rows]
-        return cls.of(own["outcome"], risk, cluster=cohort.clusters()[rows], site=site, weight=own["weight"], **others)
+        weight = own["population_weight"]
+        return cls.of(own["outcome"], risk, cluster=cohort.clusters()[rows], site=site, weight=weight, **others)
 
     def __len__(self) -> int:
         return len(self.risk)

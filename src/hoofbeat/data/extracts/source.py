@@ -19,7 +19,6 @@ from hoofbeat.data.names import name_key
 from hoofbeat.data.reading import read_table
 from hoofbeat.data.source import ALL_SITES, Batch, OutcomeDefinition, Source
 from hoofbeat.errors import InputError
-from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.study.extracts import ExtractsDesign
 
 if TYPE_CHECKING:
@@ -44,7 +43,7 @@ class ExtractsSource(Source[ExtractsDesign]):
 
     def cohort(self, suite_path: Path, quick: bool = False) -> tuple[Cohort, Rules]:
         cohort, rules = read_extracts(self.study)
-        policy = DisclosurePolicy(self.study.privacy.smallest_count)
+        policy = self.study.policy
         notes = check_expectations(cohort, rules, suite_path, policy, quick)
         return replace(cohort, notes=(*cohort.notes, *notes)), rules
 

@@ -111,7 +111,7 @@ def _choose_rows(records: Records) -> _StudyRows:
         role=np.where(rows["site"].isin(study.external), "external", "development"),
         matched_set=pd.factorize(rows["case"])[0] + 1 if study.data.controls else None,
         date=pd.NaT if study.data.elapsed else rows["time"].to_numpy("i8").astype("datetime64[s]"),
-        weight=rows["weight"],
+        population_weight=rows["weight"],
     )
     return _StudyRows(rows, int((~rows["apart"]).sum()), described, attrition, rules)
 
