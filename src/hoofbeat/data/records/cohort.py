@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Cohort, describe_rows
-from hoofbeat.data.records.design.designs import Attrition, follow_everyone, match_cases
+from hoofbeat.data.records.design.designs import Attrition, follow_everyone
 from hoofbeat.data.records.design.dropped_cases import lost_diagnoses, refuse_dropped_cases, undescribed_cases
+from hoofbeat.data.records.design.matched import match_cases
 from hoofbeat.data.records.design.strata import estimate_strata, stratum_of
 from hoofbeat.data.records.expectations import check_against_suite
 from hoofbeat.data.records.features.leaks import check_leaks
