@@ -1,16 +1,22 @@
 """The style that all figures share. Margins are set by hand, since a layout pass would draw each figure again."""
 
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from io import BytesIO
 from typing import Any
+from unicodedata import east_asian_width
 
+import numpy as np
 from matplotlib import font_manager, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
+
+from hoofbeat.report.plots.fonts import families_for
 
 INK, MUTED, TEAL, PALE = "#1c2b33", "#5b6b75", "#0f6b7a", "#a9ccd2"
 SERIES = (TEAL, "#d9822b", "#7a5ea8", "#c2506e", "#5c9a4a", "#4f86c6")
@@ -22,6 +28,10 @@ WIDTH, FONT_SIZE, LINE = 4.9, 9.5, 0.23
 _FONTS = ("Arial", "Helvetica", "Liberation Sans", "DejaVu Sans")
 _TICKS = {"color": MUTED, "major.size": 0, "major.pad": 5}
 _WIDEST_LABEL = 2.05
+_TEXT_LINE = 1.25 * FONT_SIZE / 72
+_KEY_LINE = 0.2
+_BREAKS = (r"(?<= )", r"(?<=[-_/:;,])(?!\d)|(?=[\u3040-\u9fff])", r"(?<=.)")
+"""Where a line may end, best first: after a space; inside a name or between CJK letters; anywhere."""
 
 
 @cache
@@ -65,6 +75,8 @@ def rendered(figure: Figure) -> dict[str, bytes]:
     """The figure's files, by their suffix."""
     svg, png = BytesIO(), BytesIO()
     with styled():
+        for text in (text for text in figure.findobj(Text) if not text.get_text().isascii()):
+            text.set_fontfamily(["sans-serif", *families_for(text.get_text())])
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None, "Format": None, "Type": None})
         figure.savefig(png, format="png", dpi=200, pil_kwargs={"compress_level": 1}, metadata={"Software": None})
     return {"svg": svg.getvalue(), "png": png.getvalue()}
@@ -89,15 +101,31 @@ def figure_of(axes: Axes) -> Figure:
 def axis_titles(axes: Axes, x: str = "", y: str = "", away: float = 0.42) -> None:
     """At fixed places, which spares matplotlib from measuring every tick."""
     width, height = axes.get_position().size * figure_of(axes).get_size_inches()
-    axes.set(xlabel=x, ylabel=y)
+    centre = axes.get_position().intervalx.mean() * WIDTH
+    axes.set(xlabel=(x := wrapped(x, 1.85 * min(centre, WIDTH - centre))), ylabel=wrapped(y, height + 0.4))
+    _extend_downwards(figure_of(axes), x.count("\n") * _TEXT_LINE)
     axes.xaxis.set_label_coords(0.5, -0.28 / height)
     axes.yaxis.set_label_coords(-away / width, 0.5)
 
 
+def _extend_downwards(figure: Figure, inches: float) -> None:
+    """Keeps what is drawn where it is, measured from the top."""
+    kept = figure.get_figheight() / (figure.get_figheight() + inches)
+    figure.set_figheight(figure.get_figheight() + inches)
+    for axes in figure.axes:
+        left, bottom, width, height = axes.get_position().bounds
+        axes.set_position((left, 1 - (1 - bottom) * kept, width, height * kept))
+    for text in figure.texts:
+        text.set_y(1 - (1 - text.get_position()[1]) * kept)
+
+
 def row_axes(labels: Sequence[str], line: float = LINE, bold: Sequence[int] = (), **margins: float) -> Axes:
     """Axes with a named row for each label, the first at the top and at y = 0. Rows under a bold one are indented."""
-    texts = [fitted(label) for label in labels]
-    axes = new_axes(line * len(texts), left=label_room(texts) + 0.1 * bool(bold), **margins)
+    texts = [wrapped(label) for label in labels]
+    heights = np.array([max(line, text_height(text) + 0.06) if "\n" in text else line for text in texts])
+    axes = new_axes(heights.sum(), left=label_room(labels) + 0.1 * bool(bold), **margins)
+    if heights.max() > line:
+        _stretch_rows(axes, heights / line)
     axes.set(ylim=(len(texts) - 0.5, -0.5), yticks=[])
     axes.spines["left"].set_visible(False)
     edge = 0.06 / WIDTH - axes.get_position().x0
@@ -105,17 +133,27 @@ def row_axes(labels: Sequence[str], line: float = LINE, bold: Sequence[int] = ()
         indent = 0.12 / WIDTH if bold and row not in bold else 0
         place = ((edge + indent) / axes.get_position().width, row)
         weight = "bold" if row in bold else "normal"
-        axes.text(*place, text, va="center_baseline", fontweight=weight, transform=axes.get_yaxis_transform())
+        align = "center" if "\n" in text else "center_baseline"
+        axes.text(*place, text, va=align, fontweight=weight, transform=axes.get_yaxis_transform())
     return axes
+
+
+def _stretch_rows(axes: Axes, heights: np.ndarray) -> None:
+    """Gives each row its height, in lines. The room is added at its edges, so that all bars stay equally thick."""
+    rows, tops, inside = np.arange(len(heights)), heights.cumsum() - heights, np.array([-0.45, 0.45])
+    y = np.r_[-10.5, np.c_[rows - 0.5, rows[:, None] + inside].ravel(), len(rows) - 0.5 + np.array([0, 10])]
+    down = np.r_[-10, np.c_[tops, (tops + heights / 2)[:, None] + inside].ravel(), heights.sum() + np.array([0, 10])]
+    axes.set_yscale("function", functions=(partial(np.interp, xp=y, fp=down), partial(np.interp, xp=down, fp=y)))
 
 
 def label_room(labels: Iterable[str]) -> float:
     """With some to spare, for bold type and for a reader's font that is a little wider."""
-    return 1.08 * max(text_width(fitted(label)) for label in labels) + 0.2
+    return 1.08 * max(text_width(wrapped(label)) for label in labels) + 0.2
 
 
 def key_height(names: Iterable[str]) -> float:
-    return _key_places(names)[-1][2] + 0.22
+    text, _, down = _key_places(names)[-1]
+    return down + text_height(text) / 2 + 0.14
 
 
 def draw_key(axes: Axes, entries: Sequence[tuple[str, str]]) -> None:
@@ -126,27 +164,43 @@ def draw_key(axes: Axes, entries: Sequence[tuple[str, str]]) -> None:
 
 
 def _key_places(names: Iterable[str]) -> list[tuple[str, float, float]]:
-    places, across, down = [], 0.06, 0.11
-    for text in (f"■ {fitted(name)}" for name in names):
-        if across + (width := 1.08 * text_width(text)) > WIDTH:
-            across, down = 0.06, down + 0.2
-        places.append((text, across, down))
+    """Each entry's text, its left end and its middle. One of several lines has them to itself."""
+    places, across, top, height = [], 0.06, 0.01, 0.0
+    for text in ("■ " + wrapped(name, WIDTH - 0.6).replace("\n", "\n   ") for name in names):
+        width = WIDTH if "\n" in text else 1.08 * text_width(text)
+        if across + width > WIDTH:
+            across, top = 0.06, top + height
+        height = _KEY_LINE + text.count("\n") * _TEXT_LINE
+        places.append((text, across, top + height / 2))
         across += width + 0.15
     return places
 
 
 @lru_cache(maxsize=2048)
 def text_width(text: str) -> float:
-    """In inches. A glyph that the font lacks may be a wide one in the reader's."""
-    width = text_to_path.get_text_width_height_descent(text, font_manager.FontProperties(), False)[0]
-    return (width + 0.3 * FONT_SIZE * sum(ord(letter) > 0x2E7F for letter in text)) / 72
+    """Of the widest line, in inches. A CJK letter counts as a square, so the layout does not depend on its font."""
+    if "\n" in text:
+        return max(map(text_width, text.split("\n")))
+    narrow = "".join(letter for letter in text if east_asian_width(letter) not in "WF")
+    width = text_to_path.get_text_width_height_descent(narrow, font_manager.FontProperties(), False)[0]
+    return (width + FONT_SIZE * (len(text) - len(narrow))) / 72
 
 
-def fitted(text: str, width: float = _WIDEST_LABEL) -> str:
-    """The text on one line, cut in the middle if it is too wide: names often differ only in their ends."""
-    text = "".join(letter if letter.isprintable() else " " for letter in text)
-    keep, shown = min(len(text), 60), text if len(text) <= 60 else f"{text[:40]}…{text[-20:]}"
-    while (measured := text_width(shown)) > width:
-        keep = min(keep - 1, int(keep * width / measured))
-        shown = f"{text[: keep - keep // 3]}…{text[len(text) - keep // 3 :]}"
-    return shown
+def text_height(text: str) -> float:
+    return (text.count("\n") + 1) * _TEXT_LINE
+
+
+def wrapped(text: str, width: float = _WIDEST_LABEL) -> str:
+    """The whole text, in lines of at most this many inches."""
+    lines = [""]
+    for piece in _pieces("".join(letter if letter.isprintable() else " " for letter in text), width, _BREAKS):
+        if lines[-1] and text_width((lines[-1] + piece).rstrip()) > width:
+            lines.append("")
+        lines[-1] += piece
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def _pieces(text: str, width: float, breaks: Sequence[str]) -> list[str]:
+    if not breaks or text_width(text.rstrip()) <= width:
+        return [text]
+    return [piece for part in re.split(breaks[0], text) for piece in _pieces(part, width, breaks[1:])]

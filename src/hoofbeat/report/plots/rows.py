@@ -46,7 +46,9 @@ def forest(rows: Sequence[ForestRow], line: float = canvas.LINE) -> Figure:
         if estimate.value is None:
             reason = (estimate.reason or "").removeprefix("there are ")
             room = axes.get_position().width * canvas.WIDTH
-            axes.text(1, at, canvas.fitted(reason, room), ha="right", va="center_baseline", color=MUTED)
+            size = canvas.FONT_SIZE * (1 if canvas.text_width(reason) <= room else 0.7)  # two lines then fit in a row
+            reason = canvas.wrapped(reason, room * canvas.FONT_SIZE / size)
+            axes.text(1, at, reason, ha="right", va="center", color=MUTED, fontsize=size)
         elif estimate.low is not None:
             points = np.array([max(estimate.low, ticks[-1]), estimate.value, estimate.high])
             axes.plot(
@@ -100,13 +102,12 @@ def heat_map(
     values: pd.DataFrame, texts: pd.DataFrame | None = None, span: tuple[float, float] | None = None
 ) -> Figure:
     """`texts` are written in the cells where there is room. A span from below zero gets two colours."""
-    columns = [canvas.fitted(str(name), 1.2) for name in values.columns]
     label_room = canvas.label_room(map(str, values.index))
-    cell = min(0.9, (canvas.WIDTH - label_room - 0.06) / len(columns))
-    widest = max(map(canvas.text_width, columns))
-    upright = widest < cell - 0.06
+    cell = min(0.9, (canvas.WIDTH - label_room - 0.06) / len(values.columns))
+    columns, upright = _column_heads(list(map(str, values.columns)), cell)
+    top = max(map(canvas.text_height if upright else canvas.text_width, columns)) * 1.08 + 0.12
     right = canvas.WIDTH - label_room - cell * len(columns)
-    axes = row_axes(list(map(str, values.index)), top=0.28 if upright else widest + 0.15, bottom=0.06, right=right)
+    axes = row_axes(list(map(str, values.index)), top=top, bottom=0.06, right=right)
     numbers = values.to_numpy(float)
     known = numbers[~np.isnan(numbers)]
     low, high = span or (min(known.min(), known.max() - 0.1), known.max())  # or noise would look like contrast
@@ -124,6 +125,16 @@ def heat_map(
                 colour = "white" if depth[row, column] > 0.66 else INK
                 axes.text(column, row, text, ha="center", va="center_baseline", fontsize=size, color=colour)
     return figure_of(axes)
+
+
+def _column_heads(names: Sequence[str], cell: float) -> tuple[list[str], bool]:
+    """Upright if every word fits its column. Otherwise on their sides, in no more lines than the column can hold."""
+    if all(canvas.text_width(word) < cell - 0.06 for name in names for word in name.split()):
+        return [canvas.wrapped(name, cell - 0.06) for name in names], True
+    length = 1.2
+    while any("\n" in (text := canvas.wrapped(name, length)) and canvas.text_height(text) > cell for name in names):
+        length *= 1.2
+    return [canvas.wrapped(name, length) for name in names], False
 
 
 def _value_axis(axes: Axes, title: str) -> None:
