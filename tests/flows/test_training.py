@@ -70,7 +70,7 @@ def test_it_returns_the_reports_tables_and_figures(first, workspace):
     results = workspace / "results" / "trial"
     assert first.report == results / "report.html"
     assert json.loads(json.dumps(first.summary)) == summary_in(results)
-    assert first.summary["model"] == {"name": "trial", "version": 1}
+    assert first.summary["model"] == {"name": "trial", "version": 1, "digest": first.model.digest}
     assert 0 < first.summary["seconds"]["search"] < first.summary["seconds"]["total"]
     assert set(first.tables) == {file.stem for file in results.glob("tables/*.csv")}
     assert set(first.figures) == {file.stem for file in results.glob("figures/*.svg")}

@@ -37,11 +37,12 @@ SchedulerOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Search on this Dask cluster. It receives the patients' rows.")
 ]
 ModelOption = Annotated[
-    str, typer.Option("--model", metavar="champion|challenger|N", help="Which registered version to use.")
+    str,
+    typer.Option("--model", metavar="champion|challenger|N|FOLDER", help="A registered version, or an exported model."),
 ]
 
 
-def chosen_model(text: str) -> Literal["champion", "challenger"] | int:
+def chosen_model(text: str) -> Literal["champion", "challenger"] | int | Path:
     """A `ModelOption` as the registry takes it.
 
     >>> chosen_model("Champion"), chosen_model("3")
@@ -52,7 +53,11 @@ def chosen_model(text: str) -> Literal["champion", "challenger"] | int:
         return "champion" if word == "champion" else "challenger"
     if word.removeprefix("v").isdecimal():
         return int(word.removeprefix("v"))
-    raise InputError(f"--model must be champion, challenger or a version's number, not {text!r}.")
+    if text and (folder := Path(text).expanduser()).exists():
+        return folder
+    raise InputError(
+        f"--model must be champion, challenger, a version's number or an exported model's folder, not {text!r}."
+    )
 
 
 def print_notes(notes: "Iterable[Note]") -> None:

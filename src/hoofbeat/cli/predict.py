@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hoofbeat.cli.out_file import check_out_file
-from hoofbeat.cli.output import ModelOption, SiteOption, StudyArgument, chosen_model, console, print_notes
+from hoofbeat.cli.output import ModelOption, SiteOption, chosen_model, console, print_notes
 from hoofbeat.errors import InputError, counted
 from hoofbeat.workspace import relative
 
@@ -19,7 +19,7 @@ _TIERS = (100, 1_000, 10_000, 100_000)
 
 
 def predict(
-    study_file: StudyArgument,
+    study_file: Annotated[Path, typer.Argument(metavar="STUDY", help="The study file, or an exported model.")],
     out: Annotated[Path, typer.Option(metavar="RISKS.csv", help="Where to write the risks.", show_default=False)],
     file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A raw extract.", show_default=False)] = None,
     site: SiteOption = None,
@@ -34,17 +34,20 @@ def predict(
 ) -> None:
     """Write a risk for each row of a file, or rank a population."""
     from hoofbeat.data.writing import write_csv
+    from hoofbeat.flows.loading import study_and_choice
     from hoofbeat.model.scoring import score_file
     from hoofbeat.model.screening import screen
     from hoofbeat.registry.lookup import model_for
-    from hoofbeat.study.loading import load_study
     from hoofbeat.workspace import expectations_file
 
+    which = chosen_model(model)
+    if isinstance(which, Path) and not (file or as_of) and study_file.suffix not in (".yaml", ".yml"):
+        study_file, file, which = which, study_file, "champion"  # predict FILE --model FOLDER
     if (file is None) == (as_of is None):
         raise InputError("Give either a FILE to score or, for a study of dated records, --as-of DATE.")
-    study = load_study(study_file)
+    study, choice = study_and_choice(study_file, which)
     check_out_file(out, study, study_file, file)
-    loaded, version = model_for(study, chosen_model(model))
+    loaded, version = model_for(study, choice)
     if file:
         risks, notes = score_file(loaded, study, file, site, expectations_file(study.name), allow_absent)
         assumption = loaded.assumption
@@ -54,7 +57,9 @@ def predict(
     write_csv(risks.assign(model_version=version, risk_of=loaded.outcome), out, private=True)
 
     print_notes(notes)
-    console.print(f"{study.name} version {version} scored {counted(len(risks), 'row')}: {relative(out)}", style="bold")
+    console.print(
+        f"{loaded.contract.study} version {version} scored {counted(len(risks), 'row')}: {relative(out)}", style="bold"
+    )
     console.print(f"The outcome is “{loaded.outcome}”. {assumption}" if loaded.outcome else assumption)
     above, doubtful = int(risks["above_threshold"].sum()), int((risks["note"] != "").sum())
     console.print(f"At or above the threshold: {above:,}. With a reason for doubt in `note`: {doubtful:,}.")

@@ -1,11 +1,13 @@
 """`hoofbeat promote`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.text import Text
 
-from hoofbeat.cli.output import SAID_NO, ModelOption, StudyArgument, chosen_model, console
+from hoofbeat.cli.output import SAID_NO, StudyArgument, chosen_model, console
+from hoofbeat.errors import InputError
 
 if TYPE_CHECKING:
     from hoofbeat.registry.decisions import Decision
@@ -13,7 +15,7 @@ if TYPE_CHECKING:
 
 def promote(
     study: StudyArgument,
-    model: ModelOption = "challenger",
+    model: Annotated[str, typer.Option(metavar="challenger|N", help="Which registered version.")] = "challenger",
     override: Annotated[
         str | None, typer.Option(metavar="REASON", help="Promote even if the gate says no. The reason is recorded.")
     ] = None,
@@ -24,7 +26,9 @@ def promote(
     from hoofbeat.study.loading import load_study
 
     design, reason = load_study(study), None if override is None else checked_reason(override)
-    version = resolve_version(design.name, chosen_model(model))
+    if isinstance(which := chosen_model(model), Path):
+        raise InputError("Only a registered version can be promoted. `hoofbeat recalibrate` registers an exported one.")
+    version = resolve_version(design.name, which)
     if version == aliases(design.name).get("champion"):
         console.print(f"Version {version} is already the champion.")
         return

@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hoofbeat.cli.output import ModelOption, StudyArgument, chosen_model, console
+from hoofbeat.cli.output import ModelOption, chosen_model, console
 
 if TYPE_CHECKING:
     from hoofbeat.serving.messages import Description
 
 
 def serve(
-    study_file: StudyArgument,
+    study_file: Annotated[
+        Path | None, typer.Argument(metavar="STUDY", help="The study file, or an exported model.", show_default=False)
+    ] = None,
     model: ModelOption = "champion",
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Any address but loopback needs a token in HOOFBEAT_TOKEN.")
@@ -24,9 +26,9 @@ def serve(
     ] = None,
 ) -> None:
     """Serve the risk calculator and its JSON API."""
+    from hoofbeat.flows.loading import study_and_choice
     from hoofbeat.serving.access import TOKEN, is_loopback
     from hoofbeat.serving.server import run_server
-    from hoofbeat.study.loading import load_study
 
     def announce(address: str, served: "Description") -> None:
         console.print(f"Serving {served.study} version {served.version} at {address}", style="bold")
@@ -37,4 +39,4 @@ def serve(
             console.print("Without --certificate, patients' values and the token travel unencrypted.", style="yellow")
 
     token = os.environ.get(TOKEN, "").strip() or None
-    run_server(load_study(study_file), chosen_model(model), host, port, token, certificate, announce)
+    run_server(*study_and_choice(study_file, chosen_model(model)), host, port, token, certificate, announce)

@@ -13,18 +13,17 @@ from hoofbeat.data.problems import listed
 from hoofbeat.data.source import Batch, source_of
 from hoofbeat.data.writing import write_csv
 from hoofbeat.errors import InputError
+from hoofbeat.flows.loading import study_and_choice
 from hoofbeat.flows.publishing import write_summary
 from hoofbeat.model.finished import Model
 from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.registry.failures import StoreFailed, store_failures
 from hoofbeat.registry.keys import safe_key
-from hoofbeat.registry.lookup import model_for
+from hoofbeat.registry.lookup import Choice, folder_of, model_for
 from hoofbeat.registry.monitoring import log_report
-from hoofbeat.registry.trained_on import was_trained_on
-from hoofbeat.registry.versions import Which, run_of
+from hoofbeat.registry.trained_on import link_version, seen_by
 from hoofbeat.report.drift import write_drift_page
 from hoofbeat.study.gate import Gate
-from hoofbeat.study.loading import load_study
 from hoofbeat.study.schema import Study
 from hoofbeat.validation.drift.comparison import Drift, compare
 from hoofbeat.validation.measures.catalogue import Measures, as_json, measure, unmeasured
@@ -55,10 +54,12 @@ class Monitored:
 
 
 def monitor(
-    study_path: Path, file: Path | None, site: str | None = None, which: Which = None, since: date | None = None
+    study_path: Path, file: Path | None, site: str | None = None, which: Choice = "champion", since: date | None = None
 ) -> Monitored:
-    study = load_study(study_path)
+    study, which = study_and_choice(study_path, which)
     model, version = model_for(study, which)
+    if is_registered := not folder_of(which):
+        link_version(study.name, version, model)
     batch = _read(model, study, file, site, since)
     cohort, risk = batch.cohort, model.risk(batch.cohort.features)
     policy = study.policy
@@ -67,7 +68,7 @@ def monitor(
         raise InputError(f"Monitoring needs at least {fewest} patients. Gather a larger batch.")
     has_all_values = set(model.contract.profile.variables) <= set(cohort.features.names)
     is_traceable = batch.has_ids if source_of(study).has_ids else has_all_values
-    seen = was_trained_on(study, cohort, run_of(study.name, version)) if is_traceable else None
+    seen = seen_by(model, study, cohort) if is_traceable else None
     judged = batch.has_outcome if seen is None else batch.has_outcome & ~seen
     keys = {"threshold": model.threshold, "within_sites": study.search.site_effects == "adjust"}
     scored, performance = _performance(Scored.in_cohort(cohort, np.flatnonzero(judged), risk[judged], **keys), policy)
@@ -78,7 +79,7 @@ def monitor(
     figures |= {"mean_risk": float(risk.mean()), "assumed_prevalence": model.contract.assumed_prevalence}
     figures |= as_json(performance)
     summary: dict[str, Any] = {
-        "model": {"name": study.name, "version": version},
+        "model": {"name": model.contract.study, "version": version, "digest": model.digest},
         "site": batch.site,
         "assumption": model.assumption,
     }
@@ -86,7 +87,7 @@ def monitor(
 
     stamp = datetime.now(UTC).strftime("%Y-%m-%dT%H%M%S.%fZ")
     folder = results_folder(study.name) / "monitoring" / safe_key(batch.site) / stamp
-    title, script = f"{batch.site}, against {study.name} version {version}", folder.parents[1]
+    title, script = f"{batch.site}, against {model.contract.study} version {version}", folder.parents[1]
     write_drift_page(
         drift, folder / _PAGE, title, cohort, scored=scored, measures=performance, failed=failed, script_folder=script
     )
@@ -94,7 +95,8 @@ def monitor(
     write_summary(summary | figures, folder)
     try:
         with store_failures():
-            log_report(study.name, version, batch.site, figures | _trends(model, drift), folder)
+            if is_registered:
+                log_report(study.name, version, batch.site, figures | _trends(model, drift), folder)
     except StoreFailed as failure:
         raise StoreFailed(f"{failure} The comparison is in {relative(folder)}.") from None
     return Monitored(version, drift, performance, summary | figures, notes, folder / _PAGE)

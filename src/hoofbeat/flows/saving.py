@@ -19,7 +19,7 @@ from hoofbeat.registry.failures import StoreFailed, store_failures
 from hoofbeat.registry.keys import safe_key
 from hoofbeat.registry.pyfunc import held_rows_notes
 from hoofbeat.registry.tracking import ATTEMPT, Run, tracked
-from hoofbeat.registry.trained_on import record_training_patients
+from hoofbeat.registry.trained_on import link_model, record_training_patients
 from hoofbeat.search.results import SearchResult
 from hoofbeat.workspace import PATIENTS
 
@@ -62,13 +62,14 @@ class Saving:
         run.log_settings(self.inputs.study, self.effort)
         run.log_candidates(self.result.candidates, self.summary["candidates"])
         record_training_patients(self.inputs.study, self.inputs.cohort, run.info.run_id)
+        link_model(self.inputs.study.name, run.info.run_id, self.model)
         version = run.register(self.model)
         self.watcher.notes(held_rows_notes(self.model, f"{run.info.artifact_uri}/model"))
         return version
 
     def _report(self, version: int | None) -> None:
         write_pages(self.findings, self.attempt.draft, version)
-        self.summary["model"] = {"name": self.inputs.study.name, "version": version}
+        self.summary["model"] = {"name": self.inputs.study.name, "version": version, "digest": self.model.digest}
         self.summary["seconds"] = {"search": self.result.seconds, "total": time.perf_counter() - self.started}
 
     def _log_results(self, run: Run) -> None:

@@ -22,9 +22,8 @@ from hoofbeat.model.finished import Model
 from hoofbeat.model.misreading import refuse_misread_inputs
 from hoofbeat.model.scoring import said_to_differ
 from hoofbeat.registry.failures import store_failures
-from hoofbeat.registry.lookup import model_for
-from hoofbeat.registry.trained_on import was_trained_on
-from hoofbeat.registry.versions import Which, run_of
+from hoofbeat.registry.lookup import Choice, folder_of, model_for
+from hoofbeat.registry.trained_on import link_version, seen_by
 from hoofbeat.report.findings import gather_frozen
 from hoofbeat.study.loading import load_study
 from hoofbeat.study.schema import Study
@@ -49,7 +48,7 @@ class Validated:
 
 def validate(
     study: str | Path | Mapping[str, Any],
-    model: Which | Model = "champion",
+    model: Choice | Model = "champion",
     out: str | Path | None = None,
     workspace: str | Path | None = None,
     trust: Trust = (),
@@ -86,7 +85,9 @@ def validate(
         recover()
         folder = _checked_folder(Path(out).expanduser().absolute(), design) if out else None
         frozen, version = (model, None) if isinstance(model, Model) else model_for(design, model)
-        cohort = _unseen_rows(design, frozen, version)
+        if version and not isinstance(model, Model) and not folder_of(model):
+            link_version(design.name, version, frozen)
+        cohort = _unseen_rows(design, frozen)
         findings = gather_frozen(
             design,
             cohort,
@@ -95,7 +96,8 @@ def validate(
             assumed_prevalence=frozen.contract.assumed_prevalence,
             drift=frozen.drift_by_site(cohort),
         )
-        summary = findings.summary() | {"model": {"name": frozen.contract.study, "version": version}}
+        summary = findings.summary()
+        summary["model"] = {"name": frozen.contract.study, "version": version, "digest": frozen.digest}
         if folder:
             with new_attempt(design.name, folder) as attempt:
                 write_pages(findings, attempt.draft, version)
@@ -111,10 +113,10 @@ def _checked_folder(out: Path, study: Study) -> Path:
     return out
 
 
-def _unseen_rows(study: Study, model: Model, version: int | None) -> Cohort:
+def _unseen_rows(study: Study, model: Model) -> Cohort:
     """As external rows, with the model's own features."""
     cohort, _ = read_cohort(study, quick=True)
-    seen = was_trained_on(study, cohort, run_of(study.name, version), allow_chance=True) if version else None
+    seen = seen_by(model, study, cohort, allow_chance=True)
     clusters = cohort.clusters()
     unseen = np.ones(len(cohort), dtype=bool) if seen is None else ~np.isin(clusters, clusters[seen])
     rows = np.flatnonzero(unseen & (cohort.rows["role"] != "gate").to_numpy())

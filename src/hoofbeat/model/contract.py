@@ -41,6 +41,8 @@ class Contract(BaseModel):
     threshold: float
     """On the scale of `assumed_prevalence`, as the profile's risks are."""
     profile: Profile
+    fitted_digest: str | None = None
+    """An export records it, so that the model keeps its digest in a release that saves it in another format."""
 
     @property
     def assumed_prevalence(self) -> float:

@@ -3,6 +3,8 @@
 import zlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from zipfile import BadZipFile
@@ -23,7 +25,7 @@ from hoofbeat.errors import InputError
 from hoofbeat.methods.preparation.scaling import rounded_bounds
 from hoofbeat.methods.trust import Trust
 from hoofbeat.model.contract import Contract
-from hoofbeat.model.fitted_format import load_fitted, save_fitted
+from hoofbeat.model.fitted_format import digest_of_fitted, load_fitted, save_fitted
 from hoofbeat.model.misreading import refuse_misread_inputs
 from hoofbeat.model.row_notes import row_notes
 from hoofbeat.search.risk_model import RiskModel
@@ -99,6 +101,13 @@ class Model:
                 f"The model's files are damaged or incomplete ({type(error).__name__}). Restore them from a backup,"
                 " choose another version with --model, or train again."
             ) from None
+
+    @cached_property
+    def digest(self) -> str:
+        """Names what was fitted, with its scale of risks and its threshold. Saving and exporting do not change it."""
+        scale = [f"{value:.9g}" for value in (self.threshold, *self.on_scale(np.array([-2.0, 0.0, 2.0])))]
+        fitted = self.contract.fitted_digest or digest_of_fitted(self.fitted)
+        return sha256(" ".join([fitted, *scale]).encode()).hexdigest()[:16]
 
     @property
     def threshold(self) -> float:

@@ -5,6 +5,7 @@ Opening one runs no code from its files. A change to what `fitted_layout` lists 
 
 import json
 from dataclasses import dataclass, field
+from hashlib import sha256
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,15 @@ def load_fitted(folder: Path, trust: Trust = ()) -> Any:
         arrays = [stored[f"arr_{number}"] for number in range(len(stored))]
     files = [(folder / _CLASSIFIER.format(number)).read_bytes() for number in range(structure["classifiers"])]
     return _Parts(arrays, _load_classifiers(files, trust) if files else []).decode(structure["model"])
+
+
+def digest_of_fitted(model: Any) -> str:
+    """A user's own classifier is left out, as skops writes it differently each time. Its calibration stands for it."""
+    parts = _Parts()
+    digest = sha256(json.dumps(parts.encode(model)).encode())
+    for array in parts.arrays:
+        digest.update(array.tobytes())
+    return digest.hexdigest()
 
 
 def dump_classifier(classifier: Any) -> bytes:

@@ -1,6 +1,8 @@
 """Remembers, as keyed hashes in the patients folder, whom each version was trained on."""
 
+import re
 import secrets
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +12,13 @@ from hoofbeat.cohort import Cohort
 from hoofbeat.data.patients import keyed_hashes
 from hoofbeat.data.source import source_of
 from hoofbeat.errors import InputError
-from hoofbeat.study.schema import Study
-from hoofbeat.workspace import make_private, patients_folder, relative
+from hoofbeat.model.finished import Model
+from hoofbeat.registry.versions import run_of
+from hoofbeat.study.schema import NAME, Study
+from hoofbeat.workspace import PATIENTS, make_private, patients_folder, relative, results_folder
 
 FORMAT = 1
+_RECORDS = "trained-on"
 _DISTINCT_ENOUGH = 0.98
 _BEYOND_CHANCE = 0.1
 _TIMES_CHANCE = 3
@@ -28,7 +33,29 @@ def record_training_patients(study: Study, cohort: Cohort, run_id: str) -> None:
         names, rows = [], rows[:0]
     patients = np.unique(_patient_hashes(development, key))
     stored = {"format": FORMAT, "key": np.frombuffer(key, np.uint8), "names": np.array(names, dtype=str)}
-    np.savez(_file(study, run_id), patients=patients, rows=rows, **stored)  # type: ignore[arg-type]
+    make_private(patients_folder(study.name) / _RECORDS)
+    np.savez(_file(study.name, run_id), patients=patients, rows=rows, **stored)  # type: ignore[arg-type]
+
+
+def link_model(name: str, run_id: str, model: Model) -> None:
+    """Notes which run made the model, so that this workspace finds its patients however the model comes back."""
+    if _file(name, run_id).exists():
+        _link(name, model).write_text(run_id)
+
+
+def link_version(name: str, version: int, model: Model) -> None:
+    """Release 0.1 noted no model's run, so that is done when one of its versions is handed out."""
+    with suppress(OSError):  # a workspace that may only be read still gives its models
+        if (link := _link(name, model)).parent.is_dir() and not link.exists():
+            link_model(name, run_of(name, version), model)
+
+
+def seen_by(model: Model, study: Study, cohort: Cohort, allow_chance: bool = False) -> np.ndarray | None:
+    """As `was_trained_on`, for a model from anywhere. It is known by its digest, and no registry is opened."""
+    for name in (study.name, model.contract.study):
+        if re.fullmatch(NAME, name) and (link := _link(name, model)).exists():
+            return _recognised(_file(name, link.read_text()), study, cohort, allow_chance)
+    return None
 
 
 def was_trained_on(study: Study, cohort: Cohort, run_id: str, allow_chance: bool = False) -> np.ndarray | None:
@@ -37,7 +64,11 @@ def was_trained_on(study: Study, cohort: Cohort, run_id: str, allow_chance: bool
     In a study without IDs, a row with a training row's values counts as that patient. With `allow_chance` it does not,
     at a site that has no more of such twins than new patients would.
     """
-    if not (file := _file(study, run_id)).exists():
+    return _recognised(_file(study.name, run_id), study, cohort, allow_chance)
+
+
+def _recognised(file: Path, study: Study, cohort: Cohort, allow_chance: bool) -> np.ndarray | None:
+    if not file.exists():
         return None
     key, names, patients, rows = _read(file)
     seen = np.isin(_patient_hashes(cohort, key), patients)
@@ -77,5 +108,9 @@ def _row_hashes(cohort: Cohort, names: list[str], key: bytes) -> np.ndarray:
     return keyed_hashes(pd.util.hash_pandas_object(cohort.features.to_frame(names), index=False).astype(str), key)
 
 
-def _file(study: Study, run_id: str) -> Path:
-    return make_private(patients_folder(study.name) / "trained-on") / f"{run_id}.npz"
+def _file(name: str, run_id: str) -> Path:
+    return results_folder(name) / PATIENTS / _RECORDS / f"{run_id}.npz"
+
+
+def _link(name: str, model: Model) -> Path:
+    return _file(name, model.digest).with_suffix(".run")

@@ -8,8 +8,8 @@ from threading import Event, Thread
 
 from hoofbeat.model.finished import Model
 from hoofbeat.model.scoring import said_to_differ
-from hoofbeat.registry.lookup import model_for, outcome_conflict
-from hoofbeat.registry.versions import Which, aliases, load_model
+from hoofbeat.registry.lookup import Choice, model_for, outcome_conflict
+from hoofbeat.registry.versions import BY_ALIAS, aliases, load_model
 from hoofbeat.serving.calculator import Calculator
 from hoofbeat.study.schema import Study
 
@@ -24,7 +24,7 @@ class Withdrawn(Exception):
 class Follower:
     """A request reads `calculator` once, so it is answered by one version throughout and never waits for a load."""
 
-    def __init__(self, study: Study, which: Which = None) -> None:
+    def __init__(self, study: Study, which: Choice = None) -> None:
         self.study, self.which = study, which or "champion"
         self._version: int | None = None
         self._calculator: Calculator | None = self._start(*model_for(study, which))
@@ -53,7 +53,7 @@ class Follower:
     @contextmanager
     def following(self) -> Iterator[None]:
         stopped = Event()
-        if not isinstance(self.which, int):
+        if self.which in BY_ALIAS:
             Thread(target=self._follow, args=(stopped,), daemon=True).start()
         try:
             yield
@@ -61,7 +61,7 @@ class Follower:
             stopped.set()
 
     def _start(self, model: Model, version: int) -> Calculator:
-        alias = self.which if isinstance(self.which, str) else None
+        alias = str(self.which) if self.which in BY_ALIAS else None
         calculator = Calculator(model, version, alias, said_to_differ(model, self.study))
         self._version = version
         return calculator

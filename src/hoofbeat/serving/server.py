@@ -9,7 +9,7 @@ from pathlib import Path
 import uvicorn
 
 from hoofbeat.errors import InputError
-from hoofbeat.registry.versions import Which
+from hoofbeat.registry.lookup import Choice
 from hoofbeat.serving.access import check_access, in_url
 from hoofbeat.serving.app import create_app
 from hoofbeat.serving.following import Follower
@@ -27,7 +27,7 @@ class WithoutValues(logging.Formatter):
 
 def run_server(
     study: Study,
-    which: Which,
+    which: Choice,
     host: str,
     port: int,
     token: str | None,
