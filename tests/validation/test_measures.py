@@ -18,7 +18,7 @@ from hoofbeat.validation.measures.discrimination import (
     mean_roc_curve,
     precision_curve,
 )
-from hoofbeat.validation.measures.pooling import pool_aucs
+from hoofbeat.validation.measures.pooling import pool_estimates
 from hoofbeat.validation.measures.population import net_benefit, predictive_values, shift_risk
 from hoofbeat.validation.scored import Scored
 
@@ -99,9 +99,11 @@ def test_a_perfect_auc_in_few_rows_is_not_certain():
     perfect = auc(Scored.of([0] * 6 + [1] * 6, np.linspace(0.1, 0.9, 12)))
     assert (perfect.value, perfect.high) == (1, 1)
     assert 0.6 < perfect.low < 0.8
-    pooled = pool_aucs([perfect, Estimate(0.8, se=0.03), Estimate(0.85, se=0.03), Estimate(None, reason="no cases")])
+    pooled = pool_estimates(
+        [perfect, Estimate(0.8, se=0.03), Estimate(0.85, se=0.03), Estimate(None, reason="no cases")], "auc"
+    )
     assert pooled.sites == 3
-    assert pooled.new_site.low <= pooled.auc.low < 0.83 < pooled.auc.high
+    assert pooled.new_site.low <= pooled.mean.low < 0.83 < pooled.mean.high
 
 
 def test_a_model_does_not_differ_from_itself(oracle_scores):

@@ -6,7 +6,7 @@ import pytest
 from hoofbeat.validation.estimates import Estimate
 from hoofbeat.validation.measures.catalogue import measure
 from hoofbeat.validation.measures.discrimination import auc_difference
-from hoofbeat.validation.measures.pooling import pool_aucs
+from hoofbeat.validation.measures.pooling import pool_estimates
 from hoofbeat.validation.measures.population import net_benefit
 from hoofbeat.validation.measures.ranking import rank_learners
 from hoofbeat.validation.measures.thresholds import choose_threshold
@@ -49,8 +49,8 @@ def test_folds(oracle_table, from_r):
 
 
 def test_sites(oracle_table, from_r):
-    pooled = pool_aucs([Estimate(site.auc, se=site.se) for site in oracle_table("sites").itertuples()])
+    pooled = pool_estimates([Estimate(site.auc, se=site.se) for site in oracle_table("sites").itertuples()], "auc")
     expected = from_r["sites"]
-    assert [pooled.tau2, pooled.auc.value] == pytest.approx([expected["tau2"], expected["auc"]], abs=1e-4)
-    assert [pooled.auc.low, pooled.auc.high] == pytest.approx(expected["ci"], abs=1e-4)
+    assert [pooled.tau2, pooled.mean.value] == pytest.approx([expected["tau2"], expected["auc"]], abs=1e-4)
+    assert [pooled.mean.low, pooled.mean.high] == pytest.approx(expected["ci"], abs=1e-4)
     assert [pooled.new_site.low, pooled.new_site.high] == pytest.approx(expected["prediction_interval"], abs=1e-4)

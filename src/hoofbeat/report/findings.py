@@ -26,17 +26,12 @@ from hoofbeat.validation.measures.population import shift_risk
 
 
 @dataclass(frozen=True, repr=False)
-class Findings:
-    """The summary, the tables and the figures are fit to share. `results` holds the cohort, and is not."""
+class Contents:
+    """What a page shows. All of it is fit to share."""
 
-    results: Results
     answers: list[Answer]
     overview: Plot
     sections: list[Section]
-
-    def summary(self) -> dict[str, Any]:
-        """summary.json, less `model` and `seconds`."""
-        return summarise(self.results)
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -50,6 +45,17 @@ class Findings:
     @property
     def _blocks(self) -> list[Block]:
         return [self.overview, *(block for section in self.sections for block in section.blocks)]
+
+
+@dataclass(frozen=True, repr=False)
+class Findings(Contents):
+    """The summary, the tables and the figures are fit to share. `results` holds the cohort, and is not."""
+
+    results: Results
+
+    def summary(self) -> dict[str, Any]:
+        """summary.json, less `model` and `seconds`."""
+        return summarise(self.results)
 
 
 def gather(
@@ -110,4 +116,4 @@ def gather_frozen(
 def _findings(results: Results) -> Findings:
     with threadpool_limits(1, "blas"):  # its matrices are so thin that threads only wait for each other
         sections = [section for build in SECTIONS if (section := build(results))]
-        return Findings(results, answers(results), overview(results), sections)
+        return Findings(answers(results), overview(results), sections, results)

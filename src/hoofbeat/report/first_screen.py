@@ -249,7 +249,7 @@ def _how_sure(results: Results) -> Answer:
         size = f"These patients {{}} the {_ENOUGH_TO_VALIDATE} cases and as many controls that a validation needs."
     details = [size.format("reach" if enough else "fall short of")]
     travels = True
-    if (pooled := list(validation.pools.values())) and pooled[-1].sites >= 3:
+    if (pooled := [pools["auc"] for pools in validation.pools.values()]) and pooled[-1].sites >= 3:
         details.append(f"Judging by {pooled[-1].sites} sites, a new hospital can expect {limits(pooled[-1].new_site)}.")
         travels = pooled[-1].new_site.above(0.5)
     if warnings := sum(note.level == "warning" for note in results.notes):

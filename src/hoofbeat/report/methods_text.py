@@ -13,6 +13,7 @@ from hoofbeat.methods.site_pools import SMALL_SITE
 from hoofbeat.report.design_text import design_of
 from hoofbeat.report.results import Results
 from hoofbeat.report.search_account import SearchAccount
+from hoofbeat.report.sections import pooled_sites
 from hoofbeat.report.wording import listed, percent, threshold_rule, variables_text
 from hoofbeat.search.candidates import STANDARD_ERRORS_TO_BEAT_THE_STACK
 from hoofbeat.search.results import TESTS_DONE
@@ -309,7 +310,7 @@ def sites(validation: Validation) -> str:
     if validation.external and validation.held_out:
         sentences.append("External sites were scored with the finished model, and had no part in fitting it.")
     if validation.pools:
-        sentences.append("Sites' AUCs were pooled on the logit scale by random effects (Paule-Mandel, t intervals).")
+        sentences.append(pooled_sites.METHOD)
     return " ".join(sentences)
 
 

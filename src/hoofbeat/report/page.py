@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from hoofbeat.report import wording
 from hoofbeat.report.blocks import Block, Table
 from hoofbeat.report.design_text import disease_name
-from hoofbeat.report.findings import Findings
+from hoofbeat.report.findings import Contents, Findings
 from hoofbeat.report.results import Results
 
 _MOST_COLUMNS = 7
@@ -32,6 +32,10 @@ class Cell:
 
 
 def render_page(findings: Findings, drawings: Mapping[str, bytes], model_version: int | None) -> str:
+    return lay_out(findings, drawings, findings.results.study.name, _subtitle(findings.results, model_version))
+
+
+def lay_out(contents: Contents, drawings: Mapping[str, bytes], name: str, subtitle: Sequence[str]) -> str:
     environment = Environment(
         loader=PackageLoader("hoofbeat.report"),
         autoescape=True,
@@ -41,9 +45,9 @@ def render_page(findings: Findings, drawings: Mapping[str, bytes], model_version
     )
     environment.filters |= {"runs": _runs, "grids": _grids, "fits_a_phone": _fits_a_phone}
     return environment.get_template("report.html").render(
-        findings=findings,
-        name=findings.results.study.name,
-        subtitle=_subtitle(findings.results, model_version),
+        findings=contents,
+        name=name,
+        subtitle=subtitle,
         images={name: f"data:image/svg+xml;base64,{b64encode(svg).decode()}" for name, svg in drawings.items()},
     )
 

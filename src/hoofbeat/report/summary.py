@@ -5,11 +5,11 @@ from typing import Any
 from hoofbeat.report.results import Results
 from hoofbeat.report.search_account import SearchAccount
 from hoofbeat.search.results import Candidate
-from hoofbeat.validation.analysis import ALL_SITES, LEFT_OUT, Validation
+from hoofbeat.validation.analysis import Validation
 from hoofbeat.validation.held_out import MODEL
 from hoofbeat.validation.measures.catalogue import as_json
 from hoofbeat.validation.measures.discrimination import fold_aucs
-from hoofbeat.validation.measures.pooling import Pooled
+from hoofbeat.validation.measures.pooling import ALL_SITES, LEFT_OUT, Pools
 from hoofbeat.validation.samples import Sample
 
 
@@ -35,9 +35,13 @@ def summarise(results: Results) -> dict[str, Any]:
         summary["all_rows"] = _sample(validation, validation.main)
     if validation.left_out:
         sites = {site.name: _sample(validation, site) for site in validation.left_out}
-        summary["leave_one_site_out"] = {"sites": sites, **_pool(validation.pools.get(LEFT_OUT))}
+        summary["leave_one_site_out"] = {
+            "sites": sites,
+            "on_model_scale": not validation.stated_prevalence,
+            **pools_as_json(validation.pools.get(LEFT_OUT, {})),
+        }
     if ALL_SITES in validation.pools:
-        summary["all_sites"] = _pool(validation.pools[ALL_SITES])
+        summary["all_sites"] = pools_as_json(validation.pools[ALL_SITES])
     return summary
 
 
@@ -70,6 +74,7 @@ def _sample(validation: Validation, sample: Sample) -> dict[str, Any]:
     corrected = {f"{key}_at_prevalence": value for key, value in sample.at_prevalence(validation.prevalence).items()}
     weighted = {f"weighted_{key}": value for key, value in sample.weighted.items()}
     measures = as_json(sample.measures | {"auc_across_sites": sample.auc_across_sites} | corrected | weighted)
+    measures["auc_se"] = sample.measures["auc"].se  # for pooling: the AUC's interval does not always give it
     return {"rows": rows, "cases": cases, **measures, "confusion": sample.confusion, "baselines": baselines}
 
 
@@ -86,7 +91,13 @@ def _candidate(search: SearchAccount, candidate: Candidate) -> dict[str, Any]:
     }
 
 
-def _pool(pool: Pooled | None) -> dict[str, Any]:
-    if pool is None:
-        return {}
-    return pool.auc.as_json("auc") | {"prediction_interval": [pool.new_site.low, pool.new_site.high], "tau2": pool.tau2}
+def pools_as_json(pools: Pools) -> dict[str, Any]:
+    entries: dict[str, Any] = {}
+    for measure, pool in pools.items():
+        prefix = "" if measure == "auc" else f"{measure}_"
+        entries |= pool.mean.as_json(measure) | {
+            f"{prefix}prediction_interval": [pool.new_site.low, pool.new_site.high] if pool.sites else None,
+            f"{prefix}tau2": pool.tau2,
+            f"{measure}_sites": pool.sites,
+        }
+    return entries

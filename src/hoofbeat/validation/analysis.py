@@ -13,12 +13,12 @@ from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.validation.absent import absent_at_sites, has_any
 from hoofbeat.validation.drift.comparison import Drift
 from hoofbeat.validation.held_out import HeldOut
-from hoofbeat.validation.measures.pooling import Pooled, pool_aucs
+from hoofbeat.validation.measures.pooling import ALL_SITES, LEFT_OUT, Pools, SiteFigures, pool_sites
 from hoofbeat.validation.samples import Sample, ScoredBaseline
 from hoofbeat.validation.scored import Scored
 
 RiskFunction = Callable[[Features], np.ndarray]
-LEFT_OUT, ALL_SITES, ALL_EXTERNAL, OTHER_SITES = "Left-out sites", "All sites", "External sites", "other sites"
+ALL_EXTERNAL, OTHER_SITES = "External sites", "other sites"
 _MOST_SITES_NAMED = 12
 
 
@@ -119,11 +119,19 @@ class Validation:
         return sites
 
     @cached_property
-    def pools(self) -> dict[str, Pooled]:
+    def site_figures(self) -> list[SiteFigures]:
+        """Of each site that the model had not seen."""
+        left_out = [
+            SiteFigures(s.name, "left out in turn", s.measures, not self.stated_prevalence) for s in self.left_out
+        ]
+        return left_out + [SiteFigures(site.name, "external", site.measures) for site in self.external]
+
+    @cached_property
+    def pools(self) -> dict[str, Pools]:
         """The left-out development sites pooled, and with the external sites too, where there are at least two."""
-        groups = {LEFT_OUT: self.left_out, ALL_SITES: [*self.left_out, *self.external] if self.external else []}
-        pooled = {name: pool_aucs([site.measures["auc"] for site in sites]) for name, sites in groups.items()}
-        return {name: pool for name, pool in pooled.items() if pool.sites}
+        sites = self.site_figures
+        groups = {LEFT_OUT: sites[: len(self.left_out)], ALL_SITES: sites if self.external else []}
+        return {name: pools for name, sites in groups.items() if (pools := pool_sites(sites))}
 
     @property
     def drift(self) -> dict[str, Drift]:

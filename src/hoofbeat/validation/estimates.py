@@ -49,7 +49,7 @@ class Estimate:
 
     def rounded(self, digits: int = 2) -> "Estimate":
         """For a figure whose further digits would give away the counts behind it."""
-        return replace(self.mapped(lambda value: round(value, digits)), se=self.se)
+        return replace(self.mapped(lambda value: round(value, digits)), se=self.se and float(f"{self.se:.2g}"))
 
     def clearly_lower(self, expected: "Estimate", drop: float) -> bool:
         """Whether it lies more than `drop` below the expected value, and below it at about 99% confidence."""

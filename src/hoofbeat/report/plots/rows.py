@@ -1,6 +1,6 @@
 """Figures with one named row for each thing: forest plots, bars, ranges and heat maps."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 from matplotlib.transforms import offset_copy
 
 from hoofbeat.report.plots import canvas
@@ -31,36 +31,73 @@ class ForestRow:
     marker: str = "o"
 
 
-def forest(rows: Sequence[ForestRow], line: float = canvas.LINE) -> Figure:
-    """For AUCs. The axis stops where no estimate is left to show, and an arrow marks an interval that goes on."""
-    headings = [at for at, row in enumerate(rows) if row.estimate is None]
-    axes = row_axes([row.label for row in rows], line, bold=headings, right=1.25, top=0.05)
-    known = [(at, row, row.estimate) for at, row in enumerate(rows) if row.estimate]
-    lowest = min([0.7, *(max(e.low or 0, min(0.4, e.value - 0.1)) for _, _, e in known if e.value is not None)])
+@dataclass(frozen=True)
+class ForestAxis:
+    title: str
+    ticks: np.ndarray
+    """The first and the last are its ends."""
+    reference: float
+    scale: str = "linear"
+
+
+def auc_axis(estimates: Sequence[Estimate]) -> ForestAxis:
+    lowest = min([0.7, *(max(e.low or 0, min(0.4, e.value - 0.1)) for e in estimates if e.value is not None)])
     tenths = np.arange(10, -1, -1 if lowest >= 0.6 else -2)
-    ticks = tenths[: np.argmax(tenths / 10 <= lowest) + 1] / 10
+    return ForestAxis("AUC", tenths[: np.argmax(tenths / 10 <= lowest) + 1][::-1] / 10, 0.5)
+
+
+def slope_axis(estimates: Sequence[Estimate]) -> ForestAxis:
+    values = [estimate.value for estimate in estimates if estimate.value is not None]
+    ticks = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(min([0, *values]), max([2, *values]))
+    return ForestAxis("Calibration slope", np.asarray(ticks), 1)
+
+
+def ratio_axis(estimates: Sequence[Estimate]) -> ForestAxis:
+    furthest = max([1, *(max(e.value, 1 / e.value) for e in estimates if e.value)])
+    step = next((step for step in (2, 5) if 1.2 * furthest < step**2), 10)
+    return ForestAxis("Observed ÷ expected", float(step) ** np.arange(-2, 3), 1, "log")
+
+
+def forest(
+    rows: Sequence[ForestRow], line: float = canvas.LINE, axis: Callable[[Sequence[Estimate]], ForestAxis] = auc_axis
+) -> Figure:
+    """The axis stops where no estimate is left to show, and an arrow marks an interval that goes on."""
+    headings = [at for at, row in enumerate(rows) if row.estimate is None]
+    known = [(at, row, row.estimate) for at, row in enumerate(rows) if row.estimate]
+    right = max([1.25, *(1.05 * canvas.text_width(_in_brief(estimate)) + 0.15 for _, _, estimate in known)])
+    axes = row_axes([row.label for row in rows], line, bold=headings, right=right, top=0.05)
+    along = axis([estimate for _, _, estimate in known])
+    first, last = along.ticks[[0, -1]]
     beside = offset_copy(axes.get_yaxis_transform(), figure_of(axes), x=0.12)
     for at, row, estimate in known:
-        text = "undefined" if estimate.value is None else stated(estimate)
-        axes.text(1, at, text, va="center_baseline", transform=beside)
+        axes.text(1, at, _in_brief(estimate), va="center_baseline", transform=beside)
         if estimate.value is None:
             reason = (estimate.reason or "").removeprefix("there are ")
             room = axes.get_position().width * canvas.WIDTH
             size = canvas.FONT_SIZE * (1 if canvas.text_width(reason) <= room else 0.7)  # two lines then fit in a row
             reason = canvas.wrapped(reason, room * canvas.FONT_SIZE / size)
-            axes.text(1, at, reason, ha="right", va="center", color=MUTED, fontsize=size)
-        elif estimate.low is not None:
-            points = np.array([max(estimate.low, ticks[-1]), estimate.value, estimate.high])
+            axes.text(last, at, reason, ha="right", va="center", color=MUTED, fontsize=size)
+        elif estimate.low is not None and estimate.high is not None:
+            points = np.clip([estimate.low, estimate.value, estimate.high], first, last)
             axes.plot(
                 points, [at] * 3, f"-{row.marker}", color=row.colour, markersize=5.5, markevery=[1], clip_on=False
             )
-            if estimate.low < ticks[-1]:
-                axes.plot(ticks[-1], at, "<", color=row.colour, markersize=5, clip_on=False)
-    axes.set(xticks=ticks, xlim=(ticks[-1], 1))
+            for end, arrow, goes_on in ((first, "<", estimate.low < first), (last, ">", estimate.high > last)):
+                if goes_on:
+                    axes.plot(end, at, arrow, color=row.colour, markersize=5, clip_on=False)
+    axes.set_xscale(along.scale)
+    axes.set(xticks=along.ticks, xlim=(first, last))
+    if along.scale == "log":
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_locator(NullLocator())
     axes.grid(axis="x")
-    axes.axvline(0.5, color=MUTED, linewidth=0.8, linestyle=":")
-    axis_titles(axes, "AUC (95% interval)")
+    axes.axvline(along.reference, color=MUTED, linewidth=0.8, linestyle=":")
+    axis_titles(axes, f"{along.title} (95% interval)")
     return figure_of(axes)
+
+
+def _in_brief(estimate: Estimate) -> str:
+    return "undefined" if estimate.value is None else stated(estimate)
 
 
 def bars(series: Mapping[str, pd.Series], title: str, *, shares: bool = False) -> Figure:

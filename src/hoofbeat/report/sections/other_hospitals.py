@@ -1,19 +1,16 @@
 """How the model fares at sites that it has not seen."""
 
 from hoofbeat.privacy.policy import HIDDEN
-from hoofbeat.report.blocks import Block, Heading, Plot, Section, Table, Text, table_of
+from hoofbeat.report.blocks import Block, Heading, Section, Table, Text, table_of
 from hoofbeat.report.methods_text import left_out
-from hoofbeat.report.plots.canvas import INK, MUTED
-from hoofbeat.report.plots.rows import ForestRow, forest
 from hoofbeat.report.results import Results
-from hoofbeat.report.wording import limits, stated
-from hoofbeat.validation.analysis import ALL_SITES, LEFT_OUT, Validation
+from hoofbeat.report.sections.pooled_sites import forests, pooled_sentences, pools_table
+from hoofbeat.validation.analysis import Validation
 from hoofbeat.validation.estimates import Estimate, undefined
 from hoofbeat.validation.measures.catalogue import LABELS, Measures
-from hoofbeat.validation.measures.pooling import Pooled
 from hoofbeat.validation.samples import Sample
 
-_MOST_SITES_DRAWN, _MOST_CHANGES = 30, 30
+_MOST_CHANGES = 30
 
 
 def other_hospitals(results: Results) -> Section:
@@ -30,45 +27,15 @@ def other_hospitals(results: Results) -> Section:
 
 def _sites(results: Results) -> list[Block]:
     validation = results.validation
-    kinds = [("Left out in turn", validation.left_out), ("External", validation.external)]
-    rows, whole, drawn, pooled = [], [], [], validation.pools
-    for kind, sites in kinds:
-        drawn += [ForestRow(kind)] * bool(sites)
-        for site in sites[:_MOST_SITES_DRAWN]:
-            drawn.append(
-                ForestRow(site.name, site.measures["auc"], results.colour(site) if kind == "External" else MUTED)
-            )
-        rows += [_site_row(site) for site in sites]
-        whole += [{"Site": s.name, "Role": kind.lower()} | {LABELS[k]: e for k, e in s.measures.items()} for s in sites]
-    for name, pool in pooled.items():
-        if pool.sites == 2 and name == LEFT_OUT and ALL_SITES in pooled:  # its intervals would span the whole axis
-            continue
-        drawn += [
-            ForestRow(f"{name} pooled"),
-            ForestRow("mean", pool.auc, INK, "D"),
-            ForestRow("a new hospital", pool.new_site, INK, "|"),
-        ]
-    summary = [
-        {
-            "Pool": name,
-            "Sites": pool.sites,
-            "AUC": pool.auc,
-            "At a new hospital": pool.new_site,
-            "τ² (logit)": pool.tau2,
-        }
-        for name, pool in pooled.items()
-    ]
+    sites, pools = validation.site_figures, validation.pools
+    rows = [_site_row(site) for site in (*validation.left_out, *validation.external)]
+    whole = [{"Site": s.name, "Role": s.role} | {LABELS[k]: e for k, e in s.measures.items()} for s in sites]
     return [
-        Text(_introduction(validation, pooled)),
-        Plot(
-            "sites",
-            "AUC at each site that the model had not seen."
-            + " “A new hospital” is the 95% prediction interval." * bool(pooled),
-            lambda: forest(drawn),
-        ),
+        Text(_introduction(validation)),
+        *forests(sites, pools, {site.name: results.colour(site) for site in validation.external}),
         Table("sites", f"Each site's performance, with 95% intervals.{_moved(validation)}", table_of(rows)),
         Table("sites_in_full", "", table_of(whole), most_rows=0),
-        *[Table("pooled_sites", "Random-effects pools of the sites' AUCs.", table_of(summary))] * bool(summary),
+        *[pools_table(pools)] * bool(pools),
     ]
 
 
@@ -90,19 +57,14 @@ def _moved(validation: Validation) -> str:
     return " An external site's risks are first moved from the study's prevalence to its own share of cases." * moved
 
 
-def _introduction(validation: Validation, pooled: dict[str, Pooled]) -> str:
+def _introduction(validation: Validation) -> str:
     sentences = []
     if validation.left_out:
         sentences.append(left_out(validation))
     if validation.external:
         sentences.append("External sites had no part in fitting, tuning or calibrating anything.")
-    if pooled:
-        pool = list(pooled.values())[-1]
-        sentences.append(
-            f"Pooled over {pool.sites} sites by random effects, the AUC is {stated(pool.auc)}, and a new hospital can "
-            f"expect {limits(pool.new_site)}."
-        )
-        sentences += ["So few sites say little about how much hospitals differ."] * (pool.sites < 5)
+    if validation.pools:
+        sentences += pooled_sentences(list(validation.pools.values())[-1])
     return " ".join(sentences)
 
 
