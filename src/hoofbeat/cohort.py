@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+
+if TYPE_CHECKING:
+    from hoofbeat.censoring import Censoring
 
 BLANK = "blank"
 """The reason why an empty row is left out."""
@@ -27,6 +30,8 @@ _ROW_DEFAULTS: dict[str, Any] = {
     "date": pd.NaT,
     "weight": 1.0,
     "population_weight": 1.0,
+    "follow_up": 1.0,
+    "lost": False,
     "fold": None,
     "condition": None,
 }
@@ -177,6 +182,8 @@ class Cohort:
       those who were lost to follow-up.
     - `population_weight`: in a matched design, how many people the row stands for. Only figures about the population
       use it.
+    - `follow_up`, `lost`: the share of the horizon that passed until the outcome was settled or the row was lost. A
+      cohort to train or validate on has no lost rows: `entrant` is then the row's place in `censoring`.
     - `fold`: the row's outer fold, where the study names a column for it.
     - `condition`: a comparator row's diagnosis.
     """
@@ -192,6 +199,8 @@ class Cohort:
     """One for each input that the cohort was made from."""
     code_labels: Mapping[str, str] = field(default_factory=dict)
     """What each code of the case definition is called, where the data says."""
+    censoring: "Censoring | None" = None
+    """None if no one was lost to follow-up."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -199,6 +208,12 @@ class Cohort:
     @property
     def outcome(self) -> np.ndarray:
         return self.rows["outcome"].to_numpy()
+
+    def training_weights(self) -> np.ndarray:
+        """The rows' weights, estimated anew so that they owe nothing to the outcome of a row that is held out."""
+        if self.censoring is None:
+            return self.rows["weight"].to_numpy(float)
+        return self.censoring.weights(self.rows["entrant"].to_numpy())
 
     def positions(self, role: Role) -> np.ndarray:
         return np.flatnonzero(self.rows["role"].to_numpy() == role)

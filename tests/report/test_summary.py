@@ -106,7 +106,7 @@ def test_a_prevalence_moves_the_threshold_and_the_ppv_but_flags_the_same_rows(pl
 def test_weights_imply_the_prevalence(plain):
     cohort = plain.results.validation.cohort
     weight = np.where(cohort.outcome == 1, 1.0, np.where(cohort.features.dense["sex"] == "F", 50, 200))
-    findings = findings_of(with_rows(cohort, weight=weight), plain.results.search.result)
+    findings = findings_of(with_rows(cohort, population_weight=weight), plain.results.search.result)
     rows, scored = findings.results.validation.main.rows, findings.results.validation.main.scored
     expected = metrics.precision_score(scored.outcome, scored.flagged, sample_weight=weight[rows])
     assert findings.summary()["cv"]["ppv_at_prevalence"] == pytest.approx(expected)

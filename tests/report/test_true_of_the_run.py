@@ -133,7 +133,9 @@ def test_the_ppv_follows_from_the_figures_beside_it():
     rng, outcome = np.random.default_rng(0), np.arange(1000) < 200
     table = pd.DataFrame({"marker": rng.normal(size=1000) + 2 * outcome})
     weight = np.where(outcome, 1, np.where(table["marker"] < 0, 300, 20))
-    findings = frozen(table, outcome, lambda features: expit(features.dense["marker"].to_numpy() - 1), weight=weight)
+    findings = frozen(
+        table, outcome, lambda features: expit(features.dense["marker"].to_numpy() - 1), population_weight=weight
+    )
     words = " ".join(findings.answers[0].details).split()
     found, cleared, share, ppv = (float(word[:-1]) / 100 for word in words if word.endswith("%"))
     assert ppv == pytest.approx(found * share / (found * share + (1 - cleared) * (1 - share)), rel=0.07)

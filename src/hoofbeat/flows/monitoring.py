@@ -9,6 +9,7 @@ import numpy as np
 
 from hoofbeat.cohort import Note
 from hoofbeat.data.expectations import apply_expectations
+from hoofbeat.data.follow_up import weigh_known
 from hoofbeat.data.problems import listed
 from hoofbeat.data.source import Batch, source_of
 from hoofbeat.data.writing import write_csv
@@ -69,7 +70,7 @@ def monitor(
     has_all_values = set(model.contract.profile.variables) <= set(cohort.features.names)
     is_traceable = batch.has_ids if source_of(study).has_ids else has_all_values
     seen = seen_by(model, study, cohort) if is_traceable else None
-    judged = batch.has_outcome if seen is None else batch.has_outcome & ~seen
+    cohort, judged = weigh_known(cohort, study, batch.has_outcome if seen is None else batch.has_outcome & ~seen)
     keys = {"threshold": model.threshold, "within_sites": study.search.site_effects == "adjust"}
     scored, performance = _performance(Scored.in_cohort(cohort, np.flatnonzero(judged), risk[judged], **keys), policy)
     failed = _failed_checks(study.gate, performance)

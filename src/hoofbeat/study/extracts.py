@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from hoofbeat.study.section import Section, Several, StudyPath
 from hoofbeat.study.variables import Derivation, Unit, VariableKeys
@@ -77,9 +77,17 @@ class Extract(Section):
 
 class Outcome(Section):
     column: str
+    label: str | None = None
+    """What the condition is called."""
     positive: Several[str] | None = None
     negative: Several[str] | None = None
     comparators: Several[str] = ()
+    time: str | None = None
+    """The column with the time until the diagnosis, a competing event or the end of follow-up."""
+    horizon: PositiveFloat | None = None
+    """In the unit of `time`. A case is diagnosed by then."""
+    competing: Several[str] = ()
+    """Events such as death, after which there can be no diagnosis."""
 
     @model_validator(mode="before")
     @classmethod
@@ -88,10 +96,12 @@ class Outcome(Section):
 
     @model_validator(mode="after")
     def _apart(self) -> Self:
-        lists = (self.positive or (), self.negative or (), self.comparators)
+        lists = (self.positive or (), self.negative or (), self.comparators, self.competing)
         named = [value for values in lists for value in {value.strip().casefold() for value in values}]
         if twice := sorted(value for value in named if named.count(value) > 1):
-            raise ValueError(f"{twice[0]!r} can be only one of positive, negative and comparators")
+            raise ValueError(f"{twice[0]!r} can be only one of positive, negative, comparators and competing")
+        if (self.time is None) != (self.horizon is None) or (self.competing and not self.time):
+            raise ValueError("follow-up needs both `time`, a column, and `horizon`, a number in that column's unit")
         return self
 
 
@@ -104,7 +114,14 @@ class ExtractsDesign(VariableKeys):
     allow_copies: bool = False
     """Whether many rows that repeat others in every value are different people."""
     date: str | None = None
+    weights: str | None = None
+    """The column that says how many people each row stands for."""
     derive: dict[str, Derivation] = Field(default_factory=dict)
+
+    @property
+    def number_columns(self) -> list[str]:
+        """Those that say how a row counts, and are no variables."""
+        return [name for name in (self.weights, self.outcome.time) if name]
 
     @model_validator(mode="before")
     @classmethod

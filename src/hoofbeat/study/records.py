@@ -26,6 +26,8 @@ Accuracy = Annotated[float, Field(gt=0, le=1)]
 
 class Cases(Section):
     of: CodeLists
+    label: str | None = None
+    """What the condition is called."""
     at_least: PositiveInt = 1
     sensitivity: Accuracy | None = None
     specificity: Accuracy | None = None
@@ -104,7 +106,7 @@ class RecordsDesign(VariableKeys):
     def _only_records(cls, given: Any) -> Any:
         if given.keys() & {"extracts", "outcome"}:
             raise ValueError("a study has either `extracts` and `outcome`, or dated records, but not both")
-        if stray := [key for key in ("patient", "date", "derive") if given.get(key)]:
+        if stray := [key for key in ("patient", "date", "derive", "weights") if given.get(key)]:
             raise ValueError(f"`{stray[0]}` belongs to a study of extracts, and does nothing for dated records")
         if not given.get("cases"):
             raise ValueError('a study of dated records needs `cases`, such as `cases: {of: {discharges: ["253.0"]}}`')

@@ -147,6 +147,8 @@ class People(Table):
     death: str | None = None
     start: str | None = None
     end: str | None = None
+    end_is: Literal["censored", "discharge"] | None = None
+    """Whether a diagnosis after `end` would have counted, or the time at risk ends there, as it does with `elapsed`."""
     site: str | None = None
     sites: Several[str] = ()
     """The site of each file in `path`, where no column names it."""

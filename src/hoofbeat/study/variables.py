@@ -25,6 +25,8 @@ class VariableEntry(Section):
 
     type: Literal["number", "category", "code"] | None = None
     label: str | None = None
+    words: dict[str, str] = Field(default_factory=dict)
+    """What each code means."""
     aliases: Several[str] = ()
     analyte: str | None = None
     """The built-in analyte that the column holds, or `none` if its name only looks like one."""

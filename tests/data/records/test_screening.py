@@ -58,7 +58,7 @@ def test_population_risks_are_calibrated_in_each_sex_and_age_band():
     assert (np.abs(bands["predicted"] - bands["case"]) < 0.1 * bands["case"] + 2 * np.sqrt(bands["case"])).all(), bands
     assert bands["predicted"].sum() == pytest.approx(bands["risk"].sum(), rel=0.1)
     assert roc_auc_score(people["case"], people["predicted"]) > roc_auc_score(people["case"], people["risk"]) - 0.02
-    assert cohort.rows["weight"].sum() == pytest.approx(len(people), rel=0.02)
+    assert cohort.rows["population_weight"].sum() == pytest.approx(len(people), rel=0.02)
 
 
 def test_prevalence_and_horizon_set_the_level_of_the_strata_and_small_counts_do_not_show():

@@ -9,11 +9,13 @@ import pandas as pd
 
 from hoofbeat.cohort import Account, Cohort, Features, FlowStep, Note, describe_rows
 from hoofbeat.data.cells import filled_texts
+from hoofbeat.data.extracts.counting import counting_columns
 from hoofbeat.data.extracts.files import ExtractFile
 from hoofbeat.data.harmonising import Harmonised, criteria, harmonise
 from hoofbeat.data.harmonising.findings import listed_rows
 from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.names import category_label
+from hoofbeat.study.extracts import ExtractsDesign
 from hoofbeat.study.schema import ExtractsStudy
 
 
@@ -66,11 +68,15 @@ class CohortPart:
         return np.bincount(self.file.sites.codes[rows], minlength=len(self.file.sites.texts))
 
 
-def choose_rows(file: ExtractFile, rules: Rules) -> CohortPart:
+def choose_rows(file: ExtractFile, rules: Rules, design: ExtractsDesign) -> CohortPart:
     table = harmonise(file.table, rules, file.extract)
     part = CohortPart(file, table, np.ones(len(file.table), dtype=bool), file.table.attrs["account"], [])
     part.end_step("In the extract")
-    values = table.values | _other_columns(table, rules)
+    for key, name in (("weights", design.weights), ("outcome.time", design.outcome.time)):
+        if name:
+            file.require(name, key)
+    numbers = {name: table.number_column(name) for name in design.number_columns}
+    values = table.values | _other_columns(table, rules) | numbers
     for name, kept, rows in criteria.failures(rules, values):
         part.criteria.append(failed := Failed(name, rows, rows & np.asarray(pd.isna(values[name]))))
         part.drop(rows & ~failed.for_a_gap, f"the study takes only rows with {kept}")
@@ -84,6 +90,9 @@ def choose_rows(file: ExtractFile, rules: Rules) -> CohortPart:
         neither = table.outcome.isna().to_numpy() & ~file.is_comparator
         part.drop(neither, "the outcome is neither `positive` nor `negative`")
         part.end_step("With a listed outcome")
+    if design.weights:
+        part.drop(values[design.weights] == 0, "the weight is 0")
+        part.end_step("With a weight above 0")
     for finding in table.findings:
         part.notes += [finding.note(table.row_numbers[rows], site) for site, rows in part.by_site(finding.positions)]
     return part
@@ -153,7 +162,6 @@ def _unknowns(part: CohortPart) -> Features:
 
 def _describe(study: ExtractsStudy, part: CohortPart, index: int) -> pd.DataFrame:
     file, table = part.file, part.table
-    assert table.outcome is not None
     assert table.outcome_labels is not None
     sites = file.sites.to_series()
     roles = np.where(file.is_comparator, "comparator", np.where(file.is_external, "external", "development"))
@@ -165,7 +173,8 @@ def _describe(study: ExtractsStudy, part: CohortPart, index: int) -> pd.DataFram
         columns["date"] = np.full(len(sites), "NaT", "datetime64[us]") if table.date is None else table.date
     if isinstance(study.search.folds, str) and (column := table.columns.find(study.search.folds)):
         columns["fold"] = filled_texts(column.cells).relabel(category_label).to_series()
-    rows = describe_rows(table.outcome.fillna(0), **columns)
+    columns |= counting_columns(table, study.data.outcome, study.data.weights)
+    rows = describe_rows(np.nan_to_num(columns.pop("outcome")), **columns)
     return rows.assign(extract=index, line=np.arange(len(rows)))[part.kept]
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from hoofbeat.cohort import Cohort, Note
+from hoofbeat.data.extracts import counting
 from hoofbeat.data.extracts.assembling import assemble, choose_rows, drop_seen_comparators
 from hoofbeat.data.extracts.drafting.draft import Draft, draft_rules
 from hoofbeat.data.extracts.files import open_extracts
@@ -18,6 +19,7 @@ from hoofbeat.data.extracts.guards import (
     units,
     unusable,
 )
+from hoofbeat.data.follow_up import without_lost
 from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.leaks import find_leaks
 from hoofbeat.data.problems import Problem, refuse
@@ -46,15 +48,18 @@ def inspect_extracts(study: ExtractsStudy) -> Inspection:
     """As `read_extracts`, but what the guards find is returned and not raised."""
     files = open_extracts(study)
     draft = draft_rules(study, files)
-    parts = [choose_rows(file, draft.rules) for file in files]
+    parts = [choose_rows(file, draft.rules, study.data) for file in files]
     found = [*entries.check(study, draft, parts), *left_out.check(draft.rules, parts), *outcomes.check(study, parts)]
+    found += counting.check(study.data, parts)
     drop_seen_comparators(parts)
     cohort = assemble(study, draft.rules, parts, draft.notes)
     copied, is_changed = copies.settle(study, parts, cohort)
     if is_changed:
         cohort = assemble(study, draft.rules, parts, draft.notes)
-    if not any(isinstance(one, Problem) and one.column == study.data.outcome.column for one in found):
-        found += [*find_leaks(cohort, study.data.variables), *row_numbers.check(draft, parts)]
+    followed, of_outcome = cohort, (study.data.outcome.column, *study.data.number_columns)
+    if not any(isinstance(one, Problem) and one.column in of_outcome for one in found):
+        followed = without_lost(cohort, study, cohort.rows["extract"][cohort.rows["lost"]].to_numpy())
+        found += [*find_leaks(followed, study.data.variables), *row_numbers.check(draft, parts)]
     found += [*patients.check(study, draft, parts, cohort), *copied]
     # What one of these finds in a column explains what the later ones would.
     explained: set[str | None] = set()
@@ -65,5 +70,5 @@ def inspect_extracts(study: ExtractsStudy) -> Inspection:
     ):
         found += [one for one in later if not (isinstance(one, Problem) and one.column in explained)]
         explained.update(one.column for one in later if isinstance(one, Problem))
-    notes = (*cohort.notes, *(one for one in found if isinstance(one, Note)))
-    return Inspection(replace(cohort, notes=notes), draft, [one for one in found if isinstance(one, Problem)])
+    notes = (*followed.notes, *(one for one in found if isinstance(one, Note)))
+    return Inspection(replace(followed, notes=notes), draft, [one for one in found if isinstance(one, Problem)])

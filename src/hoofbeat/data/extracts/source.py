@@ -11,6 +11,7 @@ from hoofbeat.cohort import Cohort, Features, describe_rows
 from hoofbeat.data.cells import filled_texts
 from hoofbeat.data.expectations import check_expectations
 from hoofbeat.data.extracts.cohort import read_extracts
+from hoofbeat.data.extracts.counting import counting_columns
 from hoofbeat.data.extracts.new_files import read_new_file, refuse_unusable_columns
 from hoofbeat.data.harmonising import Harmonised, harmonise
 from hoofbeat.data.harmonising.outcomes import case_labels
@@ -39,7 +40,9 @@ class ExtractsSource(Source[ExtractsDesign]):
     def outcome(self) -> OutcomeDefinition:
         outcome = self.study.data.outcome
         text = f"{outcome.column} = {' or '.join(outcome.positive)}" if outcome.positive else outcome.column
-        return OutcomeDefinition(text, f"{name_key(outcome.column)} {sorted(case_labels(outcome))}")
+        within = f", by {outcome.time} = {outcome.horizon:g}" if outcome.horizon else ""
+        key = f"{name_key(outcome.column)} {sorted(case_labels(outcome))}" + (f" {outcome.horizon:g}" if within else "")
+        return OutcomeDefinition(outcome.label or text + within, key)
 
     def cohort(self, suite_path: Path, quick: bool = False) -> tuple[Cohort, Rules]:
         cohort, rules = read_extracts(self.study)
@@ -69,14 +72,15 @@ class ExtractsSource(Source[ExtractsDesign]):
     def read_file(self, rules: "AnyRules", path: Path, site: str | None) -> tuple[Batch, Harmonised]:
         own: Rules = self._own(rules, Rules)
         table, extract = read_new_file(self.study, own, path, site)
-        outcome = pd.Series(np.nan, table.features.dense.index) if table.outcome is None else table.outcome
+        counts = counting_columns(table, own.outcome, self.study.data.weights)
+        outcome = counts.pop("outcome")
         column = table.columns.find(extract.site_column) if extract.site_column else None
         sites = filled_texts(column.cells).to_series() if column else extract.site_name
-        rows = describe_rows(outcome.fillna(0), patient=self._patients(table, sites))
+        rows = describe_rows(np.nan_to_num(outcome), patient=self._patients(table, sites), **counts)
         if column:
             rows["site"] = pd.Series(sites).fillna(ALL_SITES)
         cohort = Cohort(table.features, tuple(rule.variable for rule in own.predictors), rows, notes=table.notes)
-        return Batch(cohort, outcome.notna().to_numpy(), extract.site or ALL_SITES, table.patient is not None), table
+        return Batch(cohort, ~np.isnan(outcome), extract.site or ALL_SITES, table.patient is not None), table
 
     def _patients(self, table: Harmonised, sites: pd.Series | str) -> pd.Series:
         """Labelled as in training, but for a row without an ID: its place in this file says nothing of who it is."""

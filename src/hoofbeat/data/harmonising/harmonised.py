@@ -102,6 +102,13 @@ class Harmonised:
             return None
         return pd.Series(labels.spread([classify(label, outcome) for label in labels.texts], np.nan))
 
+    def number_column(self, name: str) -> np.ndarray | None:
+        """A column that is no variable, such as the weights. None if the table has no such column."""
+        column = self.columns.find(name)
+        return (
+            NumberColumn(recoded(column, self._extract), VariableRule(name=name), None, None).values if column else None
+        )
+
     @cached_property
     def patient(self) -> pd.Series | None:
         """IDs as text, missing where blank. None if the table has no such column."""

@@ -19,7 +19,7 @@ def labels_of(values: Iterable[str] | None) -> set[str]:
 
 
 def named_labels(outcome: Outcome) -> set[str]:
-    return labels_of(outcome.positive) | labels_of(outcome.negative) | labels_of(outcome.comparators)
+    return labels_of([*(outcome.positive or ()), *(outcome.negative or ()), *outcome.comparators, *outcome.competing])
 
 
 def outcome_labels(cells: Texts, outcome: Outcome) -> Texts:
@@ -32,7 +32,7 @@ def classify(label: str, outcome: Outcome) -> float:
     """1 for a case, 0 for a control, else NaN. Without `positive`, only words such as 1 and 0, or yes and no, count."""
     if label in labels_of(outcome.comparators):
         return np.nan
-    if _same_answer(label, labels_of(outcome.negative)):
+    if _same_answer(label, labels_of(outcome.negative)) or label in labels_of(outcome.competing):
         return 0.0
     if _same_answer(label, labels_of(outcome.positive)) if outcome.positive else label in _CASE:
         return 1.0

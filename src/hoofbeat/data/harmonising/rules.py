@@ -19,6 +19,8 @@ class VariableRule(BaseModel):
     name: str
     kind: Literal["number", "category"] = "number"
     label: str | None = None
+    words: dict[str, str] = Field(default_factory=dict)
+    """What each code means."""
     aliases: tuple[str, ...] = ()
     """The keys of the other names that its column may have."""
     predictor: bool = True
@@ -51,7 +53,7 @@ class VariableRule(BaseModel):
 
     @property
     def variable(self) -> Variable:
-        return Variable(self.name, self.kind, self.unit, self.label)
+        return Variable(self.name, self.kind, self.unit, self.label, tuple(self.words.items()))
 
 
 class Rules(BaseModel):
@@ -103,7 +105,7 @@ class Rules(BaseModel):
             seen = set(values.get(rule.name, ()))
             if len(seen) == 2 and seen & _YES and seen & _NO and not (rule.is_code or rule.scale or rule.unit):
                 synonyms = {word: min(seen & words) for words in (_YES, _NO) for word in sorted(words - seen)}
-                rule = rule.model_copy(update={"synonyms": synonyms})
+                rule = rule.model_copy(update={"synonyms": synonyms | rule.synonyms})
             variables.append(rule)
         return self.model_copy(update={"variables": tuple(variables)})
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Cohort, describe_rows
+from hoofbeat.data.follow_up import without_lost
 from hoofbeat.data.records.design.designs import Attrition, follow_everyone
 from hoofbeat.data.records.design.dropped_cases import lost_diagnoses, refuse_dropped_cases, undescribed_cases
 from hoofbeat.data.records.design.matched import match_cases
@@ -38,7 +39,12 @@ class _StudyRows:
 
 
 def build_cohort(
-    study: RecordsStudy, suite_path: Path | None = None, rules: EventRules | None = None, quick: bool = False
+    study: RecordsStudy,
+    suite_path: Path | None = None,
+    rules: EventRules | None = None,
+    quick: bool = False,
+    *,
+    keep_lost: bool = False,
 ) -> tuple[Cohort, EventRules]:
     """The study's cohort, and the rules that made its features.
 
@@ -52,6 +58,7 @@ def build_cohort(
         chosen = _choose_rows(records)
         notes += check_rows(records, chosen.rows)
         cohort, complete_rules = _with_features(records, chosen, rules or chosen.rules)
+        cohort = cohort if keep_lost else _followed(cohort, study)
         if not rules:
             notes += check_leaks(cohort, complete_rules, study.data)
         if suite_path:
@@ -68,7 +75,14 @@ def cohorts_by_window(study: RecordsStudy, windows: Sequence[timedelta]) -> Iter
                 name: source.model_copy(update={"window": source.window and window})
                 for name, source in chosen.rules.sources.items()
             }
-            yield _with_features(records, chosen, chosen.rules.model_copy(update={"sources": sources}))[0]
+            yield _followed(
+                _with_features(records, chosen, chosen.rules.model_copy(update={"sources": sources}))[0], study
+            )
+
+
+def _followed(cohort: Cohort, study: RecordsStudy) -> Cohort:
+    people = max(at for at, account in enumerate(cohort.accounts[:2]) if account.source == "people")
+    return without_lost(cohort, study, [people] * int(cohort.rows["lost"].sum()))
 
 
 def _choose_rows(records: Records) -> _StudyRows:
@@ -91,7 +105,7 @@ def _choose_rows(records: Records) -> _StudyRows:
         anchors = (
             np.fmin.reduce(records.first_times_by_source(rules.index.first)) if rules.index.first else people.start
         )
-        rows = follow_everyone(study, rules.index, anchors, attrition)
+        rows = follow_everyone(records, rules.index, anchors, attrition)
     attrition.notes += refuse_dropped_cases(records, lost, undescribed_cases(records, attrition))
     _note_masked_ages(rows, attrition)
 
@@ -113,6 +127,7 @@ def _choose_rows(records: Records) -> _StudyRows:
         matched_set=pd.factorize(rows["case"])[0] + 1 if study.data.controls else None,
         date=pd.NaT if study.data.elapsed else rows["time"].to_numpy("i8").astype("datetime64[s]"),
         population_weight=rows["weight"],
+        **{name: rows[name] for name in ("follow_up", "lost") if name in rows},
     )
     return _StudyRows(rows, int((~rows["apart"]).sum()), described, attrition, rules)
 
@@ -170,7 +185,7 @@ def _with_features(records: Records, chosen: _StudyRows, rules: EventRules) -> t
 
 def _case_labels(records: Records) -> dict[str, str]:
     """What the data calls each whole code of the case definition."""
-    labels = {}
+    labels: dict[str, str] = {}
     for name, entries in records.study.data.cases.of.items():
         source = records.sources[name]
         for entry in (entry for entry in entries if not entry.endswith("*")):

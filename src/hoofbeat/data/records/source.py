@@ -36,7 +36,9 @@ class RecordsSource(Source[RecordsDesign]):
         text += f" (in at least {cases.at_least} sources)" * (cases.at_least > 1)
         within = f" within {describe_duration(horizon)}" if horizon else ""
         lists = {name: sorted({code.upper().replace(".", "") for code in codes}) for name, codes in cases.of.items()}
-        return OutcomeDefinition(f"a record of {text}{within}", f"{sorted(lists.items())} {cases.at_least}{within}")
+        return OutcomeDefinition(
+            (cases.label or f"a record of {text}") + within, f"{sorted(lists.items())} {cases.at_least}{within}"
+        )
 
     def cohort(self, suite_path: Path, quick: bool = False) -> tuple[Cohort, EventRules]:
         return build_cohort(self.study, suite_path, quick=quick)
@@ -48,7 +50,7 @@ class RecordsSource(Source[RecordsDesign]):
         return self._cohort_by(rules).features.take(rows)
 
     def read_since(self, rules: "AnyRules", since: date, site: str | None) -> Batch:
-        cohort = self._cohort_by(rules)
+        cohort = build_cohort(self.study, rules=self._own(rules, EventRules), keep_lost=True)[0]
         wanted, sites = cohort.rows["date"] >= pd.Timestamp(since), cohort.rows["site"].unique().tolist()
         if site and site not in sites:
             raise InputError(f"There is no site {site!r}.{suggest(site, sites)}")

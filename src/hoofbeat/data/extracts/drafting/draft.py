@@ -22,8 +22,8 @@ from hoofbeat.data.harmonising.columns import split_unit
 from hoofbeat.data.harmonising.rules import Rules, VariableRule
 from hoofbeat.data.labs.dictionary import meanings
 from hoofbeat.data.labs.units import Conversion, conversion
-from hoofbeat.data.labs.values import GRADES, NEGATIVE, POSITIVE
-from hoofbeat.data.names import category_label, name_key
+from hoofbeat.data.labs.values import GRADES, NEGATIVE, POSITIVE, parse_value
+from hoofbeat.data.names import category_label, code_label, name_key
 from hoofbeat.data.problems import keep_line, listed, variable_line
 from hoofbeat.data.variables import aliases_of, with_measurement
 from hoofbeat.errors import InputError
@@ -82,6 +82,8 @@ def draft_rules(study: ExtractsStudy, files: list[ExtractFile]) -> Draft:
             rules[group] = _rule(group, kind, survey, aliases[group.name], is_predictor)
         if kind == "category" and is_predictor and group.name not in needed:  # a criterion may name any spelling
             rules[group] = rules[group].model_copy(update={"synonyms": _result_synonyms(survey)})
+        if group in rules and group.entry.words:
+            rules[group] = _with_words(rules[group], group.entry.words)
         if kind == "category" and survey.mixes_words_and_numbers and not group.entry.type and is_predictor:
             fix = variable_line(group.name, "type: number")
             text = f"It has words among its numbers, so all are categories. If it is a quantity, add {fix}."
@@ -96,7 +98,7 @@ def draft_rules(study: ExtractsStudy, files: list[ExtractFile]) -> Draft:
         outcome=study.data.outcome,
         patient=study.data.patient,
         date=study.data.date,
-        ignored=tuple(dict.fromkeys([*left_out, *sorted(pressures), *study.data.ignore])),
+        ignored=tuple(dict.fromkeys([*left_out, *sorted(pressures), *study.data.ignore, *study.data.number_columns])),
     )
     _check_uses(study, drafted, unfit, unlisted)
     aside = {group: unfit.pop(group) for group in groups if group in unlisted and group in unfit}
@@ -116,6 +118,16 @@ def _rule(group: ColumnGroup, kind: Kind, survey: Survey, aliases: tuple[str, ..
     if kind in ("number", "empty") or (kind == "id" and not survey.words and not survey.has_leading_zeros):
         return with_measurement(rule, group, survey.units, survey.row_units, survey.numbers)
     return rule.model_copy(update={"kind": "category", "is_code": kind == "code"})
+
+
+def _with_words(rule: VariableRule, words: dict[str, str]) -> VariableRule:
+    """A file may then have the word in place of its code, unless several codes share that word."""
+    label = code_label if rule.is_code else category_label
+    words = {label(code): word for code, word in words.items()}
+    spelt = [label(word) for word in words.values()]
+    codes = {word: code for word, code in zip(spelt, words, strict=True) if spelt.count(word) == 1}
+    synonyms = {word: code for word, code in codes.items() if word not in words and not parse_value(word)}
+    return rule.model_copy(update={"words": words, "synonyms": rule.synonyms | synonyms})
 
 
 def _result_synonyms(survey: Survey) -> dict[str, str]:

@@ -168,7 +168,7 @@ def _unlisted(study: ExtractsStudy, counts: Counter[str], parts: list[CohortPart
     outcome = study.data.outcome
     seen = {label for part in parts if part.table.outcome_labels for label in part.table.outcome_labels.texts}
     controls = Counter({label: count for label, count in counts.items() if classify(label, outcome) == 0})
-    are_mixed = len(controls) > 1 and not outcome.negative
+    are_mixed = len(controls.keys() - labels_of(outcome.competing)) > 1 and not outcome.negative
     unseen = listed(sorted(named_labels(outcome) - seen - {"1", "0", "true", "false"}))
     if unseen and are_mixed:
         others = common_labels(controls, study)

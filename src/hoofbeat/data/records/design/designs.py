@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Account, FlowStep, Note
+from hoofbeat.data.records.design.follow_up import follow_up
 from hoofbeat.data.records.loading.population import Population
+from hoofbeat.data.records.loading.records import Records
 from hoofbeat.data.records.sql.database import DAY
 from hoofbeat.study.records import Index
 from hoofbeat.study.schema import RecordsStudy
@@ -48,9 +50,9 @@ def seconds(day: date) -> float:
     return (day - date(1970, 1, 1)).total_seconds()
 
 
-def follow_everyone(study: RecordsStudy, index: Index, anchors: np.ndarray, attrition: Attrition) -> pd.DataFrame:
-    """The cohort design's rows: person, time, outcome. `anchors` are the times that a landmark counts from."""
-    people, everyone = attrition.people, np.arange(len(attrition.people))
+def follow_everyone(records: Records, index: Index, anchors: np.ndarray, attrition: Attrition) -> pd.DataFrame:
+    """The cohort design's rows: person, time and `FollowUp`'s. A landmark counts from the `anchors`."""
+    study, people, everyone = records.study, records.people, np.arange(len(records.people))
     assert study.data.horizon is not None
     if index.date:
         times = np.full(len(people), seconds(index.date))
@@ -61,19 +63,17 @@ def follow_everyone(study: RecordsStudy, index: Index, anchors: np.ndarray, attr
         attrition.step(f"{condition.capitalize()} on the index date", met, f"{opposite(condition)} on the index date")
     attrition.step("Not yet diagnosed", ~(people.diagnosed < times), "diagnosed before the index date")
 
-    until = times + study.data.horizon.total_seconds()
-    # Counted in whole days, the horizon takes in all of its last day, whether or not records have a time of day.
-    in_days = (times % DAY == 0) & (until % DAY == 0)
-    outcome = np.where(in_days, index_dates(people, study), people.diagnosed) <= until
+    found = follow_up(records, everyone, times, study.data.horizon.total_seconds())
     undated = np.isnan(times) & ~np.isnan(people.diagnosed) & (index.first is None)
-    attrition.would_be_cases = (outcome & (people.diagnosed >= times)) | undated
-    attrition.note(
-        "People whose observation ended, while alive, before the horizon count as not diagnosed. If some were "
-        "diagnosed elsewhere, risks are too low.",
-        attrition.kept & ~outcome & (people.end < until) & ~(people.death <= until),
-    )
+    attrition.would_be_cases = (found.outcome & (people.diagnosed >= times)) | undated
     persons = np.flatnonzero(attrition.kept)
-    return pd.DataFrame({"person": persons, "time": times[persons], "outcome": outcome[persons]})
+    return pd.DataFrame(
+        {
+            "person": persons,
+            "time": times[persons],
+            **{name: values[persons] for name, values in found._asdict().items()},
+        }
+    )
 
 
 def index_dates(people: Population, study: RecordsStudy) -> np.ndarray:

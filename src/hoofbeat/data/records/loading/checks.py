@@ -35,17 +35,10 @@ def check_coverage(records: Records, as_of: float) -> list[Note]:
 
 
 def check_rows(records: Records, rows: pd.DataFrame) -> list[Note]:
-    """Sites that ended up with nobody, and horizons that the records do not reach."""
+    """Sites that ended up with nobody."""
     study, present = records.study, set(rows["site"].unique())
     empty = [site for site in (*study.external, *study.gate.sites) if site not in present]
-    notes = [Note("No one from this site is in the cohort, so it is not evaluated.", "warning", site) for site in empty]
-    if study.data.index and study.data.horizon and not study.data.elapsed:
-        last = np.fmax.reduce([_last_time(records, name) for name in records.rules.cases.of])
-        unknown = ~rows["outcome"] & (rows["time"] + study.data.horizon.total_seconds() - last > _STALE)
-        if count := int(unknown.sum()):
-            text = "The sources that define a case end before the horizon of people who count as not diagnosed."
-            notes.append(Note(f"{text} Risks are too low if that is where the data stops.", "warning", count=count))
-    return notes
+    return [Note("No one from this site is in the cohort, so it is not evaluated.", "warning", site) for site in empty]
 
 
 def _last_time(records: Records, name: str) -> float:

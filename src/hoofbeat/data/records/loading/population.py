@@ -52,6 +52,15 @@ class Population:
         """For how long they had been observed without a break."""
         return np.fmax(times - self._observed_since(persons, times), 0)
 
+    def observed_until(self, persons: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """The end of the current period of observation, or NaN if it is open."""
+        until = self.end[persons]
+        asked = pd.DataFrame({"person": persons, "time": times, "place": np.arange(len(persons))})
+        breaks = asked[asked["person"].isin(self.breaks["person"])].merge(self.breaks, on="person")
+        first = breaks[breaks["left"] >= breaks["time"]].groupby("place")["left"].min()
+        until[first.index] = first
+        return until
+
     def conditions(self, persons: np.ndarray, times: Times) -> Iterator[tuple[str, np.ndarray]]:
         """Each condition for entering the study at these times, and who meets it."""
         absent = (self.birth[persons] > times) | (self.death[persons] < times) | (self.end[persons] < times)

@@ -1,0 +1,68 @@
+"""What became of people within the horizon: diagnosed, dead or discharged, followed through it, or lost."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hoofbeat.data.records.loading.records import Records
+from hoofbeat.data.records.sql.database import DAY, YEAR
+
+_LATE_RECORD = 31 * DAY
+"""An observation period often ends at the last visit, a little before the death or the diagnosis is recorded."""
+_LAST_DAYS, _SILENT_GAPS = 20, 7
+"""A source has ended once it is silent for this many of the mean gaps between its last days with a record."""
+_MOST_STRAYS = 3
+"""A few last days that come after a year of silence are mistyped."""
+
+
+class FollowUp(NamedTuple):
+    outcome: np.ndarray
+    """Whether they were diagnosed within the horizon."""
+    follow_up: np.ndarray
+    lost: np.ndarray
+    """As in `Cohort.rows`."""
+
+
+def follow_up(records: Records, persons: np.ndarray, times: np.ndarray, horizon: float) -> FollowUp:
+    """For people who are under observation, and not yet diagnosed, at these times. The horizon is in seconds."""
+    design, people, until = records.study.data, records.people, times + horizon
+    diagnosed, ended = people.diagnosed[persons], people.death[persons]
+    left = people.observed_until(persons, times)
+    if not design.elapsed:
+        # Counted in whole days, the horizon takes in all of its last day, whether or not records have a time of day.
+        diagnosed = np.where((times % DAY == 0) & (until % DAY == 0), diagnosed // DAY * DAY, diagnosed)
+    slack = min(_LATE_RECORD, horizon / 12)
+    end_is = (design.people and design.people.end_is) or ("discharge" if design.elapsed else "censored")
+    known_until = left + slack
+    if end_is == "discharge":
+        ended, left = np.fmin(ended, left), np.full(len(persons), np.nan)
+    if not design.elapsed:
+        last, silent_until = _ends_of_records(records, slack)[:, people.site.codes[persons]]
+        left = np.fmin(left, np.where(until > silent_until, last, np.nan))
+        known_until = np.fmin(known_until, silent_until)
+    outcome = diagnosed <= np.fmin(until, known_until)
+    settled = np.where(outcome, diagnosed, np.where(ended > known_until, np.nan, ended))
+    # A calendar year of observation will do for a horizon of 365.25 days.
+    lost = ~(settled <= until) & (left + horizon / 100 + DAY * (not design.elapsed) < until)
+    last_seen = np.where(lost, left, np.fmin(settled, until))
+    return FollowUp(outcome, ((last_seen - times) / horizon).clip(0, 1), lost)
+
+
+def _ends_of_records(records: Records, slack: float) -> np.ndarray:
+    """For each site, the last record in the sources that define a case, and until when silence after it is natural."""
+    views = " UNION ALL ".join(
+        f"SELECT person, time FROM {records.sources[name].view}" for name in records.rules.cases.of
+    )
+    days = records.database.execute(f"""
+        SELECT coalesce(site, 0) AS site, time // {DAY} * {DAY} AS day
+        FROM ({views}) JOIN people USING (person) GROUP BY ALL""").df()
+    ends = np.full((2, len(records.people.site.categories)), np.nan)
+    for site, own in days.groupby("site")["day"]:
+        if len(own) >= _LAST_DAYS:  # fewer cannot show where the data stops
+            last = own.nlargest(_LAST_DAYS).to_numpy()
+            gaps = -np.diff(last) - DAY
+            natural = max(slack, _SILENT_GAPS * np.median(gaps) / np.log(2))
+            strays = np.flatnonzero(gaps[:_MOST_STRAYS] > max(YEAR, natural))
+            end = last[strays.max(initial=-1) + 1]
+            ends[:, site] = end, end + natural
+    return ends
