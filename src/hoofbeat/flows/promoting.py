@@ -38,6 +38,7 @@ def _mark_reports(name: str, version: int, sites: list[str]) -> None:
 def _mark_report(folder: Path, name: str, version: int, sites: list[str]) -> bool:
     """False if the folder does not hold that version's report."""
     summary = read_summary(folder)
-    if is_there := summary.get("model") == {"name": name, "version": version} and (folder / REPORT).exists():
+    named = summary.get("model", {})
+    if is_there := (named.get("name"), named.get("version")) == (name, version) and (folder / REPORT).exists():
         mark_used(summary, folder, sites)
     return is_there
