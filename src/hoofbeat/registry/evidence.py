@@ -73,9 +73,8 @@ def weigh(study: Study, cohort: Cohort, challenger: int, champion: int | None) -
             needed = "today's data to hold both versions' inputs, as they read them"
             return Evidence(basis, [Check("Inputs", False, f"Version {version}: {error}", needed)])
     pools, within = pool_small_sites(sites.to_numpy(), judged.outcome), study.search.site_effects == "adjust"
-    first, *second = (
-        Scored.of(judged.outcome, risk, cluster=clusters[unseen], site=pools, within_sites=within) for risk in risks
-    )
+    keys = {"cluster": clusters[unseen], "site": pools, "weight": judged.rows["weight"], "within_sites": within}
+    first, *second = (Scored.of(judged.outcome, risk, **keys) for risk in risks)
     if first.has_sites:
         basis += f", compared {'within each site' if within else 'across sites (`site_effects: ignore`)'}"
     checks = judge(study.gate, first, second[0] if second else None, policy if masks else None)

@@ -73,7 +73,8 @@ def _sample(validation: Validation, sample: Sample) -> dict[str, Any]:
     }
     corrected = {f"{key}_at_prevalence": value for key, value in sample.at_prevalence(validation.prevalence).items()}
     weighted = {f"weighted_{key}": value for key, value in sample.weighted.items()}
-    measures = as_json(sample.measures | {"auc_across_sites": sample.auc_across_sites} | corrected | weighted)
+    others = {"auc_across_sites": sample.auc_across_sites, "observed_risk": sample.observed_risk}
+    measures = as_json(sample.measures | others | corrected | weighted)
     measures["auc_se"] = sample.measures["auc"].se  # for pooling: the AUC's interval does not always give it
     return {"rows": rows, "cases": cases, **measures, "confusion": sample.confusion, "baselines": baselines}
 

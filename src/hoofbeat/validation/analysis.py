@@ -142,11 +142,11 @@ class Validation:
 
     @cached_property
     def prevalence(self) -> float | None:
-        """The population's share of cases, if the study gives it or the rows' weights imply it."""
-        weight = self.cohort.rows["population_weight"].to_numpy(float)[self.main_rows]
-        if self.stated_prevalence or not np.ptp(weight):
+        """The population's share of cases, if the study gives it or a matched design's weights imply it."""
+        rows = self.cohort.rows.iloc[self.main_rows]
+        if self.stated_prevalence or rows["population_weight"].nunique() < 2:
             return self.stated_prevalence
-        return float(np.average(self.cohort.outcome[self.main_rows], weights=weight))
+        return float(np.average(rows["outcome"], weights=rows["weight"] * rows["population_weight"]))
 
     @cached_property
     def site_groups(self) -> dict[str, list[str]]:

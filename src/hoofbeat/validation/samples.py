@@ -11,7 +11,7 @@ from hoofbeat.validation.drift.disclosed import disclosed_calibration
 from hoofbeat.validation.estimates import Estimate, undefined
 from hoofbeat.validation.measures import calibration
 from hoofbeat.validation.measures.catalogue import AT_THRESHOLD, Measures, measure, unmeasured
-from hoofbeat.validation.measures.classification import confusion, sensitivity, specificity
+from hoofbeat.validation.measures.classification import confusion, observed_risk, sensitivity, specificity
 from hoofbeat.validation.measures.discrimination import auc, auc_difference
 from hoofbeat.validation.measures.population import net_benefit, predictive_values, shift_risk
 from hoofbeat.validation.scored import Scored
@@ -55,7 +55,7 @@ class Sample:
 
     @property
     def case_share(self) -> float:
-        return float(self.scored.outcome.mean())
+        return self.scored.average(self.scored.outcome)
 
     @property
     def size(self) -> tuple[int | None, int | None]:
@@ -64,6 +64,13 @@ class Sample:
             return None, None
         rows, cases = (round(count / self.scored.repeats) for count in (len(self.scored), self.scored.outcome.sum()))
         return rows, None if self.policy.hides_split(cases, rows - cases) else cases
+
+    @property
+    def observed_risk(self) -> Estimate:
+        """The share of cases, unless it would give away a count that `size` hides."""
+        if self.size[1] is None:
+            return undefined(self.hidden) if self.hidden else GIVES_AWAY
+        return observed_risk(self.scored)
 
     @property
     def confusion(self) -> dict[str, float | None] | None:
@@ -149,10 +156,12 @@ class Sample:
     @cached_property
     def weighted(self) -> Measures:
         """The sensitivity and specificity behind `at_prevalence`, if rows stand for unequal numbers of people."""
-        ways = {"sensitivity": sensitivity, "specificity": specificity} if np.ptp(self.scored.weight) else {}
+        if not np.ptp(self.scored.population_weight):
+            return {}
+        ways = {"sensitivity": sensitivity, "specificity": specificity}
         if self.hidden or self.hides_counts:
             return {key: self.measures[key] for key in ways}
-        return {key: way(self.scored, weighted=True) for key, way in ways.items()}
+        return {key: way(self.scored.in_population()) for key, way in ways.items()}
 
     def decision_curve(self, prevalence: float | None, typical_risk: float) -> pd.DataFrame:
         """Net benefit of the model and of flagging everyone, up to thresholds that hardly anyone reaches."""

@@ -10,8 +10,9 @@ import pandas as pd
 from hoofbeat.cohort import Cohort
 from hoofbeat.methods.site_pools import pool_small_sites
 from hoofbeat.validation.estimates import Estimate, undefined, wald, wilson
+from hoofbeat.validation.weights import efficiency, quantile
 
-_PER_ROW = ("outcome", "risk", "flagged", "cluster", "site", "weight", "repeat", "fold")
+_PER_ROW = ("outcome", "risk", "flagged", "cluster", "site", "weight", "population_weight", "repeat", "fold")
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,9 @@ class Scored:
     site: np.ndarray
     """Shared by the rows of one site, or of one pool of small sites."""
     weight: np.ndarray
-    """How many people the row stands for. Only figures about the population use it."""
+    """How much the row counts in every measure. Only the ratios of weights matter."""
+    population_weight: np.ndarray
+    """In a matched design, how many people the row stands for. It counts only after `in_population`."""
     repeat: np.ndarray
     fold: np.ndarray
     """Shared by rows that one model scored. No two repeats share a fold."""
@@ -46,6 +49,7 @@ class Scored:
         cluster: Any = None,
         site: Any = None,
         weight: Any = None,
+        population_weight: Any = None,
         repeat: Any = None,
         fold: Any = None,
         within_sites: bool = True,
@@ -61,7 +65,8 @@ class Scored:
             flagged=risk >= threshold,
             cluster=np.arange(len(risk)) if cluster is None else _numbered(cluster),
             site=one_group if site is None else _numbered(site),
-            weight=np.ones(len(risk)) if weight is None else np.asarray(weight, dtype=float),
+            weight=_relative(weight, len(risk)),
+            population_weight=_relative(population_weight, len(risk)),
             repeat=repeat,
             fold=_numbered(repeat * (fold.max(initial=0) + 1) + fold),
             within_sites=within_sites,
@@ -71,8 +76,8 @@ class Scored:
     def in_cohort(cls, cohort: Cohort, rows: np.ndarray, risk: Any, **others: Any) -> Self:
         """The rows at these positions, with the cohort's outcomes, clusters, sites and weights."""
         own, site = cohort.rows.iloc[rows], site_pools(cohort)[rows]
-        weight = own["population_weight"]
-        return cls.of(own["outcome"], risk, cluster=cohort.clusters()[rows], site=site, weight=weight, **others)
+        weights = {name: own[name] for name in ("weight", "population_weight")}
+        return cls.of(own["outcome"], risk, cluster=cohort.clusters()[rows], site=site, **weights, **others)
 
     def __len__(self) -> int:
         return len(self.risk)
@@ -86,6 +91,14 @@ class Scored:
 
     def across_sites(self) -> Self:
         return replace(self, within_sites=False)
+
+    def in_population(self) -> Self:
+        """The same rows, each counting for the people that it stands for in a matched design."""
+        return replace(self, weight=self.weight * self.population_weight, population_weight=np.ones(len(self)))
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        return bool(len(self) and np.ptp(self.weight))
 
     @property
     def has_sites(self) -> bool:
@@ -144,26 +157,54 @@ class Scored:
         """
         return float(np.square(np.bincount(self._units, influence)).sum() * self.repeats * self.inflation)
 
+    def average(self, values: np.ndarray) -> float:
+        return float(np.average(values, weights=self.weight))
+
+    def quantile(self, values: np.ndarray, shares: Any) -> Any:
+        return quantile(values, shares, self.weight)
+
     def mean(self, values: np.ndarray, lowest: float = -np.inf, highest: float = np.inf) -> Estimate:
         if not len(self):
             return undefined("there are no rows")
-        units = self.clusters_among(np.ones(len(self), dtype=bool))
-        spread = self.variance((values - values.mean()) / len(self))
-        return wald(values.mean(), spread * units / (units - 1) if units > 1 else None, lowest, highest)
+        units, value = self.clusters_among(np.ones(len(self), dtype=bool)), self.average(values)
+        spread = self.variance((values - value) * self.weight / self.weight.sum())
+        return wald(value, spread * units / (units - 1) if units > 1 else None, lowest, highest)
 
-    def share(self, hit: np.ndarray, among: np.ndarray, reason: str, *, weighted: bool = False) -> Estimate:
-        """A proportion, with Wilson's interval at the effective sample size. `reason` is for an empty denominator."""
+    def share(self, hit: np.ndarray, among: np.ndarray, reason: str, *, of_class: bool = False) -> Estimate:
+        """A proportion, with Wilson's interval at the effective sample size. `reason` is for an empty denominator.
+
+        `of_class` says that `hit` is the cases or the controls, whose weights may differ by design.
+        """
         if not among.any():
             return undefined(reason)
-        weight = among * (self.weight if weighted else 1.0)
+        weight = among * self.weight
         share = min(1.0, (weight * hit).sum() / weight.sum())
-        return self.bounded(share, weight * (hit - share) / weight.sum(), among)
+        influence = weight * (hit - share) / weight.sum()
+        estimate = self.bounded(share, influence, among)
+        if not self.is_weighted:
+            return estimate
+        # Wilson's interval for the effective numbers of hits and of misses, each of which then gets its weight back.
+        sides = [(side & among, side if of_class and side.any() else among) for side in (hit, ~hit)]
+        units = [self._typical_weight(*side) for side in sides]
+        hits, misses = (weight[rows].sum() / unit for (rows, _), unit in zip(sides, units, strict=True))
+        if 0 < share < 1 and (spread := self.variance(influence)) > 1e-20:
+            design_effect = spread / np.square(influence).sum()
+        else:
+            design_effect = among.sum() / self.clusters_among(among) * self.inflation
+        even = wilson(hits / (hits + misses), (hits + misses) / design_effect)
+        found = even.mapped(lambda p: p * units[0] / (p * units[0] + (1 - p) * units[1]))
+        return Estimate(float(share), min(found.low or 0.0, share), max(found.high or 0.0, share), estimate.se)
+
+    def _typical_weight(self, rows: np.ndarray, like: np.ndarray) -> float:
+        """The rows' total weight over their effective number. As they may be few, an average row of `like` is added."""
+        own, other = self.weight[rows], self.weight[like]
+        return float((own @ own + np.square(other).mean()) / (own.sum() + other.mean()))
 
     def bounded(self, share: float, influence: np.ndarray, among: np.ndarray) -> Estimate:
         """Wilson's interval for any measure between 0 and 1 that rests on the rows under the mask `among`."""
         spread = self.variance(influence)
         if spread < 1e-20 or not 0 < share < 1:
-            return wilson(share, self.clusters_among(among) / self.inflation)
+            return wilson(share, self.clusters_among(among) * efficiency(self.weight[among]) / self.inflation)
         return wilson(share, share * (1 - share) / spread)
 
 
@@ -174,6 +215,12 @@ def site_pools(cohort: Cohort) -> np.ndarray:
     pool = -1 - np.arange(site.max(initial=0) + 1)
     pool[site[counted]] = pool_small_sites(site[counted], cohort.outcome[counted])
     return pool[site]
+
+
+def _relative(weight: Any, rows: int) -> np.ndarray:
+    """Equal weights become exactly 1."""
+    weight = np.ones(rows) if weight is None else np.asarray(weight, dtype=float)
+    return weight / weight.max(initial=0)
 
 
 def _numbered(labels: Any) -> np.ndarray:

@@ -160,7 +160,7 @@ def _fallible_definition(results: Results, cases: Cases) -> list[Block]:
     scored = results.validation.main.scored
     if not (cases.sensitivity and cases.specificity) or scored.lacking:
         return []
-    table = population_table(scored.outcome, scored.flagged, scored.weight)
+    table = population_table(scored.outcome, scored.flagged, scored.in_population().weight)
     corrected = correct_accuracy(table, cases.sensitivity, cases.specificity)
     lines = [
         {

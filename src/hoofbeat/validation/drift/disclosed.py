@@ -5,6 +5,7 @@ import pandas as pd
 
 from hoofbeat.privacy.policy import DisclosurePolicy, rounded_value
 from hoofbeat.validation.drift.bins import Distribution, hide_small
+from hoofbeat.validation.measures.classification import observed_risk
 from hoofbeat.validation.scored import Scored
 
 _MOST_HIDDEN, _MOST_HIDDEN_IN_RANGES = 0.15, 0.03
@@ -68,11 +69,11 @@ def disclosed_calibration(scored: Scored, policy: DisclosurePolicy) -> pd.DataFr
         )
 
     groups, left = [], np.ones(len(scored), dtype=bool)
-    for decile in np.quantile(scored.risk, np.arange(1, 11) / 10) if len(scored) else ():
+    for decile in scored.quantile(scored.risk, np.arange(1, 11) / 10) if len(scored) else ():
         group = left & (scored.risk <= decile)
         if is_enough(group) and (is_enough(left & ~group) or not (left & ~group).any()):
-            share = scored.share(scored.outcome, group, "")
-            groups.append([scored.risk[group].mean(), share.value, share.low, share.high])
+            share = observed_risk(scored, group)
+            groups.append([scored.take(group).average(scored.risk[group]), share.value, share.low, share.high])
             left &= ~group
     # An exact share would give away the size of its group.
     return pd.DataFrame(groups, columns=["predicted", "observed", "low", "high"]).map(rounded_value, digits=2)

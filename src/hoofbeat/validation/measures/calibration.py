@@ -12,11 +12,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from statsmodels.genmod.families import Binomial
 from statsmodels.genmod.generalized_linear_model import GLM
-from statsmodels.nonparametric.smoothers_lowess import lowess
 from statsmodels.tools.sm_exceptions import ModelWarning
 
 from hoofbeat.privacy.policy import rounded_value
 from hoofbeat.validation.estimates import Estimate, undefined, wald
+from hoofbeat.validation.measures.classification import observed_risk
+from hoofbeat.validation.measures.lowess import smoothed, smoothed_with_band
 from hoofbeat.validation.scored import Scored
 
 _EPSILON = np.finfo(float).eps
@@ -40,8 +41,8 @@ def log_loss(scored: Scored) -> Estimate:
 def observed_over_expected(scored: Scored) -> Estimate:
     if not scored.outcome.any() or not scored.risk.any():
         return undefined(scored.lacking or "every risk is zero")
-    observed, expected = scored.outcome.sum(), scored.risk.sum()
-    influence = scored.outcome / observed - scored.risk / expected
+    observed, expected = scored.weight @ scored.outcome, scored.weight @ scored.risk
+    influence = scored.weight * (scored.outcome / observed - scored.risk / expected)
     return wald(np.log(observed / expected), scored.variance(influence)).mapped(np.exp)
 
 
@@ -64,36 +65,36 @@ def smoothed_errors(scored: Scored) -> dict[str, Estimate]:
     """The mean (ICI), 90th percentile and largest gap between risks and their lowess curve (Austin 2019)."""
     if scored.lacking:
         return dict.fromkeys(("ici", "e90", "emax"), undefined(scored.lacking))
-    gap = _smoothed(scored) - scored.risk
-    ici = np.abs(gap).mean()
+    gap = smoothed(scored) - scored.risk
+    ici = scored.average(np.abs(gap))
     # The ICI is close to the mean residual, signed by the side of the diagonal that the curve is on.
     signed = np.sign(gap) * (scored.outcome - scored.risk)
     return {
-        "ici": wald(ici, scored.variance((signed - signed.mean()) / len(scored)), 0, 1),
-        "e90": Estimate(float(np.quantile(np.abs(gap), 0.9))),
+        "ici": wald(
+            ici, scored.variance((signed - scored.average(signed)) * scored.weight / scored.weight.sum()), 0, 1
+        ),
+        "e90": Estimate(float(scored.quantile(np.abs(gap), 0.9))),
         "emax": Estimate(float(np.abs(gap).max())),
     }
 
 
 def calibration_curve(scored: Scored, smallest_count: int) -> pd.DataFrame:
-    """The lowess curve at round risks, without the thin ends, where it would follow single patients."""
+    """The lowess curve and its band at round risks, without the thin ends, where it would follow single patients."""
     tail = min(0.5, max(0.005, smallest_count * scored.repeats / len(scored)))
     low, high = (rounded_value(end, 2) for end in np.quantile(scored.risk, [tail, 1 - tail]))
     grid = np.linspace(low, high, 60)
-    order = np.argsort(scored.risk)
-    observed = np.interp(grid, scored.risk[order], _smoothed(scored)[order])
-    return pd.DataFrame({"predicted": grid, "observed": observed.clip(0, 1)})
+    return pd.DataFrame({"predicted": grid}).join(smoothed_with_band(scored, grid))
 
 
 def calibration_groups(scored: Scored) -> pd.DataFrame:
     """Mean risk and observed share of cases in up to ten equal groups by risk."""
     count = int(np.clip(len(scored) / scored.repeats // _ROWS_IN_GROUP, 1, 10))
-    group = np.searchsorted(np.quantile(scored.risk, np.arange(1, count) / count), scored.risk)
+    group = np.searchsorted(scored.quantile(scored.risk, np.arange(1, count) / count), scored.risk)
     rows = []
     for among in (group == index for index in np.unique(group)):
         if scored.clusters_among(among) >= _ROWS_IN_GROUP / 2:
-            share = scored.share(scored.outcome, among, "")
-            rows.append((scored.risk[among].mean(), share.value, share.low, share.high))
+            share = observed_risk(scored, among)
+            rows.append((scored.take(among).average(scored.risk[among]), share.value, share.low, share.high))
     return pd.DataFrame(rows, columns=["predicted", "observed", "low", "high"], dtype=float)
 
 
@@ -110,17 +111,6 @@ def recalibrated(scored: Scored, *, slope: bool, parts: int = 5) -> Scored | Non
             return None
         moved[part == index] = level.value + steepness.value * moved[part == index]
     return replace(scored, risk=expit(moved))
-
-
-def _smoothed(scored: Scored) -> np.ndarray:
-    """Lowess as R's rms draws it: a span of 2/3 and no robustness steps."""
-    outcome = scored.outcome.astype(float)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        curve = lowess(outcome, scored.risk, frac=2 / 3, it=0, delta=0.01 * np.ptp(scored.risk), return_sorted=False)
-    # Where ties fill a window, statsmodels returns one row's outcome. R returns their mean.
-    _, level, sizes = np.unique(scored.risk, return_inverse=True, return_counts=True)
-    fills_window = sizes > len(scored) / 3
-    return np.where(fills_window[level], (np.bincount(level, outcome) / sizes)[level], curve)
 
 
 def _calibration_line(scored: Scored) -> list[Estimate]:
@@ -143,7 +133,7 @@ def _slope_within_sites(scored: Scored) -> Estimate:
     """The design is sparse, since there may be hundreds of sites."""
     if reason := _why_no_slope(scored):
         return undefined(reason)
-    site = pd.factorize(scored.site)[0]
+    site, counts = pd.factorize(scored.site)[0], scored.weight / scored.weight.mean()
 
     def less_site_mean(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
         return values - (np.bincount(site, weight * values) / np.bincount(site, weight))[site]
@@ -156,32 +146,41 @@ def _slope_within_sites(scored: Scored) -> Estimate:
         warnings.simplefilter("error", ConvergenceWarning)
         warnings.simplefilter("error", LinAlgWarning)
         try:
-            fitted = regression.fit(design, scored.outcome).predict_proba(design)[:, 1]
+            fitted = regression.fit(design, scored.outcome, counts).predict_proba(design)[:, 1]
         except (ConvergenceWarning, LinAlgWarning):
             return undefined(_NO_FIT)
-    weight = np.maximum(fitted * (1 - fitted), _EPSILON)
+    weight = counts * np.maximum(fitted * (1 - fitted), _EPSILON)
     own = less_site_mean(score, weight)
     variance = 1 / (weight @ own**2)
-    influence = own * (scored.outcome - fitted) * variance
+    leverage = weight * (own**2 * variance + 1 / np.bincount(site, weight)[site])
+    influence = own * _residual(scored, fitted, leverage) * variance
     return _coefficient(scored, regression.coef_[0, 0] / score.std(), variance, influence)
 
 
 def _logistic_fit(scored: Scored, design: np.ndarray, offset: np.ndarray) -> list[Estimate]:
+    counts = scored.weight / scored.weight.mean()
     with warnings.catch_warnings(), np.errstate(over="ignore"):
         warnings.simplefilter("ignore", ModelWarning)
-        model = GLM(scored.outcome.astype(float), design, family=Binomial(), offset=offset, hasconst=True)
+        model = GLM(scored.outcome.astype(float), design, Binomial(), offset, var_weights=counts, hasconst=True)
         fit = model.fit(atol=1e-9, rtol=1e-8)  # R's rule for stopping, so that standard errors match its digits
-        residual = scored.outcome - fit.mu
+        fitted = fit.mu
     if not fit.converged:
         return [undefined(_NO_FIT)] * design.shape[1]
     covariance = fit.cov_params()
-    influence = (design * residual[:, None]) @ covariance
+    leverage = counts * fitted * (1 - fitted) * (design @ covariance * design).sum(axis=1)
+    influence = (design * _residual(scored, fitted, leverage)[:, None]) @ covariance
     return [_coefficient(scored, *each) for each in zip(fit.params, np.diag(covariance), influence.T, strict=True)]
 
 
+def _residual(scored: Scored, fitted: np.ndarray, leverage: np.ndarray) -> np.ndarray:
+    """A heavy row pulls the fit towards itself, so weighted rows get the residual of a fit without them (HC3)."""
+    residual = (scored.outcome - fitted) * scored.weight / scored.weight.mean()
+    return residual / np.maximum(1 - leverage, 0.1) if scored.is_weighted else residual
+
+
 def _coefficient(scored: Scored, value: float, variance: float, influence: np.ndarray) -> Estimate:
-    """With the model's own standard error, or a sandwich error where rows come in clusters."""
-    if not scored.has_clusters:
+    """With the model's own standard error, or a sandwich error where rows are weighted or come in clusters."""
+    if not (scored.has_clusters or scored.is_weighted):
         return wald(value, variance * scored.repeats * scored.inflation)
     units = scored.clusters_among(np.ones(len(scored), dtype=bool))
     return wald(value, scored.variance(influence) * units / (units - 1) if units > 1 else None)

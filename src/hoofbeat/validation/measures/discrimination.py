@@ -1,7 +1,8 @@
 """How well risks rank cases above controls: the AUC, DeLong's test, and the curves.
 
 The AUC counts the pairs of a case and a control who are from one site and were scored by one model. Hospitals differ in
-their share of cases, so a pair from two sites would reward a model for telling the hospitals apart.
+their share of cases, so a pair from two sites would reward a model for telling the hospitals apart. A pair
+counts by the product of its rows' weights.
 """
 
 from collections import defaultdict
@@ -15,6 +16,7 @@ from sklearn.metrics import roc_curve
 
 from hoofbeat.validation.estimates import Estimate, Z, undefined, wald
 from hoofbeat.validation.scored import Scored
+from hoofbeat.validation.weights import efficiency
 
 GRID = np.linspace(0, 1, 201)
 """Curves are read off at fixed points, so that their size does not grow with the rows and no corner is a patient."""
@@ -31,7 +33,7 @@ def auc(scored: Scored) -> Estimate:
         return undefined(scored.lacking_pairs or f"no fold has both cases and controls{where}")
     cases, controls = _effective_counts(scored)
     estimate = wald(value, scored.variance(influence), 0, 1)
-    if estimate.se and 0 < value < 1 and np.ptp(_cells(scored)):
+    if estimate.se and 0 < value < 1 and (np.ptp(_cells(scored)) or scored.is_weighted):
         on_log_odds = wald(logit(value), (estimate.se / (value * (1 - value))) ** 2)
         estimate = replace(on_log_odds.mapped(expit), value=value, se=estimate.se)
     if estimate.se and min(cases, controls) >= _FEW:
@@ -52,45 +54,61 @@ def auc_difference(first: Scored, second: Scored) -> Estimate:
 
 def fold_aucs(scored: Scored) -> pd.Series:
     """The AUC of each fold that has a pair, by the fold's number."""
-    won, pairs = pair_counts(scored.outcome, scored.risk, _cells(scored))
+    won, pairs = pair_counts(scored.outcome, scored.risk, _cells(scored), scored.weight)
     won, pairs = np.bincount(scored.fold, won), np.bincount(scored.fold, pairs)
     return pd.Series(won[pairs > 0] / pairs[pairs > 0], np.flatnonzero(pairs))
 
 
-def pair_counts(outcome: np.ndarray, risk: np.ndarray, group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def pair_counts(
+    outcome: np.ndarray, risk: np.ndarray, group: np.ndarray, weight: np.ndarray | float = 1.0
+) -> tuple[np.ndarray, np.ndarray]:
     """For each row, how many of the other class in its group it is ranked correctly against, and how many there are.
 
     >>> pair_counts(np.array([1, 0, 0, 0]) == 1, np.array([0.5, 0.1, 0.5, 0.9]), np.array([0, 0, 0, 1]))
     (array([1.5, 1. , 0.5, 0. ]), array([2., 1., 1., 0.]))
     """
-    level, cases, controls = _counts_by_risk(outcome, group * len(risk) + np.unique(risk, return_inverse=True)[1])
-    group_cases, group_controls = np.bincount(group, outcome), np.bincount(group, ~outcome)
+    rank = group * len(risk) + np.unique(risk, return_inverse=True)[1]
+    level, cases, controls = _counts_by_risk(outcome, rank, weight)
+    group_cases, group_controls = np.bincount(group, weight * outcome), np.bincount(group, weight * ~outcome)
     controls_below = (np.cumsum(controls) - controls / 2)[level] - (np.cumsum(group_controls) - group_controls)[group]
     cases_above = np.cumsum(group_cases)[group] - (np.cumsum(cases) - cases / 2)[level]
-    return np.where(outcome, controls_below, cases_above), _pairs_of_row(outcome, group)
+    return weight * np.where(outcome, controls_below, cases_above), _pairs_of_row(outcome, group, weight)
 
 
 def average_precision(scored: Scored) -> Estimate:
     """The area under the precision-recall curve, as scikit-learn sums it, with a delta-method interval."""
     if scored.lacking:
         return undefined(scored.lacking)
-    level, cases, controls = _counts_by_risk(scored.outcome, -scored.risk)
-    flagged = np.cumsum(cases + controls)
+    estimate = _average_precision(scored, 0.0)
+    # Where one control stands for many, a sample often has none among its highest risks, and its precision there
+    # looks perfect. The lower limit allows for half of such a control above everyone.
+    unseen = (scored.weight[~scored.outcome].mean() - scored.weight[scored.outcome].mean()) / 2
+    if not scored.is_weighted or unseen <= 0:
+        return estimate
+    return replace(
+        estimate, low=min(estimate.low or 0.0, _average_precision(scored, unseen * scored.repeats).low or 0.0)
+    )
+
+
+def _average_precision(scored: Scored, unseen: float) -> Estimate:
+    level, cases, controls = _counts_by_risk(scored.outcome, -scored.risk, scored.weight)
+    flagged = np.cumsum(cases + controls) + unseen
     precision = np.cumsum(cases) / flagged
     value = float(cases @ precision / cases.sum())
     # A row also moves the precision at every case that has a risk no higher than its own.
     as_case, as_control = (np.cumsum((cases * (is_case - precision) / flagged)[::-1])[::-1] for is_case in (1, 0))
     influence = np.where(scored.outcome, (precision - value + as_case)[level], as_control[level]) / cases.sum()
-    return scored.bounded(min(value, 1.0), influence, scored.outcome)
+    return scored.bounded(min(value, 1.0), scored.weight * influence, scored.outcome)
 
 
 def roc_curves(scored: Scored) -> np.ndarray:
     """Folds x GRID: each fold's sensitivity at each false positive rate. Sites are averaged by their pairs."""
     by_fold = defaultdict(list)
     for rows in pd.Series(scored.fold).groupby(_cells(scored)).indices.values():
-        outcome = scored.outcome[rows]
-        if pairs := outcome.sum() * (~outcome).sum():
-            by_fold[scored.fold[rows[0]]].append((np.interp(GRID, *roc_curve(outcome, scored.risk[rows])[:2]), pairs))
+        outcome, weight = scored.outcome[rows], scored.weight[rows]
+        if pairs := weight[outcome].sum() * weight[~outcome].sum():
+            corners = roc_curve(outcome, scored.risk[rows], sample_weight=weight)[:2]
+            by_fold[scored.fold[rows[0]]].append((np.interp(GRID, *corners), pairs))
     sites = (zip(*curves, strict=True) for curves in by_fold.values())
     return np.array([np.average(curves, axis=0, weights=pairs) for curves, pairs in sites])
 
@@ -108,20 +126,22 @@ def mean_roc_curve(scored: Scored) -> np.ndarray:
 
 def precision_curve(scored: Scored) -> np.ndarray:
     """The precision at the highest threshold that reaches each recall in GRID."""
-    _, cases, controls = _counts_by_risk(scored.outcome, -scored.risk)
+    _, cases, controls = _counts_by_risk(scored.outcome, -scored.risk, scored.weight)
     found = np.cumsum(cases)
-    reached = np.searchsorted(found, np.maximum(GRID * found[-1] - 1e-9, 0.5))
+    reached = np.searchsorted(found / found[-1], np.maximum(GRID - 1e-12, 1e-300))
     return (found / np.cumsum(cases + controls))[reached]
 
 
-def _counts_by_risk(outcome: np.ndarray, risk: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _counts_by_risk(
+    outcome: np.ndarray, risk: np.ndarray, weight: np.ndarray | float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     level = np.unique(risk, return_inverse=True)[1]
-    cases = np.bincount(level, outcome)
-    return level, cases, np.bincount(level) - cases
+    return level, np.bincount(level, weight * outcome), np.bincount(level, weight * ~outcome)
 
 
-def _pairs_of_row(outcome: np.ndarray, group: np.ndarray) -> np.ndarray:
-    return np.where(outcome, np.bincount(group, ~outcome)[group], np.bincount(group, outcome)[group])
+def _pairs_of_row(outcome: np.ndarray, group: np.ndarray, weight: np.ndarray | float = 1.0) -> np.ndarray:
+    cases, controls = (np.bincount(group, weight * side)[group] for side in (outcome, ~outcome))
+    return weight * np.where(outcome, controls, cases)
 
 
 def _cells(scored: Scored) -> np.ndarray:
@@ -130,13 +150,15 @@ def _cells(scored: Scored) -> np.ndarray:
 
 
 def _auc_and_influence(scored: Scored) -> tuple[float | None, np.ndarray]:
-    won, pairs = pair_counts(scored.outcome, scored.risk, _cells(scored))
+    won, pairs = pair_counts(scored.outcome, scored.risk, _cells(scored), scored.weight)
     in_fold = np.bincount(scored.fold, pairs) / 2  # a pair has two rows
     if not (usable := in_fold > 0).any():
         return None, pairs
     value = float(np.mean(np.bincount(scored.fold, won)[usable] / 2 / in_fold[usable]))
+    if min(value, 1 - value) < 1e-12:  # sums of weights are not exact
+        return float(round(value)), np.zeros(len(scored))
     # Centred on the mean of folds: around its own AUC, a fold with one case would show no variance at all.
-    influence = (won - value * pairs) / np.maximum(in_fold, 1)[scored.fold] / usable.sum()
+    influence = (won - value * pairs) / np.where(usable, in_fold, 1)[scored.fold] / usable.sum()
     for side in (scored.outcome, ~scored.outcome):
         units = scored.clusters_among(side & scored.paired)
         influence[side] *= np.sqrt(units / max(units - 1, 1))
@@ -144,12 +166,12 @@ def _auc_and_influence(scored: Scored) -> tuple[float | None, np.ndarray]:
 
 
 def _effective_counts(scored: Scored) -> list[float]:
-    """Cases and controls, less what it costs that some are in far more pairs than others (Kish's effective size)."""
-    own, any_site = (_pairs_of_row(scored.outcome, group) for group in (_cells(scored), scored.fold))
+    """Cases and controls, less what it costs that some count in far more pairs than others (Kish's effective size)."""
+    own, any_site = (_pairs_of_row(scored.outcome, group, scored.weight) for group in (_cells(scored), scored.fold))
     counts = []
     for side in (scored.outcome, ~scored.outcome):
-        kept = own[side & (any_site > 0)] / any_site[side & (any_site > 0)]
-        counts.append(scored.clusters_among(side) * kept.mean() ** 2 / np.square(kept).mean())
+        rows = side & (any_site > 0)
+        counts.append(scored.clusters_among(side) * efficiency(scored.weight[rows] * own[rows] / any_site[rows]))
     return counts
 
 

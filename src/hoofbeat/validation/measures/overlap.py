@@ -35,5 +35,5 @@ def measured_inflation(scored: Scored, other_risk: np.ndarray, folds: int, other
 
 def _influence(scored: Scored, risk: np.ndarray) -> np.ndarray:
     """What each row adds to the AUC of all folds together, up to a constant factor."""
-    won, pairs = pair_counts(scored.outcome, risk, scored.stratum)
+    won, pairs = pair_counts(scored.outcome, risk, scored.stratum, scored.weight)
     return won - pairs * (won.sum() / pairs.sum())

@@ -24,8 +24,8 @@ def predictive_values(scored: Scored, prevalence: float) -> dict[str, Estimate]:
     """PPV and NPV where `prevalence` of people are cases, with the logit intervals of Mercaldo (2007)."""
     if scored.lacking:
         return dict.fromkeys(("ppv", "npv"), undefined(scored.lacking))
-    found = classification.sensitivity(scored, weighted=True)
-    cleared = classification.specificity(scored, weighted=True)
+    found = classification.sensitivity(scored.in_population())
+    cleared = classification.specificity(scored.in_population())
     return {
         "ppv": _posterior(prevalence, found, cleared, classification.NONE_FLAGGED),
         "npv": _posterior(1 - prevalence, cleared, found, classification.ALL_FLAGGED),
@@ -42,7 +42,8 @@ def net_benefit(scored: Scored, thresholds: Sequence[float], prevalence: float |
         return [scored.mean((scored.risk >= cut) * np.where(case, 1, -cut / (1 - cut))) for cut in thresholds]
     if scored.lacking:
         return [undefined(scored.lacking)] * len(thresholds)
-    within_class = scored.weight / np.where(case, scored.weight[case].sum(), scored.weight[~case].sum())
+    weight = scored.in_population().weight
+    within_class = weight / np.where(case, weight[case].sum(), weight[~case].sum())
     benefits = []
     for cut in thresholds:
         gain = (scored.risk >= cut) * np.where(case, prevalence, -(1 - prevalence) * cut / (1 - cut))
