@@ -3,6 +3,7 @@
 - `finished`: a `Model` joins a contract to what the search fitted, and scores tables. Start here.
 - `contract`: what it promises about its inputs and its risks.
 - `misreading`, `row_notes`: why a table is refused, and why a row's risk is in doubt.
+- `recalibrating`, `recalibration`: a model updated on local rows, and what its contract keeps of that.
 - `scoring`, `screening`: a file's risks, and a population's ranking.
 - `fitted_format`, `fitted_layout`, `classifier_check`: how what was fitted is saved, and whether it can be.
 """

@@ -12,6 +12,7 @@ from hoofbeat.data.records.rules import EventRules
 from hoofbeat.data.source import OutcomeDefinition
 from hoofbeat.data.variables import substance_of
 from hoofbeat.errors import InputError
+from hoofbeat.model.recalibration import Recalibration
 from hoofbeat.study.variables import Criterion
 from hoofbeat.validation.drift.comparison import Profile
 
@@ -41,12 +42,14 @@ class Contract(BaseModel):
     threshold: float
     """On the scale of `assumed_prevalence`, as the profile's risks are."""
     profile: Profile
+    recalibration: Recalibration | None = None
+    """It applies after the correction from `case_share` to `prevalence`, and those two stay the original's."""
     fitted_digest: str | None = None
     """An export records it, so that the model keeps its digest in a release that saves it in another format."""
 
     @property
     def assumed_prevalence(self) -> float:
-        return self.prevalence or self.case_share
+        return self.recalibration.assumed_prevalence if self.recalibration else self.prevalence or self.case_share
 
     @property
     def known_values(self) -> dict[str, tuple[str, ...]]:

@@ -12,7 +12,7 @@ from zipfile import BadZipFile
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from hoofbeat.cohort import Cohort, Features
 from hoofbeat.data.extracts.new_files import refuse_unusable_columns
@@ -110,6 +110,11 @@ class Model:
         return sha256(" ".join([fitted, *scale]).encode()).hexdigest()[:16]
 
     @property
+    def original_digest(self) -> str:
+        """Shared by a model and all its recalibrations, which put patients in the same order."""
+        return self.contract.recalibration.original.digest if self.contract.recalibration else self.digest
+
+    @property
     def threshold(self) -> float:
         return self.contract.threshold
 
@@ -130,16 +135,35 @@ class Model:
     @property
     def assumption(self) -> str:
         """The sentence that goes with every risk that is shown."""
-        source = "the study's prevalence" if self.contract.prevalence else "as in the development data"
+        if update := self.contract.recalibration:
+            source = "the study's prevalence; " * update.is_stated_prevalence + f"recalibrated on {update.where}"
+        else:
+            source = "the study's prevalence" if self.contract.prevalence else "as in the development data"
         return f"Risks assume that {100 * self.contract.assumed_prevalence:.3g}% of patients are cases ({source})."
 
     def risk(self, features: Features) -> np.ndarray:
-        """Corrected to the study's prevalence, if it has one."""
+        """Corrected to the study's prevalence, if it has one, and recalibrated, if it has been."""
         return self.on_scale(self.fitted.log_odds(features))
 
-    def on_scale(self, log_odds: Any) -> Any:
-        """The risks that the fitted model's log-odds stand for."""
-        return _corrected(expit(log_odds), self.contract.case_share, self.contract.prevalence)
+    def on_scale(self, log_odds: Any, offsets: np.ndarray | None = None) -> Any:
+        """The risks that the fitted model's log-odds stand for. A matched design's `offsets` give the population's."""
+        risk = _corrected(expit(log_odds), self.contract.case_share, self.contract.prevalence)
+        if update := self.contract.recalibration:
+            risk = update.apply(risk)
+        return risk if offsets is None else expit(logit(risk) + self.population_shift + offsets)
+
+    @property
+    def population_shift(self) -> float:
+        """Added to a matched design's offsets. They hold the study's prevalence, which `risk` has too."""
+        contract = self.contract
+        shift = logit(contract.case_share) - logit(contract.prevalence or contract.case_share)
+        return float(shift) + (contract.recalibration.population_shift if contract.recalibration else 0)
+
+    def explain(self, features: Features) -> tuple[pd.DataFrame, float]:
+        """SHAP values (rows by inputs), and a base risk. Its log-odds plus a row's values are those of `risk`."""
+        effects, base = self.fitted.explain(features)
+        update = self.contract.recalibration
+        return effects * (update.slope if update else 1), float(self.on_scale(base))
 
     def require_extracts(self) -> Rules:
         if not isinstance(self.contract.rules, Rules):
