@@ -60,12 +60,13 @@ def run_stages(inputs: Inputs, options: Options, watcher: Watcher, started: floa
         model = Model.build(inputs.study, inputs.cohort, inputs.rules, result)
         drift = stage("Comparing the external sites", model.drift_by_site, inputs.cohort)
         findings = stage("Evaluating and explaining", _evaluate, inputs, options, result, model, drift)
+        from hoofbeat.flows.variants import Variants
+
+        variants = Variants(inputs, options, _resume_folder(inputs), watcher)
         if isinstance(inputs.study.data, RecordsDesign) and inputs.study.data.windows:
             from hoofbeat.flows.windows import compare_windows
 
-            findings = stage(
-                "Comparing the windows", compare_windows, findings, inputs, options, _resume_folder(inputs), watcher
-            )
+            findings = stage("Comparing the windows", compare_windows, findings, variants)
         saving = Saving(attempt, inputs, options.effort, result, model, findings, findings.summary(), watcher, started)
         version = saving.save(stage, run_tags(inputs, options) | {"results": relative(out)})
     shutil.rmtree(_resume_folder(inputs), ignore_errors=True)
@@ -97,6 +98,7 @@ def _search(inputs: Inputs, options: Options, watcher: Watcher) -> SearchResult:
         store=_resume_folder(inputs),
         progress=watcher,
         meanwhile=lambda: _load_later_stages(inputs),
+        prevalence=inputs.study.prevalence,
     )
     watcher.notes(result.notes)
     return result

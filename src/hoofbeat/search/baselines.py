@@ -38,7 +38,7 @@ def fit_baselines(
         PLAIN_LOGISTIC: fitter.fit("all", [np.arange(len(fold.preparation.sources_)) for fold in fitter.folds]),
         BEST_VARIABLE: fitter.fit(BEST_VARIABLE, map(_columns_of, strongest, fitter.folds)),
     }
-    for name in study.baselines:
+    for name in filter(set(rows.features.names).__contains__, study.baselines):
         baselines[marker_name(name)] = fitter.fit(name, [_columns_of(name, fold) for fold in fitter.folds])
     if len(with_gaps.folds[-1].preparation.shown):
         baselines[TESTS_DONE] = with_gaps.fit(TESTS_DONE, map(_columns_with_gaps, with_gaps.folds), _GapsAlone)
@@ -94,7 +94,11 @@ class _Fitter:
         selector = replace(selector_choice("all", recipe), name=name)
         learner = replace(learner_choice("logistic", recipe), method=method)
         tuned = tune(
-            PreparedFolds(inner, last, self.assignment, rows.outcome, rows.sites), selector, learner, recipe, 1
+            PreparedFolds(inner, last, self.assignment, rows.outcome, rows.sites, rows.fit_weights),
+            selector,
+            learner,
+            recipe,
+            1,
         )
         builder = ModelBuilder(rows, self.test, recipe, last.preparation, last.typical)
         return builder.finish(builder.combine([tuned]))

@@ -11,7 +11,8 @@ from scipy.special import expit
 
 from hoofbeat.cohort import Features
 from hoofbeat.methods.preparation.pipeline import Preparation
-from hoofbeat.search.losses import auc_losses, clearly_worse, log_losses, shift_to_mean_risk
+from hoofbeat.methods.weights import by_information
+from hoofbeat.search.losses import auc_losses, case_share, clearly_worse, log_losses, shift_to_mean_risk
 from hoofbeat.search.risk_model import RiskModel
 from hoofbeat.search.site_effects import balancing_weights
 from hoofbeat.search.stacking import blend
@@ -54,23 +55,26 @@ class ModelBuilder:
 
     @cached_property
     def _balance(self) -> np.ndarray | None:
-        return balancing_weights(self.rows.outcome, self.rows.sites)
+        return balancing_weights(self.rows.outcome, self.rows.sites, self.rows.fit_weights)
 
     def combine(self, pairs: Sequence[TunedPair]) -> FittedCandidate:
         """Calibrates one pair, or stacks several."""
         outcome, inner = self.rows.outcome, np.column_stack([pair.inner for pair in pairs])
-        fitted = blend(outcome, inner, self.rows.sites)
+        weights = by_information(outcome, self.rows.weights)
+        fitted = blend(outcome, inner, self.rows.sites, weights)
         blended, outer = fitted.apply(inner), fitted.apply(np.column_stack([pair.outer for pair in pairs]))
         weighted = [replace(pair.member, weight=float(w)) for pair, w in zip(pairs, fitted.weights, strict=True)]
         members = tuple(member for member in weighted if member.weight > 0) or tuple(weighted[:1])
         # A required sensitivity concerns the cases alone, so their sites cannot confound it.
-        balance = None if self.recipe.sensitivity else self._balance
+        balance = weights if self.recipe.sensitivity else self._balance
         threshold = choose_threshold(outcome, expit(blended), self.recipe.sensitivity, balance)
-        model = RiskModel(self.preparation, members, fitted.intercept, threshold, float(outcome.mean()), self.typical)
+        model = RiskModel(
+            self.preparation, members, fitted.intercept, threshold, case_share(outcome, weights), self.typical
+        )
         used = np.unique(np.concatenate([member.columns for member in members]))
         features = tuple(dict.fromkeys(self.preparation.sources_[column] for column in used))
         if self.recipe.objective == "log_loss":
-            losses = log_losses(outcome, blended + fitted.offsets)
+            losses = log_losses(outcome, blended + fitted.offsets, weights)
         else:
             losses = auc_losses(outcome, blended, self._balance)
         return FittedCandidate(
@@ -102,7 +106,8 @@ class ModelBuilder:
     def finish(self, candidate: FittedCandidate) -> FittedCandidate:
         """Makes a candidate ready for new patients, and scores the test rows as they would be."""
         rows = self.rows.to_train_on(self.recipe)
-        model = self._restricted_to_panel(candidate, rows).with_averaging(rows.features, rows.outcome, rows.sites)
+        model = self._restricted_to_panel(candidate, rows)
+        model = model.with_averaging(rows.features, rows.outcome, rows.sites, rows.weights)
         return replace(candidate, model=model, outer_risk=model.risk(self.test))
 
     def _restricted_to_panel(self, candidate: FittedCandidate, rows: Rows) -> RiskModel:
@@ -118,9 +123,8 @@ class ModelBuilder:
         model = replace(candidate.model, preparation=preparation, members=members, typical=self.typical[kept])
         if self.recipe.impute != "median":
             # The calibration saw gaps filled from all variables. Filled from the panel alone, they shift the risks.
-            sample = self.rows.features.take(
-                np.random.default_rng(0).permutation(len(self.rows))[:_MOST_ROWS_TO_RECENTRE]
-            )
-            shift = shift_to_mean_risk(model.log_odds(sample), candidate.model.risk(sample).mean())
+            sample = self.rows.take(np.random.default_rng(0).permutation(len(self.rows))[:_MOST_ROWS_TO_RECENTRE])
+            mean_risk = np.average(candidate.model.risk(sample.features), weights=sample.weights)
+            shift = shift_to_mean_risk(model.log_odds(sample.features), mean_risk, sample.weights)
             model = replace(model, intercept=model.intercept + shift)
         return model

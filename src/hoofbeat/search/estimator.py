@@ -101,18 +101,23 @@ class NestedSearch(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sites: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, sites: Any = None, weights: Any = None) -> Self:
         """Rows that share a value of `groups`, such as one patient's, stay on one side of every split.
 
         `sites` names each row's hospital. Each is allowed its own level of risk, and the model needs none to predict.
+        `weights` are sampling weights on any scale. The risks are then for the population that the rows stand for.
         """
         validate_data(self, X, y, skip_check_array=True)
         features = self._features(X, reset=True)
         y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
-        check_consistent_length(features.dense, y, groups, sites)
+        check_consistent_length(features.dense, y, groups, sites, weights)
         self.classes_, outcome = binary_labels(y)
         described = {} if groups is None else {"patient": pd.factorize(_complete(groups, "groups", "group"))[0]}
         described |= {} if sites is None else {"site": pd.Series(_complete(sites, "sites", "site")).astype(str)}
+        if weights is not None:
+            described["weight"] = column_or_1d(check_array(weights, ensure_2d=False, dtype=float, input_name="weights"))
+            if described["weight"].min() <= 0:
+                raise InputError("`weights` must be above 0. Leave out the rows that stand for nobody.")
         cohort = Cohort(features, (), describe_rows(outcome, **described))
 
         recipe = self._recipe(most_folds(outcome, cohort.clusters()))

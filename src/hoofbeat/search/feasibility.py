@@ -16,10 +16,15 @@ def check_feasible(development: Cohort, recipe: Recipe) -> None:
     names = development.features.names
     if not names:
         raise InputError("No variable is left to predict from. Check `ignore`, and the notes of `hoofbeat check`.")
-    for key, listed in (("expert", recipe.expert), ("baselines", recipe.baselines)):
+    for key, listed in {"expert": recipe.expert, **recipe.panel_variables}.items():
         if unknown := [name for name in listed if name not in names]:
             fix = " List it under `predictors` too, or take it from here." * (unknown[0] in development.extras)
             raise InputError(f"`{key}` names {unknown[0]!r}, which is no predictor.{fix or suggest(unknown[0], names)}")
+    known = [*names, *development.extras]
+    if unknown := [name for name in recipe.baseline_variables if name not in known]:
+        raise InputError(f"`baselines` names {unknown[0]!r}, which is no variable.{suggest(unknown[0], known)}")
+    if taken := [group for group, own in recipe.ordered_together.items() if group in names and group not in own]:
+        raise InputError(f"`ordered_together` calls a group {taken[0]!r}, which is a predictor's name. Choose another.")
     for name in recipe.selectors:
         selector_choice(name, recipe)
     for name in recipe.learners:

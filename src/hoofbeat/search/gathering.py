@@ -81,6 +81,7 @@ def _split_result(split: Split, result: TrainingResult, names: Sequence[str], pa
         candidates={name: fitted[name].model for name in best_of_learner.values()},
         features={name: fitted[name].features for name in names},
         thresholds={name: fitted[name].model.threshold for name in names},
+        inner_risk=fitted[MODEL].inner_risk,
     )
 
 

@@ -9,14 +9,24 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 
-def log_losses(outcome: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
-    return np.logaddexp(0, (1 - 2.0 * outcome) * log_odds)
+def log_losses(outcome: np.ndarray, log_odds: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    losses = np.logaddexp(0, (1 - 2.0 * outcome) * log_odds)
+    return losses if weights is None else weights * losses
 
 
-def shift_to_mean_risk(log_odds: np.ndarray, mean_risk: float) -> float:
-    """The intercept that gives this mean risk. With the share of cases, it is the one with the least log loss."""
+def case_share(outcome: np.ndarray, weights: np.ndarray | None) -> float:
+    return float(np.average(outcome, weights=weights))
+
+
+def shift_to_case_share(log_odds: np.ndarray, outcome: np.ndarray, weights: np.ndarray | None) -> float:
+    """The intercept with the least log loss."""
+    return shift_to_mean_risk(log_odds, case_share(outcome, weights), weights)
+
+
+def shift_to_mean_risk(log_odds: np.ndarray, mean_risk: float, weights: np.ndarray | None = None) -> float:
+    """The intercept that gives this mean risk."""
     reach = np.abs(log_odds).max() + 40
-    return brentq(lambda shift: expit(log_odds + shift).mean() - mean_risk, -reach, reach)
+    return brentq(lambda shift: np.average(expit(log_odds + shift), weights=weights) - mean_risk, -reach, reach)
 
 
 def auc_losses(outcome: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:

@@ -59,9 +59,12 @@ class TaskRunner:
 
 
 def run_procedure(
-    rows: Rows, test: Features, recipe: Recipe, trials: int, seed: int, runner: TaskRunner
+    rows: Rows, test: Features, recipe: Recipe, trials: int, seed: int, runner: TaskRunner, only_model: bool = False
 ) -> TrainingResult:
-    """Fits every candidate on `rows` and scores `test`. It is never given the test rows' outcomes."""
+    """Fits every candidate on `rows` and scores `test`. It is never given the test rows' outcomes.
+
+    `only_model` leaves out the baselines, and the pairs that are only compared.
+    """
     if result := runner.checkpoints.get(_CHOOSE):
         runner.count_as_done(sum(runner.seconds.values()))
         return replace(result, resumed=True)
@@ -71,13 +74,15 @@ def run_procedure(
     preparing = {f"fold {k}": partial(prepare_inner, rows, assignment == k, recipe, seed + k + 1) for k in numbers}
     *inner, whole = runner.run(preparing | {"whole": partial(prepare, rows, test, recipe, seed)}).values()
 
-    folds = PreparedFolds(inner, whole, assignment, rows.outcome, rows.sites)
+    folds = PreparedFolds(inner, whole, assignment, rows.outcome, rows.sites, rows.fit_weights)
     tuning: dict[str, Task] = {
         name: partial(attempt, partial(tune, folds, selector, learner, recipe, trials))
-        for name, (selector, learner) in pairs(recipe).items()
+        for name, (selector, learner) in pairs(recipe, only_model).items()
     }
-    tuned = runner.run(tuning | {_BASELINES: partial(fit_baselines, rows, test, assignment, recipe, seed)})
-    baselines = tuned.pop(_BASELINES)
+    if not only_model:
+        tuning[_BASELINES] = partial(fit_baselines, rows, test, assignment, recipe, seed)
+    tuned = runner.run(tuning)
+    baselines = tuned.pop(_BASELINES, {})
 
     builder = ModelBuilder(rows, test, recipe, whole.preparation, whole.typical)
     result = runner.run({_CHOOSE: partial(_choose_model, builder, tuned, baselines)})[_CHOOSE]
@@ -85,15 +90,18 @@ def run_procedure(
     return result
 
 
-def pairs(recipe: Recipe) -> dict[str, tuple[Choice, Choice]]:
+def pairs(recipe: Recipe, only_model: bool = False) -> dict[str, tuple[Choice, Choice]]:
     return {
         pair_name(selector, learner): (selector_choice(selector, recipe), learner_choice(learner, recipe))
         for selector in recipe.selectors
+        if not only_model or selector in (recipe.choose_from or recipe.selectors)
         for learner in recipe.learners
     }
 
 
-def task_seconds(recipe: Recipe, trials: int, rows: Rows, share: float = 1.0) -> dict[str, float]:
+def task_seconds(
+    recipe: Recipe, trials: int, rows: Rows, share: float = 1.0, only_model: bool = False
+) -> dict[str, float]:
     """The expected CPU seconds of each task, for a training set that holds this share of the rows."""
     cells = share * (rows.features.dense.size + (0 if rows.features.codes is None else 3 * rows.features.codes.nnz))
     folds = recipe.inner_fold_count(round(share * rows.smaller_class))
@@ -103,9 +111,9 @@ def task_seconds(recipe: Recipe, trials: int, rows: Rows, share: float = 1.0) ->
         **dict.fromkeys(["whole", *(f"fold {k}" for k in range(folds))], preparing),
         **{
             name: tuning_seconds(selector, learner, trials, folds, cells * _share_kept(selector, recipe, rows))
-            for name, (selector, learner) in pairs(recipe).items()
+            for name, (selector, learner) in pairs(recipe, only_model).items()
         },
-        _BASELINES: fit_seconds(1.5 * folds, cells),
+        _BASELINES: 0.0 if only_model else fit_seconds(1.5 * folds, cells),
         _CHOOSE: fit_seconds(0.5, cells),
     }
 

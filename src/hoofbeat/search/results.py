@@ -51,6 +51,8 @@ class SplitResult:
     features: dict[str, tuple[str, ...]]
     """The variables that each candidate used."""
     thresholds: dict[str, float]
+    inner_risk: np.ndarray
+    """The model's out-of-fold risks of the training rows."""
 
 
 @dataclass(frozen=True)

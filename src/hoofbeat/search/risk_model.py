@@ -14,6 +14,7 @@ from hoofbeat.methods.learners.base import Learner
 from hoofbeat.methods.preparation.averaging import DRAWS, Averaging, Draws
 from hoofbeat.methods.preparation.pipeline import Encoded, Preparation, Prepared
 from hoofbeat.search.losses import shift_to_mean_risk
+from hoofbeat.validation.bands import Bands
 
 _CELLS_A_BATCH = 20_000_000
 _DRAWN_CELLS_A_BATCH = 3_000_000
@@ -64,6 +65,8 @@ class RiskModel:
     """The mean of each prepared column, against which rows are explained."""
     averaging: Averaging | None = None
     """Without it, as in a model of format 1, a value that is not known counts as a gap, and gaps are imputed."""
+    bands: Bands | None = None
+    """On its own scale. A saved model has them in its contract alone."""
 
     @property
     def inputs(self) -> list[str]:
@@ -109,24 +112,26 @@ class RiskModel:
         for part in np.split(rows, np.flatnonzero(np.diff(batch)) + 1) if len(rows) else ():
             yield part, self.averaging.draw(self.preparation, self._log_odds, encoded.take(part))
 
-    def with_averaging(self, train: Features, outcome: np.ndarray, sites: np.ndarray | None) -> Self:
+    def with_averaging(
+        self, train: Features, outcome: np.ndarray, sites: np.ndarray | None, weights: np.ndarray | None = None
+    ) -> Self:
         """The model, able to average over values that are not known. It was fitted on these rows."""
         preparation, encoded = self.preparation, self.preparation.encode(train)
         if not preparation.plain_variables:
             return self
-        model = replace(
-            self, averaging=(averaging := Averaging.fit(preparation, self._log_odds, encoded, outcome, sites))
-        )
+        averaging = Averaging.fit(preparation, self._log_odds, encoded, outcome, sites, weights)
+        model = replace(self, averaging=averaging)
         if preparation.keep_gaps or not np.isnan(encoded.x).any():
             return model
         # It was calibrated with one value for each gap. The mean of many risks is not the risk at their mean.
         rows = np.random.default_rng(0).permutation(len(train))[:_MOST_ROWS_TO_RECENTRE]
-        sample = encoded.take(rows)
-        filled = averaging.copula.likeliest(sample.x, np.isnan(sample.x), preparation.guesses(sample.x))
-        mean_risk = expit(self._log_odds(preparation.finish(replace(sample, x=filled)))).mean()
-        return replace(
-            model, intercept=self.intercept + shift_to_mean_risk(model.log_odds(train.take(rows)), mean_risk)
-        )
+        sample, counted = encoded.take(rows), None if weights is None else weights[rows]
+        # The inner folds' gaps were filled as the rows themselves suggest, without their weights.
+        copula = averaging.copula if weights is None else preparation.fit_copula(encoded.x, outcome, sites)
+        filled = copula.likeliest(sample.x, np.isnan(sample.x), preparation.guesses(sample.x))
+        mean_risk = np.average(expit(self._log_odds(preparation.finish(replace(sample, x=filled)))), weights=counted)
+        shift = shift_to_mean_risk(model.log_odds(train.take(rows)), mean_risk, counted)
+        return replace(model, intercept=self.intercept + shift)
 
     @property
     def gap_shifts(self) -> dict[str, float]:

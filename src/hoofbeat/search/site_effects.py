@@ -13,7 +13,8 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from hoofbeat.methods.learners.design import Design
-from hoofbeat.search.losses import log_losses, shift_to_mean_risk
+from hoofbeat.methods.weights import product
+from hoofbeat.search.losses import case_share, log_losses, shift_to_case_share
 
 _DEGREES_OF_FREEDOM = 4  # heavy tails, so that one referral centre is not shrunk towards many ordinary sites
 _USUAL_OFFSET = 0.5  # counts as one more site when the sites' spread is estimated
@@ -33,20 +34,23 @@ class SiteEffects:
     offsets: np.ndarray
     """What each site adds to the log-odds, by the site's number."""
     seed: int
+    row_weights: np.ndarray | None = None
 
     @classmethod
-    def estimate(cls, x: Any, outcome: np.ndarray, sites: np.ndarray, seed: int) -> Self:
+    def estimate(
+        cls, x: Any, outcome: np.ndarray, sites: np.ndarray, seed: int, weights: np.ndarray | None = None
+    ) -> Self:
         """A site whose patients are sicker has more cases for a good reason, so offsets are adjusted for `x`."""
-        log_odds = _within_site_log_odds(x, outcome, sites)
-        log_odds += shift_to_mean_risk(log_odds, outcome.mean())
-        return cls(outcome, sites, log_odds, shrunk_offsets(outcome, log_odds, sites)[0], seed)
+        log_odds = _within_site_log_odds(x, outcome, sites, np.ones(len(sites)) if weights is None else weights)
+        log_odds += shift_to_case_share(log_odds, outcome, weights)
+        return cls(outcome, sites, log_odds, shrunk_offsets(outcome, log_odds, sites, weights)[0], seed, weights)
 
     def weights(self) -> np.ndarray:
-        """For each row, the weight that cancels its site's offset."""
+        """For each row, what its weight is multiplied by to cancel its site's offset."""
         return _cancelling_weights(self.outcome, self.log_odds, self.offsets[self.sites])
 
     def subsample(self) -> np.ndarray:
-        """The positions of rows among which the offsets cancel with no weights.
+        """The positions of rows among which the offsets cancel with no further weights.
 
         Each site loses some of the class that it has too much of, down to the level that keeps the most information.
         """
@@ -71,32 +75,36 @@ class SiteEffects:
         """With a synthetic row for each of these, which are of one class. ADASYN favours some sites over others."""
         kind, every = self.outcome[rows[0]], np.concatenate([np.arange(len(self.sites)), rows])
         outcome, sites = self.outcome[every], self.sites[every]
-        before, after = np.bincount(self.sites, self.outcome == kind), np.bincount(sites, outcome == kind)
+        weights = None if self.row_weights is None else self.row_weights[every]
+        before = np.bincount(self.sites, product(self.outcome == kind, self.row_weights))
+        after = np.bincount(sites, product(outcome == kind, weights))
         overall, sign = after.sum() / before.sum(), 1 if kind else -1
         growth = np.divide(after, before, out=np.full(len(before), overall), where=before > 0)
         log_odds, offsets = (
             self.log_odds[every] + sign * np.log(overall),
             self.offsets + sign * np.log(growth / overall),
         )
-        return type(self)(outcome, sites, log_odds, offsets, self.seed)
+        return type(self)(outcome, sites, log_odds, offsets, self.seed, weights)
 
     def offsets_at(self, sites: np.ndarray) -> np.ndarray:
         """For rows at these sites, which the training set need not have."""
         return np.pad(self.offsets, (0, sites.max(initial=0) + 1))[sites]
 
 
-def shrunk_offsets(outcome: np.ndarray, log_odds: np.ndarray, sites: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def shrunk_offsets(
+    outcome: np.ndarray, log_odds: np.ndarray, sites: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """What each site adds to these log-odds, and the precision of the prior that shrank it towards the other sites.
 
     The prior is a t distribution, whose centre and spread are estimated from the sites (empirical Bayes).
     """
-    offsets = np.full(sites.max() + 1, shift_to_mean_risk(log_odds, outcome.mean()))
+    offsets = np.full(sites.max() + 1, shift_to_case_share(log_odds, outcome, weights))
     precision = np.ones(len(offsets))
     variance = 1.0
     for _ in range(_ROUNDS):
         risk = expit(log_odds + offsets[sites])
-        information = np.bincount(sites, risk * (1 - risk)) + 1e-9
-        unshrunk = offsets + np.bincount(sites, outcome - risk) / information
+        information = np.bincount(sites, product(risk * (1 - risk), weights)) + 1e-9
+        unshrunk = offsets + np.bincount(sites, product(outcome - risk, weights)) / information
         trust = information / (information + precision)
         centre = np.average(unshrunk, weights=trust * precision)
         offsets += np.clip(centre + trust * (unshrunk - centre) - offsets, -1, 1)  # a full Newton step can overshoot
@@ -107,12 +115,16 @@ def shrunk_offsets(outcome: np.ndarray, log_odds: np.ndarray, sites: np.ndarray)
     return offsets, precision
 
 
-def balancing_weights(outcome: np.ndarray, sites: np.ndarray | None) -> np.ndarray | None:
+def balancing_weights(
+    outcome: np.ndarray, sites: np.ndarray | None, weights: np.ndarray | None = None
+) -> np.ndarray | None:
     """Weights under which all sites have about the same share of cases, so that an AUC cannot reward the site."""
     if sites is None:
-        return None
-    level = np.full(len(outcome), logit(outcome.mean()))
-    return _cancelling_weights(outcome, level, shrunk_offsets(outcome, level, sites)[0][sites])
+        return weights
+    level = np.full(len(outcome), logit(case_share(outcome, weights)))
+    return product(
+        weights, _cancelling_weights(outcome, level, shrunk_offsets(outcome, level, sites, weights)[0][sites])
+    )
 
 
 def _cancelling_weights(outcome: np.ndarray, log_odds: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -124,11 +136,11 @@ def _cancelling_weights(outcome: np.ndarray, log_odds: np.ndarray, offsets: np.n
     return np.exp(log_losses(1 - outcome, log_odds) - log_losses(1 - outcome, log_odds + offsets))
 
 
-def _within_site_log_odds(x: Any, outcome: np.ndarray, sites: np.ndarray) -> np.ndarray:
+def _within_site_log_odds(x: Any, outcome: np.ndarray, sites: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """From a ridge regression whose sites have all but free intercepts, so that no variable stands in for a site."""
     design = Design("ranks").fit(x).transform(x)
-    width, sizes = design.shape[1], np.bincount(sites)
-    shares = (np.bincount(sites, outcome) + outcome.mean()) / (sizes + 1)
+    width, sizes = design.shape[1], np.bincount(sites, weights)
+    shares = (np.bincount(sites, weights * outcome) + case_share(outcome, weights)) / (sizes + 1)
     information = sizes * shares * (1 - shares)
     penalty = np.r_[np.full(width, width / _PRIOR_VARIANCE), np.full(len(sizes), _LOOSE_PRECISION)]
     scale = np.sqrt(penalty + np.r_[np.full(width, information.sum()), information])  # L-BFGS needs like curvatures
@@ -137,9 +149,9 @@ def _within_site_log_odds(x: Any, outcome: np.ndarray, sites: np.ndarray) -> np.
     def penalised(scaled: np.ndarray) -> tuple[float, np.ndarray]:
         parameters = scaled / scale
         log_odds = start + design @ parameters[:width] + parameters[width:][sites]
-        residual = expit(log_odds) - outcome
+        residual = weights * (expit(log_odds) - outcome)
         slopes = np.r_[design.T @ residual, np.bincount(sites, residual)] + penalty * parameters
-        return log_losses(outcome, log_odds).sum() + penalty @ parameters**2 / 2, slopes / scale
+        return log_losses(outcome, log_odds, weights).sum() + penalty @ parameters**2 / 2, slopes / scale
 
     fitted = minimize(penalised, np.zeros(len(scale)), jac=True, method="L-BFGS-B", options={"gtol": 0.01}).x
     return design @ (fitted / scale)[:width]

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from hoofbeat.search.losses import log_losses, shift_to_mean_risk
+from hoofbeat.search.losses import case_share, log_losses, shift_to_case_share
 from hoofbeat.search.site_effects import shrunk_offsets
 
 _PULL_TOGETHER = 60.0
@@ -32,7 +32,11 @@ class Blend:
 
 
 def blend(
-    outcome: np.ndarray, log_odds: np.ndarray, sites: np.ndarray | None = None, pull_to_one: float = _PULL_TO_ONE
+    outcome: np.ndarray,
+    log_odds: np.ndarray,
+    sites: np.ndarray | None = None,
+    row_weights: np.ndarray | None = None,
+    pull_to_one: float = _PULL_TO_ONE,
 ) -> Blend:
     """Logistic regression on members' log-odds (rows by members), with weights that cannot be negative.
 
@@ -40,13 +44,15 @@ def blend(
     mean risk equal the share of cases.
     """
     members, centre = log_odds.shape[1], log_odds.mean(axis=0)
-    centred = log_odds - centre
+    centred, counted = log_odds - centre, np.ones(len(outcome)) if row_weights is None else row_weights
 
     def penalised(parameters: np.ndarray, offsets: np.ndarray | float = 0.0) -> tuple[float, np.ndarray, np.ndarray]:
         weights = parameters[1:]
         blended = parameters[0] + centred @ weights + offsets
-        residual, apart, excess = expit(blended) - outcome, weights - weights.mean(), weights.sum() - 1
-        loss = log_losses(outcome, blended).sum() + _PULL_TOGETHER * apart @ apart + pull_to_one * excess**2
+        residual, apart, excess = counted * (expit(blended) - outcome), weights - weights.mean(), weights.sum() - 1
+        loss = (
+            log_losses(outcome, blended, row_weights).sum() + _PULL_TOGETHER * apart @ apart + pull_to_one * excess**2
+        )
         slopes = residual @ centred + 2 * _PULL_TOGETHER * apart + 2 * pull_to_one * excess
         return loss, np.concatenate([[residual.sum()], slopes]), residual
 
@@ -58,11 +64,14 @@ def blend(
     start = np.concatenate([[centre.mean()], np.full(members, 1 / members)])
     if sites is None:
         weights = solve(lambda parameters: penalised(parameters)[:2], start)[1:]
-        return Blend(shift_to_mean_risk(log_odds @ weights, outcome.mean()), weights)
+        return Blend(shift_to_case_share(log_odds @ weights, outcome, row_weights), weights)
 
-    first, precision = shrunk_offsets(outcome, log_odds.mean(axis=1), sites)
+    first, precision = shrunk_offsets(outcome, log_odds.mean(axis=1), sites, row_weights)
     level = np.average(first, weights=precision)
-    scale = np.sqrt(len(sites) / (np.bincount(sites) + precision / outcome.var()))  # L-BFGS needs like curvatures
+    variance = np.average((outcome - case_share(outcome, row_weights)) ** 2, weights=row_weights)
+    scale = np.sqrt(
+        counted.sum() / (np.bincount(sites, counted) + precision / variance)
+    )  # L-BFGS needs like curvatures
 
     def with_sites(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         offsets = parameters[members + 1 :] * scale
@@ -72,14 +81,16 @@ def blend(
 
     fitted = solve(with_sites, np.r_[start[0] + level, start[1:], (first - level) / scale])
     weights, offsets = fitted[1 : members + 1], fitted[members + 1 :] * scale
-    intercept = shift_to_mean_risk(log_odds @ weights, outcome.mean())
+    intercept = shift_to_case_share(log_odds @ weights, outcome, row_weights)
     return Blend(intercept, weights, fitted[0] - centre @ weights - intercept + offsets[sites])
 
 
-def platt(outcome: np.ndarray, scores: np.ndarray, sites: np.ndarray | None = None) -> tuple[float, float]:
+def platt(
+    outcome: np.ndarray, scores: np.ndarray, sites: np.ndarray | None = None, row_weights: np.ndarray | None = None
+) -> tuple[float, float]:
     """The intercept and slope that make log-odds of scores on any scale."""
     spread = float(scores.std())
     if spread < 1e-6:  # a score that never varied out of fold cannot be trusted when it does
-        return float(logit(outcome.mean()) - _LEAST_SLOPE * scores.mean()), _LEAST_SLOPE
-    fitted = blend(outcome, scores[:, None] / spread, sites, _WEAK_PULL)
+        return float(logit(case_share(outcome, row_weights)) - _LEAST_SLOPE * scores.mean()), _LEAST_SLOPE
+    fitted = blend(outcome, scores[:, None] / spread, sites, row_weights, _WEAK_PULL)
     return fitted.intercept, float(fitted.weights[0] / spread)

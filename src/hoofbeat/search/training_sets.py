@@ -10,10 +10,12 @@ import pandas as pd
 from hoofbeat.cohort import Cohort, Features
 from hoofbeat.methods.folds import assign_folds, class_clusters
 from hoofbeat.methods.learners.base import Sample
+from hoofbeat.methods.panels import Tests, forward_order
 from hoofbeat.methods.preparation.pipeline import Preparation, Prepared
 from hoofbeat.methods.preparation.resampling import resample
 from hoofbeat.methods.selectors.base import Context
 from hoofbeat.methods.selectors.columns import is_flag
+from hoofbeat.methods.weights import product, relative, representative_rows, within_classes
 from hoofbeat.search.failures import Failure, attempt
 from hoofbeat.search.feasibility import full_enough
 from hoofbeat.search.seeds import seed_for
@@ -31,8 +33,10 @@ class Rows:
 
     features: Features
     outcome: np.ndarray
-    weights: np.ndarray
-    """How many people of the population each row stands for."""
+    weights: np.ndarray | None
+    """How much of the population each row stands for, or None if all alike. The risks are for that population."""
+    fit_weights: np.ndarray | None
+    """The same within each class, for learners and selectors. They work at the rows' own share of cases."""
     sites: np.ndarray | None
     """None if there is one site, or the sites are to be taken as one."""
     patients: np.ndarray
@@ -43,10 +47,19 @@ class Rows:
     @classmethod
     def of(cls, cohort: Cohort, by_site: bool = True) -> Self:
         sites, patients, sets = (pd.factorize(cohort.rows[name])[0] for name in ("site", "patient", "matched_set"))
-        outcome, weights = cohort.outcome.astype(int), cohort.rows["weight"].to_numpy(float)
+        outcome, weights = cohort.outcome.astype(int), relative(cohort.training_weights())
         several = sites if by_site and sites.any() else None
         matched = sets if (sets >= 0).any() else None
-        return cls(cohort.features, outcome, weights, several, patients, cohort.clusters(), matched)
+        return cls(
+            cohort.features,
+            outcome,
+            weights,
+            within_classes(outcome, weights),
+            several,
+            patients,
+            cohort.clusters(),
+            matched,
+        )
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -77,7 +90,9 @@ class PreparedFold:
     preparation: Preparation
     train: Prepared
     outcome: np.ndarray
+    row_weights: np.ndarray | None
     sets: np.ndarray | None
+    tests: Tests
     site_effects: SiteEffects | None
     test: Prepared
     rankings: dict[str, np.ndarray | Failure]
@@ -87,8 +102,8 @@ class PreparedFold:
 
     @property
     def weights(self) -> np.ndarray | None:
-        """For the training rows, if they are not all equal."""
-        return self.site_effects.weights() if self.site_effects else None
+        """For the training rows, with their sites' offsets cancelled."""
+        return product(self.row_weights, self.site_effects.weights() if self.site_effects else None)
 
     @property
     def typical(self) -> np.ndarray:
@@ -120,46 +135,52 @@ def prepare(rows: Rows, test: Features, recipe: Recipe, seed: int) -> PreparedFo
     train, scored = preparation.for_learning(rows.features, rows.outcome, rows.sites, test)
     effects, ranked = None, (train, rows)
     if rows.sites is not None:
-        effects = SiteEffects.estimate(train.matrix(with_gaps=True), rows.outcome, rows.sites, seed)
-        kept = effects.subsample()  # selectors take no weights
+        effects = SiteEffects.estimate(train.matrix(with_gaps=True), rows.outcome, rows.sites, seed, rows.fit_weights)
+        kept = effects.subsample()  # most selectors take no weights
         ranked = train.take(kept), rows.take(kept)
-    rankings = _rank(*ranked, preparation.sources_, recipe, seed)
-    fold = PreparedFold(preparation, train, rows.outcome, rows.sets, effects, scored, rankings, seed)
+    sources, forced = preparation.sources_, set(recipe.forced_variables)
+    tests = Tests.of(recipe.tests_of(sources), [name in forced for name in sources], recipe.costs, recipe.max_features)
+    rankings = _rank(*ranked, sources, tests, recipe, seed)
+    fold = PreparedFold(
+        preparation, train, rows.outcome, rows.fit_weights, rows.sets, tests, effects, scored, rankings, seed
+    )
     for name, ranking in rankings.items():
         if recipe.resample.adds_rows and not isinstance(ranking, Failure) and len(ranking):
             choice = selector_choice(name, recipe)
-            columns = panel(ranking, choice.build(choice.start(), 0).k, preparation.sources_, recipe.max_features)
+            columns = tests.panel(ranking[: choice.build(choice.start(), 0).k])
             fold.synthetic[columns.tobytes()] = fold.resampled(columns, recipe.resample)
     return fold
 
 
-def panel(ranking: np.ndarray, k: int | None, sources: list[str], max_features: int | None) -> np.ndarray:
-    """The first `k` columns of a ranking, from no more than `max_features` variables, in the matrix's order."""
-    columns = ranking[:k]
-    if max_features is not None:
-        columns = columns[pd.factorize(np.array(sources, dtype=object)[columns])[0] < max_features]
-    return np.sort(columns)
-
-
 def _rank(
-    train: Prepared, rows: Rows, sources: list[str], recipe: Recipe, seed: int
+    train: Prepared, rows: Rows, sources: list[str], tests: Tests, recipe: Recipe, seed: int
 ) -> dict[str, np.ndarray | Failure]:
     if not sources:
         return dict.fromkeys(recipe.selectors, np.arange(0))
     x, rankings = train.matrix(), dict[str, np.ndarray | Failure]()
+    drawn = slice(None) if rows.fit_weights is None else representative_rows(rows.outcome, rows.fit_weights, seed)
     choices = [selector_choice(name, recipe) for name in recipe.selectors]
-    new_context = partial(Context, rows.clusters, sources, recipe.expert, recipe.max_features)
     kept: dict[str, np.ndarray] = {}
     for choice in sorted(choices, key=lambda choice: choice.method.needs_others):
         selector = choice.build(choice.start(), seed_for(seed, choice.name))
-        context = (
-            new_context(dict(kept), _importances(train, rows, recipe, seed)) if selector.needs_others else new_context()
-        )
-        ranking = rankings[choice.name] = attempt(partial(selector.rank, x, rows.outcome, context))
+        seen, weight = (slice(None), rows.fit_weights) if selector.takes_weights else (drawn, None)
+        context = Context(rows.clusters[seen], sources, recipe.expert, tests, weight=weight)
+        if selector.needs_others:
+            context = replace(context, rankings=dict(kept), importances=_importances(train, rows, recipe, seed))
+        ranking = rankings[choice.name] = attempt(partial(selector.rank, x[seen], rows.outcome[seen], context))
         if not isinstance(ranking, Failure):
-            rankings[choice.name] = np.asarray(ranking, dtype=int)
-            kept[choice.name] = np.asarray(ranking[: selector.k], dtype=int)
+            ranking = np.asarray(ranking, dtype=int)
+            kept[choice.name] = ranking[: selector.k]
+            rankings[choice.name] = _by_worth(ranking, selector.k, x, rows, tests) if recipe.costs else ranking
     return rankings
+
+
+def _by_worth(ranking: np.ndarray, k: int | None, x: Any, rows: Rows, tests: Tests) -> np.ndarray:
+    """A selector knows no costs. Where it keeps more tests than the cap allows, they are put in order of worth."""
+    kept = tests.panel(ranking[:k], capped=False)
+    if not tests.take(kept).must_choose:
+        return ranking
+    return pd.unique(np.r_[kept[forward_order(x[:, kept], rows.outcome, rows.fit_weights, tests.take(kept))], ranking])
 
 
 def _importances(train: Prepared, rows: Rows, recipe: Recipe, seed: int) -> dict[str, np.ndarray]:
@@ -168,7 +189,8 @@ def _importances(train: Prepared, rows: Rows, recipe: Recipe, seed: int) -> dict
     by_class = [rng.permutation(np.flatnonzero(rows.outcome == kind)) for kind in (0, 1)]
     fitted = np.sort(np.concatenate([members[: _MOST_ROWS_FOR_IMPORTANCE // 2] for members in by_class]))
     x = train.take(fitted).matrix()
-    sample = Sample(x, rows.outcome[fitted], sets=None if rows.sets is None else rows.sets[fitted])
+    some = rows.take(fitted)
+    sample = Sample(x, some.outcome, some.fit_weights, some.sets)
     typical = np.asarray(x.mean(axis=0)).ravel()
 
     def importance(name: str) -> np.ndarray:

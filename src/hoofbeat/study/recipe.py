@@ -6,11 +6,20 @@ from importlib.resources import files
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    GetPydanticSchema,
+    NonNegativeFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from hoofbeat.errors import suggest
 from hoofbeat.methods.catalogue import LEARNERS, SELECTORS, method_class
 from hoofbeat.methods.space import Space
+from hoofbeat.study.baselines import Baseline
 from hoofbeat.study.classifiers import NamedClassifier, entry_keys
 from hoofbeat.study.section import Section, Several, Share
 
@@ -67,6 +76,50 @@ class Holdout(Section):
         return self
 
 
+class RuleOut(Section):
+    sensitivity: Share | None = None
+    risk: Share | None = None
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if (self.sensitivity is None) == (self.risk is None):
+            raise ValueError("give either sensitivity or risk")
+        return self
+
+
+class RuleIn(Section):
+    specificity: Share | None = None
+    risk: Share | None = None
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if (self.specificity is None) == (self.risk is None):
+            raise ValueError("give either specificity or risk")
+        return self
+
+
+class Thresholds(Section):
+    """A stated risk is on the scale of the risks that `predict` gives."""
+
+    rule_out: RuleOut | None = None
+    rule_in: RuleIn | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_one_risk(cls, given: Any) -> Any:
+        """One bare risk rules out below it, and rules in from it on."""
+        is_bare = isinstance(given, Mapping) and set(given) == {"risk"}
+        return {"rule_out": given, "rule_in": given} if is_bare else given
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if not (self.rule_out or self.rule_in):
+            raise ValueError("give rule_out, rule_in or both")
+        if self.rule_out and self.rule_in and (self.rule_out.risk or 0) > (self.rule_in.risk or 1):
+            raise ValueError("the risk of rule_out is above that of rule_in. Swap them")
+        return self
+
+
 class Spaces(Section):
     """Search spaces that replace the methods' own."""
 
@@ -87,9 +140,11 @@ def _learner_name(entry: Any) -> Any:
 _SelectorName = Annotated[str, BeforeValidator(lambda name: _known(str(name), SELECTORS))]
 _LearnerName = Annotated[str, BeforeValidator(_learner_name)]
 _OwnOrNone = Annotated[NamedClassifier | None, BeforeValidator(lambda entry: None if isinstance(entry, str) else entry)]
+_NameOrNone = Annotated[str | None, BeforeValidator(lambda entry: None if isinstance(entry, Mapping) else entry)]
+_ScoreOrNone = Annotated[Baseline | None, BeforeValidator(lambda entry: entry if isinstance(entry, Mapping) else None)]
 
 
-class Recipe(Section):  # type: ignore[no-redef]  # two fields are read from `learners`
+class Recipe(Section):  # type: ignore[no-redef]  # two fields are read from `learners`, and two from `baselines`
     recipe: str = "default"
     selectors: Annotated[Several[_SelectorName], Field(min_length=1)] = ("all",)
     learners: Annotated[Several[_LearnerName], Field(min_length=1)] = ("logistic",)
@@ -104,7 +159,15 @@ class Recipe(Section):  # type: ignore[no-redef]  # two fields are read from `le
     """The selectors that the model may use. The others are only compared. Without it, the model may use any."""
     expert: Several[str] = ()
     max_features: PositiveInt | None = None
-    baselines: Several[str] = ()
+    """The most tests in the model. Variables that are ordered together are one test."""
+    panel_sizes: Several[PositiveInt] = ()
+    forced: Several[str] = ()
+    ordered_together: dict[str, Annotated[Several[str], Field(min_length=1)]] = Field(default_factory=dict)
+    costs: dict[str, NonNegativeFloat] = Field(default_factory=dict)
+    baselines: Annotated[tuple[str, ...], GetPydanticSchema(lambda _, build: build(Several[_NameOrNone]))] = ()
+    """The entries that are plain names."""
+    scores: Several[_ScoreOrNone] = Field((), validation_alias="baselines", exclude_if=lambda scores: not scores)
+    """The other entries of the same list."""
 
     max_missing: MissingLimits = MissingLimits()
     impute: Literal["median", "forest", "knn"] = "median"
@@ -123,7 +186,37 @@ class Recipe(Section):  # type: ignore[no-redef]  # two fields are read from `le
     """Whether each development site may have its own level of risk, or all are taken as one."""
     sensitivity: Share | None = None
     """The sensitivity that the threshold must reach. Without it, the threshold maximises Youden's index."""
+    thresholds: Thresholds | None = None
     seed: Annotated[int, Field(ge=0)] = 0
+
+    @property
+    def baseline_variables(self) -> tuple[str, ...]:
+        """All that the baselines read."""
+        names = (name for score in self.scores if score for name in score.variables)
+        return tuple(dict.fromkeys([*self.baselines, *names]))
+
+    @property
+    def score_columns(self) -> set[str]:
+        """These are predictors only if the study's `predictors` lists them."""
+        return {score.column for score in self.scores if score and score.column}
+
+    @property
+    def forced_variables(self) -> tuple[str, ...]:
+        return tuple(name for entry in self.forced for name in self.ordered_together.get(entry, [entry]))
+
+    @property
+    def panel_variables(self) -> dict[str, tuple[str, ...]]:
+        """The variables that each of the panel's keys names."""
+        return {
+            "ordered_together": tuple(name for names in self.ordered_together.values() for name in names),
+            "forced": tuple(name for name in self.forced if name not in self.ordered_together),
+            "costs": tuple(name for name in self.costs if name not in self.ordered_together),
+        }
+
+    def tests_of(self, variables: Iterable[str]) -> list[str]:
+        """Each variable's test: its group under `ordered_together`, or else itself."""
+        group_of = {name: group for group, names in self.ordered_together.items() for name in names}
+        return [group_of.get(name, name) for name in variables]
 
     def learner(self, name: str) -> "Learner":
         """Unfitted. It tells its `title`, `summary`, `libraries`, `holds_rows`, `gives_risks` and `needs_sets`."""
@@ -143,6 +236,8 @@ class Recipe(Section):  # type: ignore[no-redef]  # two fields are read from `le
             return given
         if "classifiers" in given:
             raise ValueError("`classifiers` is no known key. List a classifier under `learners`")
+        if "scores" in given:
+            raise ValueError("`scores` is no known key. List an existing score under `baselines`")
         named = _read_recipe(str(given.get("recipe", "default")))
         if "folds" in given or "repeats" in given:
             named.pop("holdout", None)
@@ -164,6 +259,32 @@ class Recipe(Section):  # type: ignore[no-redef]  # two fields are read from `le
         if twice := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"two classifiers are called {twice[0]!r}. Give each a name of its own")
         return tuple(filter(None, entries))
+
+    @field_validator("baselines", "scores")
+    @classmethod
+    def _of_its_form(cls, entries: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(filter(None, entries))
+
+    @model_validator(mode="after")
+    def _baselines_named_apart(self) -> Self:
+        titles = [*dict.fromkeys(self.baselines), *(score.title for score in self.scores if score)]
+        if twice := [title for title in titles if titles.count(title) > 1]:
+            raise ValueError(f"two baselines are called {twice[0]!r}. Give one a `name` of its own")
+        return self
+
+    @model_validator(mode="after")
+    def _panel_is_possible(self) -> Self:
+        grouped = self.panel_variables["ordered_together"]
+        if twice := [name for name in grouped if grouped.count(name) > 1]:
+            raise ValueError(f"ordered_together names {twice[0]!r} twice. A variable belongs to one test")
+        for name, test in zip(self.costs, self.tests_of(self.costs), strict=True):
+            if name != test:
+                raise ValueError(f"costs names {name!r}, which is ordered as part of {test!r}. Give {test!r} the cost")
+        forced = len(set(self.tests_of(self.forced_variables)))
+        for key, size in (("max_features", self.max_features), ("panel_sizes", min(self.panel_sizes, default=None))):
+            if size and size < forced:
+                raise ValueError(f"{forced} tests are forced, and they count, so {key} cannot be below {forced}")
+        return self
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -1,5 +1,6 @@
 import numpy as np
 
+from hoofbeat.methods.panels import Tests
 from hoofbeat.methods.selectors.base import Context
 from hoofbeat.methods.selectors.given import All, Expert
 
@@ -14,5 +15,7 @@ def test_columns_keep_their_order():
 
 
 def test_a_cap_puts_the_strongest_first():
-    assert All().rank(X, Y, Context(max_features=2)).tolist() == [2, 3, 0, 1]
-    assert Expert().rank(X, Y, Context(sources=SOURCES, expert=["age", "ward"], max_features=1)).tolist() == [3, 0, 1]
+    assert All().rank(X, Y, Context(tests=Tests.each_column(4, 2))).tolist() == [2, 3, 0, 1]
+    assert Expert().rank(
+        X, Y, Context(sources=SOURCES, expert=["age", "ward"], tests=Tests.each_column(4, 1))
+    ).tolist() == [3, 0, 1]

@@ -17,6 +17,7 @@ from hoofbeat.methods.explainers import vote_log_odds
 from hoofbeat.methods.learners.base import Learner, Sample, dense
 from hoofbeat.methods.space import Seed
 from hoofbeat.methods.trust import full_name
+from hoofbeat.methods.weights import rows_in_proportion
 
 _ROWS_A_BATCH = 20_000
 # Estimators whose full names start like this keep no training row, and no column's smallest or largest value.
@@ -89,7 +90,7 @@ class Classifier(Learner):
             if parameter := _weight_parameter(estimator):
                 options[parameter] = sample.weight
             else:
-                rows = _rows_in_proportion(sample.weight, self.random_state)
+                rows = rows_in_proportion(sample.weight, len(y), self.random_state)
                 x, y = x[rows], y[rows]
         # scikit-learn's trees take a sparse matrix, or gaps, but not both at once.
         self.sparse_ = sparse.issparse(x) and get_tags(estimator).input_tags.sparse and not np.isnan(x.data).any()
@@ -153,11 +154,3 @@ def _weight_parameter(estimator: Any) -> str | None:
     name, last = estimator.steps[-1]
     keeps_its_rows = _without_samplers(estimator) is estimator
     return f"{name}__{parameter}" if keeps_its_rows and (parameter := _weight_parameter(last)) else None
-
-
-def _rows_in_proportion(weight: np.ndarray, seed: int) -> np.ndarray:
-    """A systematic sample of as many rows, in which each appears in proportion to its weight."""
-    rng = np.random.default_rng(seed)
-    order = rng.permutation(len(weight))
-    points = (np.arange(len(weight)) + rng.random()) * weight.mean()
-    return order[np.minimum(np.searchsorted(weight[order].cumsum(), points), len(weight) - 1)]

@@ -65,9 +65,15 @@ class Averaging:
 
     @classmethod
     def fit(
-        cls, preparation: Preparation, score: Score, train: Encoded, outcome: np.ndarray, sites: np.ndarray | None
+        cls,
+        preparation: Preparation,
+        score: Score,
+        train: Encoded,
+        outcome: np.ndarray,
+        sites: np.ndarray | None,
+        weights: np.ndarray | None = None,
     ) -> Self:
-        copula, rng = preparation.fit_copula(train.x, outcome, sites), np.random.default_rng(0)
+        copula, rng = preparation.fit_copula(train.x, outcome, sites, weights), np.random.default_rng(0)
         half = rng.permuted(np.tile(np.arange(DRAWS // 2), (train.x.shape[1] + 1, 1)), axis=1)
         half = np.where(rng.random(half.shape) < 0.5, half, DRAWS - 1 - half)
         ranks = np.hstack([half, DRAWS - 1 - half]).astype(np.int8)  # each draw has its mirror image

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from hoofbeat.methods.preparation.margin import Margin
+from hoofbeat.methods.weights import rows_in_proportion
 
 _MOST_ROWS = 10_000
 _MOST_JOINED = 150
@@ -51,13 +52,20 @@ class Copula:
     """How far above its own mean scores an imputer's guesses lay, as they learn only from those who were tested."""
 
     @classmethod
-    def fit(cls, x: np.ndarray, is_category: np.ndarray, outcome: np.ndarray) -> Self:
-        """`outcome` has mean 0 and variance 1."""
+    def fit(
+        cls, x: np.ndarray, is_category: np.ndarray, outcome: np.ndarray, weights: np.ndarray | None = None
+    ) -> Self:
+        """`outcome` has mean 0 and variance 1. With `weights`, it describes the population that the rows stand for."""
+        counted = np.ones(len(x)) if weights is None else weights
         margins = tuple(
-            Margin.of_category(values[has], outcome[has]) if category else Margin.of_number(values[has])
+            Margin.of_category(values[has], outcome[has], counted[has])
+            if category
+            else Margin.of_number(values[has], counted[has])
             for values, has, category in zip(x.T, ~np.isnan(x.T), is_category, strict=True)
         )
         sample = np.random.default_rng(0).permutation(len(x))[:_MOST_ROWS]
+        if weights is not None:
+            sample = rows_in_proportion(weights, len(sample), seed=0)
         scores, outcome = _scores(margins, x[sample]), outcome[sample]
         counts, varied = (~np.isnan(scores)).sum(axis=0), np.flatnonzero([len(each.points) > 1 for each in margins])
         evidence = np.abs(outcome @ np.nan_to_num(scores)) / np.sqrt(counts + 1)

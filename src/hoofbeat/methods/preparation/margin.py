@@ -21,18 +21,22 @@ class Margin:
     shares: np.ndarray
 
     @classmethod
-    def of_number(cls, values: np.ndarray) -> Self:
-        values = np.sort(values) if len(values) else np.zeros(1)
+    def of_number(cls, values: np.ndarray, weights: np.ndarray | None = None) -> Self:
+        if not len(values):
+            return cls(np.zeros(1), np.ones(1))
         tail = min(LEAST_PATIENTS - 1, (len(values) - 1) // 2)
-        points = np.unique(values[np.clip((_QUANTILES * len(values)).astype(int), tail, len(values) - 1 - tail)])
-        return cls(points, np.bincount(_nearest(points, values)) / len(values))
+        places = np.clip((_QUANTILES * len(values)).astype(int), tail, len(values) - 1 - tail)
+        points = np.unique(np.sort(values)[places])
+        sizes = np.bincount(_nearest(points, values), weights)
+        return cls(points, sizes / sizes.sum())
 
     @classmethod
-    def of_category(cls, levels: np.ndarray, outcome: np.ndarray) -> Self:
+    def of_category(cls, levels: np.ndarray, outcome: np.ndarray, weights: np.ndarray | None = None) -> Self:
         """The levels are put in order of their shares of cases, since that is the order that matters to a risk."""
         points, level, counts = np.unique(levels, return_inverse=True, return_counts=True)
         order = np.argsort(np.bincount(level, outcome) / (counts + LEAST_PATIENTS), kind="stable")
-        return cls(points[order], counts[order] / len(levels)) if len(levels) else cls.of_number(levels)
+        sizes = np.bincount(level, weights)
+        return cls(points[order], sizes[order] / sizes.sum()) if len(levels) else cls.of_number(levels)
 
     def score(self, values: np.ndarray) -> np.ndarray:
         """Each value's normal score, with mean 0 and variance 1 in the training rows. A missing value stays so."""

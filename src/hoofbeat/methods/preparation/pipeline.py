@@ -147,9 +147,11 @@ class Preparation(BaseEstimator):
             theirs = replace(theirs, x=copula.likeliest(theirs.x, np.isnan(theirs.x), self.guesses(theirs.x)))
         return self.finish(ours), self.finish(theirs)
 
-    def fit_copula(self, x: np.ndarray, outcome: np.ndarray, sites: np.ndarray | None) -> Copula:
+    def fit_copula(
+        self, x: np.ndarray, outcome: np.ndarray, sites: np.ndarray | None, weights: np.ndarray | None = None
+    ) -> Copula:
         is_category = np.isin(np.arange(x.shape[1]), np.arange(len(self.shift_), len(self.plain_variables)))
-        copula = Copula.fit(x, is_category, _within_sites(outcome, sites))
+        copula = Copula.fit(x, is_category, _within_sites(outcome, sites, weights), weights)
         sample = x[:: -(-len(x) // _MOST_ROWS_FOR_BIAS)]
         return copula if (guesses := self.guesses(sample)) is None else copula.for_guesses(sample, guesses)
 
@@ -216,8 +218,9 @@ def _flagged(size: int) -> range:
     return range(size == 2, size)
 
 
-def _within_sites(outcome: np.ndarray, sites: np.ndarray | None) -> np.ndarray:
+def _within_sites(outcome: np.ndarray, sites: np.ndarray | None, weights: np.ndarray | None = None) -> np.ndarray:
     """The outcome less its site's share of cases, with variance 1. A difference between sites is no link to a test."""
     sites = np.zeros(len(outcome), int) if sites is None else sites
-    centred = outcome - (np.bincount(sites, outcome) / np.bincount(sites).clip(min=1))[sites]
-    return centred / (centred.std() or 1)
+    cases = np.bincount(sites, outcome if weights is None else weights * outcome)
+    centred = outcome - cases[sites] / np.bincount(sites, weights)[sites]
+    return centred / (np.sqrt(np.average((centred - np.average(centred, weights=weights)) ** 2, weights=weights)) or 1)

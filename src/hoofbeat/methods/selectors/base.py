@@ -10,6 +10,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from hoofbeat.methods.panels import Tests
 from hoofbeat.methods.space import Space
 
 
@@ -22,12 +23,14 @@ class Context:
     sources: Sequence[str] | None = None
     """The variable behind each column. A category has several columns."""
     expert: Sequence[str] = ()
-    max_features: int | None = None
-    """The most variables that the panel may hold. The search enforces it; a selector may aim for it."""
+    tests: Tests | None = None
+    """What the panel must and may hold. The search enforces it; a selector may aim for it."""
     rankings: Mapping[str, np.ndarray] = field(default_factory=dict)
     """For a selector that `needs_others`: the columns that each other selector of the recipe keeps, best first."""
     importances: Mapping[str, np.ndarray] = field(default_factory=dict)
     """For a selector that `needs_others`: each learner's mean absolute SHAP value for each column."""
+    weight: np.ndarray | None = None
+    """For a selector that `takes_weights`: the rows', if they differ."""
 
 
 class Selector(SelectorMixin, BaseEstimator):
@@ -40,6 +43,8 @@ class Selector(SelectorMixin, BaseEstimator):
     cost: ClassVar[float] = 0.2
     """A ranking's rough cost beside a logistic regression's, for the estimate of time."""
     needs_others: ClassVar[bool] = False
+    takes_weights: ClassVar[bool] = False
+    """If not, it is given rows that were drawn in proportion to their weights."""
     k: int | None
 
     def rank(self, x: Any, y: np.ndarray, context: Context) -> np.ndarray:

@@ -10,6 +10,7 @@ from sklearn.metrics import pairwise_distances_argmin
 from hoofbeat.methods.learners.base import Learner, Sample
 from hoofbeat.methods.preparation.resampling import smaller_class
 from hoofbeat.methods.selectors.columns import bounds, count_equal
+from hoofbeat.methods.weights import product
 from hoofbeat.search.site_effects import SiteEffects
 from hoofbeat.search.training_sets import PreparedFold
 from hoofbeat.study.recipe import Resampling
@@ -46,26 +47,33 @@ def learner_data(
     test_rows = scored.shape[0]
     if standardise:
         scored = _vstack(scored, x[_reference_rows(fold.train.matrix(columns), fold.outcome)])
-    sample, effects, note = Sample(x, fold.outcome, sets=fold.sets), fold.site_effects, None
+    sample, effects, note = Sample(x, fold.outcome, fold.row_weights, fold.sets), fold.site_effects, None
     if resampling and resampling.adds_rows:
         (new, note), smaller = fold.resampled(columns, resampling), smaller_class(fold.outcome)
         sample = Sample(_vstack(x, new), np.concatenate([fold.outcome, np.full(new.shape[0], smaller)]))
-        if effects and new.shape[0]:  # a synthetic row belongs to the site of the nearest real one
+        sample.weight = fold.row_weights
+        if new.shape[0] and (effects or sample.weight is not None):
+            # A synthetic row has the site and the weight of the nearest real one.
             real = np.flatnonzero(fold.outcome == smaller)
-            effects = effects.with_rows_like(real[pairwise_distances_argmin(new, x[real])])
+            nearest = real[pairwise_distances_argmin(new, x[real])]
+            effects = effects and effects.with_rows_like(nearest)
+            sample.weight = None if sample.weight is None else np.r_[sample.weight, sample.weight[nearest]]
     if effects:
         sample = _without_site_effects(sample, effects, learner)
     if resampling and resampling.method == "class_weights":
         weight = np.ones(len(sample.y)) if sample.weight is None else sample.weight
         sample.weight = weight * (weight.sum() / (2 * np.bincount(sample.y, weight)))[sample.y]
-    return LearnerData(sample, scored, test_rows, note)
+    return LearnerData(replace(sample, tests=fold.tests.take(columns)), scored, test_rows, note)
 
 
 def _without_site_effects(sample: Sample, effects: SiteEffects, learner: Learner) -> Sample:
     if learner.takes_uneven_weights:
-        return replace(sample, weight=effects.weights(), site_offsets=effects.offsets[effects.sites])
+        return replace(
+            sample, weight=product(sample.weight, effects.weights()), site_offsets=effects.offsets[effects.sites]
+        )
     kept = effects.subsample()
-    return Sample(sample.x[kept], sample.y[kept], sets=None if sample.sets is None else sample.sets[kept])
+    weight, sets = (None if each is None else each[kept] for each in (sample.weight, sample.sets))
+    return Sample(sample.x[kept], sample.y[kept], weight, sets)
 
 
 def _vstack(upper: Any, lower: Any) -> Any:

@@ -13,7 +13,7 @@ from hoofbeat.search.risk_model import Member
 from hoofbeat.search.seeds import seed_for
 from hoofbeat.search.site_effects import balancing_weights
 from hoofbeat.search.stacking import platt
-from hoofbeat.search.training_sets import PreparedFold, panel
+from hoofbeat.search.training_sets import PreparedFold
 from hoofbeat.search.tuning.choices import Choice, Path
 from hoofbeat.search.tuning.learner_data import LearnerData, learner_data
 from hoofbeat.study.recipe import Recipe, Resampling
@@ -31,6 +31,7 @@ class PreparedFolds:
     assignment: np.ndarray
     outcome: np.ndarray
     sites: np.ndarray | None
+    weights: np.ndarray | None = None
 
     def site_offsets(self, number: int) -> np.ndarray | float:
         """What its site adds to each test row of an inner fold, going by that fold's training rows."""
@@ -57,7 +58,7 @@ class Pair:
         self.seed = seed_for(folds.whole.seed, selector.name, learner.name)
         self.resampling = self._resampling()
         self.gives_risks = learner.method.gives_risks and not self.resampling and recipe.objective == "log_loss"
-        self._balance = None if self.gives_risks else balancing_weights(folds.outcome, folds.sites)
+        self._balance = None if self.gives_risks else balancing_weights(folds.outcome, folds.sites, folds.weights)
         self._cache: dict[tuple[int, bytes, bool], LearnerData] = {}
         self.notes: dict[str, None] = {}
 
@@ -83,8 +84,8 @@ class Pair:
 
     def losses(self, number: int, scores: np.ndarray) -> np.ndarray:
         held = self.folds.assignment == number
-        outcome = self.folds.outcome[held]
-        losses = log_losses(outcome, scores + self.folds.site_offsets(number))
+        outcome, weights = self.folds.outcome[held], None if self.folds.weights is None else self.folds.weights[held]
+        losses = log_losses(outcome, scores + self.folds.site_offsets(number), weights)
         if self.gives_risks:
             return losses
         # On a small fold many trials have the same AUC. The one that separates the classes more widely wins.
@@ -96,7 +97,9 @@ class Pair:
         inner = np.empty(len(self.folds.outcome))
         for number, scores in enumerate(by_fold):
             inner[self.folds.assignment == number] = scores
-        intercept, slope = (0.0, 1.0) if self.gives_risks else platt(self.folds.outcome, inner, self.folds.sites)
+        intercept, slope = (
+            (0.0, 1.0) if self.gives_risks else platt(self.folds.outcome, inner, self.folds.sites, self.folds.weights)
+        )
         inner = intercept + slope * inner
 
         fold = self.folds.whole
@@ -120,7 +123,7 @@ class Pair:
         if isinstance(ranking, Failure):
             raise RuntimeError(f"the selector failed with {ranking.reason}")
         k = self.selector.build({"k": settings["k"]} if "k" in settings else {}, 0).k
-        columns = panel(ranking, k, fold.preparation.sources_, self.recipe.max_features)
+        columns = fold.tests.panel(ranking[:k], capped=not self.learner.method.chooses_tests)
         return self.learner.build({name: settings[name] for name in settings if name != "k"}, self.seed), columns
 
     def _data(self, fold: PreparedFold, columns: np.ndarray, learner: Learner) -> LearnerData:
