@@ -1,0 +1,197 @@
+"""The report and the summary of `hoofbeat pool`."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hoofbeat.errors import InputError, counted
+from hoofbeat.privacy.policy import HIDDEN
+from hoofbeat.report.blocks import Block, Section, Table, Text, table_of
+from hoofbeat.report.findings import Contents
+from hoofbeat.report.first_screen import Answer
+from hoofbeat.report.page import lay_out
+from hoofbeat.report.sections.pooled_sites import (
+    FEW_SITES,
+    FEWEST_FOR_A_RANGE,
+    METHOD,
+    SPOKEN,
+    forests,
+    pooled_sentences,
+    pools_table,
+)
+from hoofbeat.report.summary import pools_as_json
+from hoofbeat.report.wording import limits, listed, percent, stated
+from hoofbeat.report.writing import write_figures_and_tables
+from hoofbeat.validation.measures.catalogue import LABELS, as_json
+from hoofbeat.validation.measures.pooling import ALL_SITES, SCALES, Pooled, Pools, pool_sites
+from hoofbeat.validation.site_results import ReportedSite, SiteResults
+
+_QUESTIONS = {
+    "auc": "How well does it tell cases from controls?",
+    "observed_over_expected": "Is the level of risk right?",
+    "calibration_slope": "Is the spread of risks right?",
+}
+_FAULTS = {"observed_over_expected": ("too high", "too low"), "calibration_slope": ("too extreme", "too timid")}
+"""What risks are where the measure is below 1, and above."""
+
+
+@dataclass(frozen=True, repr=False)
+class PooledFindings(Contents):
+    results: SiteResults
+    pools: Pools
+    cautions: list[str]
+
+    def summary(self) -> dict[str, Any]:
+        results = self.results
+        sites = {
+            site.name: {"role": site.figures.role, "rows": site.rows, "cases": site.cases}
+            | as_json(site.figures.measures)
+            | {"used_for_promotion": site.used_for_promotion}
+            for site in results.sites
+        }
+        return {
+            "model": results.model,
+            "assumed_prevalence": results.assumed_prevalence,
+            "threshold": results.threshold,
+            "pooled_results": len({site.source for site in results.sites}),
+            "sites": sites,
+            "all_sites": pools_as_json(self.pools),
+            "cautions": self.cautions,
+        }
+
+    def write(self, folder: Path) -> None:
+        results = self.results
+        subtitle = [
+            *[f"Model version {results.model['version']}"] * bool(results.model["version"]),
+            f"Results from {counted(len(results.sites), 'site')}",
+            f"Risks assume that {percent(results.assumed_prevalence)} of patients are cases",
+        ]
+        page = lay_out(self, write_figures_and_tables(self, folder), results.model["name"], subtitle)
+        (folder / "report.html").write_text(page, encoding="utf-8")
+
+
+def gather_pooled(results: SiteResults) -> PooledFindings:
+    figures = [site.figures for site in results.sites]
+    if not (pools := pool_sites(figures)):
+        lacking = [f" At {site.name!r} {auc.reason}." for site in figures if (auc := site.figure("auc")).reason]
+        raise InputError(f"Pooling needs the figures of at least two sites.{''.join(lacking[:3])} Add more results.")
+    overview, *others = forests(figures, {ALL_SITES: pools}, {})
+    cautions = list(_cautions(results, pools))
+    answers = [_answer(measure, pools[measure], results.sites) for measure in _QUESTIONS]
+    pooled: list[Block] = [Text(" ".join(pooled_sentences(pools))), *others, pools_table({ALL_SITES: pools})]
+    sections = [
+        Section("pooled", "All sites together", pooled),
+        Section("sites", "Each site", _site_tables(results.sites)),
+        *[Section("cautions", "Cautions", list(map(Text, cautions)))] * bool(cautions),
+        Section("paper", "For the paper", [Text(_methods(results.sites), quoted=True)]),
+    ]
+    return PooledFindings([*answers, _how_sure(pools, cautions)], overview, sections, results, pools, cautions)
+
+
+def _answer(measure: str, pool: Pooled, sites: list[ReportedSite]) -> Answer:
+    question, spoken = _QUESTIONS[measure], SPOKEN[measure]
+    if not pool.sites:
+        return Answer(question, f"The {spoken} is known at fewer than two sites.", [], warns=True)
+    has_range = pool.sites >= FEWEST_FOR_A_RANGE
+    details = [f"Judging by {pool.sites} sites, a new hospital can expect {limits(pool.new_site)}."] * has_range
+    warns = has_range and not pool.new_site.above(0.5)
+    if measure in _FAULTS:
+        # Among many sites some would stand out by chance, so each is held to its 99% interval.
+        strict = {site.name: site.figures.figure(measure).stricter() for site in sites}
+        below, above = (
+            [name for name in strict if strict[name].below(1)],
+            [name for name in strict if strict[name].above(1)],
+        )
+        for names, fault in zip((below, above), _FAULTS[measure], strict=True):
+            details += [f"Risks are clearly {fault} at {listed(names, 4)}."] * bool(names)
+        warns = bool(below or above or pool.mean.below(1) or pool.mean.above(1))
+        details.append("It should be 1." + " `hoofbeat recalibrate` adjusts the risks to one hospital." * warns)
+    return Answer(question, f"The pooled {spoken} is {stated(pool.mean)}.", details, warns)
+
+
+def _how_sure(pools: Pools, cautions: list[str]) -> Answer:
+    most = max(pool.sites for pool in pools.values())
+    if most < FEWEST_FOR_A_RANGE:
+        short = "Two sites cannot show how much hospitals differ."
+    elif most < FEW_SITES:
+        short = f"{most} sites say little about how much hospitals differ."
+    else:
+        short = f"The ranges hold for hospitals like these {most}."
+    details = [f"See the {counted(len(cautions), 'caution')} below."] * bool(cautions)
+    return Answer("How sure are we?", short, details, warns=most < FEW_SITES)
+
+
+def _site_tables(sites: list[ReportedSite]) -> list[Block]:
+    shown = [*SCALES, "sensitivity", "specificity"]
+    rows = [
+        {
+            "Site": site.name,
+            "Cases / rows": HIDDEN if None in (site.cases, site.rows) else f"{site.cases:,} / {site.rows:,}",
+        }
+        | {LABELS[key]: site.figures.measures.get(key) for key in shown}
+        for site in sites
+    ]
+    whole = [
+        {"Site": site.name, "Role": site.figures.role} | {LABELS[k]: e for k, e in site.figures.measures.items()}
+        for site in sites
+    ]
+    caption = "Each site's performance, with 95% intervals. Sensitivity and specificity are at the model's threshold."
+    return [Table("sites", caption, table_of(rows)), Table("sites_in_full", "", table_of(whole), most_rows=0)]
+
+
+def _cautions(results: SiteResults, pools: Pools) -> Iterator[str]:
+    sites = results.sites
+    if used := [site.name for site in sites if site.used_for_promotion]:
+        yield f"Used to choose between versions of the model, so their figures may be optimistic: {listed(used)}."
+    developed = {(site.rows, site.cases): site.name for site in sites if site.rows and not site.is_external}
+    for site in sites:
+        if site.is_external and (twin := developed.get((site.rows, site.cases))):
+            yield (
+                f"{site.name} has just as many rows and cases as the development site {twin}. If they are the same "
+                "patients, the model has seen them: leave that result out."
+            )
+    yield from _not_pooled(sites)
+    if pools["observed_over_expected"].sites and any(site.cases == 0 for site in sites):
+        yield "Without the sites that had no case, the pooled ratio of observed to expected cases is somewhat too high."
+    for site in sites:
+        if site.absent:
+            yield f"{site.name} has no value of {listed(site.absent)}, so its figures are of the model without them."
+    if not results.all_have_digests:
+        yield "Results of release 0.1 have no digest, so their model was recognised by name, version and threshold."
+    if not all(site.has_exact_se for site in sites):
+        yield (
+            "Results of release 0.1 have no standard error of the AUC, so it was read from the interval. That is "
+            "approximate at a site with under 30 cases or controls."
+        )
+
+
+def _not_pooled(sites: list[ReportedSite]) -> Iterator[str]:
+    unpooled: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for site in sites:
+        by_reason = defaultdict(list)
+        for measure in SCALES:
+            if (figure := site.figures.figure(measure)).value is None:
+                by_reason[figure.reason or "it is undefined"].append(SPOKEN[measure])
+        for reason, measures in by_reason.items():
+            which = "any pool" if len(measures) == len(SCALES) else f"the pooled {listed(measures, joint='or')}"
+            unpooled[which, reason].append(site.name)
+    for (which, reason), names in unpooled.items():
+        yield f"Not in {which}, because {reason}: {listed(names)}."
+
+
+def _methods(sites: list[ReportedSite]) -> str:
+    external, left_out = sum(site.is_external for site in sites), sum(not site.is_external for site in sites)
+    sentences = [
+        *[f"The finished model was validated at {counted(external, 'external site')}."] * bool(external),
+        *[
+            f"Each of {counted(left_out, 'development site')} was left out in turn, and scored by the procedure as "
+            "trained on the others."
+        ]
+        * bool(left_out),
+        "Only aggregate results were combined.",
+        METHOD,
+        "We give 95% prediction intervals for a new hospital.",
+    ]
+    return " ".join(sentences)
