@@ -34,10 +34,9 @@ def predict(
 ) -> None:
     """Write a risk for each row of a file, or rank a population."""
     from hoofbeat.data.writing import write_csv
-    from hoofbeat.flows.loading import study_and_choice
+    from hoofbeat.flows.loading import model_for_files, study_and_choice
     from hoofbeat.model.scoring import score_file
     from hoofbeat.model.screening import screen
-    from hoofbeat.registry.lookup import model_for
     from hoofbeat.workspace import expectations_file
 
     which = chosen_model(model)
@@ -47,7 +46,7 @@ def predict(
         raise InputError("Give either a FILE to score or, for a study of dated records, --as-of DATE.")
     study, choice = study_and_choice(study_file, which)
     check_out_file(out, study, study_file, file)
-    loaded, version = model_for(study, choice)
+    loaded, version = model_for_files(study, choice)
     if file:
         risks, notes = score_file(loaded, study, file, site, expectations_file(study.name), allow_absent)
         assumption = loaded.assumption

@@ -1,7 +1,7 @@
 """The one interface to a study's data, so that nothing above asks whether it has extracts or dated records."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -44,6 +44,18 @@ class Batch:
     has_ids: bool = True
 
 
+@dataclass(frozen=True)
+class ModelCohort:
+    """A study's rows as a finished model reads them."""
+
+    cohort: Cohort
+    """With the model's features. The study's subgroups and baselines are among its extras."""
+    own_features: Features
+    """The same rows as a training would read them, by which its patients are recognised."""
+    stated_units: Collection[str] = ()
+    """The inputs whose unit the data itself states."""
+
+
 class Source(ABC, Generic[Design]):
     """The rules say how raw data becomes features. Training drafts them, and a model keeps its own."""
 
@@ -76,6 +88,10 @@ class Source(ABC, Generic[Design]):
     def finish_rules(self, rules: Any, development: Cohort, held_out_risk: np.ndarray) -> "AnyRules":
         """The rules as a model should keep them, once its held-out risks are known."""
         return rules
+
+    @abstractmethod
+    def cohort_for(self, rules: "AnyRules", suite_path: Path) -> ModelCohort:
+        """The rows on which to judge a model with these rules. No check is about training, and no suite is drafted."""
 
     @abstractmethod
     def features_for(self, rules: "AnyRules", cohort: Cohort, rows: np.ndarray) -> Features:

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
+from hoofbeat.data.harmonising.local_rules import local_rules
 from hoofbeat.errors import InputError
 from hoofbeat.flows.recovery import recover
 from hoofbeat.methods.trust import Trust, trusting
@@ -14,6 +16,7 @@ from hoofbeat.registry import versions
 from hoofbeat.registry.failures import store_failures
 from hoofbeat.registry.lookup import Choice, folder_of, model_for
 from hoofbeat.registry.trained_on import link_version
+from hoofbeat.study.extracts import ExtractsDesign
 from hoofbeat.study.loading import load_study
 from hoofbeat.study.schema import NAME, Study
 from hoofbeat.workspace import use_workspace
@@ -61,6 +64,15 @@ def load_model(
             loaded, version = model_for(design := load_study(study), model)
             link_version(design.name, version, loaded)
         return loaded
+
+
+def model_for_files(study: Study, which: Choice) -> tuple[Model, int]:
+    """As `model_for`. An exported model has never seen this hospital's files, so the study says how to read them."""
+    model, version = model_for(study, which)
+    if folder_of(which) and model.takes_tables and isinstance(study.data, ExtractsDesign):
+        rules = local_rules(model.require_extracts(), study.data)
+        model = replace(model, contract=model.contract.model_copy(update={"rules": rules}))
+    return model, version
 
 
 def study_and_choice(study_file: Path | None, which: Choice) -> tuple[Study, Choice]:

@@ -14,13 +14,13 @@ from hoofbeat.data.problems import listed
 from hoofbeat.data.source import Batch, source_of
 from hoofbeat.data.writing import write_csv
 from hoofbeat.errors import InputError
-from hoofbeat.flows.loading import study_and_choice
+from hoofbeat.flows.loading import model_for_files, study_and_choice
 from hoofbeat.flows.publishing import write_summary
 from hoofbeat.model.finished import Model
 from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.registry.failures import StoreFailed, store_failures
 from hoofbeat.registry.keys import safe_key
-from hoofbeat.registry.lookup import Choice, folder_of, model_for
+from hoofbeat.registry.lookup import Choice, folder_of
 from hoofbeat.registry.monitoring import log_report
 from hoofbeat.registry.trained_on import link_version, seen_by
 from hoofbeat.report.drift import write_drift_page
@@ -58,7 +58,7 @@ def monitor(
     study_path: Path, file: Path | None, site: str | None = None, which: Choice = "champion", since: date | None = None
 ) -> Monitored:
     study, which = study_and_choice(study_path, which)
-    model, version = model_for(study, which)
+    model, version = model_for_files(study, which)
     if is_registered := not folder_of(which):
         link_version(study.name, version, model)
     batch = _read(model, study, file, site, since)

@@ -2,11 +2,14 @@
 
 import json
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from uuid import uuid4
 
 from hoofbeat.errors import InputError
+from hoofbeat.flows.interruptions.signals import uninterrupted
 from hoofbeat.workspace import PATIENTS, make_private, protect, results_folder
 
 SUMMARY = "summary.json"
@@ -15,7 +18,7 @@ FILE_LIST = ".hoofbeat-files"
 """In a results folder, the names of the files that the last run wrote."""
 SPARE_PATIENTS = "hoofbeat-patients"
 """The patients folder of a results folder in which `patients` is the user's own."""
-_OURS = ".hoofbeat"
+_OURS, _DRAFTS = ".hoofbeat", ".hoofbeat-drafts"
 
 
 def listed_files(folder: Path) -> set[str]:
@@ -46,9 +49,32 @@ def make_draft(draft: Path) -> None:
         raise InputError(f"Cannot write results to {out}: {error.strerror}. Give another folder with --out.") from None
 
 
+@contextmanager
+def replacing_results(out: Path) -> Iterator[Path]:
+    """A draft folder for results that hold aggregates only. Unless the block fails, they replace those in `out`."""
+    draft = out / _DRAFTS / uuid4().hex
+    try:
+        draft.mkdir(parents=True)
+    except OSError as error:
+        raise InputError(f"Cannot write results to {out}: {error.strerror}. Give another folder with --out.") from None
+    try:
+        yield draft
+        with uninterrupted():
+            _list_files(draft)
+            publish(draft)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+        with suppress(OSError):  # another run is using it
+            draft.parent.rmdir()
+
+
 def seal(draft: Path) -> None:
     """Lists a finished draft's files, under the names that they will have in the results folder."""
     (draft / PATIENTS).rename(draft / draft.parent.name)
+    _list_files(draft)
+
+
+def _list_files(draft: Path) -> None:
     _write_list({file.relative_to(draft).as_posix() for file in draft.rglob("*") if file.is_file()}, draft, draft)
 
 

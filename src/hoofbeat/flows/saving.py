@@ -83,7 +83,7 @@ def write_pages(findings: "Findings", folder: Path, version: int | None) -> None
     from hoofbeat.report.drift import write_drift_page
     from hoofbeat.report.writing import write_report
 
-    write_report(findings, folder, version, folder / PATIENTS)
+    write_report(findings, folder, version, folder / PATIENTS if findings.results.search else None)
     validation = findings.results.validation
     for site in validation.shown_sites:
         write_drift_page(

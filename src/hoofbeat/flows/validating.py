@@ -1,38 +1,28 @@
 """`hoofbeat.validate`: a finished model on a study's rows, with no training."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from hoofbeat.cohort import Cohort, FlowStep, Note
-from hoofbeat.data.source import source_of
+from hoofbeat.cohort import Note
 from hoofbeat.errors import InputError
 from hoofbeat.flows import publishing
 from hoofbeat.flows.destinations import check_results_folder
-from hoofbeat.flows.inputs import read_cohort
-from hoofbeat.flows.interruptions.attempt import new_attempt
 from hoofbeat.flows.recovery import recover
 from hoofbeat.flows.saving import write_pages
+from hoofbeat.flows.unseen import unseen_rows
 from hoofbeat.methods.trust import Trust, trusting
 from hoofbeat.model.finished import Model
-from hoofbeat.model.misreading import refuse_misread_inputs
-from hoofbeat.model.scoring import said_to_differ
 from hoofbeat.registry.failures import store_failures
 from hoofbeat.registry.lookup import Choice, folder_of, model_for
-from hoofbeat.registry.trained_on import link_version, seen_by
+from hoofbeat.registry.trained_on import link_version
 from hoofbeat.report.findings import gather_frozen
 from hoofbeat.study.loading import load_study
 from hoofbeat.study.schema import Study
 from hoofbeat.workspace import results_folder, use_workspace
-
-_KNOWN_BY_PLACE = (
-    " The study has no `patient`, so a row is known by its site and its place there: give new patients a `site` of"
-    " their own."
-)
 
 
 @dataclass(frozen=True)
@@ -87,7 +77,7 @@ def validate(
         frozen, version = (model, None) if isinstance(model, Model) else model_for(design, model)
         if version and not isinstance(model, Model) and not folder_of(model):
             link_version(design.name, version, frozen)
-        cohort = _unseen_rows(design, frozen)
+        cohort = unseen_rows(design, frozen)
         findings = gather_frozen(
             design,
             cohort,
@@ -99,10 +89,9 @@ def validate(
         summary = findings.summary()
         summary["model"] = {"name": frozen.contract.study, "version": version, "digest": frozen.digest}
         if folder:
-            with new_attempt(design.name, folder) as attempt:
-                write_pages(findings, attempt.draft, version)
-                publishing.write_summary(summary, attempt.draft)
-                attempt.commit(None)
+            with publishing.replacing_results(folder) as draft:
+                write_pages(findings, draft, version)
+                publishing.write_summary(summary, draft)
     return Validated(summary, findings.tables, findings.figures, cohort.notes, folder and folder / publishing.REPORT)
 
 
@@ -111,53 +100,3 @@ def _checked_folder(out: Path, study: Study) -> Path:
     if "cv" in publishing.read_summary(out) or out.resolve() == results_folder(study.name).resolve():
         raise InputError(f"{out} is for a training's results, which would be replaced. Name another folder.")
     return out
-
-
-def _unseen_rows(study: Study, model: Model) -> Cohort:
-    """As external rows, with the model's own features."""
-    cohort, _ = read_cohort(study, quick=True)
-    seen = seen_by(model, study, cohort, allow_chance=True)
-    clusters = cohort.clusters()
-    unseen = np.ones(len(cohort), dtype=bool) if seen is None else ~np.isin(clusters, clusters[seen])
-    rows = np.flatnonzero(unseen & (cohort.rows["role"] != "gate").to_numpy())
-    how_known = "" if source_of(study).has_ids else _KNOWN_BY_PLACE
-    if not len(rows):
-        raise InputError(
-            f"The model was trained on all of these patients. Add an extract of new ones to the study.{how_known}"
-        )
-    own, sites = cohort.take(rows), cohort.rows["site"].unique()
-    features = source_of(study).features_for(model.contract.rules, cohort, rows)
-    if model.takes_tables:
-        with_units = {one.name for one in model.contract.inputs if one.unit}
-        with_units &= {one.name for one in cohort.variables if one.unit}
-        for site, at in own.rows.groupby("site").indices.items():
-            refuse_misread_inputs(model, features.take(at), with_units, said_to_differ(model, study), f"Site {site}")
-    notes = _notes_that_apply(cohort, own)
-    if seen is None:
-        text = "Patients from the model's training cannot be recognised here. Any among these rows flatter it."
-        notes.append(Note(text, "warning"))
-    elif seen.any():  # with no count, which could give away those that the report's flow of rows masks
-        notes.append(Note(f"Patients that the model was trained on are left out.{how_known}"))
-    left = own.rows["site"].value_counts()
-    steps = [FlowStep("Not used to train the model", site, int(left.get(site, 0))) for site in sites]
-    others = [name for name in study.subgroups if name in own.features.dense and name not in features.names]
-    return replace(
-        own,
-        features=features,
-        variables=model.contract.inputs,
-        rows=own.rows.assign(role=own.rows["role"].astype(str).replace("development", "external")),
-        flow=cohort.flow if seen is None else (*cohort.flow, *steps),
-        notes=tuple(notes),
-        extras=pd.concat([own.extras, own.features.dense[others]], axis=1),
-    )
-
-
-def _notes_that_apply(cohort: Cohort, judged: Cohort) -> list[Note]:
-    """Not those on a site with no row to judge, nor on a column that a training would leave out: the model decides."""
-    unjudged = set(cohort.rows["site"].unique()) - set(judged.rows["site"].unique())
-    variables = {None, *cohort.features.names}
-    return [
-        note
-        for note in cohort.notes
-        if note.site not in unjudged and (note.site or note.level == "warning" or note.variable in variables)
-    ]

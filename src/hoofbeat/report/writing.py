@@ -9,10 +9,11 @@ from hoofbeat.report.plots.canvas import rendered
 from hoofbeat.report.single_patients import write_single_patients
 
 
-def write_report(findings: Findings, folder: Path, model_version: int | None, patients_folder: Path) -> None:
+def write_report(findings: Findings, folder: Path, model_version: int | None, patients_folder: Path | None) -> None:
     page = render_page(findings, write_figures_and_tables(findings, folder), model_version)
     (folder / "report.html").write_text(page, encoding="utf-8")
-    write_single_patients(findings.results, patients_folder)
+    if patients_folder:
+        write_single_patients(findings.results, patients_folder)
 
 
 def write_figures_and_tables(contents: Contents, folder: Path) -> dict[str, bytes]:

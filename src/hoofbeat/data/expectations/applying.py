@@ -40,12 +40,17 @@ def check_expectations(
 
 
 def apply_expectations(
-    features: Features, suite_path: Path, rules: Rules | None = None, site: str | None = None
+    features: Features,
+    suite_path: Path,
+    rules: Rules | None = None,
+    site: str | None = None,
+    *,
+    written_only: bool = False,
 ) -> list[Note]:
     """For a new batch. Expectations on variables that the model does not read are passed over."""
     if not suite_path.exists():
         return []
-    expectations = read_suite(suite_path)
+    expectations = [one for one in read_suite(suite_path) if not (written_only and one.is_drafted)]
     if rules is not None:
         expectations, _ = for_rules(expectations, rules, suite_path)
     present = set(features.dense.columns)

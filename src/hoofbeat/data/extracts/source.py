@@ -12,13 +12,14 @@ from hoofbeat.data.cells import filled_texts
 from hoofbeat.data.expectations import check_expectations
 from hoofbeat.data.extracts.cohort import read_extracts
 from hoofbeat.data.extracts.counting import counting_columns
+from hoofbeat.data.extracts.for_model import read_for_model
 from hoofbeat.data.extracts.new_files import read_new_file, refuse_unusable_columns
 from hoofbeat.data.harmonising import Harmonised, harmonise
 from hoofbeat.data.harmonising.outcomes import case_labels
 from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.names import name_key
 from hoofbeat.data.reading import read_table
-from hoofbeat.data.source import ALL_SITES, Batch, OutcomeDefinition, Source
+from hoofbeat.data.source import ALL_SITES, Batch, ModelCohort, OutcomeDefinition, Source
 from hoofbeat.errors import InputError
 from hoofbeat.study.extracts import ExtractsDesign
 
@@ -49,6 +50,9 @@ class ExtractsSource(Source[ExtractsDesign]):
         policy = self.study.policy
         notes = check_expectations(cohort, rules, suite_path, policy, quick)
         return replace(cohort, notes=(*cohort.notes, *notes)), rules
+
+    def cohort_for(self, rules: "AnyRules", suite_path: Path) -> ModelCohort:
+        return read_for_model(self.study, self._own(rules, Rules), suite_path)
 
     def features_for(self, rules: "AnyRules", cohort: Cohort, rows: np.ndarray) -> Features:
         own: Rules = self._own(rules, Rules)

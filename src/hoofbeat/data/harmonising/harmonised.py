@@ -136,7 +136,9 @@ class Harmonised:
 
     def _match(self, read: list[VariableRule]) -> dict[str, Column]:
         rules = self._rules
-        wanted: Mapping[str, tuple[str, ...]] = {rule.name: rule.aliases for rule in read}
+        wanted: Mapping[str, tuple[str, ...]] = {
+            rule.name: rule.aliases for rule in read if rule.name not in rules.unread
+        }
         others = {*rules.ignored, rules.patient, rules.date, rules.outcome and rules.outcome.column} - set(wanted)
         return self.columns.match(wanted, taken=[column for column in self.columns.all if column.name in others])
 

@@ -39,7 +39,7 @@ class NumberColumn:
         self._drop_missing_codes()
         self._is_bare = np.zeros(len(cells), dtype=bool)
         self.declared_units: list[str] = []
-        self._convert(unit)
+        self._convert(unit or rule.bare_unit)
         if rule.reads_fractions:
             self._read_fractions()
         self.before_limits = self.values

@@ -36,6 +36,8 @@ class VariableRule(BaseModel):
     """The analyte's other usual units, all of which convert to `unit`."""
     bare: Literal["assumed", "kept", "refused"] = "kept"
     """A number without a unit is in `unit` because the study says so, is kept unharmonised, or is unusable."""
+    bare_unit: str | None = Field(None, exclude=True)
+    """The unit of such a number by the study of another hospital. It is never saved."""
     limits: tuple[float | None, float | None] = (None, None)
     """What is possible, in `unit`."""
     bare_limits: tuple[tuple[float | None, float | None], ...] = ()
@@ -71,6 +73,8 @@ class Rules(BaseModel):
     date: str | None = None
     ignored: tuple[str, ...] = ()
     """The names of columns that are no predictors, so that none is taken for one with a similar name."""
+    unread: tuple[str, ...] = Field((), exclude=True)
+    """The inputs that the study of another hospital ignores, and that so count as not known. It is never saved."""
 
     @property
     def predictors(self) -> list[VariableRule]:

@@ -45,11 +45,13 @@ def build_cohort(
     quick: bool = False,
     *,
     keep_lost: bool = False,
+    with_named: bool = False,
 ) -> tuple[Cohort, EventRules]:
     """The study's cohort, and the rules that made its features.
 
     With a `suite_path`, each source is checked against that suite; for `quick`, see `check_expectations`. With a
     saved model's `rules`, the rows get that model's features, which were checked for leaks when it was trained.
+    `with_named` then adds the study's own subgroups and baselines to the extras.
     """
     with open_records(study) as records:
         notes = check_codes(records)
@@ -58,6 +60,8 @@ def build_cohort(
         chosen = _choose_rows(records)
         notes += check_rows(records, chosen.rows)
         cohort, complete_rules = _with_features(records, chosen, rules or chosen.rules)
+        if with_named:
+            cohort = replace(cohort, extras=pd.concat([cohort.extras, _named_features(records, chosen)], axis=1))
         cohort = cohort if keep_lost else _followed(cohort, study)
         if not rules:
             notes += check_leaks(cohort, complete_rules, study.data)
@@ -181,6 +185,15 @@ def _with_features(records: Records, chosen: _StudyRows, rules: EventRules) -> t
         code_labels=_case_labels(records),
     )
     return cohort, table.rules
+
+
+def _named_features(records: Records, chosen: _StudyRows) -> pd.DataFrame:
+    if not (names := {*records.study.subgroups, *records.study.search.baselines}):
+        return pd.DataFrame()
+    persons, times = chosen.rows["person"].to_numpy(), chosen.rows["time"].to_numpy()
+    table = FeatureTable(records, chosen.rules, persons, times, chosen.development)
+    named = [feature for feature in (*(table.rules.features or ()), *table.others) if feature.name in names]
+    return table.rows(0, len(persons), named).to_frame() if named else pd.DataFrame()
 
 
 def _case_labels(records: Records) -> dict[str, str]:

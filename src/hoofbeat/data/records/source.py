@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Cohort, Features, Note
+from hoofbeat.data.harmonising.local_rules import local_rule
 from hoofbeat.data.problems import listed
 from hoofbeat.data.records.cohort import build_cohort
 from hoofbeat.data.records.formats.inputs import record_files
 from hoofbeat.data.records.rules import EventRules
 from hoofbeat.data.records.screening import population
-from hoofbeat.data.source import ALL_SITES, Batch, OutcomeDefinition, Source
+from hoofbeat.data.source import ALL_SITES, Batch, ModelCohort, OutcomeDefinition, Source
 from hoofbeat.errors import InputError, suggest
 from hoofbeat.study.durations import describe_duration
 from hoofbeat.study.records import RecordsDesign
@@ -45,6 +46,13 @@ class RecordsSource(Source[RecordsDesign]):
 
     def finish_rules(self, rules: EventRules, development: Cohort, held_out_risk: np.ndarray) -> EventRules:
         return rules.recalibrated(development, held_out_risk)
+
+    def cohort_for(self, rules: "AnyRules", suite_path: Path) -> ModelCohort:
+        own: EventRules = self._own(rules, EventRules)
+        labs = {name: local_rule(rule, self.study.data.variables) for name, rule in own.labs.items()}
+        own, suite = own.model_copy(update={"labs": labs}), suite_path if suite_path.exists() else None
+        cohort, _ = build_cohort(self.study, suite, own, quick=True, with_named=True)
+        return ModelCohort(cohort, cohort.features)
 
     def features_for(self, rules: "AnyRules", cohort: Cohort, rows: np.ndarray) -> Features:
         return self._cohort_by(rules).features.take(rows)

@@ -26,7 +26,7 @@ _QUALIFIERS = re.compile(r"\b(?:[a-z]|[iv]+|no[nt]?)\b|hyp(?:o|er)")
 """The small parts by which two diagnoses differ."""
 
 
-def check(study: ExtractsStudy, parts: list[CohortPart]) -> Iterator[Problem | Note]:
+def check(study: ExtractsStudy, parts: list[CohortPart], is_training: bool = True) -> Iterator[Problem | Note]:
     by_site: dict[str, Counter[str]] = defaultdict(Counter)
     development: Counter[str] = Counter()
     for part in parts:
@@ -35,7 +35,7 @@ def check(study: ExtractsStudy, parts: list[CohortPart]) -> Iterator[Problem | N
         for site, rows in part.by_site(np.flatnonzero(~part.file.is_comparator)):
             by_site[site].update(_tally(labels, rows))
         development.update(_tally(labels, part.kept & part.file.shapes_rules))
-    if problem := _unclear(study, by_site) or _one_class(study, development):
+    if problem := _unclear(study, by_site) or _one_class(study, development, is_training):
         yield problem
         return
     counts: Counter[str] = sum(by_site.values(), Counter())
@@ -74,18 +74,21 @@ def _unclear(study: ExtractsStudy, by_site: dict[str, Counter[str]]) -> Problem 
     return None
 
 
-def _one_class(study: ExtractsStudy, counts: Counter[str]) -> Problem | None:
+def _one_class(study: ExtractsStudy, counts: Counter[str], is_training: bool) -> Problem | None:
     outcome = study.data.outcome
     classes = {classify(label, outcome) for label in counts}
-    if classes >= {0, 1}:
+    # A finished model can be judged on one class, unless that may come from a slip in `positive`.
+    if classes >= {0, 1} or (counts and not is_training and (outcome.negative or not outcome.positive)):
         return None
+    rows = "development row" if is_training else "row"
     if not counts:
         fix = (
             "Check `include`, `exclude`, `outcome.positive` and `outcome.negative`, and that the outcome is filled in."
         )
-        return Problem("no development row is left.", fix, column=outcome.column)
-    cause = f"the development rows are all of one class, with no {'controls' if 1 in classes else 'cases'}."
-    fix = f"Check `outcome.positive`, `include` and `external`. The rows have {common_labels(counts, study)}."
+        return Problem(f"no {rows} is left.", fix, column=outcome.column)
+    cause = f"the {rows}s are all of one class, with no {'controls' if 1 in classes else 'cases'}."
+    keys = "`include` and `external`" if is_training else "or if it is right, list the controls in `outcome.negative`"
+    fix = f"Check `outcome.positive`, {keys}. The rows have {common_labels(counts, study)}."
     return Problem(cause, fix, column=outcome.column)
 
 

@@ -1,0 +1,68 @@
+"""The rows of a study on which a finished model can be judged or recalibrated."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hoofbeat.cohort import Cohort, FlowStep, Note
+from hoofbeat.data.problems import listed
+from hoofbeat.data.source import ModelCohort, source_of
+from hoofbeat.errors import InputError, suggest
+from hoofbeat.model.finished import Model
+from hoofbeat.model.misreading import refuse_misread_inputs
+from hoofbeat.model.scoring import said_to_differ
+from hoofbeat.registry.holdout import set_gate_aside
+from hoofbeat.registry.trained_on import seen_by
+from hoofbeat.study.schema import Study
+from hoofbeat.workspace import expectations_file
+
+_KNOWN_BY_ID = " They are known by their IDs: if each site numbers its own patients, add `patient_ids: per_site`."
+_KNOWN_BY_PLACE = (
+    " The study has no `patient`, so a row is known by its site and its place there: give new patients a `site` of"
+    " their own."
+)
+
+
+def unseen_rows(study: Study, model: Model, site: str | None = None) -> Cohort:
+    """External rows with the model's own features, less the gate's patients and those that it is known to have seen."""
+    study, read = _read(study, model)
+    cohort = set_gate_aside(read.cohort, study)
+    sites = cohort.rows["site"].unique().tolist()
+    if site and site not in sites:
+        raise InputError(f"There is no site {site!r}.{suggest(site, sites)} The sites are {listed(sites)}.")
+    seen = seen_by(model, study, replace(cohort, features=read.own_features), allow_chance=True)
+    clusters = cohort.clusters()
+    unseen = np.ones(len(cohort), dtype=bool) if seen is None else ~np.isin(clusters, clusters[seen])
+    wanted = (cohort.rows["role"] != "gate") & cohort.rows["site"].isin([site] if site else sites)
+    source = source_of(study)
+    how_known = _KNOWN_BY_ID * source.values_identify_rows if source.has_ids else _KNOWN_BY_PLACE
+    if not len(judged := cohort.take((wanted & unseen).to_numpy())):
+        raise InputError(
+            f"The model was trained on all of these patients. Add an extract of new ones to the study.{how_known}"
+        )
+    if model.takes_tables:
+        for name, at in judged.rows.groupby("site").indices.items():
+            features = judged.features.take(at)
+            refuse_misread_inputs(model, features, read.stated_units, said_to_differ(model, study), f"Site {name}")
+
+    left = judged.rows["site"].value_counts()
+    notes = [note for note in cohort.notes if note.site in left or note.site not in sites]
+    flow = list(cohort.flow)
+    if seen is None:
+        text = "Patients from the model's training cannot be recognised here. Any among these rows flatter it."
+        notes.append(Note(text, "warning"))
+    elif seen.any():  # with no count, which could give away those that the report's flow of rows masks
+        notes.append(Note(f"Patients that the model was trained on are left out.{how_known}"))
+        flow += [FlowStep("Not used to train the model", name, int(left.get(name, 0))) for name in sites]
+    rows = judged.rows.assign(role=judged.rows["role"].astype(str).replace("development", "external"))
+    return replace(judged, variables=model.contract.inputs, rows=rows, flow=tuple(flow), notes=tuple(notes))
+
+
+def _read(study: Study, model: Model) -> tuple[Study, ModelCohort]:
+    """`external` is kept where a training could use it, so that weights are estimated as they would be there."""
+    try:
+        return study, source_of(study).cohort_for(model.contract.rules, expectations_file(study.name))
+    except InputError:
+        if not study.external:
+            raise
+    return _read(replace(study, external=()), model)  # it may name every site, or one that only the developers have
