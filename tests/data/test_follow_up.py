@@ -139,7 +139,7 @@ def records_study(folder, keys="", ends=True, entries=1, seed=0):
     )
     end = np.minimum(left if ends else died, pd.Timestamp("2021-12-31").to_datetime64())
     people = pd.DataFrame({"id": range(count), "age": rng.integers(20, 80, count), "start": start, "end": end})
-    people.assign(death=died.where(died <= end)).to_csv(folder / "people.csv", index=False)
+    people.assign(death=pd.Series(died).where(died <= end)).to_csv(folder / "people.csv", index=False)
     found = pd.DataFrame({"id": range(count), "day": diagnosed, "code": "X"})[diagnosed <= np.minimum(end, died)]
     found.to_csv(folder / "dx.csv", index=False)
     (folder / "study.yaml").write_text(f"""
