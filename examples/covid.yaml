@@ -5,7 +5,7 @@
 name: covid
 extracts:
   - {path: data/covid-san-raffaele/all_training.xlsx, site: san_raffaele, rename: {"Unnamed: 0": id}}
-outcome: {column: target, positive: [1]}
+outcome: {column: target, positive: [1], label: COVID-19}
 patient: id
 # The last 112 rows, whose IDs are plain numbers, are two other samples: one is averaged over draws, and one has no case.
 derive: {series: {part: id, characters: [1, 1]}}
@@ -14,7 +14,7 @@ ignore: [series]
 gate: {fraction: 0.15}
 variables:
   Age: {unit: years}
-  Suspect: {label: Symptoms of COVID-19 at triage}
+  Suspect: {label: Symptoms of COVID-19 at triage, words: {0: "No", 0.5: Unclear, 1: "Yes"}}
   CA: {analyte: calcium, unit: mmol/L}
   CK: {analyte: creatine kinase, unit: U/L}
   PCR: {analyte: C-reactive protein, unit: mg/L} # not the swab

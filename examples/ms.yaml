@@ -5,9 +5,22 @@ name: ms
 extracts:
   - path: data/cis-ms-mexico/conversion_predictors_of_clinically_isolated_syndrome_to_multiple_sclerosis.csv
     site: mexico
-outcome: {column: group, positive: [1], negative: [2]}
+outcome: {column: group, positive: [1], negative: [2], label: conversion to multiple sclerosis}
 # Each gives the outcome away: EDSS is recorded only for those who converted, and the numbered rows are sorted.
 ignore: [Initial_EDSS, Final_EDSS, "Unnamed: 0"]
 variables:
   Initial_Symptom: {type: category}  # fifteen combinations of symptoms
+  Gender: {words: {1: Male, 2: Female}}
+  Breastfeeding: {words: {1: "Yes", 2: "No", 3: Not recorded}}
+  Varicella: {words: {1: Positive, 2: Negative, 3: Not recorded}}
+  Mono_or_Polysymptomatic: {words: {1: Monosymptomatic, 2: Polysymptomatic, 3: Not recorded}}
+  Oligoclonal_Bands: {words: {0: Negative, 1: Positive, 2: Not recorded}}
+  LLSSEP: &result {words: {0: Negative, 1: Positive}}
+  ULSSEP: *result
+  VEP: *result
+  BAEP: *result
+  Periventricular_MRI: *result
+  Cortical_MRI: *result
+  Infratentorial_MRI: *result
+  Spinal_Cord_MRI: *result
 recipe: ms

@@ -18,7 +18,7 @@ extracts:
              R_AB_3_n, NA_KB, NOT_NA_KB, LID_KB, NITR_S, NA_R_1_n, NA_R_2_n, NA_R_3_n, NOT_NA_1_n, NOT_NA_2_n,
              NOT_NA_3_n, LID_S_n, B_BLOK_S_n, ANT_CA_S_n, GEPAR_S_n, ASP_S_n, TIKL_S_n, TRENT_S_n, FIBR_PREDS,
              PREDS_TAH, JELUD_TAH, FIBR_JELUD, A_V_BLOK, OTEK_LANC, RAZRIV, DRESSLER, ZSN, REC_IM, P_IM_STEN, LET_IS]
-outcome: {column: LET_IS, positive: [1, 2, 3, 4, 5, 6, 7]}  # seven causes of death
+outcome: {column: LET_IS, positive: [1, 2, 3, 4, 5, 6, 7], label: death after infarction}  # by seven causes
 patient: ID
 ignore:
   # The other outcomes.

@@ -7,7 +7,7 @@ name: smfif
 extracts:
   - {path: data/physionet2019-sepsis/landmark24_derived.csv.gz, site_column: hospital}
 external: [B]
-outcome: {column: sepsis_after_24h, positive: [1]}
+outcome: {column: sepsis_after_24h, positive: [1], label: sepsis after the first day}
 patient: patient_id
 recipe: smfif
 baselines: [Lactate, WBC, Temp]

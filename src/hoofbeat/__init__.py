@@ -11,18 +11,20 @@ switch_off_telemetry()
 if TYPE_CHECKING:
     from hoofbeat.flows.checking import check
     from hoofbeat.flows.loading import load_model
+    from hoofbeat.flows.planning import size
     from hoofbeat.flows.pooling import pool
     from hoofbeat.flows.training import train
     from hoofbeat.flows.validating import validate
     from hoofbeat.search.estimator import NestedSearch
 
-__all__ = ["InputError", "NestedSearch", "check", "load_model", "pool", "train", "validate"]
+__all__ = ["InputError", "NestedSearch", "check", "load_model", "pool", "size", "train", "validate"]
 
 # Loaded on first use, so that `hoofbeat --help` does not wait for the libraries behind them.
 _HOMES = {
     "check": "hoofbeat.flows.checking",
     "load_model": "hoofbeat.flows.loading",
     "pool": "hoofbeat.flows.pooling",
+    "size": "hoofbeat.flows.planning",
     "train": "hoofbeat.flows.training",
     "validate": "hoofbeat.flows.validating",
     "NestedSearch": "hoofbeat.search.estimator",

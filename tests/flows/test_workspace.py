@@ -90,6 +90,8 @@ def test_ui_shows_both_histories_and_leaves_no_process(printed, workspace):
         lines = iter(process.stdout.readline, "")
         places = dict(next(line for line in lines if line.strip()).split()[:2] for _ in range(3))
         login = tuple(places["Login"].split(":"))
+        places["MLflow"], view = places["MLflow"].split("/#")
+        assert view == "/experiments/1/runs?workflowType=machine_learning"
         with httpx.Client(timeout=120, follow_redirects=True, headers={"Accept": "text/html"}, auth=login) as client:
             assert all("<html" in client.get(places[name]).text for name in ("MLflow", "Prefect"))
             model = client.get(f"{places['MLflow']}/api/2.0/mlflow/registered-models/get?name=trial").json()

@@ -175,7 +175,7 @@ def test_mlflows_pages_need_the_login_and_find_a_copied_workspaces_files(copy):
         lines = iter(process.stdout.readline, "")
         places = dict(next(line for line in lines if line.strip()).split()[:2] for _ in range(3))
         login, alias = tuple(places["Login"].split(":")), {"name": NAME, "alias": "champion"}
-        with httpx.Client(base_url=places["MLflow"], timeout=120) as pages:
+        with httpx.Client(base_url=places["MLflow"].split("/#")[0], timeout=120) as pages:
             path = "/api/2.0/mlflow/registered-models/alias"
             assert pages.request("DELETE", path, json=alias).status_code == 401
             assert pages.get("/").status_code == 401

@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
 
@@ -14,6 +15,9 @@ Port = Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes 
 
 
 def ui(
+    study: Annotated[
+        Path | None, typer.Argument(metavar="[STUDY]", help="Whose runs to open. By default, the last one trained.")
+    ] = None,
     mlflow_port: Port = 0,
     prefect_port: Port = 0,
     browser: Annotated[bool, typer.Option(help="Open both in a browser.")] = True,
@@ -23,7 +27,9 @@ def ui(
 
     from hoofbeat.flows.orchestration.server import Server
     from hoofbeat.registry import store
+    from hoofbeat.study.loading import load_study
 
+    name = load_study(study).name if study else None
     _listen(prefect_port).close()
     with Server("pages", prefect_port) as prefect, _listen(mlflow_port) as listener:
         app, mlflow_page = None, store.tracking_uri()
@@ -32,8 +38,10 @@ def ui(
 
             app, mlflow_page = create_app(prefect.login), f"http://127.0.0.1:{listener.getsockname()[1]}"
         pages = {"MLflow": _without_login(mlflow_page), "Prefect": _without_login(prefect.url).removesuffix("/api")}
+        pages["MLflow"] += store.runs_page(name)
         own = [name for name, is_own in (("MLflow", app), ("Prefect", not prefect.named_url)) if is_own]
-        print_places(pages | ({"Login": f"{prefect.login} (user:password, for {' and '.join(own)})"} if own else {}))
+        login = {"Login": f"{prefect.login} (user:password, for {' and '.join(own)})"} if own else {}
+        print_places(pages | login)
         if browser:
             for page in pages.values():
                 threading.Thread(target=webbrowser.open, args=(page,), daemon=True).start()

@@ -30,6 +30,8 @@ for _name, _value in _DEFAULTS.items():
 
 _DATABASE_SCHEMES = ("sqlite", "postgresql", "mysql", "mssql")
 _OWN_URI_AS_TYPED = "sqlite:///mlruns/mlflow.db"
+_OF_MODELS = {"mlflow.experimentKind": "custom_model_development"}
+"""Without this tag, MLflow's pages take an experiment for one of language models."""
 
 
 def named_uri() -> str | None:
@@ -92,11 +94,20 @@ def experiment_id(client: "MlflowClient", name: str) -> str:
     if (found := _find_experiment(client, name)) is None:
         place = None if named_uri() else f"{mlruns_folder().as_uri()}/artifacts/{name}"
         try:
-            return client.create_experiment(name, place)
+            return client.create_experiment(name, place, _OF_MODELS)
         except MlflowException:
             if (found := _find_experiment(client, name)) is None:  # else another run has just made it
                 raise
     return found.experiment_id
+
+
+def runs_page(study_name: str | None) -> str:
+    """Where on MLflow's web pages the study's runs are. By default, those of the study that was trained last."""
+    client = open_client()
+    wanted = [one.experiment_id for one in client.search_experiments() if study_name in (None, one.name)]
+    latest = client.search_runs(wanted, "tags.settings != ''", max_results=1) if wanted else []
+    path = f"/{latest[0].info.experiment_id}/runs" if latest else ""
+    return f"/#/experiments{path}?workflowType=machine_learning"
 
 
 def _find_experiment(client: "MlflowClient", name: str) -> "Experiment | None":
