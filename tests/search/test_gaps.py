@@ -10,8 +10,9 @@ from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
 from hoofbeat.cohort import NO_RESULT, NOT_ASKED, Cohort, Features, describe_rows
+from hoofbeat.search.existing_scores import marker_name
 from hoofbeat.search.nested import run_search
-from hoofbeat.search.results import MODEL, TESTS_DONE, marker_name
+from hoofbeat.search.results import MODEL, TESTS_DONE
 from hoofbeat.search.splits import plan_splits
 from hoofbeat.study.recipe import Recipe
 

@@ -37,6 +37,7 @@ def predict(
     from hoofbeat.flows.loading import model_for_files, study_and_choice
     from hoofbeat.model.scoring import score_file
     from hoofbeat.model.screening import screen
+    from hoofbeat.validation.bands import WORDS
     from hoofbeat.workspace import expectations_file
 
     which = chosen_model(model)
@@ -62,6 +63,8 @@ def predict(
     console.print(f"The outcome is “{loaded.outcome}”. {assumption}" if loaded.outcome else assumption)
     above, doubtful = int(risks["above_threshold"].sum()), int((risks["note"] != "").sum())
     console.print(f"At or above the threshold: {above:,}. With a reason for doubt in `note`: {doubtful:,}.")
+    if bands := loaded.contract.bands:
+        console.print(" ".join(f"{WORDS[name]}: {(risks['band'] == name).sum():,}." for name in bands.names))
     if as_of:
         _print_tiers(risks)
 

@@ -14,6 +14,7 @@ from hoofbeat.data.variables import substance_of
 from hoofbeat.errors import InputError
 from hoofbeat.model.recalibration import Recalibration
 from hoofbeat.study.variables import Criterion
+from hoofbeat.validation.bands import Bands
 from hoofbeat.validation.drift.comparison import Profile
 
 FORMAT = 2
@@ -41,6 +42,8 @@ class Contract(BaseModel):
     prevalence: float | None
     threshold: float
     """On the scale of `assumed_prevalence`, as the profile's risks are."""
+    bands: Bands | None = None
+    """On the same scale, if the study has `thresholds`."""
     profile: Profile
     recalibration: Recalibration | None = None
     """It applies after the correction from `case_share` to `prevalence`, and those two stay the original's."""

@@ -75,6 +75,7 @@ class Model:
             case_share=fitted.case_share,
             prevalence=study.prevalence,
             threshold=threshold,
+            bands=fitted.bands and fitted.bands.moved(lambda cut: _corrected(cut, fitted.case_share, study.prevalence)),
             profile=profile(features, watched, held_out, development.clusters(), own, policy),
         )
         return cls(contract.for_other_files(), fitted)
@@ -152,6 +153,19 @@ class Model:
             risk = update.apply(risk)
         return risk if offsets is None else expit(logit(risk) + self.population_shift + offsets)
 
+    def band(self, risk: Any) -> np.ndarray:
+        """For risks as `predict` gives them: `rule_out`, `intermediate` or `rule_in`.
+
+        With only one of the two thresholds, the rest are `not_ruled_out` or `not_ruled_in`.
+        """
+        if not self.contract.bands:
+            raise InputError("This model has no bands. Give the study `thresholds`, and train it again.")
+        return self.contract.bands.of(risk)
+
+    def band_column(self, risk: np.ndarray) -> dict[str, np.ndarray]:
+        """For a table of risks. It is empty if the model has no bands."""
+        return {"band": self.band(risk)} if self.contract.bands else {}
+
     @property
     def population_shift(self) -> float:
         """Added to a matched design's offsets. They hold the study's prevalence, which `risk` has too."""
@@ -183,6 +197,7 @@ class Model:
             {
                 "risk": risk,
                 "above_threshold": risk >= self.threshold,
+                **self.band_column(risk),
                 "assumed_prevalence": self.contract.assumed_prevalence,
                 "note": row_notes(self.contract, self.fitted, features, risk, harmonised.row_notes, absent),
             }
@@ -206,7 +221,8 @@ class Model:
         Returns
         -------
         DataFrame
-            `risk`, `above_threshold`, `assumed_prevalence` and `note`, under the index of `raw`.
+            `risk`, `above_threshold`, `assumed_prevalence` and `note`, under the index of `raw`. If the study had
+            `thresholds`, also `band`.
 
         Examples
         --------
@@ -229,7 +245,8 @@ class Model:
             raise InputError(f"{listed(unread)} must hold numbers or blanks, as `hoofbeat check --out` writes them.")
         inputs[names] = numbers
         features = Features(inputs, csr_array(numbers.fillna(0).to_numpy(float)), tuple(numbers))
-        return pd.DataFrame({"risk": self.risk(features)}, index=table.index)
+        risk = self.risk(features)
+        return pd.DataFrame({"risk": risk, **self.band_column(risk)}, index=table.index)
 
     def drift_by_site(self, cohort: Cohort) -> dict[str, Drift]:
         """Of the cohort's external rows."""

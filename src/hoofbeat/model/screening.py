@@ -59,8 +59,8 @@ def _score(model: Model, patients: np.ndarray, features: Features, offsets: np.n
     notes = row_notes(model.contract, model.fitted, features)
     notes[np.isnan(risk)] = NO_STRATUM
     # The threshold was chosen among matched people, so it marks those who are unusual for their sex and age.
-    above = in_sample >= model.threshold
-    return pd.DataFrame({"patient": patients, "risk": risk, "above_threshold": above, "note": notes})
+    above, bands = in_sample >= model.threshold, model.band_column(np.where(np.isnan(risk), np.nan, in_sample))
+    return pd.DataFrame({"patient": patients, "risk": risk, "above_threshold": above, **bands, "note": notes})
 
 
 def _assumption(model: Model, rules: EventRules, share: float) -> str:

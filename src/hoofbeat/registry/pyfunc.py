@@ -99,6 +99,8 @@ def _signature(model: Model) -> Any:
     outputs = {"risk": "double"}
     if model.takes_tables:
         outputs |= {"above_threshold": "boolean", "assumed_prevalence": "double", "note": "string"}
+    if model.contract.bands:
+        outputs["band"] = "string"
     return ModelSignature(
         Schema(inputs) if inputs else None,
         Schema([ColSpec(kind, name) for name, kind in outputs.items()]),

@@ -16,8 +16,9 @@ from hoofbeat.cohort import Features
 from hoofbeat.methods.learners.base import Sample, dense
 from hoofbeat.methods.learners.linear import Logistic
 from hoofbeat.search.candidates import FittedCandidate, ModelBuilder
+from hoofbeat.search.existing_scores import marker_name
 from hoofbeat.search.losses import column_aucs
-from hoofbeat.search.results import BEST_VARIABLE, PLAIN_LOGISTIC, TESTS_DONE, marker_name
+from hoofbeat.search.results import BEST_VARIABLE, PLAIN_LOGISTIC, TESTS_DONE
 from hoofbeat.search.training_sets import PreparedFold, Rows, new_preparation, prepare, prepare_inner
 from hoofbeat.search.tuning.choices import learner_choice, selector_choice
 from hoofbeat.search.tuning.pair import PreparedFolds

@@ -5,6 +5,7 @@ import pandas as pd
 
 from hoofbeat.cohort import Cohort, Features
 from hoofbeat.errors import InputError, counted, suggest
+from hoofbeat.search.existing_scores import check_scores
 from hoofbeat.search.tuning.choices import learner_choice, selector_choice
 from hoofbeat.study.recipe import Recipe
 
@@ -20,9 +21,14 @@ def check_feasible(development: Cohort, recipe: Recipe) -> None:
         if unknown := [name for name in listed if name not in names]:
             fix = " List it under `predictors` too, or take it from here." * (unknown[0] in development.extras)
             raise InputError(f"`{key}` names {unknown[0]!r}, which is no predictor.{fix or suggest(unknown[0], names)}")
-    known = [*names, *development.extras]
-    if unknown := [name for name in recipe.baseline_variables if name not in known]:
-        raise InputError(f"`baselines` names {unknown[0]!r}, which is no variable.{suggest(unknown[0], known)}")
+    check_scores(development, recipe)
+    asked = recipe.thresholds
+    states_a_risk = asked and any(each and each.risk for each in (asked.rule_out, asked.rule_in))
+    if states_a_risk and (development.rows["population_weight"] != 1).any():
+        raise InputError(
+            "`thresholds` cannot state a risk in a matched design, whose risks are judged within sex and age. "
+            "Give a `sensitivity` or a `specificity`."
+        )
     if taken := [group for group, own in recipe.ordered_together.items() if group in names and group not in own]:
         raise InputError(f"`ordered_together` calls a group {taken[0]!r}, which is a predictor's name. Choose another.")
     for name in recipe.selectors:

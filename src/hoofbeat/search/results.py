@@ -20,11 +20,6 @@ BEST_VARIABLE = "best single variable"
 TESTS_DONE = "which tests were done"
 
 
-def marker_name(variable: str) -> str:
-    """The candidate for a variable that the study lists under `baselines`."""
-    return f"{variable} alone"
-
-
 @dataclass(frozen=True)
 class Candidate:
     """One row of the table of candidates. `settings`, `trials` and `features` are those of the final fit."""

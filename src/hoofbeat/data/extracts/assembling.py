@@ -150,7 +150,7 @@ def assemble(study: ExtractsStudy, rules: Rules, parts: list[CohortPart], notes:
         rows,
         tuple(FlowStep(step, site, count) for (step, site), count in flow.items()),
         tuple(notes),
-        joined([name for name in (*study.subgroups, *study.search.baselines) if name not in predictors]),
+        joined([name for name in (*study.subgroups, *study.search.baseline_variables) if name not in predictors]),
         tuple(replace(part.account, used=count) for part, count in zip(parts, used, strict=True)),
     )
 

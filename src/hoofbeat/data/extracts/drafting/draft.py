@@ -52,7 +52,7 @@ def draft_rules(study: ExtractsStudy, files: list[ExtractFile]) -> Draft:
     unlisted = unlisted_groups(study, directory, groups, ignored)
     derived = resolve_derivations(study, directory)
     include, exclude = (resolve_criteria(study, key, directory, development) for key in ("include", "exclude"))
-    needed = {*include, *exclude, *study.subgroups, *study.search.baselines}
+    needed = {*include, *exclude, *study.subgroups, *study.search.baseline_variables}
     needed.update(name for how in derived.values() for name in how.sources)
 
     finder = PersonFinder(study, development)
@@ -157,7 +157,7 @@ def _drop_stale_units(rules: dict[ColumnGroup, VariableRule], needed: set[str]) 
 
 def _check_uses(study: ExtractsStudy, rules: Rules, unfit: dict[ColumnGroup, Kind], unlisted: set[ColumnGroup]) -> None:
     for group, kind in unfit.items():
-        keys = ["`baselines` or `expert`"] * (group.name in (*study.search.baselines, *study.search.expert))
+        keys = ["`baselines` or `expert`"] * (group.name in (*study.search.baseline_variables, *study.search.expert))
         keys += ["`predictors`"] * (bool(study.data.predictors) and group not in unlisted and kind != "empty")
         if keys:
             fix = "" if kind == "empty" else f" If it is a real predictor, add {keep_line(group.name)}."

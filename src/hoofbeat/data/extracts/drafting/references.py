@@ -80,11 +80,15 @@ def ignored_groups(study: ExtractsStudy, directory: Directory, files: list[Extra
 def unlisted_groups(
     study: ExtractsStudy, directory: Directory, groups: list[ColumnGroup], ignored: set[ColumnGroup]
 ) -> set[ColumnGroup]:
-    """Those that `predictors` does not name, if the study has that key."""
+    """Those that `predictors` does not name, if the study has that key, and otherwise its existing scores."""
     listed = [directory.require(name, "predictors") for name in study.data.predictors]
     if twice := [group.name for group in listed if group in ignored]:
         raise InputError(f"`predictors` names {twice[0]!r}, but `ignore` leaves it out. Take it from one of the two.")
-    unlisted = set(groups).difference(listed) if listed else set()
+    unlisted = (
+        set(groups).difference(listed)
+        if listed
+        else {group for group in groups if group.name in study.search.score_columns}
+    )
     if lacking := [group.name for group in groups if group in unlisted and group.name in study.search.expert]:
         raise InputError(f"`expert` names {lacking[0]!r}, but `predictors` does not. Add it there.")
     return unlisted
@@ -94,15 +98,15 @@ def adopt_spellings(
     study: ExtractsStudy, directory: Directory, ignored: set[ColumnGroup], development: list[ExtractFile]
 ) -> None:
     """The search and the report look these variables up by the very names that the study file uses."""
-    named = {"baselines": study.search.baselines, "expert": study.search.expert, "subgroups": study.subgroups}
-    for key, names in named.items():
+    named = {"baselines": study.search.baseline_variables, "expert": study.search.expert, "subgroups": study.subgroups}
+    for key, names in (named | study.search.panel_variables).items():
         for name in names:
             if key == "subgroups" and not directory.find(name) and _is_reserved(name, study, development):
                 raise InputError(
                     f"`subgroups` names {name!r}, which is no variable. Sites are always shown one by one."
                 )
             group = directory.require(name, key)
-            if group in ignored and key != "subgroups":
+            if group in ignored and key not in ("subgroups", "baselines"):
                 raise InputError(f"`{key}` names {name!r}, but `ignore` leaves it out. Take it from one of the two.")
             if group.is_named_by_study and group.name != name:
                 raise InputError(f"`{key}` names {name!r}, which the study elsewhere calls {group.name!r}. Use that.")

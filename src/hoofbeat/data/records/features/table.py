@@ -114,8 +114,8 @@ class FeatureTable:
         revisions = {counts.name: counts.revisions for counts in self.counts if counts.revisions}
         complete = rules.model_copy(update={"features": tuple(found), "labs": labs, "revisions": revisions})
         study = self.index_times.records.study
-        chosen = self._chosen(found, study.data)
-        named = {*study.subgroups, *study.search.baselines} - set(chosen)
+        chosen = self._chosen(found, study.data, study.search.score_columns)
+        named = {*study.subgroups, *study.search.baseline_variables} - set(chosen)
         self.others = [feature for feature in found if feature.name in named]
         return complete.restricted_to(chosen)
 
@@ -139,7 +139,7 @@ class FeatureTable:
             features += found
         return features
 
-    def _chosen(self, features: list[Feature], design: RecordsDesign) -> list[str]:
+    def _chosen(self, features: list[Feature], design: RecordsDesign, scores: set[str]) -> list[str]:
         """Under `predictors`, a code or a test stands for all its features."""
         names = [feature.name for feature in features]
         stems = [feature.stem for feature in features]
@@ -155,4 +155,8 @@ class FeatureTable:
             )
         by_name, by_stem = (listed(texts, design.predictors or "*", None) for texts in (names, stems))
         marks = zip(names, by_name, by_stem, listed(names, design.ignore, None), strict=True)
-        return [name for name, named, has_stem, ignored in marks if (named or has_stem) and not ignored]
+        chosen = [name for name, named, has_stem, ignored in marks if (named or has_stem) and not ignored]
+        # A score's other summaries, such as its mean beside its last value, would give it away.
+        kept_out = {stem for name, stem in zip(names, stems, strict=True) if name in scores and not design.predictors}
+        stem_of = dict(zip(names, stems, strict=True))
+        return [name for name in chosen if stem_of[name] not in kept_out]
