@@ -76,6 +76,22 @@ class DisclosurePolicy:
             shown[int(np.argmax(counts))] = f"≥{max(bound, self.smallest_count):,}"
         return shown
 
+    def masked_sum(self, one: int | str, other: int | str) -> int | str:
+        """The sum of two of `masked_parts`. It is worked out from what they show, and so tells nothing more.
+
+        >>> [DisclosurePolicy().masked_sum(38, other) for other in (7, "<5", "≥1,058", "hidden")]
+        [45, '38–42', '≥1,096', 'hidden']
+        """
+        if isinstance(one, int) and isinstance(other, int):
+            return one + other
+        if HIDDEN in (parts := (one, other)):
+            return HIDDEN
+        lowest = sum(int(str(part).lstrip("≥").replace(",", "")) for part in parts if part != self.few)
+        if any(str(part).startswith("≥") for part in parts):
+            return f"≥{lowest:,}"
+        highest = lowest + (self.smallest_count - 1) * parts.count(self.few)
+        return f"{lowest:,}–{highest:,}" if lowest else f"<{highest + 1}"
+
     def masked_flow(self, left: Sequence[int]) -> list[str]:
         """The rows left after each step. The last is exact, and a count close to a later exact one is a range.
 
@@ -108,8 +124,10 @@ class DisclosurePolicy:
         """
         return self.few if self.is_small(count) else f"≈{self.rounded_count(count):,}"
 
-    def rounded_share(self, count: int, total: int) -> tuple[str, float]:
+    def rounded_share(self, count: int, total: int, weighted: float | None = None) -> tuple[str, float]:
         """A share from a rounded count, as text and as a number. Within a few patients of none or all, it is a bound.
+
+        `weighted` is the share to give in its place, where patients have weights.
 
         >>> DisclosurePolicy().rounded_share(42, 200), DisclosurePolicy().rounded_share(1, 200)
         (('20%', 0.2), ('≤4%', 0.0))
@@ -117,20 +135,25 @@ class DisclosurePolicy:
         edge = self.smallest_count + self.smallest_count // 2
         if total <= 2 * edge + 1:
             return HIDDEN, np.nan
-        bound = int(np.ceil(100 * edge / total))
+        share = self.rounded_count(count) / total if weighted is None else weighted
         if count <= edge:
-            return f"≤{bound}%", 0.0
+            return f"≤{int(np.ceil(max(100 * edge / total, 100 * (weighted or 0))))}%", 0.0
         if total - count <= edge:
-            return f"≥{100 - bound}%", 1.0
-        share = self.rounded_count(count) / total
+            return f"≥{100 - int(np.ceil(max(100 * edge / total, 100 - 100 * (weighted or 1))))}%", 1.0
         return f"{share:.0%}" if 0.01 <= share <= 0.99 else "≤1%" if share < 0.5 else "≥99%", round(share, 2)
 
-    def quartiles(self, values: np.ndarray) -> tuple[float, float, float]:
+    def quartiles(self, values: np.ndarray, weight: np.ndarray | None = None) -> tuple[float, float, float]:
         """Rounded quartiles of the values that are present. One with too few values at or beyond it is NaN."""
         present = values[~np.isnan(values)]
         if self.is_small(len(present) / 2):
             return np.nan, np.nan, np.nan
-        lower, median, upper = map(rounded_value, np.quantile(present, [0.25, 0.5, 0.75]))
+        found = np.quantile(present, [0.25, 0.5, 0.75])
+        if weight is not None and np.ptp(weight):  # a heavy patient could carry one to the very end
+            found = np.quantile(present, [0.25, 0.5, 0.75], weights=weight[~np.isnan(values)], method="inverted_cdf")
+            beyond = np.minimum((present <= found[:, None]).sum(axis=1), (present >= found[:, None]).sum(axis=1))
+            if self.is_small(beyond).any():
+                return np.nan, np.nan if self.is_small(beyond[1]) else rounded_value(found[1]), np.nan
+        lower, median, upper = map(rounded_value, found)
         return (np.nan, median, np.nan) if self.is_small(len(present) / 4) else (lower, median, upper)
 
     def common_levels(self, values: pd.Series, patients: np.ndarray | None = None) -> pd.Categorical:

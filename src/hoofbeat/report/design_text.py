@@ -22,13 +22,15 @@ class Design:
     """How the outcome was defined and, for dated records, how rows and predictors were."""
     eligibility: str
     records: RecordsDesign | None = None
+    weights: str | None = None
+    """The column of sampling weights."""
 
 
 def design_of(results: Results) -> Design:
     data, cohort = results.study.data, results.validation.cohort
     if isinstance(data, RecordsDesign):
         return Design(_records(data, cohort.code_labels), _eligibility(data, cohort), data)
-    return Design(_extracts(data), _eligibility(data, cohort))
+    return Design(_extracts(data), _eligibility(data, cohort), weights=data.weights)
 
 
 def _eligibility(design: VariableKeys, cohort: Cohort) -> str:
@@ -53,9 +55,13 @@ def _eligibility(design: VariableKeys, cohort: Cohort) -> str:
 def _extracts(design: ExtractsDesign) -> str:
     if not (outcome := design.outcome):
         return ""
-    text = f"The outcome was read from the column {outcome.column}"
+    text = f"The outcome{f', {outcome.label},' * bool(outcome.label)} was read from the column {outcome.column}"
     for who, values in (("cases", outcome.positive), ("controls", outcome.negative)):
         text += f"; {who} had {_quoted(values)}" if values else ""
+    if outcome.horizon:
+        text += f". Only a diagnosis by {outcome.time} = {outcome.horizon:g} made a case"
+    if outcome.competing:
+        text += f", and patients with {_quoted(outcome.competing)} before it were controls"
     if outcome.comparators:
         others = _quoted(outcome.comparators)
         text += f". Patients with {others} were not trained on, and were only compared with the cases"
@@ -66,9 +72,18 @@ def _quoted(values: Sequence[str]) -> str:
     return listed((f"“{value}”" for value in values), joint="or")
 
 
-def disease_name(cohort: Cohort) -> str:
-    """What the data calls the codes that define a case, if anything."""
-    return listed(dict.fromkeys(cohort.code_labels.values()), 2, "or")
+def disease_name(results: Results) -> str:
+    """What the study calls the condition, or else what the data calls the codes that define a case, if anything."""
+    data = results.study.data
+    label = data.cases.label if isinstance(data, RecordsDesign) else data.outcome and data.outcome.label
+    return label or listed(dict.fromkeys(results.validation.cohort.code_labels.values()), 2, "or")
+
+
+def why_weighted(results: Results) -> str:
+    """To follow the word "weighted"."""
+    column, is_censored = design_of(results).weights, results.validation.cohort.censoring is not None
+    reasons = [f"by the column {column} to stand for the population that was sampled"] * bool(column)
+    return listed(reasons + ["to make up for patients who were lost before the horizon"] * is_censored)
 
 
 def _records(design: RecordsDesign, labels: Mapping[str, str]) -> str:
@@ -78,7 +93,8 @@ def _records(design: RecordsDesign, labels: Mapping[str, str]) -> str:
 
     lists = listed(f"{name} ({spelt(codes)})" for name, codes in design.cases.of.items())
     several = f"at least {design.cases.at_least} of " * (len(design.cases.of) > 1)
-    sentences = [f"Cases had a defining code in {several}{lists}, and were dated by the first such record."]
+    sentences = [f"The outcome was {design.cases.label}."] * bool(design.cases.label)
+    sentences += [f"Cases had a defining code in {several}{lists}, and were dated by the first such record."]
     if design.controls:
         sentences.append(_matching(design.controls))
     elif design.index and design.horizon:

@@ -10,7 +10,7 @@ from hoofbeat.errors import counted
 from hoofbeat.methods.catalogue import IMPUTERS, SELECTORS, method_class
 from hoofbeat.methods.preparation import averaging
 from hoofbeat.methods.site_pools import SMALL_SITE
-from hoofbeat.report.design_text import design_of
+from hoofbeat.report.design_text import design_of, why_weighted
 from hoofbeat.report.results import Results
 from hoofbeat.report.search_account import SearchAccount
 from hoofbeat.report.sections import pooled_sites
@@ -40,7 +40,7 @@ def paragraphs(results: Results) -> list[str]:
     validation, search = results.validation, results.search
     design = design_of(results)
     who = [participants(results), design.eligibility, design.text, _gate(results.study.gate)]
-    measured = [measures(validation), pairs(validation), _intervals(validation)]
+    measured = [measures(validation), weighting(results), pairs(validation), _intervals(validation)]
     if search:
         groups = [
             [*who, _size(results)],
@@ -115,6 +115,20 @@ def measures(validation: Validation) -> str:
         "intercept, slope and a lowess curve with its mean error (ICI); overall fit by the Brier score and log loss; "
         "and usefulness by decision curves."
     ) + " AUCs were compared by DeLong's paired method." * bool(validation.main.baselines)
+
+
+def weighting(results: Results) -> str:
+    if not results.is_weighted:
+        return ""
+    validation, where = results.validation, "in fitting and " * bool(results.search)
+    text = f"Rows were weighted {why_weighted(results)}".rstrip() + f", {where}in every measure."
+    if validation.cohort.censoring is not None:
+        text += (
+            " Each patient with a known outcome counted as one over their chance of being followed for that long, by "
+            "Kaplan-Meier at each site, or by a Cox model where predictors clearly said who was lost."
+        )
+    text += " Counts of patients are unweighted. Variances were linearised, taking the weights as known"
+    return text + ", and do not allow for a survey's strata or sampling units" * bool(design_of(results).weights) + "."
 
 
 def missing_values(results: Results) -> str:

@@ -54,12 +54,13 @@ def lay_out(contents: Contents, drawings: Mapping[str, bytes], name: str, subtit
 
 def _subtitle(results: Results, model_version: int | None) -> list[str]:
     validation = results.validation
-    search, patients, disease = results.search, results.described(validation.main_rows), disease_name(validation.cohort)
+    search, patients, disease = results.search, results.described(validation.main_rows), disease_name(results)
     return [
         *[f"Model version {model_version}"] * (model_version is not None),
         *[f"Cases: {disease}"] * bool(disease),
         f"{'Developed' if search else 'Validated'} on {patients}",
         *([f"Uses {wording.variables_text(len(search.used), len(search.result.model.inputs))}"] if search else []),
+        *["Figures are weighted"] * results.is_weighted,
         f"Risks assume that {wording.percent(validation.assumed_share)} of patients are cases",
     ]
 
@@ -77,7 +78,7 @@ def _grids(table: Table) -> list[list[list[Cell]]]:
         _column(str(name), values.tolist(), table.digits, first=at == 0)
         for at, (name, values) in enumerate(frame.items())
     ]
-    naming = 2 if list(frame.columns[1:2]) == ["Value"] else 1
+    naming = 2 if frame.columns[1:2].isin(["Value", "Subgroup"]).any() else 1
     others = len(columns) - naming
     step = -(-others // -(-others // (_MOST_COLUMNS - naming))) if others else 1
     parts = [columns[:naming] + columns[at : at + step] for at in range(naming, max(len(columns), naming + 1), step)]

@@ -2,21 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from hoofbeat.cohort import Cohort, Note
+from hoofbeat.cohort import Cohort, Note, Variable
 from hoofbeat.errors import counted
 from hoofbeat.report.plots.canvas import MUTED, SERIES
 from hoofbeat.report.search_account import SearchAccount
 from hoofbeat.study.schema import Study
+from hoofbeat.study.variables import VariableEntry
 from hoofbeat.validation.analysis import Validation
 from hoofbeat.validation.cohort_tables import CohortTables
 from hoofbeat.validation.measures.sample_size import DIRECT_SHARE, NeededSize, needed_size
 from hoofbeat.validation.samples import Sample
 from hoofbeat.validation.subgroups import Subgroup, find_comparators, find_subgroups
+from hoofbeat.validation.variables.description import IS_ONE
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,11 @@ class Results:
 
     @cached_property
     def subgroups(self) -> list[Subgroup]:
-        return find_subgroups(self.validation, self.study.subgroups)
+        """With their variables and levels in the study's words."""
+        return [
+            replace(g, variable=self._short_label(g.variable), level=self.word(g.variable, g.level))
+            for g in find_subgroups(self.validation, self.study.subgroups)
+        ]
 
     @cached_property
     def comparators(self) -> list[Subgroup]:
@@ -97,6 +103,29 @@ class Results:
     def with_unit(self, name: str, *, short: bool = False) -> str:
         label, unit = (self.short_labels if short else self.labels)[name], self.units.get(name)
         return f"{label} ({unit})" if unit and f"({unit})" not in label and f"[{unit}]" not in label else label
+
+    def word(self, name: str, level: str) -> str:
+        """What the study calls this value of a variable, if it is a code."""
+        variable = self._variable(name)
+        return variable.word_for(1 if level == IS_ONE and variable.word_for(1) != "1" else level)
+
+    def _short_label(self, name: str) -> str:
+        return self.short_labels.get(name) or self._variable(name).label or name
+
+    def _variable(self, name: str) -> Variable:
+        """A column that only names subgroups is not among the cohort's variables."""
+        if name in self._variables:
+            return self._variables[name]
+        entry = self.study.data.variables.get(name) or VariableEntry()
+        return Variable(name, "category", label=entry.label, words=tuple(entry.words.items()))
+
+    @cached_property
+    def _variables(self) -> dict[str, Variable]:
+        return {variable.name: variable for variable in self.validation.cohort.variables}
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        return bool(np.ptp(self.validation.cohort.rows["weight"].to_numpy()[self.validation.shown_rows]))
 
     def by_importance(self, names: Iterable[str]) -> list[str]:
         """The variables in the order of their mean absolute SHAP values, where those are known."""

@@ -49,8 +49,9 @@ class CohortTables:
 
     def table_one(self) -> Iterator[tuple[str, Contrast]]:
         cohort, policy = self.validation.cohort, self.validation.policy
+        is_case, weight = cohort.outcome[self.patients] == 1, self._weights(self.patients)
         for name, column in columns_of(cohort.features.take(self.patients), self.variables, policy):
-            yield name, contrast(column, cohort.outcome[self.patients] == 1, policy)
+            yield name, contrast(column, is_case, weight, policy)
 
     @cached_property
     def variables(self) -> list[str]:
@@ -77,7 +78,9 @@ class CohortTables:
         """Each variable and level, with a cell for each of `sites`."""
         policy = self.validation.policy
         for name, column in columns_of(self._shown, self.variables, policy):
-            yield from ((name, *line) for line in by_group(column, list(self.sites.values()), policy))
+            yield from (
+                (name, *line) for line in by_group(column, list(self.sites.values()), self._shown_weights, policy)
+            )
 
     def missingness(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Variables x sites, most gaps first: the share missing, as text and as a number."""
@@ -93,10 +96,9 @@ class CohortTables:
     def quartiles(self, sites: Iterable[str], most: int) -> dict[str, np.ndarray]:
         """For each number, sites x quartiles, measured from the first site's median in its interquartile ranges."""
         scaled: dict[str, np.ndarray] = {}
+        quartiles, groups = self.validation.policy.quartiles, [self.sites[site] for site in sites]
         for name, values in self._plain.select_dtypes("number").iloc[:, : 5 * most].items():
-            by_site = np.array(
-                [self.validation.policy.quartiles(values.to_numpy()[self.sites[site]]) for site in sites]
-            )
+            by_site = np.array([quartiles(values.to_numpy()[rows], self._shown_weights[rows]) for rows in groups])
             lower, median, upper = by_site[0]
             if upper > lower and values.nunique() > FEW_VALUES and len(scaled) < most:
                 scaled[str(name)] = (by_site - median) / (upper - lower)
@@ -126,6 +128,13 @@ class CohortTables:
     @cached_property
     def _shown(self) -> Features:
         return self.validation.cohort.features.take(self._first_rows(self.validation.shown_rows))
+
+    @cached_property
+    def _shown_weights(self) -> np.ndarray:
+        return self._weights(self._first_rows(self.validation.shown_rows))
+
+    def _weights(self, rows: np.ndarray) -> np.ndarray:
+        return self.validation.cohort.rows["weight"].to_numpy(float)[rows]
 
     @property
     def _plain(self) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import pandas as pd
 from hoofbeat.cohort import Cohort
 from hoofbeat.validation.analysis import Validation
 from hoofbeat.validation.estimates import Estimate, undefined
-from hoofbeat.validation.measures.calibration import observed_over_expected
+from hoofbeat.validation.measures.calibration import calibration_slope, observed_over_expected
 from hoofbeat.validation.measures.classification import sensitivity, specificity
 from hoofbeat.validation.measures.discrimination import auc
 from hoofbeat.validation.samples import GIVES_AWAY, Sample
@@ -18,6 +18,7 @@ from hoofbeat.validation.scored import Scored
 
 _ALWAYS = re.compile(r"sex|gender|age([\W_]+(in[\W_])?(y|yrs?|years?)\W?)?", re.IGNORECASE)
 _BANDS = 3
+_MEASURES = (auc, sensitivity, specificity, observed_over_expected, calibration_slope)
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Subgroup:
     sensitivity: Estimate
     specificity: Estimate
     observed_over_expected: Estimate
+    calibration_slope: Estimate
 
 
 def find_subgroups(validation: Validation, listed: Sequence[str]) -> list[Subgroup]:
@@ -127,8 +129,8 @@ def _subgroup(
     policy, cases, controls = validation.policy, rows[scored.outcome], rows[~scored.outcome]
     if policy.is_small(min(validation.count_patients(cases), validation.count_patients(controls))):
         too_few = undefined(f"under {policy.smallest_count} cases or controls")
-        return Subgroup(sample, variable, level, None, too_few, too_few, too_few, too_few)
+        return Subgroup(sample, variable, level, None, *[too_few] * len(_MEASURES))
     counts = policy.rounded_count(len(np.unique(cases))), policy.rounded_count(len(np.unique(controls)))
     # More digits would give the exact counts away, and with them those of a hidden subgroup.
-    measures = (measure(scored).rounded() for measure in (auc, sensitivity, specificity, observed_over_expected))
+    measures = (measure(scored).rounded() for measure in _MEASURES)
     return Subgroup(sample, variable, level, counts, *measures)

@@ -2,6 +2,7 @@
 
 from hoofbeat.errors import counted
 from hoofbeat.report.blocks import Block, Heading, Section, Table, Text, table_of
+from hoofbeat.report.design_text import disease_name
 from hoofbeat.report.results import Results
 from hoofbeat.report.sections.distributions import distributions
 from hoofbeat.report.wording import p_value
@@ -29,18 +30,19 @@ def _table_one(results: Results) -> list[Block]:
     sizes, smallest = validation.count_by_outcome(rows), validation.policy.smallest_count
     if validation.policy.is_small(min(sizes)):
         return [Text(f"Table 1 is left out, since there are fewer than {smallest} cases or controls.")]
-    cases, controls = (f"{side} (n = {size:,})" for side, size in zip(("Cases", "Controls"), sizes, strict=True))
-    lines = []
+    sides = zip(("Cases", "Controls", "Overall"), (*sizes, len(rows)), strict=True)
+    headings, lines = [f"{side} (n = {size:,})" for side, size in sides], []
     for name, compared in results.cohort_tables.table_one():
         for at, (level, *cells) in enumerate(compared.lines):
             test = {"p": _p(compared), "Test": compared.test} if at == 0 else {"p": "", "Test": ""}
-            lines.append(
-                {"Variable": results.with_unit(name), "Value": level, cases: cells[0], controls: cells[1]} | test
-            )
+            naming = {"Variable": results.with_unit(name), "Value": results.word(name, level)}
+            lines.append(naming | dict(zip(headings, cells, strict=True)) | test)
     caption = (
         "The development patients, with the most important variables first." if results.search else "The patients."
     )
     caption += " A patient with several rows is described by the first." * (len(rows) < len(validation.main_rows))
+    caption += f" Cases: {disease}." if (disease := disease_name(results)) else ""
+    caption += " Counts are of patients; shares, quartiles and tests are weighted." * results.is_weighted
     caption += " The tests ignore the matching." * bool(validation.cohort.rows["matched_set"].notna().any())
     caption += f" Counts under {smallest} are masked, as is whatever would give them away."
     caption += " Shares include missing values, and tests leave them out."
@@ -75,6 +77,7 @@ def _size(results: Results) -> list[Block]:
         f"predictors measure the disease directly, he allows {DIRECT_SHARE:.0%}, and {direct.minimum:,} patients would "
         "do. Neither figure depends on how well this model did. More flexible learners need more."
     )
+    text += " So do weighted rows, for which these criteria make no allowance." * results.is_weighted
     return [Heading("Sample size"), Text(text), Table("sample_size", "Riley's three criteria.", table_of(rows))]
 
 

@@ -9,6 +9,7 @@ from hoofbeat.report.plots.rows import heat_map, ranges
 from hoofbeat.report.results import Results
 
 _MOST_DRAWN, _MOST_SITES_DRAWN, _MOST_LINES = 10, 6, 40
+_UNWEIGHTED = " This describes the rows as they were collected, without their weights."
 _DEVELOPMENT_COLOURS = (TEAL, "#6fb0bb", "#1c2b33", "#8d9ba3")
 
 
@@ -21,11 +22,13 @@ def _by_site(results: Results) -> list[Block]:
     if len(sites := results.cohort_tables.sites) < 2:
         return []
     lines = [
-        {"Variable": results.with_unit(name), "Value": level} | dict(zip(sites, cells, strict=True))
+        {"Variable": results.with_unit(name), "Value": results.word(name, level)} | dict(zip(sites, cells, strict=True))
         for name, level, cells in results.cohort_tables.by_site()
     ]
     nearest = results.validation.policy.smallest_count
     caption = f"Values at each site. Shares are of the values present, from counts rounded to the nearest {nearest}."
+    if results.is_weighted:
+        caption = "Values at each site, weighted. Shares are of the values present."
     return [Table("by_site", caption, table_of(lines), _MOST_LINES, folded=True)]
 
 
@@ -35,7 +38,10 @@ def _missingness(results: Results) -> list[Block]:
         return []
     top = np.s_[: _MOST_DRAWN + 5, :12]
     drawn = shares.iloc[top].rename(index=results.short_labels)
-    caption = "The share of patients with a missing value, for the variables with most gaps."
+    caption = (
+        "The share of patients with a missing value, for the variables with most gaps."
+        + _UNWEIGHTED * results.is_weighted
+    )
     return [
         Plot("missingness", caption, lambda: heat_map(drawn, texts.iloc[top], (0, 1))),
         by_variable("missingness", texts, results.labels),
@@ -65,6 +71,7 @@ def _correlations(results: Results) -> list[Block]:
     texts = lower.map(lambda value: "" if pd.isna(value) else f"{value:z.2f}".replace("0.", ".").replace("-", "−"))
     who = "development patients" if results.search else "patients"
     caption = f"Spearman's correlations between {_numbers(results)}, in {patients:,} {who}."
+    caption += _UNWEIGHTED * results.is_weighted
     return [
         Plot("correlations", caption, lambda: heat_map(lower, texts, (-1, 1))),
         by_variable("correlations", table, results.labels),

@@ -26,7 +26,7 @@ def explanation(results: Results) -> Section | None:
     introduction = (
         f"{counted(len(explanations.shap), 'held-out row')} were explained, each by a model not trained on it. "
         "SHAP values are in log-odds. They describe the model, not the causes of the disease."
-    )
+    ) + " Their means are weighted." * results.is_weighted
     blocks = [
         *_importance(results, search),
         *_by_learner(results, search),
@@ -73,6 +73,8 @@ def _dependence(results: Results, search: SearchAccount) -> list[Block]:
     frames = search.explanations.dependence(search.cohort, names, results.validation.policy)
     if not frames:
         return []
+    for name, frame in frames.items():
+        frame["band"] = [results.word(name, band) for band in frame["band"]]
     drawn = {results.with_unit(name, short=True): frames[name] for name in list(frames)[:_MOST_DEPENDENCES]}
     table = pd.concat(frames.values(), keys=list(map(results.with_unit, frames)), names=["variable", None]).reset_index(
         level=0
@@ -90,7 +92,7 @@ def _interactions(results: Results, search: SearchAccount) -> list[Block]:
         for (first, second), value in pairs.head(200).items()
     ]
     top = pairs.head(_MOST_PAIRS)
-    top = top.set_axis([" × ".join(pair) for pair in top.index])
+    top = top.set_axis([" × ".join(map(results.short_labels.__getitem__, pair)) for pair in top.index])
     title = search.recipe.learner(learner).title
     caption = f"The pairs of variables that act together most in {title}, by SHAP interaction values."
     return [

@@ -43,6 +43,7 @@ def _row(group: Subgroup) -> dict:
         "Sensitivity": group.sensitivity,
         "Specificity": group.specificity,
         "Observed ÷ expected": group.observed_over_expected,
+        "Calibration slope": group.calibration_slope,
     }
     return {
         "Setting": group.sample.name,

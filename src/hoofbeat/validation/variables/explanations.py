@@ -14,6 +14,7 @@ from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.validation.held_out import FittedModel, Fold, HeldOut
 from hoofbeat.validation.variables.columns import each_column
 from hoofbeat.validation.variables.lime import lime_weights
+from hoofbeat.validation.weights import quantile
 
 T = TypeVar("T")
 Work = Sequence[tuple[FittedModel, np.ndarray]]
@@ -34,6 +35,8 @@ class Explanations:
     shap: pd.DataFrame
     """Rows x variables in log-odds, indexed by position in the cohort. It is patient data."""
     base: pd.Series
+    weight: np.ndarray
+    """How much each of those rows counts. Every mean here is weighted."""
     lime: pd.Series
     """Each variable's mean absolute LIME weight."""
     by_learner: pd.DataFrame
@@ -44,7 +47,7 @@ class Explanations:
 
     @property
     def importance(self) -> pd.Series:
-        return self.shap.abs().mean().sort_values(ascending=False, kind="stable")
+        return _mean_size(self.shap, self.weight).sort_values(ascending=False, kind="stable")
 
     def scaled_by_learner(self, learners: Sequence[str]) -> pd.DataFrame:
         """From 0 to 1 within each of these learners, and in order of a last column, `mean`."""
@@ -61,7 +64,8 @@ class Explanations:
             for code, band in [*enumerate(levels.categories), (-1, "missing")]:
                 within = levels.codes == code
                 if not policy.is_small(len(np.unique(patients[within]))):
-                    lines.append((band, shap[within].mean(), *np.quantile(shap[within], [0.25, 0.75])))
+                    own, weight = shap[within], self.weight[within]
+                    lines.append((band, np.average(own, weights=weight), *quantile(own, [0.25, 0.75], weight)))
             if len(lines) > 1:
                 frames[name] = pd.DataFrame(lines, columns=["band", "mean", "lower", "upper"]).round(3)
         return frames
@@ -74,8 +78,11 @@ def explain(held_out: HeldOut, seed: int, search_seconds: float) -> Explanations
     models = [fold.model for fold in splits]
     count = _rows_for(2 * seconds, models, _FEWEST_ROWS)
     shuffled = [rng.permutation(fold.test) for fold in splits]
+    shap, base = shap_values(cohort, _first(count, models, shuffled))
     return Explanations(
-        *shap_values(cohort, _first(count, models, shuffled)),
+        shap,
+        base,
+        _weights(cohort, shap.index),
         _lime(cohort, splits, shuffled, rng),
         _by_learner(cohort, splits, shuffled, seconds),
         *_interactions(cohort, splits, shuffled, seconds),
@@ -104,6 +111,14 @@ def shap_values(cohort: Cohort, work: Work) -> tuple[pd.DataFrame, pd.Series]:
     return pd.concat(aligned), pd.concat(bases)
 
 
+def _weights(cohort: Cohort, rows: np.ndarray | pd.Index) -> np.ndarray:
+    return cohort.rows["weight"].to_numpy(float)[rows]
+
+
+def _mean_size(values: pd.DataFrame, weight: np.ndarray) -> pd.Series:
+    return values.abs().mul(weight / weight.max(), axis=0).sum() / (weight / weight.max()).sum()
+
+
 def _each(ask: Callable[[FittedModel, Features], T], cohort: Cohort, work: Work) -> list[T]:
     """On as many threads as `joblib.parallel_config` allows. The boosters explain without Python's lock."""
     return Parallel(require="sharedmem")(delayed(ask)(model, cohort.features.take(rows)) for model, rows in work)
@@ -123,17 +138,19 @@ def _first(count: int, models: Sequence[FittedModel], shuffled: Sequence[np.ndar
 def _lime(
     cohort: Cohort, splits: Sequence[Fold], shuffled: Sequence[np.ndarray], rng: np.random.Generator
 ) -> pd.Series:
+    explained = [rows[: _MOST_LIME_ROWS // len(splits)] for rows in shuffled]
     tables = [
         lime_weights(
             fold.model.risk,
             cohort.features.take(rng.choice(fold.train, min(len(fold.train), 1000), replace=False)),
-            cohort.features.take(rows[: _MOST_LIME_ROWS // len(splits)]),
+            cohort.features.take(rows),
             fold.model.inputs,
             rng,
         )
-        for fold, rows in zip(splits, shuffled, strict=True)
+        for fold, rows in zip(splits, explained, strict=True)
     ]
-    return pd.concat(tables).fillna(0.0).abs().mean().sort_values(ascending=False, kind="stable")
+    weight = _weights(cohort, np.concatenate(explained))
+    return _mean_size(pd.concat(tables).fillna(0.0), weight).sort_values(ascending=False, kind="stable")
 
 
 def _models_by_learner(splits: Sequence[Fold]) -> dict[str, list[FittedModel]]:
@@ -149,7 +166,7 @@ def _by_learner(cohort: Cohort, splits: Sequence[Fold], shuffled: Sequence[np.nd
     for learner, models in learners.items():
         count = _rows_for(seconds / len(learners), models, _FEWEST_TO_AVERAGE, _MOST_ROWS_BY_LEARNER)
         values, _ = shap_values(cohort, _first(count, models, shuffled))
-        columns[learner] = values.abs().mean()
+        columns[learner] = _mean_size(values, _weights(cohort, values.index))
     return pd.DataFrame(columns).fillna(0.0)
 
 
@@ -164,16 +181,16 @@ def _interactions(
         if _FEWEST_TO_AVERAGE * passes * models[0].explain_cost > _MOST_SECONDS:
             continue
         count = _rows_for(seconds / passes, models, _FEWEST_TO_AVERAGE, _MOST_INTERACTION_ROWS)
-        means = _each(_mean_interactions, cohort, _first(count, models, shuffled))
-        if any(mean is None for mean in means):
+        work = _first(count, models, shuffled)
+        found = _each(lambda model, features: model.interactions(features), cohort, work)
+        if any(values is None for values in found):
             continue
+        means = [
+            pd.DataFrame(np.average(np.abs(values), 0, _weights(cohort, rows)), model.inputs, model.inputs).stack()
+            for values, (model, rows) in zip(found, work, strict=True)
+        ]
         mean = pd.concat(means).groupby(level=[0, 1]).sum() / len(means)
         pairs = 2 * mean[[first < second for first, second in mean.index]]  # each is split between two cells
         if len(pairs := pairs[pairs > 1e-6]):
             return pairs.sort_values(ascending=False, kind="stable"), learner
     return pd.Series(dtype=float), None
-
-
-def _mean_interactions(model: FittedModel, features: Features) -> pd.Series | None:
-    values = model.interactions(features)
-    return None if values is None else pd.DataFrame(np.abs(values).mean(axis=0), model.inputs, model.inputs).stack()
