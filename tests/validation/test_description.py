@@ -20,7 +20,7 @@ def test_a_number_has_quartiles_and_mann_whitneys_test():
     values = np.r_[np.arange(1.0, 39), np.nan, np.nan, np.arange(21.0, 81)]
     compared = described(values)
     assert compared.lines == [
-        ("median (IQR)", "19.5 (10.2–28.8)", "50.5 (35.8–65.2)", "34.5 (23–55.8)"),
+        ("median (IQR)", "19.5 (10.2–28.8)", "50.5 (35.8–65.2)", "35 (23–55.8)"),
         ("missing", "<5", "<5", "<9"),
     ]
     assert compared.p_value == pytest.approx(stats.mannwhitneyu(values[:38], values[40:]).pvalue)

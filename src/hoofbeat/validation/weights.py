@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from hoofbeat.methods.weights import effective_count
+
 
 def efficiency(weight: np.ndarray) -> float:
     """Kish's effective sample size, as a share of the rows.
@@ -11,7 +13,7 @@ def efficiency(weight: np.ndarray) -> float:
     >>> efficiency(np.array([2.0, 2.0])), efficiency(np.array([1.0, 3.0]))
     (1.0, 0.8)
     """
-    return float(weight.mean() ** 2 / np.square(weight).mean())
+    return effective_count(weight) / len(weight)
 
 
 def quantile(values: np.ndarray, shares: Any, weight: np.ndarray) -> Any:
