@@ -13,7 +13,7 @@ _CELLS_AT_ONCE = 5_000_000  # a wide table of codes is sparse, and would not fit
 def checked_table(cohort: Cohort, row_columns: Mapping[str, str]) -> Iterator[pd.DataFrame]:
     """In blocks of rows. `row_columns` is the source's."""
     who = cohort.rows[["patient", "site", "outcome"]]
-    who = who.assign(**{heading: cohort.rows[name] for heading, name in row_columns.items()})
+    who = who.assign(**{heading: cohort.rows[name] for heading, name in row_columns.items() if name in cohort.rows})
     if cohort.rows["condition"].notna().any():
         who = who.assign(comparator=cohort.rows["condition"])
     step = max(_CELLS_AT_ONCE // len(cohort.features.names), 1)

@@ -58,6 +58,8 @@ class Controls(Section):
 class Index(Section):
     """Everyone's index date: one date, or a landmark after their start or their first record of some codes."""
 
+    diagnosis: bool = False
+    """In a matched design, that of each case's diagnosis. Users write it as `index: diagnosis`."""
     date: datetime.date | None = None
     landmark: Duration | None = None
     first: CodeLists | None = None
@@ -67,11 +69,13 @@ class Index(Section):
     def _from_one_value(cls, value: Any) -> Any:
         if isinstance(value, dict | Index):
             return value
+        if value == "diagnosis":
+            return {"diagnosis": True}
         return {"landmark" if re.search("[a-zA-Z]$", str(value)) else "date": value}
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
-        if (self.date is None) == (self.landmark is None and self.first is None):
+        if self.diagnosis + (self.date is not None) + (self.landmark is not None or self.first is not None) != 1:
             raise ValueError("give either a date, or a landmark such as 24h, with or without `first`")
         return self
 
@@ -101,6 +105,15 @@ class RecordsDesign(VariableKeys):
     meta_score: Annotated[int, Field(ge=0)] = 2
     """How many learners must choose a predictor for it to enter the meta-score. With 0 there is none."""
 
+    @property
+    def cohort_index(self) -> Index | None:
+        return None if self.index and self.index.diagnosis else self.index
+
+    @property
+    def trained_horizon(self) -> datetime.timedelta | None:
+        """None for sets that are matched on the day of diagnosis, where `horizon` only sets the level of risks."""
+        return None if self.index and self.index.diagnosis else self.horizon
+
     @model_validator(mode="before")
     @classmethod
     def _only_records(cls, given: Any) -> Any:
@@ -118,9 +131,11 @@ class RecordsDesign(VariableKeys):
             raise ValueError("a study of dated records needs exactly one of `people`, `omop` and `fhir`")
         if self.people and not self.events:
             raise ValueError("a study with `people` needs `events`, its sources of dated records")
-        if bool(self.controls) == bool(self.index):
+        if self.index and self.index.diagnosis and not self.controls:
+            raise ValueError("`index: diagnosis` dates the sets of a matched design, so it needs `controls`")
+        if bool(self.controls) == bool(self.cohort_index):
             raise ValueError("give either `controls` (a matched design) or `index` and `horizon` (a cohort design)")
-        if self.index and not self.horizon:
+        if self.cohort_index and not self.horizon:
             raise ValueError("a cohort design needs `horizon`, the time in which an outcome counts, such as 1y")
         return self
 

@@ -140,6 +140,8 @@ class Table(Section):
 
 
 class People(Table):
+    person: str | None = None
+    """Where `patient` names a stay or an admission, the column that says whose it is."""
     birth: str | None = None
     age: str | None = None
     """Age in years, for data with no birth dates."""

@@ -12,8 +12,9 @@ from hoofbeat.cohort import Cohort, describe_rows
 from hoofbeat.data.follow_up import without_lost
 from hoofbeat.data.records.design.designs import Attrition, follow_everyone
 from hoofbeat.data.records.design.dropped_cases import lost_diagnoses, refuse_dropped_cases, undescribed_cases
+from hoofbeat.data.records.design.lots import kept_for_gate, with_other_stays
 from hoofbeat.data.records.design.matched import match_cases
-from hoofbeat.data.records.design.strata import estimate_strata, stratum_of
+from hoofbeat.data.records.design.strata import estimate_strata
 from hoofbeat.data.records.expectations import check_against_suite
 from hoofbeat.data.records.features.leaks import check_leaks
 from hoofbeat.data.records.features.table import FeatureTable
@@ -21,14 +22,14 @@ from hoofbeat.data.records.loading.accounts import followed_by
 from hoofbeat.data.records.loading.checks import check_rows
 from hoofbeat.data.records.loading.code_checks import check_codes
 from hoofbeat.data.records.loading.records import Records, check_sources, open_records
-from hoofbeat.data.records.rules import HISTORY, OVER_89, STRATUM, EventRules
+from hoofbeat.data.records.rules import HISTORY, OVER_89, STRATUM, EventRules, stratum_of
 from hoofbeat.data.records.sql.database import YEAR, literal, one_row
 from hoofbeat.errors import InputError, suggest
 from hoofbeat.study.schema import RecordsStudy
 
 
 @dataclass(frozen=True)
-class _StudyRows:
+class StudyRows:
     """Who is in the study. Development rows come first, so that nothing about them depends on the other sites."""
 
     rows: pd.DataFrame
@@ -57,7 +58,7 @@ def build_cohort(
         notes = check_codes(records)
         if rules:
             check_sources(rules, {name: source.mapping for name, source in records.sources.items()})
-        chosen = _choose_rows(records)
+        chosen = choose_rows(records)
         notes += check_rows(records, chosen.rows)
         cohort, complete_rules = _with_features(records, chosen, rules or chosen.rules)
         if with_named:
@@ -73,7 +74,7 @@ def build_cohort(
 def cohorts_by_window(study: RecordsStudy, windows: Sequence[timedelta]) -> Iterator[Cohort]:
     """The same rows again for each window, which replaces that of every source that has one."""
     with open_records(study) as records:
-        chosen = _choose_rows(records)
+        chosen = choose_rows(records)
         for window in windows:
             sources = {
                 name: source.model_copy(update={"window": source.window and window})
@@ -89,7 +90,7 @@ def _followed(cohort: Cohort, study: RecordsStudy) -> Cohort:
     return without_lost(cohort, study, [people] * int(cohort.rows["lost"].sum()))
 
 
-def _choose_rows(records: Records) -> _StudyRows:
+def choose_rows(records: Records) -> StudyRows:
     study, people, rules = records.study, records.people, records.rules
     sites = people.site.categories
     for site in (*study.external, *study.gate.sites):
@@ -102,14 +103,15 @@ def _choose_rows(records: Records) -> _StudyRows:
     if len(lost.persons):
         is_sound = ~np.isin(np.arange(len(people)), lost.persons)
         attrition.step("Without a faulty record of the diagnosis", is_sound, "a faulty record of the diagnosis")
+    if records.has_stays and study.external:
+        is_external = people.site.isin(study.external)
+        is_known = is_external & with_other_stays(records, ~is_external)
+        attrition.step("Without external stays of the other sites' patients", ~is_known, "also at another site")
     if study.data.controls:
-        rows = match_cases(study, study.data.controls, attrition)
+        for_gate = kept_for_gate(records)
+        rows = match_cases(records, study.data.controls, attrition, for_gate)
     else:
-        assert rules.index is not None
-        anchors = (
-            np.fmin.reduce(records.first_times_by_source(rules.index.first)) if rules.index.first else people.start
-        )
-        rows = follow_everyone(records, rules.index, anchors, attrition)
+        rows = follow_everyone(records, attrition)
     attrition.notes += refuse_dropped_cases(records, lost, undescribed_cases(records, attrition))
     _note_masked_ages(rows, attrition)
 
@@ -119,13 +121,16 @@ def _choose_rows(records: Records) -> _StudyRows:
     if rows["apart"].all():
         left = pd.DataFrame(attrition.flow).groupby("step", sort=False)["rows"].sum()
         steps = "; ".join(f"{step}: {count:,}" for step, count in left.items())
-        raise InputError(f"No one is left to develop a model on. {steps}. Check these steps, and `external`.")
+        fix = " With short records, shorten `horizon` or add `index: diagnosis`." * bool(
+            rules.matched and rules.horizon
+        )
+        raise InputError(f"No one is left to develop a model on. {steps}. Check these steps, and `external`.{fix}")
     if study.data.controls:
-        rules = _weight_controls(records, rows)
+        rules = _weight_controls(records, rows, for_gate)
 
     described = describe_rows(
         rows["outcome"],
-        patient=pd.array(records.patients(rows["person"].to_numpy()), dtype="str"),
+        patient=pd.array(records.patients(rows["person"].to_numpy(), owners=True), dtype="str"),
         site=rows["site"].astype("str"),
         role=np.where(rows["site"].isin(study.external), "external", "development"),
         matched_set=pd.factorize(rows["case"])[0] + 1 if study.data.controls else None,
@@ -133,7 +138,9 @@ def _choose_rows(records: Records) -> _StudyRows:
         population_weight=rows["weight"],
         **{name: rows[name] for name in ("follow_up", "lost") if name in rows},
     )
-    return _StudyRows(rows, int((~rows["apart"]).sum()), described, attrition, rules)
+    if records.has_stays:
+        described["stay"] = pd.array(records.patients(rows["person"].to_numpy()), dtype="str")
+    return StudyRows(rows, int((~rows["apart"]).sum()), described, attrition, rules)
 
 
 def _note_masked_ages(rows: pd.DataFrame, attrition: Attrition) -> None:
@@ -143,26 +150,26 @@ def _note_masked_ages(rows: pd.DataFrame, attrition: Attrition) -> None:
     attrition.note(f"Ages of about 300, which hide an age over 89, count as {OVER_89}.", masked)
 
 
-def _weight_controls(records: Records, rows: pd.DataFrame) -> EventRules:
-    """Weights each control by its own population's strata. Only the development sites' go into the rules."""
-    study, people = records.study, records.people
+def _weight_controls(records: Records, rows: pd.DataFrame, for_gate: np.ndarray) -> EventRules:
+    """Weights each control by its own population's strata. Only the development people's go into the rules."""
+    study, people, rules = records.study, records.people, records.rules
     apart = {*study.external, *study.gate.sites}
-    rules = records.rules
-    for sites in [set(people.site.categories) - apart, *({site} for site in apart)]:
-        own = rows[rows["site"].isin(sites)]
+    development = ~people.site.isin(apart) & ~for_gate
+    for population in (development, ~people.site.isin(apart) & for_gate, *(people.site == site for site in apart)):
+        own = rows[population[rows["person"]]]
         if own.empty:
             continue
-        strata, weights, period = estimate_strata(study, people, np.flatnonzero(people.site.isin(sites)), own)
+        strata, weights, period = estimate_strata(records, np.flatnonzero(population), own)
         cases, times = own["case"].to_numpy(), own["time"].to_numpy()
         positions = stratum_of(strata, people.sex[cases], people.age(cases, times))
         rows.loc[own.index, "weight"] = np.where(own["outcome"], 1, np.append(weights, 1)[positions])
-        if not sites & apart:
+        if population is development:
             rows.loc[own.index, "stratum"] = positions
             rules = rules.model_copy(update={"strata": strata, "risk_period": period})
     return rules
 
 
-def _with_features(records: Records, chosen: _StudyRows, rules: EventRules) -> tuple[Cohort, EventRules]:
+def _with_features(records: Records, chosen: StudyRows, rules: EventRules) -> tuple[Cohort, EventRules]:
     persons, times = chosen.rows["person"].to_numpy(), chosen.rows["time"].to_numpy()
     table = FeatureTable(records, rules, persons, times, chosen.development)
     extras = pd.DataFrame({STRATUM: chosen.rows["stratum"]} if records.study.data.controls else {})
@@ -178,7 +185,7 @@ def _with_features(records: Records, chosen: _StudyRows, rules: EventRules) -> t
         notes=(*records.notes, *chosen.attrition.notes, *table.notes),
         extras=extras,
         accounts=(
-            *followed_by(records.people_account, chosen.attrition.account(used=len(persons))),
+            *followed_by(records.people_account, chosen.attrition.account(used=int(chosen.attrition.kept.sum()))),
             *table.accounts(),
             *records.mapping.accounts,
         ),
@@ -187,7 +194,7 @@ def _with_features(records: Records, chosen: _StudyRows, rules: EventRules) -> t
     return cohort, table.rules
 
 
-def _named_features(records: Records, chosen: _StudyRows) -> pd.DataFrame:
+def _named_features(records: Records, chosen: StudyRows) -> pd.DataFrame:
     if not (names := {*records.study.subgroups, *records.study.search.baselines}):
         return pd.DataFrame()
     persons, times = chosen.rows["person"].to_numpy(), chosen.rows["time"].to_numpy()

@@ -7,7 +7,6 @@ import numpy as np
 
 from hoofbeat.cohort import Features, Note
 from hoofbeat.data.records.design.designs import seconds
-from hoofbeat.data.records.design.strata import stratum_of
 from hoofbeat.data.records.features.table import PEOPLE_PER_BATCH, FeatureTable
 from hoofbeat.data.records.loading.checks import check_coverage
 from hoofbeat.data.records.loading.records import open_records
@@ -48,10 +47,9 @@ def population(
 
         table = FeatureTable(records, rules, persons, np.full(len(persons), now))
         notes += [*records.notes, *table.notes, *check_coverage(records, now)]
-        offsets = np.array([*(stratum.offset for stratum in rules.strata), np.nan])  # the last is for those in none
         patients = records.patients(persons)
         for first in range(0, len(persons), PEOPLE_PER_BATCH):
             last = min(first + PEOPLE_PER_BATCH, len(persons))
             batch = persons[first:last]
-            strata = stratum_of(rules.strata, people.sex[batch], people.age(batch, now, rules.masked_age))
-            yield patients[first:last], table.rows(first, last), offsets[strata] if rules.matched else None
+            offsets = rules.offsets(people.sex[batch], people.age(batch, now, rules.masked_age))
+            yield patients[first:last], table.rows(first, last), offsets

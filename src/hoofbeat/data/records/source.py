@@ -13,7 +13,7 @@ from hoofbeat.data.harmonising.local_rules import local_rule
 from hoofbeat.data.problems import listed
 from hoofbeat.data.records.cohort import build_cohort
 from hoofbeat.data.records.formats.inputs import record_files
-from hoofbeat.data.records.rules import EventRules
+from hoofbeat.data.records.rules import Course, EventRules
 from hoofbeat.data.records.screening import population
 from hoofbeat.data.source import ALL_SITES, Batch, ModelCohort, OutcomeDefinition, Source
 from hoofbeat.errors import InputError, suggest
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 class RecordsSource(Source[RecordsDesign]):
     kind = "dated records"
-    row_columns: ClassVar = {"matched_set": "matched_set", "index_date": "date"}
+    row_columns: ClassVar = {"stay": "stay", "matched_set": "matched_set", "index_date": "date"}
 
     def files(self) -> list[Path]:
         return record_files(self.study)
@@ -45,6 +45,8 @@ class RecordsSource(Source[RecordsDesign]):
         return build_cohort(self.study, suite_path, quick=quick)
 
     def finish_rules(self, rules: EventRules, development: Cohort, held_out_risk: np.ndarray) -> EventRules:
+        if rules.has_windows:
+            return rules.model_copy(update={"course": Course.of(development)})
         return rules.recalibrated(development, held_out_risk)
 
     def cohort_for(self, rules: "AnyRules", suite_path: Path) -> ModelCohort:

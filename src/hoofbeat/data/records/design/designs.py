@@ -1,6 +1,6 @@
 """Who is in the study, and from when: the flow of people, and everyone followed from an index date."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 import numpy as np
@@ -9,9 +9,9 @@ import pandas as pd
 from hoofbeat.cohort import Account, FlowStep, Note
 from hoofbeat.data.records.design.follow_up import follow_up
 from hoofbeat.data.records.loading.population import Population
-from hoofbeat.data.records.loading.records import Records
+from hoofbeat.data.records.loading.records import Records, starts
+from hoofbeat.data.records.rules import EventRules
 from hoofbeat.data.records.sql.database import DAY
-from hoofbeat.study.records import Index
 from hoofbeat.study.schema import RecordsStudy
 
 
@@ -27,11 +27,24 @@ class Attrition:
     would_be_cases: np.ndarray = field(init=False)
     """Those whose diagnosis makes them a case, if they meet the study's conditions."""
 
+    def __post_init__(self) -> None:
+        self._left_at = np.zeros(len(self.people), dtype=np.int8)
+
     def step(self, name: str, keep: np.ndarray | bool = True, otherwise: str = "") -> None:
+        self._left_at[self.kept & ~np.asarray(keep)] = len(self.left_out)
         self.left_out[otherwise] = int((self.kept & ~np.asarray(keep)).sum())
         self.kept = self.kept & keep
         for site, count in zip(self.people.site.categories, self._by_site(self.kept), strict=True):
             self.flow.append(FlowStep(name, site, int(count)))
+
+    def readmit(self, name: str, persons: np.ndarray) -> None:
+        """A step to these rows, among which a person may be twice, or be back after an earlier step left them out."""
+        for site, count in zip(self.people.site.categories, self._by_site(persons), strict=True):
+            self.flow.append(FlowStep(name, site, int(count)))
+        back = np.unique(persons[~self.kept[persons]])
+        for step, count in enumerate(np.bincount(self._left_at[back])):
+            self.left_out[list(self.left_out)[step]] -= int(count)
+        self.kept[back] = True
 
     def account(self, used: int) -> Account:
         return Account("people", len(self.people), used, self.left_out, "person")
@@ -50,14 +63,27 @@ def seconds(day: date) -> float:
     return (day - date(1970, 1, 1)).total_seconds()
 
 
-def follow_everyone(records: Records, index: Index, anchors: np.ndarray, attrition: Attrition) -> pd.DataFrame:
-    """The cohort design's rows: person, time and `FollowUp`'s. A landmark counts from the `anchors`."""
-    study, people, everyone = records.study, records.people, np.arange(len(records.people))
+def window_starts(records: Records, rules: EventRules) -> np.ndarray:
+    """Each person's own index date, under rules that have a landmark or `first`. NaN for those who have none."""
+    assert rules.index is not None
+    if rules.index.first:
+        anchors = np.fmin.reduce(records.first_times_by_source(rules.index.first))
+    else:  # a model's design may need starts that today's does not
+        anchors = (
+            starts(replace(records, rules=rules)) if np.isnan(records.people.start).all() else records.people.start
+        )
+    return anchors + (rules.index.landmark.total_seconds() if rules.index.landmark else 0)
+
+
+def follow_everyone(records: Records, attrition: Attrition) -> pd.DataFrame:
+    """The cohort design's rows: person, time and `FollowUp`'s."""
+    study, people, index, everyone = records.study, records.people, records.rules.index, np.arange(len(records.people))
+    assert index is not None
     assert study.data.horizon is not None
     if index.date:
         times = np.full(len(people), seconds(index.date))
     else:
-        times = anchors + (index.landmark.total_seconds() if index.landmark else 0)
+        times = window_starts(records, records.rules)
         attrition.step("With an index date", ~np.isnan(times), "no index date")
     for condition, met in people.conditions(everyone, times):
         attrition.step(f"{condition.capitalize()} on the index date", met, f"{opposite(condition)} on the index date")

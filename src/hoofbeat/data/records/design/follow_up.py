@@ -1,6 +1,6 @@
 """What became of people within the horizon: diagnosed, dead or discharged, followed through it, or lost."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -21,6 +21,30 @@ class FollowUp(NamedTuple):
     follow_up: np.ndarray
     lost: np.ndarray
     """As in `Cohort.rows`."""
+
+
+class Coverage(NamedTuple):
+    """For each site, the first and the last day of the sources that define a case. NaN where that cannot be told."""
+
+    first: np.ndarray
+    last: np.ndarray
+    site: np.ndarray
+    """Each person's."""
+
+    @classmethod
+    def of(cls, records: Records) -> Self:
+        sites = records.people.site
+        first, last = np.full((2, len(sites.categories)), np.nan)
+        if not records.study.data.elapsed:
+            last = _ends_of_records(records, _LATE_RECORD)[0]
+            earliest = records.days_of_case_sources.groupby("site")["day"].min()
+            first[earliest.index] = earliest
+        return cls(np.where(np.isnan(last), np.nan, first), last, sites.codes)
+
+    def spans(self, persons: np.ndarray, times: np.ndarray | float, horizon: float) -> np.ndarray:
+        """Whether a diagnosis on any day of the horizon would be in the records."""
+        site = self.site[persons]
+        return ~(times < self.first[site]) & ~(times + horizon > self.last[site] + DAY)
 
 
 def follow_up(records: Records, persons: np.ndarray, times: np.ndarray, horizon: float) -> FollowUp:
@@ -50,14 +74,8 @@ def follow_up(records: Records, persons: np.ndarray, times: np.ndarray, horizon:
 
 def _ends_of_records(records: Records, slack: float) -> np.ndarray:
     """For each site, the last record in the sources that define a case, and until when silence after it is natural."""
-    views = " UNION ALL ".join(
-        f"SELECT person, time FROM {records.sources[name].view}" for name in records.rules.cases.of
-    )
-    days = records.database.execute(f"""
-        SELECT coalesce(site, 0) AS site, time // {DAY} * {DAY} AS day
-        FROM ({views}) JOIN people USING (person) GROUP BY ALL""").df()
     ends = np.full((2, len(records.people.site.categories)), np.nan)
-    for site, own in days.groupby("site")["day"]:
+    for site, own in records.days_of_case_sources.groupby("site")["day"]:
         if len(own) >= _LAST_DAYS:  # fewer cannot show where the data stops
             last = own.nlargest(_LAST_DAYS).to_numpy()
             gaps = -np.diff(last) - DAY

@@ -1,6 +1,6 @@
 """Brings back what matching erased: how common the disease is in each sex and age band of the population."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -10,7 +10,10 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from hoofbeat.data.records.design.designs import index_dates
-from hoofbeat.data.records.loading.population import OLDEST, Population
+from hoofbeat.data.records.design.follow_up import Coverage
+from hoofbeat.data.records.design.matched import case_times, could_be_cases, time_step
+from hoofbeat.data.records.loading.population import OLDEST
+from hoofbeat.data.records.loading.records import Records
 from hoofbeat.data.records.rules import FEWEST_FOR_A_RATE, Stratum
 from hoofbeat.data.records.sql.database import DAY
 from hoofbeat.study.durations import read_duration
@@ -30,12 +33,13 @@ class Sampling(NamedTuple):
     risk_period: timedelta
 
 
-def estimate_strata(study: RecordsStudy, people: Population, persons: np.ndarray, rows: pd.DataFrame) -> Sampling:
+def estimate_strata(records: Records, persons: np.ndarray, rows: pd.DataFrame) -> Sampling:
     """The strata of a population, given the matched rows drawn from it.
 
     A stratum's offset is the log-odds of a diagnosis among its people, less that among its sampled rows: the log
     of the controls' sampling fraction over the cases'.
     """
+    study, people, horizon = records.study, records.people, records.rules.horizon
     assert study.data.controls is not None
     match = study.data.controls.match
     sexes = list(people.sex.categories) if match.sex else [None]
@@ -47,41 +51,53 @@ def estimate_strata(study: RecordsStudy, people: Population, persons: np.ndarray
         cells = sex[known] * _BANDS + (age[known] // _BAND_YEARS).astype(int)
         return np.bincount(cells, minlength=len(sexes) * _BANDS).reshape(-1, _BANDS)
 
-    diagnosed = index_dates(people, study)
-    cases = persons[~np.isnan(diagnosed[persons])]
-    cases = cases[people.eligible(cases, diagnosed[cases])]
-    censuses, period = _period_of_diagnosis(diagnosed[cases])
-    at_risk = [count(persons[people.eligible(persons, day) & ~(diagnosed[persons] < day)], day) for day in censuses]
+    diagnosed, times = index_dates(people, study), case_times(records)
+    cases = persons[~np.isnan(times[persons])]
+    cases = cases[could_be_cases(records, cases, times[cases])]
+    censuses, length = _period_of_diagnosis(times[cases])
+    period, coverage = timedelta(days=round(length / DAY) + 1), horizon and Coverage.of(records)
+
+    def at_risk(day: float) -> np.ndarray:
+        present = people.eligible(persons, day) & ~(diagnosed[persons] < day)
+        if horizon and coverage:
+            present &= coverage.spans(persons, day, horizon.total_seconds())
+        return count(persons[present], day)
+
     # A control counts in its case's stratum, as it was drawn.
     sampled = [
         count(group["case"].to_numpy(), group["time"].to_numpy())
         for group in (rows[rows["outcome"]], rows[~rows["outcome"]])
     ]
-    counts = np.stack([count(cases, diagnosed[cases]), np.mean(at_risk, axis=0), *sampled], axis=-1)
-    return _strata(dict(zip(sexes, counts, strict=True)), period, study)
+    counts = np.stack([count(cases, times[cases]), np.mean(list(map(at_risk, censuses)), axis=0), *sampled], axis=-1)
+    by_sex = dict(zip(sexes, counts, strict=True))
+    if horizon is None:
+        in_months = read_duration(f"{round(period.days / 365.25 * 12)}m")
+        within = study.data.horizon or (in_months if period.days > 365 else period)
+        return Sampling(*_strata(by_sex, lambda rate: -np.expm1(-rate * (within / period)), study), within)
+    # A case was drawn on one of the days of a horizon, and stands for them all. Cases among the lost were never seen.
+    controls, step = rows[~rows["outcome"]], time_step(records)
+    seen = controls["follow_up"].where(controls["lost"], 1).mean()
+    days = (horizon.total_seconds() + step) / (length + step)
+    return Sampling(*_strata(by_sex, lambda rate: rate * days / seen, study, seen), horizon)
 
 
-def stratum_of(strata: Sequence[Stratum], sex: pd.Categorical, age: np.ndarray) -> np.ndarray:
-    """The position of each person's stratum, or -1."""
-    positions = np.full(len(age), -1)
-    for at, stratum in enumerate(strata):  # youngest first, so that each overwrites the last from its own age on
-        of_sex = True if stratum.sex is None else np.asarray(sex == stratum.sex)
-        of_age = True if stratum.from_age is None else age >= stratum.from_age
-        positions[np.broadcast_to(of_sex & of_age, age.shape)] = at
-    return positions
-
-
-def _period_of_diagnosis(times: np.ndarray) -> tuple[np.ndarray, timedelta]:
+def _period_of_diagnosis(times: np.ndarray) -> tuple[np.ndarray, float]:
     """Even dates across it, and its length. Quantiles give its ends, so that a stray date cannot stretch it."""
     early, late = np.quantile(times, [0.025, 0.975])
     margin = (late - early) * 0.025 / 0.95
     first, last = max(early - margin, times.min()), min(late + margin, times.max())
     censuses = first + (np.arange(_CENSUSES) + 0.5) / _CENSUSES * (last - first)
-    return censuses, timedelta(days=round((last - first) / DAY) + 1)
+    return censuses, last - first
 
 
-def _strata(counts: dict[str | None, np.ndarray], period: timedelta, study: RecordsStudy) -> Sampling:
-    """`counts` has, for each sex and age band: cases, people at risk, sampled cases, sampled controls."""
+def _strata(
+    counts: dict[str | None, np.ndarray], risk: Callable[[np.ndarray], np.ndarray], study: RecordsStudy, seen: float = 1
+) -> tuple[tuple[Stratum, ...], np.ndarray]:
+    """`counts` has, for each sex and age band: cases, people at risk, sampled cases, sampled controls.
+
+    `risk` turns the cases for each person at risk into a risk. Where only the share `seen` of the cases were followed
+    to their diagnosis, the sampled ones are weighted to stand for the rest.
+    """
     ages: list[int | None] = []
     sexes, totals = [], []
     for sex, bands in counts.items():
@@ -91,25 +107,22 @@ def _strata(counts: dict[str | None, np.ndarray], period: timedelta, study: Reco
             ages += [start * _BAND_YEARS for start in starts] if len(starts) > 1 else [None]
             totals += list(np.add.reduceat(bands, starts))
     cases, at_risk, sampled_cases, sampled_controls = np.reshape(totals, (-1, 4)).T
-    in_months = read_duration(f"{round(period.days / 365.25 * 12)}m")
-    risk_period = study.data.horizon or (in_months if period.days > 365 else period)
 
     def log_odds(cases: np.ndarray) -> np.ndarray:
-        hazard = cases / np.maximum(at_risk, 1) * (risk_period / period)
-        found = logit(np.clip(-np.expm1(-hazard), 1e-15, 0.999))
+        found = logit(np.clip(risk(cases / np.maximum(at_risk, 1)), 1e-15, 0.999))
         if study.prevalence and totals:
             found += brentq(lambda by: np.average(expit(found + by), weights=at_risk) - study.prevalence, -60, 60)
         return found
 
-    sampled_odds = sampled_cases / np.maximum(sampled_controls, 1)
-    overall = np.sum(list(counts.values()), axis=(0, 1))
+    sampled_odds = sampled_cases / seen / np.maximum(sampled_controls, 1)
+    overall = np.sum(list(counts.values()), axis=(0, 1)) / np.array([1, 1, seen, 1])
     # The middle of 0 to 4 stands in for a small count, which a saved offset would otherwise give away.
     offsets = log_odds(np.where(cases < FEWEST_FOR_A_RATE, (FEWEST_FOR_A_RATE - 1) / 2, cases))
     offsets -= np.log(np.where(sampled_cases < FEWEST_FOR_A_RATE, overall[2] / max(overall[3], 1), sampled_odds))
     strata = (
         Stratum(sex=s, from_age=a, offset=round(o, 3)) for s, a, o in zip(sexes, ages, offsets.tolist(), strict=True)
     )
-    return Sampling(tuple(strata), sampled_odds / np.exp(log_odds(cases)), risk_period)
+    return tuple(strata), sampled_odds / np.exp(log_odds(cases))
 
 
 def _joined_bands(cases: np.ndarray, at_risk: np.ndarray) -> list[int]:

@@ -23,6 +23,7 @@ def map_people(database: Database, people: People) -> TableMapping:
     for position, raw in open_table(database, people):
         keys = ("patient", "birth", "age", "sex", "death", "start", "end", "site")
         fields = {key: raw.column(getattr(people, key)) for key in keys if getattr(people, key)}
+        fields |= {"owner": raw.column(people.person)} if people.person else {}
         fields |= {"site": Column(literal(people.sites[position]))} if people.sites else {}
         files.append(FileMapping(raw, fields, left_out=_filtered_out(database, raw, people)))
     return TableMapping(files, people.dates, notes=_notes(database, people, [file.raw for file in files]))

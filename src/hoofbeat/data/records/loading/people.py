@@ -23,6 +23,7 @@ from hoofbeat.study.schema import RecordsStudy
 MOST_LABELS = 1000
 FILTERED_OUT, FAULTY = -1, -2
 """The numbers of those who are in the people's table but not in the population."""
+_TEXTS = ("patient", "owner", "sex", "site", "age")
 _DATES = ("birth", "death", "start", "end")
 _LONGEST_LAPSE = 31 * DAY
 """Periods of observation no further apart than this count as one."""
@@ -33,7 +34,7 @@ def load_people(
 ) -> tuple[Population, Account, list[Note]]:
     """Leaves the tables `people` (person, patient, birth), `people_left_out` (person, patient) and `people_rows`.
 
-    A person may have several rows, such as one for each period.
+    A person may have several rows, such as one for each period. Where the people are stays, `owner` is who had each.
     """
     stated = set(mapping.files[0].fields)
     selects = [_select(mapping, number, clock) for number in range(len(mapping.files))]
@@ -56,9 +57,9 @@ def load_people(
     database.execute("""
         CREATE TABLE persons AS
         SELECT patient, min(sex) AS sex, min(site) AS site, min(age) AS age, min(birth) AS birth, min(death) AS death,
-            min(start) AS start, CASE WHEN count("end") = count(*) THEN max("end") END AS "end",
+            min(owner) AS owner, min(start) AS start, CASE WHEN count("end") = count(*) THEN max("end") END AS "end",
             count(*) > 1 AS repeated, min(site) < max(site) AS two_sites, bool_or(misdated) AS misdated,
-            coalesce(min(sex) < max(sex) OR min(birth) < max(birth), false) AS conflicting
+            coalesce(min(sex) < max(sex) OR min(birth) < max(birth) OR min(owner) < max(owner), false) AS conflicting
         FROM people_read WHERE patient IS NOT NULL AND left_out IS NULL GROUP BY patient""")
     _refuse_two_sites(database, mapping)
     sound = "NOT misdated AND NOT conflicting" + " AND site IS NOT NULL" * ("site" in stated)
@@ -101,7 +102,7 @@ def load_people(
 
 def _select(mapping: TableMapping, number: int, clock: Clock) -> str:
     file = mapping.files[number]
-    texts = [f"{file.fields.get(name, NO_COLUMN).id} AS {name}" for name in ("patient", "sex", "site", "age")]
+    texts = [f"{file.fields.get(name, NO_COLUMN).id} AS {name}" for name in _TEXTS]
     dates = {name: file.fields.get(name, NO_COLUMN) for name in _DATES}
     return clock.select([*mapping.place_columns(number), *texts], dates, file.raw.relation)
 
@@ -148,10 +149,11 @@ def _refuse_two_sites(database: Database, mapping: TableMapping) -> None:
 
 
 def _account(database: Database, mapping: TableMapping, limit: float) -> tuple[Account, list[Note]]:
+    traits = "sex, birth or `person`" if "owner" in mapping.files[0].fields else "sex or birth"
     faults = {
         "it has no ID": ("patient IS NULL", "Check the `patient` column."),
         "its person has an unreadable or impossible date": (_of_persons("misdated"), "Correct or empty the date."),
-        "its person's rows disagree about sex or birth": (_of_persons("conflicting"), "Check the `patient` column."),
+        f"its person's rows disagree about {traits}": (_of_persons("conflicting"), "Check the `patient` column."),
     }
     if "site" in mapping.files[0].fields:
         faults["its person has no site"] = (_of_persons("site IS NULL"), "Fill in the site.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -22,7 +23,7 @@ from hoofbeat.data.records.loading.population import Population
 from hoofbeat.data.records.loading.study_rules import draft_rules
 from hoofbeat.data.records.loading.times import Clock
 from hoofbeat.data.records.rules import EventRules
-from hoofbeat.data.records.sql.database import Database, open_database, register
+from hoofbeat.data.records.sql.database import DAY, Database, open_database, register
 from hoofbeat.errors import InputError, suggest
 from hoofbeat.study.records import RecordsDesign
 from hoofbeat.study.schema import RecordsStudy
@@ -40,6 +41,21 @@ class Records:
     notes: list[Note]
     people_account: Account
     mapping: StudyMapping
+
+    @property
+    def has_stays(self) -> bool:
+        """Whether the people are stays, several of which may be one person's."""
+        return bool(self.study.data.people and self.study.data.people.person)
+
+    @cached_property
+    def days_of_case_sources(self) -> pd.DataFrame:
+        """Each site's days with any record in the sources that define a case: site, day."""
+        views = " UNION ALL ".join(
+            f"SELECT person, time FROM {self.sources[name].view}" for name in self.rules.cases.of
+        )
+        return self.database.execute(f"""
+            SELECT coalesce(site, 0) AS site, time // {DAY} * {DAY} AS day
+            FROM ({views}) JOIN people USING (person) GROUP BY ALL""").df()
 
     def listed(self, name: str, entries: Iterable[str]) -> np.ndarray:
         """Which of a source's codes are in a list."""
@@ -97,10 +113,11 @@ class Records:
         """The time of each person's first record with a listed code: a row per source, a column per person."""
         return np.array([self.first_times(name, self.listed(name, entries)) for name, entries in lists.items()])
 
-    def patients(self, persons: np.ndarray) -> np.ndarray:
-        """These people's IDs."""
+    def patients(self, persons: np.ndarray, owners: bool = False) -> np.ndarray:
+        """These people's IDs. Where they are stays, `owners` gives those of the persons who had them."""
         wanted = register(self.database, pd.DataFrame({"person": persons, "place": np.arange(len(persons))}))
-        query = f"SELECT patient FROM {wanted} JOIN people USING (person) ORDER BY place"
+        name = "coalesce(owner, patient)" if owners else "patient"
+        query = f"SELECT {name} AS patient FROM {wanted} JOIN people USING (person) ORDER BY place"
         return self.database.execute(query).fetchnumpy()["patient"]
 
 
@@ -120,7 +137,7 @@ def open_records(study: RecordsStudy, rules: EventRules | None = None, before: f
             sources[name], more = load_source(database, name, mapping.sources[name], study, clock)
             found += more
         records = Records(study, database, people, sources, rules, notes + found, account, mapping)
-        yield replace(records, people=replace(people, start=_starts(records), diagnosed=_diagnosed(records, before)))
+        yield replace(records, people=replace(people, start=starts(records), diagnosed=_diagnosed(records, before)))
 
 
 def _map_study(database: Database, design: RecordsDesign) -> StudyMapping:
@@ -162,7 +179,7 @@ def _diagnosed(records: Records, before: float) -> np.ndarray:
     return np.where((times < before).sum(axis=0) >= records.rules.cases.at_least, np.fmin.reduce(times), np.nan)
 
 
-def _starts(records: Records) -> np.ndarray:
+def starts(records: Records) -> np.ndarray:
     """Where no start is stated it is the first record, which takes a pass over all records, so only if it is used."""
     rules, controls, start = records.rules, records.study.data.controls, records.people.start
     counted_from = rules.index is not None and rules.index.date is None and rules.index.first is None

@@ -19,7 +19,7 @@ def draft_rules(database: Database, study: RecordsStudy, mapping: StudyMapping) 
         check_source_names(key, lists, mapping.sources)
         return {name: _with_descendants(database, mapping, name, codes) for name, codes in lists.items()}
 
-    index = study.data.index
+    index = study.data.cohort_index
     if index and index.first:
         index = index.model_copy(update={"first": complete("index.first", index.first)})
     sources = {name: table.lookback for name, table in mapping.sources.items()}
@@ -32,6 +32,7 @@ def draft_rules(database: Database, study: RecordsStudy, mapping: StudyMapping) 
         cases=study.data.cases.model_copy(update={"of": complete("cases.of", study.data.cases.of)}),
         groups={name: complete(f"groups.{name}", lists) for name, lists in study.data.groups.items()},
         index=index,
+        horizon=study.data.trained_horizon,
         eligibility=Eligibility.model_validate({key: getattr(study.data, key) for key in Eligibility.model_fields}),
     )
 
