@@ -71,5 +71,5 @@ def test_prevalence_and_horizon_set_the_level_of_the_strata_and_small_counts_do_
     assert rules.risk_period.days == pytest.approx(730, rel=0.1)
     (men,) = [stratum for stratum in rules.strata if stratum.sex == "male"]
     assert (men.from_age, men.offset) == (None, pytest.approx(np.log(2 / 2000 * 4), abs=0.1))  # as if two were cases
-    assert offsets(horizon="6m")[0] - whole == pytest.approx(np.log(1 / 4), abs=0.1)
+    assert offsets(horizon="6m", index="diagnosis")[0] - whole == pytest.approx(np.log(1 / 4), abs=0.1)
     assert offsets(prevalence=0.003)[0] - whole == pytest.approx(np.log(1 / 10), abs=0.2)
