@@ -55,7 +55,7 @@ def _show(study: "Study", cohort: "Cohort", out: Path | None) -> None:
 
     _print_accounts(cohort.accounts)
     print_notes(note for note in cohort.notes if not note.repeats_account)
-    _print_sites(Checked(study, cohort).sites)
+    _print_sites(Checked(study, cohort).sites, cohort.rows["weight"].nunique() > 1)
     if out:
         write_csv(checked_table(cohort, source_of(study).row_columns), out, private=True)
         console.print(f"The harmonised table is in {out}. It holds patients' rows.")
@@ -73,9 +73,11 @@ def _print_accounts(accounts: "Sequence[Account]") -> None:
             console.print(f"{count:>11,} left out: {reason}", style="dim")
 
 
-def _print_sites(sites: "pd.DataFrame") -> None:
+def _print_sites(sites: "pd.DataFrame", is_weighted: bool) -> None:
     lines = [
-        [site, role, f"{rows:,}", f"{patients:,}", f"{cases:,}", f"{cases / rows:.0%}"]
-        for (site, role), rows, patients, cases in sites.itertuples()
+        [site, role, f"{rows:,}", f"{patients:,}", f"{cases:,}", f"{share:.0%}"]
+        for (site, role), rows, patients, cases, share in sites.itertuples()
     ]
-    print_table(["Site", "Role", "Rows", "Patients", "Cases", "Share"], lines, left=(0, 1))
+    print_table(
+        ["Site", "Role", "Rows", "Patients", "Cases", "Weighted share" if is_weighted else "Share"], lines, left=(0, 1)
+    )

@@ -14,6 +14,8 @@ def checked_table(cohort: Cohort, row_columns: Mapping[str, str]) -> Iterator[pd
     """In blocks of rows. `row_columns` is the source's."""
     who = cohort.rows[["patient", "site", "outcome"]]
     who = who.assign(**{heading: cohort.rows[name] for heading, name in row_columns.items() if name in cohort.rows})
+    if cohort.rows["weight"].nunique() > 1:
+        who = who.assign(weight=cohort.rows["weight"])
     if cohort.rows["condition"].notna().any():
         who = who.assign(comparator=cohort.rows["condition"])
     step = max(_CELLS_AT_ONCE // len(cohort.features.names), 1)

@@ -32,7 +32,9 @@ def without_lost(cohort: Cohort, study: Study, accounts: Sequence[int] | np.ndar
     kept, counts = cohort.take(followed), np.bincount(accounts, minlength=len(cohort.accounts))
     left = kept.rows["site"].value_counts()
     steps = [FlowStep("Not lost to follow-up", site, int(left.get(site, 0))) for site in cohort.rows["site"].unique()]
-    note = Note(f"Left out: {LOST}. The others are weighted to stand for them.", count=int(lost.sum()))
+    note = Note(
+        f"Left out: {LOST}. The others are weighted to stand for them.", count=int(lost.sum()), repeats_account=True
+    )
     return replace(
         kept,
         rows=kept.rows.assign(weight=censoring.weights(followed), entrant=followed),

@@ -36,9 +36,11 @@ class Checked:
 
     @property
     def sites(self) -> pd.DataFrame:
-        """The rows, patients and cases of each site and role."""
-        groups = self.cohort.rows.groupby(["site", "role"], sort=False)
-        return groups.agg(rows=("outcome", "size"), patients=("patient", "nunique"), cases=("outcome", "sum"))
+        """The rows, patients and cases of each site and role, and the weighted share of cases."""
+        rows = self.cohort.rows
+        groups = rows.assign(of_cases=rows["weight"] * rows["outcome"]).groupby(["site", "role"], sort=False)
+        counts = groups.agg(rows=("outcome", "size"), patients=("patient", "nunique"), cases=("outcome", "sum"))
+        return counts.assign(share=groups["of_cases"].sum() / groups["weight"].sum())
 
     @cached_property
     def table(self) -> pd.DataFrame:
