@@ -189,3 +189,16 @@ def test_repeated_visits_of_a_dozen_patients_are_no_evidence():
 def test_a_disease_of_one_sex_is_no_leak():
     woman = np.arange(1000) % 2 == 0
     assert not stopped({"Sex": np.where(woman, "f", "m")}, woman & (np.arange(1000) < 200))
+
+
+@pytest.mark.parametrize("name", ["patient_sex", "Geschlecht"])
+def test_a_disease_of_one_sex_is_no_leak_whatever_the_column_is_called(tmp_path, name):
+    is_male = np.where(Y, 1, np.random.default_rng(0).random(400) < 0.5)
+    assert name in cohort_of(tmp_path, a=SORTED.assign(**{name: is_male})).features.names
+    assert "age_at_death" in refusal(tmp_path, a=SORTED.assign(age_at_death=is_male))
+
+
+def test_a_leak_on_first_visits_alone_stops(tmp_path):
+    rng = np.random.default_rng(0)
+    visits = [SORTED.assign(id=range(400), referral=noise + rng.normal(size=400)) for noise in (10 * Y, 0, 0)]
+    assert "column 'referral'" in refusal(tmp_path, "patient: id", a=pd.concat(visits))

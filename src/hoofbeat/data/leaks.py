@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Cohort, Note
-from hoofbeat.data.names import name_key
+from hoofbeat.data.names import is_only_sex_or_age
 from hoofbeat.data.problems import Problem, ignore_line, keep_line, listed
 from hoofbeat.data.pure_groups import LEAST_SHARE, pure_groups
 from hoofbeat.study.variables import VariableEntry
@@ -32,8 +32,8 @@ VALUES = Limits(0.95, 0.99, 0.99)
 MISSINGNESS = Limits(0.65, 0.85, 0.95)
 _MOST_PER_CLASS = 4000  # an AUC from this many cases and controls is within 0.01
 _MOST_SITES = 20
+_SHARE_OF_REPEATS = 0.1  # with fewer, the first visits are much the same rows as the last
 _LEAST_EFFECT = 0.25  # in standard deviations; the smallest pure group that counts moves the mean by more
-_KNOWN_FROM_BIRTH = ("sex", "gender", "male", "female", "age")  # a disease may well spare one sex, or children
 _FEWEST_IN_A_GROUP = 25  # patients, and twice as many if only one site shows the group
 _FALSE_ALARM_RATE = 0.005  # the share of sound studies that may be stopped, however many variables and sites they have
 
@@ -70,7 +70,8 @@ def find_leaks(cohort: Cohort, entries: Mapping[str, VariableEntry]) -> Iterator
     outcome, strata = cohort.outcome, _strata(cohort)
     for name, values in _variables(cohort, [group.some for group in groups]):
         signs = list(_signs([Sample(site, values[rows], outcome[rows]) for site, _, rows in groups], z))
-        if name_key(name) not in _KNOWN_FROM_BIRTH and not any(sign.cause for sign in signs):
+        # A disease may well spare one sex, or children.
+        if not is_only_sex_or_age(name) and not any(sign.cause for sign in signs):
             signs = [*_pure_group_signs(cohort, values, name not in cohort.features.dense, groups, strata), *signs]
         is_kept = name in entries and entries[name].keep
         stop = next((sign for sign in signs if sign.cause), None)
@@ -90,9 +91,12 @@ def _row_groups(cohort: Cohort) -> list[SiteRows]:
     groups = [(listed(names, 3), development)]
     if 1 < len(names) <= _MOST_SITES:
         groups += [(name, development[(sites == name).to_numpy()]) for name in names]
-    is_repeat = cohort.rows.duplicated(["patient", "outcome"], keep="last").to_numpy()
-    latest = [rows[~is_repeat[rows]] for _, rows in groups]  # a patient's visits are not independent evidence
-    return [SiteRows(*group, _thinned(rows, cohort.outcome[rows])) for group, rows in zip(groups, latest, strict=True)]
+    # A patient's visits are not independent evidence, so each gives one: the last, and then the first.
+    earlier, later = (cohort.rows.duplicated(["patient", "outcome"], keep=end).to_numpy() for end in ("last", "first"))
+    chosen = [rows[~earlier[rows]] for _, rows in groups]
+    if later[development].mean() > _SHARE_OF_REPEATS:
+        groups, chosen = [*groups, groups[0]], [*chosen, development[~later[development]]]
+    return [SiteRows(*group, _thinned(rows, cohort.outcome[rows])) for group, rows in zip(groups, chosen, strict=True)]
 
 
 def _strata(cohort: Cohort) -> np.ndarray:

@@ -9,6 +9,9 @@ _BETWEEN_DIGITS = re.compile(r"(?<=\d)[\W_]+(?=\d)")
 _PUNCTUATION = re.compile(r"[^\w<>\0]|_")
 _INVISIBLE = re.compile(r"[\0\u200b\u200e\u200f\ufeff]")
 _POINT_ZERO = re.compile(r"(-?\d+)[.,]0+")
+_AGE = {"age", "alter", "edad", "idade", "eta", "年龄"}
+_SEX = {"sex", "gender", "male", "female", "geschlecht", "sexo", "sexe", "性别"}
+_PLAIN_WORDS = {"patient", "pt", "is", "in", "years", "yrs", "group", "at", "birth", "baseline", "entry", "index"}
 
 
 def tidy(text: str) -> str:
@@ -33,6 +36,22 @@ def words_of(name: str) -> list[str]:
     ['patient', 'id', '2']
     """
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def is_age(name: str) -> bool:
+    return not _AGE.isdisjoint(words_of(name))
+
+
+def is_sex(name: str) -> bool:
+    return not _SEX.isdisjoint(words_of(name))
+
+
+def is_only_sex_or_age(name: str) -> bool:
+    """
+    >>> [is_only_sex_or_age(name) for name in ("patient_sex", "Geschlecht", "Age (years)", "age_at_death")]
+    [True, True, True, False]
+    """
+    return (is_age(name) or is_sex(name)) and set(words_of(name)) <= _AGE | _SEX | _PLAIN_WORDS
 
 
 def without_point_zero(text: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hoofbeat.data.names import words_of
+from hoofbeat.data.names import is_age, words_of
 
 MANY = 10  # with fewer values, a column is an ordinary category
 _NAME_HEADER = re.compile(
@@ -26,17 +26,7 @@ _STAFF = re.compile(
     r"\b(doctor|dr|physician|surgeon|consultant|clinician|provider|nurse|attending|gp|arzt|\w+ist|by)\b"
 )
 _NUMBERED = {"number", "no", "nr", "num", "patient", "mrn"}  # a hospital number is a patient's
-_AGE = {"age", "alter", "edad", "idade", "eta", "年龄"}
-_SEX = {"sex", "gender", "male", "female", "geschlecht", "sexo", "sexe", "性别"}
 _CONSTANT = 0.8  # the share of a trait's variance that lies between the values of a key
-
-
-def is_age(header: str) -> bool:
-    return not _AGE.isdisjoint(words_of(header))
-
-
-def is_sex(header: str) -> bool:
-    return not _SEX.isdisjoint(words_of(header))
 
 
 def is_staff(header: str) -> bool:

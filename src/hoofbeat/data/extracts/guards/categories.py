@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Cohort, Note
-from hoofbeat.data.extracts.people import is_sex, names_place_or_diagnosis
+from hoofbeat.data.extracts.people import names_place_or_diagnosis
+from hoofbeat.data.names import is_sex
 from hoofbeat.data.problems import Problem, variable_line, yaml_text
 from hoofbeat.study.schema import ExtractsStudy
 
