@@ -15,7 +15,7 @@ from hoofbeat.data.extracts.drafting.survey import Survey
 from hoofbeat.data.extracts.files import ExtractFile
 from hoofbeat.data.harmonising.columns import Column
 from hoofbeat.data.harmonising.outcomes import classify
-from hoofbeat.data.names import category_label
+from hoofbeat.data.names import category_label, is_age, is_sex
 from hoofbeat.errors import InputError
 from hoofbeat.study.schema import ExtractsStudy
 
@@ -91,10 +91,10 @@ class PersonFinder:
         outcome = self._study.data.outcome
         labels = self._values(lambda file: file.columns.find(outcome.column))
         classes = labels.map({label: classify(label, outcome) for label in labels.dropna().unique()}).astype(float)
-        ages = self._first(people.is_age).str.extract(r"(\d+)", expand=False).astype(float)
+        ages = self._first(is_age).str.extract(r"(\d+)", expand=False).astype(float)
         return [
             ages,
-            _is_commonest(self._first(people.is_sex)),
+            _is_commonest(self._first(is_sex)),
             classes if classes.std() > 0 else _is_commonest(labels),
         ]
 
