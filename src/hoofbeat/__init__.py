@@ -10,6 +10,7 @@ switch_off_telemetry()
 
 if TYPE_CHECKING:
     from hoofbeat.flows.checking import check
+    from hoofbeat.flows.exporting import export
     from hoofbeat.flows.loading import load_model
     from hoofbeat.flows.planning import size
     from hoofbeat.flows.pooling import pool
@@ -17,11 +18,12 @@ if TYPE_CHECKING:
     from hoofbeat.flows.validating import validate
     from hoofbeat.search.estimator import NestedSearch
 
-__all__ = ["InputError", "NestedSearch", "check", "load_model", "pool", "size", "train", "validate"]
+__all__ = ["InputError", "NestedSearch", "check", "export", "load_model", "pool", "size", "train", "validate"]
 
 # Loaded on first use, so that `hoofbeat --help` does not wait for the libraries behind them.
 _HOMES = {
     "check": "hoofbeat.flows.checking",
+    "export": "hoofbeat.flows.exporting",
     "load_model": "hoofbeat.flows.loading",
     "pool": "hoofbeat.flows.pooling",
     "size": "hoofbeat.flows.planning",

@@ -67,7 +67,7 @@ def monitor(
     drift = compare(model.contract.profile, cohort.features, risk, cohort.clusters(), policy)
     if drift.patients < (fewest := 2 * drift.policy.smallest_count):
         raise InputError(f"Monitoring needs at least {fewest} patients. Gather a larger batch.")
-    has_all_values = set(model.contract.profile.variables) <= set(cohort.features.names)
+    has_all_values = is_registered and set(model.contract.profile.variables) <= set(cohort.features.names)
     is_traceable = batch.has_ids if source_of(study).has_ids else has_all_values
     seen = seen_by(model, study, cohort) if is_traceable else None
     cohort, judged = weigh_known(cohort, study, batch.has_outcome if seen is None else batch.has_outcome & ~seen)

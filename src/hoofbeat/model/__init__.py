@@ -5,5 +5,6 @@
 - `misreading`, `row_notes`: why a table is refused, and why a row's risk is in doubt.
 - `recalibrating`, `recalibration`: a model updated on local rows, and what its contract keeps of that.
 - `scoring`, `screening`: a file's risks, and a population's ranking.
+- `sending`, `exported`: what is taken out of a model before it is sent, and the folder that it is sent in.
 - `fitted_format`, `fitted_layout`, `classifier_check`: how what was fitted is saved, and whether it can be.
 """

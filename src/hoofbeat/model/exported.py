@@ -21,8 +21,8 @@ def is_export(folder: Path) -> bool:
 
 
 def write_manifest(folder: Path, model: Model, version: int) -> None:
-    """Call it last: it lists every file that is in the folder."""
-    files = sorted(file for file in folder.rglob("*") if file.is_file())
+    """Call it last: it lists every file in the folder, but for hidden ones, which a copy may lose."""
+    files = sorted(file for file in folder.rglob("[!.]*") if file.is_file())
     manifest = {
         "format": FORMAT,
         "hoofbeat": installed_version("hoofbeat"),

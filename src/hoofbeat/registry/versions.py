@@ -93,6 +93,15 @@ def run_of(name: str, version: int) -> str:
     return str(store.open_client().get_model_version(name, str(version)).run_id)
 
 
+def summary_of(run_id: str) -> dict[str, Any]:
+    """A run's summary.json. Empty if the run was killed before it wrote one."""
+    client = store.open_client()
+    if "summary.json" not in {file.path for file in client.list_artifacts(run_id)}:
+        return {}
+    with private_scratch() as scratch:
+        return json.loads(Path(client.download_artifacts(run_id, "summary.json", str(scratch))).read_bytes())
+
+
 def _resolve(name: str, which: Which, listed: Listing) -> int:
     if not listed.sources:
         raise InputError(f"No model named {name!r} is registered here. Run `hoofbeat train` in this folder first.")

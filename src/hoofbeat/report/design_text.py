@@ -99,14 +99,14 @@ def _records(design: RecordsDesign, labels: Mapping[str, str]) -> str:
         sentences.append(_matching(design.controls))
     elif design.index and design.horizon:
         sentences.append(
-            f"The index date was {_index(design.index)}. The outcome was a first diagnosis within "
+            f"The index date was {index_text(design.index)}. The outcome was a first diagnosis within "
             f"{describe_duration(design.horizon)} of it, and people diagnosed earlier were left out."
         )
     if design.min_history:
         sentences.append(f"Everyone needed {describe_duration(design.min_history)} of history.")
     standard = design.omop or design.fhir
     sources: dict[str, Lookback] = {**((standard and standard.sources) or {}), **design.events}
-    windows = [f"{name} {_window(source)}" for name, source in sources.items() if source.features != ()]
+    windows = [f"{name} {window_text(source)}" for name, source in sources.items() if source.features != ()]
     sentences.append(
         "Predictors came from strictly before the index date, after every record with a defining code was removed"
         + (f": {listed(windows)}." if windows else ".")
@@ -125,13 +125,13 @@ def _matching(controls: Controls) -> str:
     )
 
 
-def _index(index: Index) -> str:
+def index_text(index: Index) -> str:
     if index.date:
         return str(index.date)
     anchor = f"each person's first qualifying record in {listed(index.first)}" if index.first else "each person's start"
     return f"{describe_duration(index.landmark)} after {anchor}" if index.landmark else anchor
 
 
-def _window(source: Lookback) -> str:
+def window_text(source: Lookback) -> str:
     window = f"in the last {describe_duration(source.window)}" if source.window else "at any time"
     return window + (f", but for the last {describe_duration(source.gap)}" if source.gap else "")

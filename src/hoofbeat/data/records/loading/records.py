@@ -158,8 +158,8 @@ def _map_study(database: Database, design: RecordsDesign) -> StudyMapping:
 def check_sources(rules: EventRules, sources: Mapping[str, TableMapping]) -> None:
     if absent := [name for name in rules.sources if name not in sources]:
         raise InputError(
-            f"The model was trained with a source called {absent[0]}, which the study file no longer has."
-            f"{suggest(absent[0], sources)} Put it back, or train again."
+            f"The model was trained with a source called {absent[0]}, which the study file does not have."
+            f"{suggest(absent[0], sources)} Add it under that name, or train again."
         )
     for name, then in rules.sources.items():
         systems = {then.system, sources[name].lookback.system}

@@ -1,0 +1,46 @@
+"""`hoofbeat validate`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hoofbeat.cli.output import (
+    ModelOption,
+    StudyArgument,
+    chosen_model,
+    console,
+    figure,
+    print_notes,
+    print_places,
+    print_table,
+)
+from hoofbeat.workspace import relative
+
+_SHOWN = {"auc": ".3f", "calibration_slope": ".2f", "observed_over_expected": ".2f"}
+
+
+def validate(
+    study: StudyArgument,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A folder for the report.", show_default=False)],
+    model: ModelOption = "champion",
+) -> None:
+    """Measure a finished model on the study's patients, with no training."""
+    from hoofbeat.flows import validating
+
+    validated = validating.validate(study, chosen_model(model), out)
+    print_notes(validated.notes)
+    named = validated.summary["model"]
+    console.print(f"\nValidated {named['name']} version {named['version']}, digest {named['digest']}.", style="bold")
+    rows = [
+        [
+            site,
+            *("hidden" if figures[key] is None else f"{figures[key]:,}" for key in ("rows", "cases")),
+            *(figure(figures[key], style, figures.get(f"{key}_ci")) for key, style in _SHOWN.items()),
+            "" if figures["drifted"] is None else str(len(figures["drifted"])),
+        ]
+        for site, figures in validated.summary["external"].items()
+    ]
+    print_table(["Site", "Rows", "Cases", "AUC (95% CI)", "Slope", "Observed / expected", "Drifted"], rows)
+    console.print("The folder holds aggregates only. Read the report, then send the whole folder back.")
+    print_places({"Report": relative(validated.report or out)})
