@@ -49,7 +49,7 @@ def read_for_model(study: ExtractsStudy, rules: Rules, suite_path: Path) -> Mode
     notes = apply_expectations(cohort.features, suite_path, rules, written_only=True)
 
     own = own.take(~is_lost)
-    named = own.features.dense.filter([*study.subgroups, *study.search.baselines])
+    named = own.features.dense.filter([*study.subgroups, *study.search.baseline_variables])
     stated = [{*part.table.stated_units, *part.table.absent} for part in parts]
     cohort = replace(cohort, notes=(*cohort.notes, *notes), extras=named.join(own.extras))
     return ModelCohort(cohort, own.features, set.intersection(*stated))

@@ -195,7 +195,7 @@ def _with_features(records: Records, chosen: StudyRows, rules: EventRules) -> tu
 
 
 def _named_features(records: Records, chosen: StudyRows) -> pd.DataFrame:
-    if not (names := {*records.study.subgroups, *records.study.search.baselines}):
+    if not (names := {*records.study.subgroups, *records.study.search.baseline_variables}):
         return pd.DataFrame()
     persons, times = chosen.rows["person"].to_numpy(), chosen.rows["time"].to_numpy()
     table = FeatureTable(records, chosen.rules, persons, times, chosen.development)
