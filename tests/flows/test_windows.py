@@ -1,5 +1,6 @@
 from hoofbeat.flows.inputs import read_inputs
 from hoofbeat.flows.options import Options
+from hoofbeat.flows.variants import Variants
 from hoofbeat.flows.watcher import Watcher
 from hoofbeat.flows.windows import compare_windows
 from hoofbeat.report.design_text import design_of
@@ -15,7 +16,9 @@ def test_each_window_is_searched_on_the_same_rows_and_the_studys_own_gives_its_f
     result = run_search(inputs.cohort, inputs.splits, inputs.study.search, "quick", jobs=1, store=tmp_path / "store")
     findings = gather(inputs.study, inputs.cohort, result, result.model.risk, {})
 
-    findings = compare_windows(findings, inputs, Options("quick", None, 1, None), tmp_path / "store", Watcher())
+    findings = compare_windows(
+        findings, Variants(inputs, Options("quick", None, 1, None), tmp_path / "store", Watcher())
+    )
     short, own = findings.tables["windows"].to_dict("records")
     assert (short["Window"], own["Window"]) == ("30 days", "2 years")
     assert own["AUC"] == findings.results.validation.main.measures["auc"].value

@@ -67,6 +67,10 @@ def run_stages(inputs: Inputs, options: Options, watcher: Watcher, started: floa
             from hoofbeat.flows.windows import compare_windows
 
             findings = stage("Comparing the windows", compare_windows, findings, variants)
+        if inputs.study.search.panel_sizes:
+            from hoofbeat.flows.panel_sizes import compare_panel_sizes
+
+            findings = stage("Comparing panels of each size", compare_panel_sizes, findings, variants)
         saving = Saving(attempt, inputs, options.effort, result, model, findings, findings.summary(), watcher, started)
         version = saving.save(stage, run_tags(inputs, options) | {"results": relative(out)})
     shutil.rmtree(_resume_folder(inputs), ignore_errors=True)

@@ -1,8 +1,8 @@
 """What a section of the report is made of. All text is plain: the page escapes it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -71,6 +71,8 @@ class Section:
     key: str
     title: str
     blocks: Sequence[Block]
+    summary: Mapping[str, Any] = field(default_factory=dict)
+    """Keys for summary.json, from a section that a later stage adds."""
 
 
 class PValue(float):
