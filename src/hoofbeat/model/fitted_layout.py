@@ -8,6 +8,8 @@ from hoofbeat.methods.catalogue import IMPUTERS, LEARNERS
 
 CLASSES = {
     "risk_model": "search.risk_model.RiskModel",
+    "written_model": "search.written_model.WrittenModel",
+    **{name.lower(): f"methods.written.formula.{name}" for name in ("Formula", "Bands", "Levels", "Curve")},
     "member": "search.risk_model.Member",
     "preparation": "methods.preparation.pipeline.Preparation",
     "encoder": "methods.preparation.encoding.Encoder",
@@ -32,6 +34,11 @@ _BOOSTER = _keys(model="model_")
 
 ATTRIBUTES = {
     "risk_model": _keys("preparation members intercept threshold case_share typical averaging"),
+    "written_model": _keys("preparation members intercept threshold case_share typical formula learned_gaps"),
+    "formula": _keys("terms intercept per_point"),
+    "bands": _keys("variable cuts values missing"),
+    "levels": _keys("variable levels values missing"),
+    "curve": _keys("variable lowest highest log slope knots changes missing"),
     "averaging": _keys("copula ranks effects interaction gap_shifts"),
     "copula": _keys("margins joined counts centre spread precision guess_bias"),
     "margin": _keys("points shares"),

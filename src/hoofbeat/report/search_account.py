@@ -51,7 +51,7 @@ class SearchAccount:
     @cached_property
     def explanations(self) -> Explanations:
         training = Rows.of(self.cohort.take(self.result.splits[0].split.train))
-        one_split = sum(task_seconds(self.recipe, max(pair.trials for pair in self.pairs), training).values())
+        one_split = sum(task_seconds(self.recipe, max((pair.trials for pair in self.pairs), default=1), training).values())
         return explain(self.held_out, self.recipe.seed, one_split * (len(self.result.splits) + 1))
 
     @cached_property

@@ -19,6 +19,7 @@ from hoofbeat.search.tuning.trials import tune
 from hoofbeat.search.workers.checkpoints import Checkpoints
 from hoofbeat.search.workers.pool import Task, Workers
 from hoofbeat.search.workers.progress import fit_seconds, tuning_seconds
+from hoofbeat.search.written import fit_written
 from hoofbeat.study.recipe import Recipe
 
 _CHOOSE, _BASELINES = "choose", "baselines"
@@ -70,6 +71,12 @@ def run_procedure(
         return replace(result, resumed=True)
 
     assignment = rows.inner_folds(recipe, seed)
+    if recipe.written:
+        tasks: dict[str, Task] = {MODEL: partial(fit_written, rows, test, assignment, recipe)}
+        tasks |= {} if only_model else {_BASELINES: partial(fit_baselines, rows, test, assignment, recipe, seed)}
+        fitted = runner.run(tasks)
+        return TrainingResult({MODEL: fitted[MODEL]} | fitted.get(_BASELINES, {}), {}, ())
+
     numbers = range(assignment.max() + 1)
     preparing = {f"fold {k}": partial(prepare_inner, rows, assignment == k, recipe, seed + k + 1) for k in numbers}
     *inner, whole = runner.run(preparing | {"whole": partial(prepare, rows, test, recipe, seed)}).values()
@@ -93,7 +100,7 @@ def run_procedure(
 def pairs(recipe: Recipe, only_model: bool = False) -> dict[str, tuple[Choice, Choice]]:
     return {
         pair_name(selector, learner): (selector_choice(selector, recipe), learner_choice(learner, recipe))
-        for selector in recipe.selectors
+        for selector in recipe.selectors * (not recipe.written)
         if not only_model or selector in (recipe.choose_from or recipe.selectors)
         for learner in recipe.learners
     }
@@ -105,6 +112,9 @@ def task_seconds(
     """The expected CPU seconds of each task, for a training set that holds this share of the rows."""
     cells = share * (rows.features.dense.size + (0 if rows.features.codes is None else 3 * rows.features.codes.nnz))
     folds = recipe.inner_fold_count(round(share * rows.smaller_class))
+    baselines = {_BASELINES: 0.0 if only_model else fit_seconds(1.5 * folds, cells)}
+    if recipe.written:
+        return {MODEL: fit_seconds(0.5 * folds, cells)} | baselines
     methods = [method_class(IMPUTERS[recipe.impute]), *(selector_choice(s, recipe).method for s in recipe.selectors)]
     preparing = fit_seconds(0.5 + sum(method.cost for method in methods), cells)
     return {
@@ -113,7 +123,7 @@ def task_seconds(
             name: tuning_seconds(selector, learner, trials, folds, cells * _share_kept(selector, recipe, rows))
             for name, (selector, learner) in pairs(recipe, only_model).items()
         },
-        _BASELINES: 0.0 if only_model else fit_seconds(1.5 * folds, cells),
+        **baselines,
         _CHOOSE: fit_seconds(0.5, cells),
     }
 

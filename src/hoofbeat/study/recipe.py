@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     from hoofbeat.methods.learners.base import Learner
 
 Effort = Literal["quick", "standard", "thorough"]
+_WRITTEN = ("points", "equation")
+_KEYS_OF_TUNING = ("selectors", "learners", "spaces", "trials", "objective", "stack", "choose_from", "expert")
+_KEYS_OF_PREPARATION = ("impute", "scale", "resample")
 _RECIPES = files("hoofbeat.study") / "recipes"
 
 
@@ -187,7 +190,14 @@ class Recipe(Section):  # type: ignore[no-redef]  # two fields are read from `le
     sensitivity: Share | None = None
     """The sensitivity that the threshold must reach. Without it, the threshold maximises Youden's index."""
     thresholds: Thresholds | None = None
+    compare_with_default: bool = Field(True, exclude_if=bool)
+    """Whether a card or an equation is set against the default recipe's stack."""
     seed: Annotated[int, Field(ge=0)] = 0
+
+    @property
+    def written(self) -> str | None:
+        """`points` or `equation`, for the recipes whose model can be written down."""
+        return self.recipe if self.recipe in _WRITTEN else None
 
     @property
     def baseline_variables(self) -> tuple[str, ...]:
@@ -284,6 +294,16 @@ class Recipe(Section):  # type: ignore[no-redef]  # two fields are read from `le
         for key, size in (("max_features", self.max_features), ("panel_sizes", min(self.panel_sizes, default=None))):
             if size and size < forced:
                 raise ValueError(f"{forced} tests are forced, and they count, so {key} cannot be below {forced}")
+        return self
+
+    @model_validator(mode="after")
+    def _fits_a_written_model(self) -> Self:
+        for key in (*_KEYS_OF_TUNING, *_KEYS_OF_PREPARATION) if self.written else ():
+            if getattr(self, key) != Recipe.model_fields[key].get_default(call_default_factory=True):
+                raise ValueError(
+                    f"`{key}` does not apply to `recipe: {self.recipe}`, which chooses and fits its variables in its"
+                    " own way. Remove it. `predictors`, `forced` and `max_features` steer the choice"
+                )
         return self
 
     @model_validator(mode="after")

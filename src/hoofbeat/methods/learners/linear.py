@@ -34,7 +34,7 @@ class DesignLearner(Learner):
         return matrix
 
 
-class _Linear(DesignLearner):
+class LinearLearner(DesignLearner):
     C: float
     overfits_with = "C"
 
@@ -80,7 +80,7 @@ class _Linear(DesignLearner):
         return values
 
 
-class Logistic(_Linear):
+class Logistic(LinearLearner):
     title = "ridge logistic regression"
     summary = "Ridge logistic regression was scikit-learn's, with an L2 penalty on all coefficients but the intercept."
     space: ClassVar[Space] = {"inputs": "ranks", "C": Range(path=(0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 10.0))}
@@ -111,7 +111,7 @@ class HingeLogistic(Logistic):
         super().__init__(C, inputs)
 
 
-class LassoLogistic(_Linear):
+class LassoLogistic(LinearLearner):
     title = "lasso logistic regression"
     summary = "Lasso logistic regression had an L1 penalty, and was fitted by scikit-learn's liblinear solver."
     space: ClassVar[Space] = {"inputs": "ranks", "C": Range(path=(0.01, 0.03, 0.06, 0.1, 0.2, 0.4, 1.0))}
@@ -129,7 +129,7 @@ class LassoLogistic(_Linear):
         return LogisticRegression(l1_ratio=1, solver="liblinear", intercept_scaling=10, random_state=0)
 
 
-class LinearSVM(_Linear):
+class LinearSVM(LinearLearner):
     """It keeps its weights, not its support vectors."""
 
     title = "a linear support vector machine"

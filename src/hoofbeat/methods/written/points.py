@@ -31,7 +31,7 @@ def card(shapes: Sequence[Shape], outcomes: Outcomes, forced: Collection[str] = 
     if not shapes:
         return Formula((), per_point=0.0)
     tables = [_with_steps(shape) for shape in shapes]
-    fitted = Regression.fit([table[:, shape.place] for table, shape in zip(tables, shapes, strict=True)], outcomes)
+    fitted = Regression.fit([table.take(shape.place, axis=1) for table, shape in zip(tables, shapes, strict=True)], outcomes)
     blocks = fitted.split([len(table) for table in tables])
     effects = [_Effect(s.term, own @ table, s.place) for s, table, own in zip(shapes, tables, blocks, strict=True)]
     information = fitted.information
@@ -89,7 +89,7 @@ def _whole_points(
     heights = [effect.log_odds - effect.log_odds[1:].min() for effect in effects]
     units = max(*map(np.ptp, heights), 1e-9) / np.arange(1, MOST_POINTS + 0.1, 0.5)
     points = [np.round(height / units[:, None]) for height in heights]
-    totals = np.sum([own[:, effect.place] for own, effect in zip(points, effects, strict=True)], axis=0)
+    totals = np.sum([own.take(effect.place, axis=1) for own, effect in zip(points, effects, strict=True)], axis=0)
     totals = _centred(totals, information)
     products = totals @ (information * wanted)
     slopes = products / (totals**2 @ information + 1e-12)

@@ -20,7 +20,7 @@ def roundest(low: float, high: float, near: float) -> float:
     """
     if low <= 0 <= high:
         return 0.0
-    exponent = floor(log10(max(abs(low), abs(high))))
+    near, exponent = min(max(near, low), high), floor(log10(max(abs(low), abs(high))))
     for power in range(exponent, exponent - 12, -1):
         for step in (10.0 ** (power + 1), 5 * 10.0**power, 2 * 10.0**power, 10.0**power):
             beside = (significant(step * whole(near / step), 14) for whole in (round, floor, ceil))

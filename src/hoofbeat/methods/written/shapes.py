@@ -81,7 +81,7 @@ def _stepped(term: Term, place: np.ndarray, weights: np.ndarray, keep_gaps: bool
     shares = counts[1:] / counts[1:].sum()
     table[:-1, 1:] = weights - (weights @ shares)[:, None]
     table[-1, 0] = _gap_spread(counts[0], len(place), keep_gaps)
-    return [Shape(term, table[:, place], weights, shares, place)] if table.any() else []
+    return [Shape(term, table.take(place, axis=1), weights, shares, place)] if table.any() else []
 
 
 def _curves(name: str, values: np.ndarray, ordered: np.ndarray, keep_gaps: bool) -> list[Shape]:
@@ -118,5 +118,10 @@ def _curve(term: Curve, values: np.ndarray, keep_gaps: bool) -> Shape:
     return Shape(term, columns, weights, printed.mean(axis=1), present.astype(np.int8))
 
 
+def learns_gap(gaps: int, rows: int) -> bool:
+    """Whether enough values are missing to learn what that means."""
+    return bool(gaps >= max(LEAST_PATIENTS, _LEAST_SHARE_OF_GAPS * rows))
+
+
 def _gap_spread(gaps: int, rows: int, keep_gaps: bool) -> float:
-    return _GAP * (keep_gaps and gaps >= max(LEAST_PATIENTS, _LEAST_SHARE_OF_GAPS * rows))
+    return _GAP * (keep_gaps and learns_gap(gaps, rows))

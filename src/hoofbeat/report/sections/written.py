@@ -1,0 +1,88 @@
+"""The model written out, its odds ratios, and what it gives up against the default recipe."""
+
+import numpy as np
+
+from hoofbeat.errors import counted
+from hoofbeat.methods.written.formula import Curve
+from hoofbeat.model.finished import Model
+from hoofbeat.report.blocks import Block, Percent, Section, Table, Text, table_of
+from hoofbeat.report.results import Results
+from hoofbeat.report.search_account import SearchAccount
+from hoofbeat.report.wording import limits, number
+from hoofbeat.report.written.naming import MISSING, Naming
+from hoofbeat.report.written.specification import specification
+from hoofbeat.search.odds_ratios import RESAMPLES, OddsRatio
+from hoofbeat.search.results import MODEL
+from hoofbeat.validation.estimates import Estimate
+
+
+def written(results: Results) -> Section | None:
+    if not results.model or not (blocks := specification(results.model)):
+        return None
+    if results.search and results.search.odds_ratios:
+        blocks.append(_odds_ratios(results.model, results.search.odds_ratios))
+    is_card = any(isinstance(block, Table) and block.name == "card" for block in blocks)
+    return Section("written", "The score" if is_card else "The equation", blocks)
+
+
+def _odds_ratios(model: Model, ratios: list[OddsRatio]) -> Table:
+    naming = Naming(model.contract)
+
+    def called(ratio: OddsRatio, value: float) -> str:
+        if np.isnan(value):
+            return MISSING
+        term = ratio.term
+        return naming.value(term.variable, value) if isinstance(term, Curve) else naming.findings(term)[int(value)]
+
+    rows = [
+        {
+            "Variable": naming.label(ratio.term.variable),
+            "Value": f"{called(ratio, ratio.value)}, against {called(ratio, ratio.against)}",
+            "Odds ratio": ratio.estimate,
+            "Chosen in": Percent(ratio.chosen),
+        }
+        for ratio in ratios
+    ]
+    caption = (
+        f"Odds ratios of the printed model, with the other variables held fixed. The 95% intervals are from {RESAMPLES} "
+        "bootstrap samples, each of which chose its own variables. A sample that left a variable out counts as 1, so "
+        "an interval that ends at 1.00 shows that others can stand in for it."
+    )
+    return Table("odds_ratios", caption, table_of(rows), digits=2)
+
+
+def against_default(own: SearchAccount, default: SearchAccount) -> Section:
+    """`default` is the default recipe's search on the same splits."""
+    what = "card" if own.recipe.written == "points" else "equation"
+    _, lead = default.held_out.against(own.held_out)
+    rows = []
+    for name, search in ((f"The {what}", own), ("The default stack", default)):
+        measures = search.held_out.measures(MODEL)
+        rows.append(
+            {"Model": name, "Variables": len(search.result.model.inputs), "AUC": measures["auc"]}
+            | {"AUC given up": lead if search is own else None}
+            | {"Log loss": measures["log_loss"].value, "Brier score": measures["brier"].value}
+        )
+    blocks: list[Block] = [
+        Text(f"{_verdict(what, lead)} {_how(default)}"),
+        Table("against_default", "Held-out performance on the same splits. The difference is paired.", table_of(rows)),
+    ]
+    return Section("against-default", f"What the {what} gives up", blocks)
+
+
+def _verdict(what: str, lead: Estimate) -> str:
+    if lead.value is None:
+        return f"The {what} could not be compared with the default stack: {lead.reason}."
+    if lead.above(0):
+        return f"The {what} gives up {number(lead.value, 3)} of AUC against the default stack ({limits(lead, 3)})."
+    if lead.below(0):
+        return f"The {what} gives up nothing: its AUC is {number(-lead.value, 3)} above the default stack's."
+    most = "" if lead.high is None else f", but it could be giving up as much as {number(lead.high, 3)}"
+    return f"The {what}'s AUC is not clearly below the default stack's{most}."
+
+
+def _how(default: SearchAccount) -> str:
+    return (
+        f"That is the default recipe's {counted(len(default.recipe.learners), 'learner')} at quick effort, free to use "
+        "every variable. It was fitted only for this comparison."
+    )

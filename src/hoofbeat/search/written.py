@@ -1,0 +1,120 @@
+"""The procedure for a card or an equation. It takes the place of tuning and stacking."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy.special import expit
+
+from hoofbeat.cohort import Features
+from hoofbeat.methods.panels import Tests
+from hoofbeat.methods.weights import by_information
+from hoofbeat.methods.written.fitting import Fitter
+from hoofbeat.methods.written.formula import Formula, Levels
+from hoofbeat.methods.written.selection import LEAST_BAYES_FACTOR
+from hoofbeat.methods.written.shapes import learns_gap
+from hoofbeat.search.candidates import FittedCandidate
+from hoofbeat.search.feasibility import full_enough
+from hoofbeat.search.losses import case_share, log_losses, shift_to_case_share
+from hoofbeat.search.risk_model import Member
+from hoofbeat.search.site_effects import balancing_weights
+from hoofbeat.search.stacking import blend
+from hoofbeat.search.training_sets import Rows
+from hoofbeat.search.written_model import WrittenModel
+from hoofbeat.study.recipe import Recipe
+from hoofbeat.validation.measures.thresholds import choose_threshold
+
+_DECIMALS = 3
+
+
+def fit_written(rows: Rows, test: Features, assignment: np.ndarray, recipe: Recipe) -> FittedCandidate:
+    """The inner folds repeat the selection. They give the threshold, and a slope that is folded into the formula."""
+    fit, outcome, weights = RepeatedFit(rows, recipe), rows.outcome, by_information(rows.outcome, rows.weights)
+    inner = np.empty(len(rows))
+    for held in (assignment == fold for fold in range(assignment.max() + 1)):
+        log_odds = fit(~held).log_odds(rows.features)
+        share_of = None if weights is None else weights[~held]
+        inner[held] = log_odds[held] + shift_to_case_share(log_odds[~held], outcome[~held], share_of)
+    calibration = blend(outcome, inner[:, None], rows.sites, weights)
+    inner, shrinkage = calibration.apply(inner[:, None]), round(float(calibration.weights[0]), 2)
+
+    formula = fit(np.ones(len(rows)), shrinkage)
+    parts = formula.parts(rows.features)
+    intercept = round(shift_to_case_share(formula.at_total(parts.sum(axis=1)), outcome, weights), _DECIMALS)
+    formula = replace(formula, intercept=intercept + 0.0)
+    model = WrittenModel(
+        None,
+        (Member("forward", str(recipe.written), {"shrinkage": shrinkage}, np.arange(0), None, 0.0, 1.0),),
+        formula.intercept,
+        _threshold(rows, recipe, expit(inner), expit(formula.at_total(parts.sum(axis=1)))),
+        case_share(outcome, weights),
+        np.average(parts, axis=0, weights=weights),
+        formula=formula,
+        learned_gaps=dict(_gap_shifts(formula, parts, rows.features)) if recipe.keep_gaps else {},
+    )
+    losses = log_losses(outcome, inner + calibration.offsets, weights)
+    return FittedCandidate(model, tuple(model.inputs), expit(inner), model.risk(test), losses, trials=1)
+
+
+class RepeatedFit:
+    """Called with how many times each row counts, it gives a formula without an intercept."""
+
+    def __init__(self, rows: Rows, recipe: Recipe) -> None:
+        features, sites = rows.features, np.zeros(len(rows), int) if rows.sites is None else rows.sites
+        if limit := recipe.max_missing.column:
+            kept = (features.dense.isna().mean() <= limit) | features.dense.columns.isin(recipe.forced_variables)
+            features = replace(features, dense=features.dense.loc[:, kept])
+        self._order = order = np.argsort(sites, kind="stable")
+        self._weight = full_enough(rows.features, recipe.max_missing.row) * _worth_as_evidence(rows)
+        self._fitter = Fitter(
+            features.take(order),
+            rows.outcome[order],
+            rows.patients[order],
+            sites[order],
+            recipe.written == "points",
+            recipe.keep_gaps,
+            recipe.forced_variables,
+            partial(next_variable, recipe),
+        )
+
+    def __call__(self, times: np.ndarray, shrinkage: float = 1.0) -> Formula:
+        return self._fitter.fit((self._weight * times)[self._order], shrinkage)
+
+
+def _worth_as_evidence(rows: Rows) -> np.ndarray:
+    """Uneven weights hold less evidence than as many equal ones, and selection must not take noise for more."""
+    weights = by_information(rows.outcome, rows.fit_weights)
+    return np.ones(len(rows)) if weights is None else weights
+
+
+def next_variable(recipe: Recipe, log_factors: Mapping[str, float], chosen: Sequence[str]) -> str | None:
+    """Forced variables first, then any that come free with a test of the panel, then the best for its cost."""
+    if forced := [name for name in recipe.forced_variables if name in log_factors]:
+        return forced[0]
+    ordered, test_of = set(recipe.tests_of(chosen)), dict(zip(log_factors, recipe.tests_of(log_factors), strict=True))
+    earned = [name for name, factor in log_factors.items() if factor > np.log(LEAST_BAYES_FACTOR)]
+    if free := [name for name in earned if test_of[name] in ordered]:
+        return max(free, key=log_factors.__getitem__)
+    names = earned or ([] if chosen else list(log_factors))  # a model has at least one variable
+    if not names or len(ordered) >= (recipe.max_features or np.inf):
+        return None
+    costs = np.array([recipe.costs.get(test_of[name], 1.0) for name in names])
+    tests = replace(Tests.each_column(len(names)), costs=costs)
+    return names[tests.worth(np.array([log_factors[name] for name in names])).argmax()]
+
+
+def _threshold(rows: Rows, recipe: Recipe, held_out: np.ndarray, own: np.ndarray) -> float:
+    """A card has few risks, so a threshold from other folds' cards could just miss a required sensitivity on its own."""
+    if recipe.sensitivity:
+        return min(choose_threshold(rows.outcome, risk, recipe.sensitivity, rows.weights) for risk in (held_out, own))
+    return choose_threshold(rows.outcome, held_out, None, balancing_weights(rows.outcome, rows.sites, rows.fit_weights))
+
+
+def _gap_shifts(formula: Formula, parts: np.ndarray, features: Features) -> Iterator[tuple[str, float]]:
+    table = features.to_frame(formula.variables)
+    for term, part in zip(formula.terms, parts.T, strict=True):
+        column = table[term.variable]
+        is_gap = (~column.isin(term.levels) if isinstance(term, Levels) else column.isna()).to_numpy()
+        if learns_gap(is_gap.sum(), len(part)):
+            yield term.variable, float(formula.scale * (term.missing - part[~is_gap].mean()))
