@@ -64,7 +64,9 @@ def _terms(preparation: Preparation, by_column: dict) -> Iterator[tuple[Term, fl
     """Each variable's term in its own unit, and the constant that the term leaves to the intercept."""
     encoder, names = preparation.encoder_, np.array(preparation.sources_, dtype=object)
     shifts = dict(zip(encoder.numbers_, preparation.shift_, strict=True))
-    scales = dict(zip([*encoder.numbers_, *encoder.codes_], [*preparation.scale_, *preparation.code_scale_], strict=True))
+    scales = dict(
+        zip([*encoder.numbers_, *encoder.codes_], [*preparation.scale_, *preparation.code_scale_], strict=True)
+    )
     for name in dict.fromkeys(names[list(by_column)]):
         columns = np.flatnonzero(names == name)
         if name not in encoder.levels_:

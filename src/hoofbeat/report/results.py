@@ -9,6 +9,7 @@ import numpy as np
 
 from hoofbeat.cohort import Cohort, Note, Variable
 from hoofbeat.errors import counted
+from hoofbeat.model.finished import Model
 from hoofbeat.report.plots.canvas import MUTED, SERIES
 from hoofbeat.report.search_account import SearchAccount
 from hoofbeat.study.schema import Study
@@ -27,6 +28,8 @@ class Results:
     validation: Validation
     search: SearchAccount | None = None
     """None for a frozen model."""
+    model: Model | None = None
+    """The finished model, where it is at hand to be printed."""
 
     @cached_property
     def subgroups(self) -> list[Subgroup]:

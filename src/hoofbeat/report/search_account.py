@@ -5,9 +5,11 @@ from functools import cached_property
 
 from hoofbeat.cohort import Cohort
 from hoofbeat.methods.folds import class_clusters
+from hoofbeat.search.odds_ratios import OddsRatio, odds_ratios
 from hoofbeat.search.procedure import task_seconds
 from hoofbeat.search.results import Candidate, SearchResult
 from hoofbeat.search.training_sets import Rows
+from hoofbeat.search.written_model import WrittenModel
 from hoofbeat.study.recipe import Recipe
 from hoofbeat.validation.estimates import Estimate, undefined
 from hoofbeat.validation.held_out import OTHER_AUCS, Fold, HeldOut
@@ -51,12 +53,22 @@ class SearchAccount:
     @cached_property
     def explanations(self) -> Explanations:
         training = Rows.of(self.cohort.take(self.result.splits[0].split.train))
-        one_split = sum(task_seconds(self.recipe, max((pair.trials for pair in self.pairs), default=1), training).values())
+        one_split = sum(
+            task_seconds(self.recipe, max((pair.trials for pair in self.pairs), default=1), training).values()
+        )
         return explain(self.held_out, self.recipe.seed, one_split * (len(self.result.splits) + 1))
 
     @cached_property
     def used(self) -> list[str]:
         return variables_in_use(self.result.model, self.cohort.features.take(self.cohort.positions("development")))
+
+    @cached_property
+    def odds_ratios(self) -> list[OddsRatio]:
+        """Only a card or an equation has them."""
+        if not isinstance(model := self.result.model, WrittenModel):
+            return []
+        development = self.cohort.take(self.cohort.positions("development"))
+        return odds_ratios(model, Rows.of(development, self.recipe.site_effects == "adjust"), self.recipe)
 
     @cached_property
     def vifs(self) -> dict[str, Estimate]:

@@ -105,7 +105,7 @@ def next_variable(recipe: Recipe, log_factors: Mapping[str, float], chosen: Sequ
 
 
 def _threshold(rows: Rows, recipe: Recipe, held_out: np.ndarray, own: np.ndarray) -> float:
-    """A card has few risks, so a threshold from other folds' cards could just miss a required sensitivity on its own."""
+    """A card has few risks, so a threshold from other folds' cards could just miss a required sensitivity."""
     if recipe.sensitivity:
         return min(choose_threshold(rows.outcome, risk, recipe.sensitivity, rows.weights) for risk in (held_out, own))
     return choose_threshold(rows.outcome, held_out, None, balancing_weights(rows.outcome, rows.sites, rows.fit_weights))

@@ -31,7 +31,9 @@ def card(shapes: Sequence[Shape], outcomes: Outcomes, forced: Collection[str] = 
     if not shapes:
         return Formula((), per_point=0.0)
     tables = [_with_steps(shape) for shape in shapes]
-    fitted = Regression.fit([table.take(shape.place, axis=1) for table, shape in zip(tables, shapes, strict=True)], outcomes)
+    fitted = Regression.fit(
+        [table.take(shape.place, axis=1) for table, shape in zip(tables, shapes, strict=True)], outcomes
+    )
     blocks = fitted.split([len(table) for table in tables])
     effects = [_Effect(s.term, own @ table, s.place) for s, table, own in zip(shapes, tables, blocks, strict=True)]
     information = fitted.information
@@ -110,4 +112,6 @@ def _term(term: Term, points: np.ndarray) -> Term:
         return replace(term, values=tuple(values), missing=missing)
     assert isinstance(term, Bands)
     steps = np.flatnonzero(np.diff(values))
-    return Bands(term.variable, tuple(term.cuts[at] for at in steps), (values[0], *(values[at + 1] for at in steps)), missing)
+    return Bands(
+        term.variable, tuple(term.cuts[at] for at in steps), (values[0], *(values[at + 1] for at in steps)), missing
+    )

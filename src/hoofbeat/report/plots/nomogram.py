@@ -31,7 +31,9 @@ def nomogram(formula: Formula, naming: "Naming") -> Figure:
     for term, floor in zip(formula.terms, floors, strict=True):
         for at, (words, ticks) in enumerate(_scales(term, naming)):
             placed = [((height - floor) / per_point, text) for height, text in ticks]
-            rows.append((naming.label(term.variable) + words, placed, None if at else (term.missing - floor) / per_point))
+            rows.append(
+                (naming.label(term.variable) + words, placed, None if at else (term.missing - floor) / per_point)
+            )
     most = max(sum(reaches) / per_point, 1)
     totals = (logit(_RISKS) - formula.intercept - sum(floors)) / per_point
     risks = [(100 * total / most, f"{100 * risk:g}%") for total, risk in zip(totals, _RISKS, strict=True)]

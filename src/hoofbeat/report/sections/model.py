@@ -35,6 +35,7 @@ def model(results: Results) -> Section | None:
             table_of(members),
         ),
     ]
+    blocks = blocks[: 1 if search.recipe.written else None]
     return Section("model", "The model", [*blocks, *_panel(results, search), *_frequency(results, search)])
 
 
@@ -65,7 +66,8 @@ def _frequency(results: Results, search: SearchAccount) -> list[Block]:
     }
     table = pd.DataFrame(by_pair).fillna(0.0)
     blocks: list[Block] = [by_variable("selection_frequency", table, results.labels)]
-    if search.recipe.selectors == ("all",) or len(search.held_out.splits) < 2 or table.empty:
+    selects = search.recipe.written or search.recipe.selectors != ("all",)
+    if not selects or len(search.held_out.splits) < 2 or table.empty:
         return blocks
     shares = pd.DataFrame({"The model": table[MODEL]})
     chosen = [c.name for c in search.pairs if c.selector != "all" and not c.failure]

@@ -4,12 +4,14 @@ from importlib.resources import files
 
 import pandas as pd
 
+from hoofbeat.model.printed import printed_formula
 from hoofbeat.report import methods_text
 from hoofbeat.report.blocks import Block, Heading, Section, Table, Text
 from hoofbeat.report.design_text import design_of
 from hoofbeat.report.results import Results
 from hoofbeat.report.search_account import SearchAccount
 from hoofbeat.report.wording import listed, stated
+from hoofbeat.report.written.specification import MISSING_RULE
 
 
 def paper(results: Results) -> Section:
@@ -73,7 +75,8 @@ def _still_open(results: Results) -> dict[str, str]:
         "21": "Add the counts that are too small to show here, if you may." * hides_counts,
         "23a": "Add key subgroups." * (not any(group.counts for group in results.subgroups)),
     }
-    return {item: ask for item, ask in asks.items() if ask}
+    still_open = {item: ask for item, ask in asks.items() if ask}
+    return still_open | ({"12c": "", "22": ""} if search and search.recipe.written else {})
 
 
 def _numbers(results: Results) -> str:
@@ -118,7 +121,22 @@ def _known(results: Results) -> dict[str, str]:
         "23a": f"{auc} See Performance and Subgroups." * validation.main.has_curves,
         "23b": "See Other hospitals." * (by_site > 1),
         "27a": "“hoofbeat predict” treats missing values as here, and marks doubtful rows with a note.",
-    } | (_known_of_development(results, search) if search else {})
+    } | (_known_of_development(results, search) | _known_of_formula(results, search) if search else {})
+
+
+def _known_of_formula(results: Results, search: SearchAccount) -> dict[str, str]:
+    if not search.recipe.written:
+        is_printed = results.model and printed_formula(results.model)
+        return (
+            {"22": "It is written out under The equation, for patients whose values are known."} if is_printed else {}
+        )
+    section = "The score" if search.recipe.written == "points" else "The equation"
+    return {
+        "9a": f"Variables on offer: {len(search.cohort.variables):,}. They were chosen by forward selection.",
+        "12g": f"Exactly as printed under {section}.",
+        "22": f"It is printed in full under {section}, with a worked example.",
+        "27a": MISSING_RULE,
+    }
 
 
 def _known_of_development(results: Results, search: SearchAccount) -> dict[str, str]:

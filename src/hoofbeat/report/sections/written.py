@@ -44,7 +44,7 @@ def _odds_ratios(model: Model, ratios: list[OddsRatio]) -> Table:
         for ratio in ratios
     ]
     caption = (
-        f"Odds ratios of the printed model, with the other variables held fixed. The 95% intervals are from {RESAMPLES} "
+        f"Odds ratios of the printed model, with the other variables fixed. The 95% intervals are from {RESAMPLES} "
         "bootstrap samples, each of which chose its own variables. A sample that left a variable out counts as 1, so "
         "an interval that ends at 1.00 shows that others can stand in for it."
     )

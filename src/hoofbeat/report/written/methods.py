@@ -13,7 +13,9 @@ SITES = (
     "In selection and fitting, each development site had its own ridge-penalised intercept. The finished model has no "
     "site term: its intercept makes the mean risk equal the development rows' share of cases."
 )
-_LEVELS = "A category kept up to 12 of its commonest levels that at least five patients had; the rest counted as missing."
+_LEVELS = (
+    "A category kept up to 12 of its commonest levels that at least five patients had; the rest counted as missing."
+)
 
 
 def missing_values(recipe: Recipe) -> str:
@@ -30,13 +32,13 @@ def predictors(search: SearchAccount) -> str:
     if search.recipe.written == "points":
         numbers = (
             "Within each training set, and without the outcomes, each number was cut at round values near its deciles "
-            "and its 5th and 95th percentiles. Its effect was a trend in the bands' normal scores, which could bend once."
+            "and its 5th and 95th percentiles. Its effect was a trend in the bands' normal scores, with one bend."
         )
     else:
         numbers = (
             "Within each training set, and without the outcomes, each number was truncated at round values just beyond "
-            "its 1st and 99th percentiles, or its fifth most extreme patient. It could enter as a line, as a logarithm, "
-            "or as a linear spline with round knots near its 30th and 70th percentiles."
+            "its 1st and 99th percentiles, or its fifth most extreme patient. It could enter as a line, a logarithm "
+            "or a linear spline with round knots near its 30th and 70th percentiles."
         )
     kinds = {variable.kind for variable in search.cohort.variables}
     return " ".join([numbers] * ("number" in kinds) + [_LEVELS] * ("category" in kinds))
@@ -48,7 +50,8 @@ def building(search: SearchAccount) -> str:
     sentences = [
         "We fitted a ridge logistic regression by forward selection. Each step added the variable with the largest "
         f"approximate Bayes factor{', on the log scale and for its cost' * bool(recipe.costs)}, until none exceeded "
-        f"{LEAST_BAYES_FACTOR}" + f" or the model had {counted(recipe.max_features or 0, unit)}" * bool(recipe.max_features)
+        f"{LEAST_BAYES_FACTOR}"
+        + f" or the model had {counted(recipe.max_features or 0, unit)}" * bool(recipe.max_features)
         + "."
     ]
     if search.cohort.features.codes is not None:
@@ -56,7 +59,9 @@ def building(search: SearchAccount) -> str:
     if recipe.forced:
         sentences.append(f"We forced in {listed(recipe.forced_variables, 20)}.")
     if recipe.ordered_together:
-        sentences.append(f"Variables that are ordered together counted as one test ({listed(recipe.ordered_together)}).")
+        sentences.append(
+            f"Variables that are ordered together counted as one test ({listed(recipe.ordered_together)})."
+        )
     inner = f"the calibration slope from {search.held_out.inner_folds}-fold inner cross-validation of these steps"
     if recipe.written == "points":
         sentences.append(

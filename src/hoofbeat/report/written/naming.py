@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -54,7 +55,7 @@ class Naming:
         if isinstance(term, Levels):
             return [self.value(term.variable, level) for level in term.levels]
         edges = [-np.inf, *term.cuts, np.inf]
-        return [self._band(term.variable, low, high) for low, high in zip(edges, edges[1:], strict=False)]
+        return [self._band(term.variable, low, high) for low, high in pairwise(edges)]
 
     def _band(self, name: str, low: float, high: float) -> str:
         within = [code for code in self.codes(name) if low <= code < high]

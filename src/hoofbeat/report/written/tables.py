@@ -10,6 +10,7 @@ from hoofbeat.methods.written.formula import Bands, Curve, Formula, Levels, Term
 from hoofbeat.model.finished import Model
 from hoofbeat.report.blocks import Table, table_of
 from hoofbeat.report.written.naming import MISSING, Naming, exact
+from hoofbeat.validation.bands import WORDS
 
 _MOST_ROWS_UNFOLDED = 60
 
@@ -78,7 +79,7 @@ def risks(formula: Formula, model: Model) -> Table:
         "Threshold": np.where(risk >= model.threshold, "reached", "not reached"),
     }
     if model.contract.bands:
-        columns["Band"] = model.band(risk)
+        columns["Band"] = [WORDS[band] for band in model.band(risk)]
     caption = (
         f"From total to risk: risk = 1 / (1 + exp(−L)), where L = {exact(formula.intercept)} + "
         f"{exact(formula.scale)} × total. {model.assumption}"
@@ -116,7 +117,9 @@ def expression(term: Curve, x: str = "x") -> str:
 
 def _range(term: Curve, naming: Naming) -> str:
     name, codes = term.variable, naming.codes(term.variable)
-    words = ", ".join(f"{exact(code)} for {word}" for code in codes if (word := naming.value(name, code)) != exact(code))
+    words = ", ".join(
+        f"{exact(code)} for {word}" for code in codes if (word := naming.value(name, code)) != exact(code)
+    )
     held = f", held within {exact(term.lowest)} to {exact(term.highest)}" if np.isfinite(term.lowest) else ""
     if name in naming.contract.flags:
         return f"x: {words or '0 or 1'}"
