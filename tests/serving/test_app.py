@@ -4,10 +4,14 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.special import logit
 
 from hoofbeat.serving.app import MOST_BYTES, create_app
 from hoofbeat.serving.calculator import Calculator
+from hoofbeat.serving.messages import Patient
+from hoofbeat.serving.patients import PatientReader, Refused
 from tests.model.hospital import CREATININE_FACTOR, fit, simulate, workspace, write_study
 
 PATIENT = {"age": 61, "creatinine": 120.5, "albumin": 36, "ward": "renal", "smoker": 1}
@@ -65,6 +69,9 @@ def test_a_batch_keeps_its_order_and_each_patients_own_unit(model, client):
         ({"values": PATIENT | {"creatinine": 7654321}}, "values.creatinine"),
         ({"values": PATIENT | {"creatinine": "7654321 kg"}}, "values.creatinine"),
         ({"values": PATIENT | {"creatinine": "1,234"}}, "values.creatinine"),
+        ({"values": PATIENT | {"creatinine": "1:80"}}, "values.creatinine"),
+        ({"values": PATIENT | {"age": True}}, "values.age"),
+        ({"values": PATIENT | {"age": 310}}, "values.age"),
         ({"values": PATIENT | {"age": ["secret"]}}, "values.age"),
         ({"values": PATIENT | {"age": float("nan")}}, "values.age"),
         ({"values": PATIENT | {"age": 10**400}}, "values.age"),
@@ -94,6 +101,41 @@ def test_a_body_that_is_no_json_is_refused(client, content):
     response = client.post("/api/risk", content=content, headers={"Content-Type": "application/json"})
     assert response.status_code in (400, 422)
     assert "secret" not in response.text
+
+
+CELLS = st.none() | st.integers(-5, 140) | st.floats(0, 90) | st.sampled_from(["36", "1e1", "<30", "pending", "1e999"])
+
+
+@given(st.lists(st.fixed_dictionaries(dict.fromkeys(["age", "albumin", "smoker"], CELLS)), min_size=1, max_size=2))
+def test_plain_numbers_skip_harmonising_only_where_it_would_change_nothing(model, rows):
+    expected = model.harmonise(pd.DataFrame(rows, dtype=object))
+    patients = [Patient(values=row, unknown=["creatinine", "ward"]) for row in rows]
+    if any(finding.kind in ("impossible", "unreadable") for finding in expected.findings):
+        with pytest.raises(Refused):
+            PatientReader(model.contract.rules).read(patients)
+    else:
+        features = PatientReader(model.contract.rules).read(patients).features
+        pd.testing.assert_frame_equal(features.dense, expected.features.dense)
+        assert {name: list(marks) for name, marks in features.unknown.items()} == {
+            name: list(marks) for name, marks in expected.features.unknown.items()
+        }
+
+
+def test_a_limit_is_given_in_the_unit_that_was_sent(client):
+    answer = client.post("/api/risk", json={"values": {"creatinine": 120}, "units": {"creatinine": "mg/dL"}}).json()
+    assert "above 50.9 mg/dL" in answer["problems"][0]["message"]
+
+
+def test_the_api_gives_no_band_while_unknown_inputs_could_change_it(tmp_path):
+    with workspace(tmp_path):
+        derive = {"ratio": {"ratio": ["creatinine", "albumin"]}}
+        thresholds = {"rule_out": {"risk": 0.1}, "rule_in": {"risk": 0.5}}
+        model = fit(write_study(derive=derive, predictors=["age", "ratio"], thresholds=thresholds))[0]
+    whole = {"age": 61, "creatinine": 200, "albumin": 36}
+    patients = [{"values": whole}, {"values": whole | {"creatinine": None}, "unknown": ["creatinine"]}]
+    known, unsure = client_of(model).post("/api/risks", json={"patients": patients}).json()["risks"]
+    assert (known["band"], known["uncertainty"], unsure["band"]) == ("rule_in", None, None)
+    assert (unsure["uncertainty"]["settled"], unsure["uncertainty"]["most_telling"]) == (False, ["creatinine"])
 
 
 def test_a_refusal_in_a_batch_names_the_patient(client):

@@ -36,6 +36,8 @@ class Contract(BaseModel):
     """Where the development values lay, rounded outwards."""
     flags: tuple[str, ...]
     """The numbers that were always 0 or 1."""
+    counts: tuple[str, ...] = ()
+    """The numbers that were always whole and took few values, as a count of vessels or a grade does."""
     rules: Rules | EventRules
     case_share: float
     """Of the development rows."""
@@ -101,5 +103,12 @@ class Contract(BaseModel):
                 # Format 1 converted any ratio into any other, which is right unless the dictionary knows better.
                 if rule["unit"] and not rule["substance"]:
                     rule["substance"] = substance_of(rule["name"], rule["unit"])
+            stored["counts"] = [name for name in stored["ranges"] if _seems_a_count(stored, name)]
             return cls.model_validate(stored).for_other_files()
         return cls.model_validate(stored)
+
+
+def _seems_a_count(stored: dict, name: str) -> bool:
+    """Format 1 did not record it. The deciles of a measurement with so short a range would not all be whole."""
+    (low, high), cuts = stored["ranges"][name], stored["profile"]["variables"].get(name, {}).get("cuts", ())
+    return high - low <= 5 and len(cuts) > 1 and all(cut % 1 == 0 for cut in cuts)

@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from hoofbeat.search.results import SearchResult
 
 _CONTRACT, _FITTED = "contract.json", "fitted"
+_LARGEST_COUNT = 15
 _DAMAGE = (FileNotFoundError, EOFError, ValueError, LookupError, TypeError, BadZipFile, zlib.error)
 
 
@@ -71,6 +72,7 @@ class Model:
             levels={name: tuple(levels) for name, levels in fitted.levels.items() if name in used},
             ranges=_ranges(numbers),
             flags=tuple(numbers.columns[(numbers.isin([0, 1]) | numbers.isna()).all()]),
+            counts=tuple(numbers.columns[(numbers.fillna(0) % 1 == 0).all() & (numbers.abs().max() <= _LARGEST_COUNT)]),
             rules=source.finish_rules(rules, development, search_result.development_risk).restricted_to(used),
             case_share=fitted.case_share,
             prevalence=study.prevalence,

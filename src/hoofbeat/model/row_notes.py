@@ -50,7 +50,7 @@ def _not_known(fitted: RiskModel, features: Features, earlier: np.ndarray, absen
     if absent:
         them = "it" if len(absent) == 1 else "they"
         yield np.ones(len(features), dtype=bool), f"no column for {listed(absent)}{averaged.format(them)}"
-    for name in (name for name in fitted.inputs if name in features.unknown):
+    for name in (name for name in fitted.inputs if name in features.unknown and NO_RESULT in features.unknown[name]):
         rows = (features.unknown[name] == NO_RESULT) & ~_is_known_level(fitted, features, name)
         rows[rows] = [f"{name}: " not in note for note in earlier[rows]]  # an unreadable value has its note already
         yield rows, f"{name}: no result{averaged.format('it')}"
@@ -76,25 +76,28 @@ def _telling_gaps(fitted: RiskModel, features: Features, risk: np.ndarray) -> Fi
 
 
 def _is_known_level(fitted: RiskModel, features: Features, name: str) -> np.ndarray:
-    return features.dense[name].isin(fitted.levels.get(name, ())).to_numpy()
+    levels = fitted.levels.get(name)
+    return features.dense[name].isin(levels).to_numpy() if levels else np.zeros(len(features), dtype=bool)
 
 
 def _unusual(contract: Contract, features: Features) -> Findings:
-    columns = dict(features.dense.items())
-    gaps = np.zeros(len(features), dtype=int)
-    for variable in (variable for variable in contract.inputs if variable.name in columns):  # codes have no gaps
+    columns = set(features.dense.columns.tolist())
+    plain = [variable for variable in contract.inputs if variable.name in columns]  # codes have no gaps
+    names = [variable.name for variable in plain if variable.kind == "number"]
+    numbers, bounds = features.dense[names].to_numpy(float), np.reshape([contract.ranges[n] for n in names], (-1, 2))
+    gaps, outside = np.isnan(numbers).sum(axis=1), (numbers < bounds[:, 0]) | (numbers > bounds[:, 1])
+    strays = {names[at]: outside[:, at] for at in np.flatnonzero(outside.any(axis=0))}
+    for variable in plain:
         name = variable.name
         if variable.kind == "category":
-            values, known = pd.Categorical(columns[name]), set(contract.levels.get(name, ()))
+            values, known = pd.Categorical(features.dense[name]), set(contract.levels.get(name, ()))
             gaps += values.codes < 0
             unseen = np.array([*(label not in known for label in values.categories), False])[values.codes]
             unseen &= features.unknown.get(name, 0) == 0
             yield unseen, f"{name}: a category that was unseen or rare in development"
-        else:
-            (low, high), numbers = contract.ranges[name], columns[name].to_numpy()
-            gaps += np.isnan(numbers)
-            span = f"{low:g} to {high:g} {variable.unit or ''}".strip()
-            yield (numbers < low) | (numbers > high), f"{name}: outside the development range ({span})"
+        elif name in strays:
+            span = "{:g} to {:g} {}".format(*contract.ranges[name], variable.unit or "").strip()
+            yield strays[name], f"{name}: outside the development range ({span})"
     if inputs := len(contract.inputs):
         yield gaps == inputs, "all inputs are missing"
         yield (gaps < inputs) & (gaps > inputs / 2), "most inputs are missing"

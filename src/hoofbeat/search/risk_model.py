@@ -99,8 +99,12 @@ class RiskModel:
             log_odds[rows] = draws.averaged
         if (known := np.isnan(log_odds)).any():
             rest = encoded if known.all() else encoded.take(np.flatnonzero(known))
-            log_odds[known] = self._log_odds(self.preparation.finish(rest))
+            log_odds[known] = self.log_odds_as_given(rest)
         return log_odds
+
+    def log_odds_as_given(self, encoded: Encoded) -> np.ndarray:
+        """Without averaging over anything."""
+        return self._log_odds(self.preparation.finish(encoded))
 
     def draws(self, encoded: Encoded) -> Iterator[tuple[np.ndarray, Draws]]:
         """In batches, the rows in which something is not known, and what their log-odds could be."""

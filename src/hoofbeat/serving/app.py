@@ -81,7 +81,8 @@ def _api(follower: Follower) -> APIRouter:
 
     @api.get("/health")
     def health() -> Health:
-        return Health(version=follower.calculator.version, registry_reachable=follower.in_step)
+        served = follower.calculator.description
+        return Health(version=served.version, fingerprint=served.fingerprint, registry_reachable=follower.in_step)
 
     return api
 

@@ -2,33 +2,33 @@
 
 from collections.abc import Collection
 
-from hoofbeat.cohort import Features, Variable
+import numpy as np
+
+from hoofbeat.cohort import Features
 from hoofbeat.data.harmonising import Harmonised
-from hoofbeat.data.harmonising.columns import split_unit
-from hoofbeat.data.harmonising.rules import VariableRule
-from hoofbeat.data.labs.units import conversion
-from hoofbeat.data.names import name_key
 from hoofbeat.errors import InputError
 from hoofbeat.model.finished import Model
 from hoofbeat.model.misreading import refuse_misread_inputs
+from hoofbeat.model.risk_range import RiskRange, risk_ranges
+from hoofbeat.serving.describing import describe, label_of
 from hoofbeat.serving.messages import (
     About,
     Batch,
     Contribution,
-    Description,
     Explanation,
-    Input,
     OneRisk,
     Patient,
     Problem,
     Risk,
     Risks,
+    Uncertainty,
 )
-from hoofbeat.serving.patients import PatientReader, Refused, usual_units
+from hoofbeat.serving.patients import PatientReader, Refused
 
 _MOST_CELLS = 2_000_000
 _MOST_EXPLAINED_CELLS = 100_000
 _MOST_EXPLAINING_SECONDS = 10
+_MOST_TELLING = 3
 
 
 class Calculator:
@@ -37,21 +37,11 @@ class Calculator:
         contract, rules = model.contract, model.require_extracts()
         self.model, self.version, self._reader = model, version, PatientReader(rules)
         analytes = {rule.name: rule.analyte for rule in rules.inputs}
-        self._labels = {one.name: _label(one, analytes.get(one.name)) for one in contract.inputs}
-        self._about = About(
-            study=contract.study,
-            version=version,
-            outcome=model.outcome,
-            threshold=model.threshold,
-            assumed_prevalence=contract.assumed_prevalence,
-            assumption=model.assumption,
-        )
-        patients = [f"{name} {criterion}" for name, criterion in rules.include.items()]
-        patients += [f"{name} not {criterion}" for name, criterion in rules.exclude.items()]
-        inputs = [self._input(rule) for rule in self._reader.fields.values()]
-        self.description = Description(**dict(self._about), alias=alias, patients=patients, inputs=inputs)
+        self._labels = {one.name: label_of(one, analytes.get(one.name)) for one in contract.inputs}
+        self.description = describe(model, self._reader.rules, version, alias)
+        self._about = About.model_validate(self.description, from_attributes=True)
         # Libraries load and units are parsed on first use, which should not be a clinician's.
-        units = {one.name: one.units[-1] for one in inputs if one.units}
+        units = {one.name: one.units[-1] for one in self.description.inputs if one.units}
         self._risks(self._reader.read([Patient(values={}, units=units)]), explain=True)
 
     def one(self, patient: Patient) -> OneRisk:
@@ -77,14 +67,38 @@ class Calculator:
         return Risks(model=self._about, risks=self._risks(harmonised, batch.explain))
 
     def _risks(self, harmonised: Harmonised, explain: bool) -> list[Risk]:
-        scored = self.model.score(harmonised)
-        explanations = self._explanations(harmonised.features) if explain else [None] * len(scored)
-        rows = zip(scored["risk"], scored["above_threshold"], scored["note"], explanations, strict=True)
-        return [Risk(risk=risk, above_threshold=above, note=note, explanation=why) for risk, above, note, why in rows]
+        scored, features = self.model.score(harmonised), harmonised.features
+        risks, nothing = scored["risk"].to_numpy(), [None] * len(scored)
+        explanations = self._explanations(features) if explain else nothing
+        ranges = risk_ranges(self.model, features, risks) if explain or self.model.contract.bands else nothing
+        return [
+            Risk(
+                risk=risk,
+                above_threshold=above,
+                band=self._band(risk, span),
+                uncertainty=span and self._uncertainty(span, harmonised, row),
+                note=note,
+                explanation=why,
+            )
+            for row, (risk, above, note, span, why) in enumerate(
+                zip(risks, scored["above_threshold"], scored["note"], ranges, explanations, strict=True)
+            )
+        ]
+
+    def _band(self, risk: float, span: RiskRange | None) -> str | None:
+        if not self.model.contract.bands:
+            return None
+        lowest, highest = self.model.band(np.array([span.low, span.high] if span else [risk, risk]))
+        return str(lowest) if lowest == highest else None
+
+    def _uncertainty(self, span: RiskRange, harmonised: Harmonised, row: int) -> Uncertainty:
+        telling = self._reader.lacking(span.most_telling, harmonised, row)[:_MOST_TELLING]
+        settled = not span.low < self.model.threshold <= span.high
+        return Uncertainty(low=span.low, high=span.high, settled=settled, most_telling=telling)
 
     def _explanations(self, features: Features) -> list[Explanation]:
-        effects, base = self.model.fitted.explain(features)
-        names, base_risk = list(effects.columns), float(self.model.on_scale(base))
+        effects, base_risk = self.model.explain(features)
+        names = effects.columns.tolist()
         averaged, explanations = self.model.fitted.averaged_over(features)[names].to_numpy(), []
         missing = features.dense[names].isna().to_numpy()
         for row in zip(effects.to_numpy().tolist(), missing.tolist(), averaged.tolist(), strict=True):
@@ -95,32 +109,3 @@ class Calculator:
             contributions.sort(key=lambda contribution: -abs(contribution.log_odds))
             explanations.append(Explanation(base_risk=base_risk, contributions=contributions))
         return explanations
-
-    def _input(self, rule: VariableRule) -> Input:
-        contract = self.model.contract
-        is_flag = rule.name in contract.flags and not rule.unit and not rule.scale
-        return Input(
-            name=rule.name,
-            kind=rule.kind,
-            label=_label(rule, rule.analyte),
-            units=usual_units(rule),
-            has_gaps=rule.name in self.model.fitted.gap_shifts,
-            choices=["0", "1"] if is_flag else list(contract.levels.get(rule.name, ())),
-            ranges=[]
-            if is_flag or rule.name not in contract.ranges
-            else _in_each_unit(rule, *contract.ranges[rule.name]),
-        )
-
-
-def _label(variable: Variable | VariableRule, analyte: str | None) -> str:
-    """Without a unit, which would contradict the one chosen beside it. A column's terse name gets its analyte."""
-    label = variable.label or variable.name
-    label = split_unit(label)[0] if variable.unit else label
-    is_plain = variable.label or not analyte or name_key(analyte) in name_key(label)
-    return label if is_plain else f"{label} ({analyte})"
-
-
-def _in_each_unit(rule: VariableRule, low: float, high: float) -> list[tuple[float, float]]:
-    conversions = (conversion(rule.unit or "", unit, rule.substance) for unit in rule.other_units if rule.unit)
-    others = [(float(f"{convert(low):.3g}"), float(f"{convert(high):.3g}")) for convert in conversions if convert]
-    return [(low, high), *others]

@@ -49,14 +49,30 @@ class Input(BaseModel):
     units: list[str] = Field(description="The usual ones. The first is assumed.")
     choices: list[str] = Field(description="The categories that the model knows, or 0 and 1.")
     ranges: list[tuple[float, float]] = Field(description="Of the development data, in each of the units.")
+    conversions: list[tuple[float, float]] = Field(description="For each unit, the factor and offset to the first.")
+    limits: tuple[float | None, float | None] = Field(description="What is possible, in the first unit.")
+    words: dict[str, str] = Field(description="What its codes mean.")
+    grades: list[str] = Field(description="The words that it takes in place of a number.")
+    aliases: list[str] = Field(description="Other names for it, without their case and punctuation.")
+    is_count: bool = Field(description="Whether it counts or grades something, in whole numbers.")
+    takes_titres: bool
     has_gaps: bool = Field(description="Whether the model has learned what it means that this test was not done.")
+
+
+class BandLimits(BaseModel):
+    rule_out: float | None = Field(description="A lower risk rules out.")
+    rule_in: float | None = Field(description="A risk at least this high rules in.")
+    words: dict[str, str] = Field(description="What to call each band.")
 
 
 class About(BaseModel):
     study: str
     version: int
+    fingerprint: str = Field(description="It changes whenever another model or version is served.")
     outcome: str | None = Field(description="What a risk is the risk of, if the model recorded it.")
+    condition: str | None = Field(description="The study's label for the outcome.")
     threshold: float
+    bands: BandLimits | None
     assumed_prevalence: float
     assumption: str
 
@@ -82,9 +98,22 @@ class Explanation(BaseModel):
     contributions: list[Contribution]
 
 
+class Uncertainty(BaseModel):
+    """What the risk could be, once the inputs that are not known are known."""
+
+    low: float
+    high: float
+    settled: bool = Field(description="Whether `above_threshold` holds from `low` to `high`. If not, do not act on it.")
+    most_telling: list[str] = Field(description="Up to three of those inputs, the one that moves the risk most first.")
+
+
 class Risk(BaseModel):
     risk: float
     above_threshold: bool
+    band: str | None = Field(None, description="Null if the model has no bands, or if unknown inputs could change it.")
+    uncertainty: Uncertainty | None = Field(
+        None, description="Null if every input is known. A batch has it with explanations, or if the model has bands."
+    )
     note: str = Field(description="Why to doubt this risk, if there is a reason.")
     explanation: Explanation | None = None
 
@@ -111,4 +140,5 @@ class Problems(BaseModel):
 
 class Health(BaseModel):
     version: int
+    fingerprint: str
     registry_reachable: bool = Field(description="If not, this version is served until it is.")

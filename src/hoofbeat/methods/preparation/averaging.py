@@ -8,6 +8,7 @@ the stronger they are, the more draws are scored.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
@@ -85,36 +86,63 @@ class Averaging:
 
     def draw(self, preparation: Preparation, score: Score, encoded: Encoded) -> Draws:
         """For rows that each have a value that is not known."""
-        wanted, width = preparation.not_known(encoded.x), len(self.effects)
-        row, column = np.nonzero(wanted)
-        noise = ndtri((self.ranks + 0.5) / DRAWS)
-        bins = self.copula.draw(encoded.x, wanted, noise, preparation.guesses(encoded.x))
-        points = [margin.points for margin in self.copula.margins]
-
-        is_value = column < width
-        cell = (wanted[:, :width].cumsum() - 1).reshape(len(wanted), width)
-        flagged, value_bins = preparation.shown[column[~is_value] - width], bins[is_value]
-        of_flag, is_gap = cell[row[~is_value], flagged], look_up(points, column[~is_value], bins[~is_value]) == 1
-        value_bins[of_flag] = np.where(is_gap, np.array(list(map(len, points)))[flagged, None], value_bins[of_flag])
-        effects = look_up(self.effects, column[is_value], value_bins)
+        wanted = preparation.not_known(encoded.x)
+        values, effects = self._values(preparation, encoded, wanted)
+        row, variable = np.nonzero(wanted[:, : len(self.effects)])
+        each, row_of_value = np.arange(len(wanted)), np.nonzero(wanted)[0]
 
         def completed(which: np.ndarray, draws: np.ndarray) -> Encoded:
-            part, cells = encoded.take(np.flatnonzero(which)), np.flatnonzero(which[row])
-            part.x[wanted[which]] = look_up(points, column[cells], bins[cells, draws[row[cells]], None])[:, 0]
+            part, cells = encoded.take(np.flatnonzero(which)), np.flatnonzero(which[row_of_value])
+            part.x[wanted[which]] = values[cells, draws[row_of_value[cells]]]
             return part
 
-        totals = np.add.reduceat(effects, row[is_value].searchsorted(np.arange(len(wanted))))
+        totals = np.add.reduceat(effects, row.searchsorted(each))
         order = np.argsort(totals, axis=1, kind="stable")
         totals = np.take_along_axis(totals, order, axis=1)
-        counts, each = self._draws_to_score(wanted[:, :width]), np.arange(len(wanted))
-        rest = np.zeros((len(wanted), counts.max()))
-        for number in range(counts.max()):
-            which, place = counts > number, ((2 * number + 1) * DRAWS // (2 * counts)).clip(max=DRAWS - 1)
-            rest[which, number] = score(preparation.finish(completed(which, order[each, place])))
-            rest[:, number] -= totals[each, place]
-        log_odds = totals + np.take_along_axis(rest, np.arange(DRAWS) * counts[:, None] // DRAWS, axis=1)
-        typical = completed(counts > 0, order[:, DRAWS // 2])
-        return Draws(log_odds, typical, row[is_value], column[is_value], effects)
+        counts = self._draws_to_score(wanted[:, : len(self.effects)])
+        numbers = np.arange(counts.max())
+        is_scored = numbers[:, None] < counts
+        places = ((2 * numbers[:, None] + 1) * DRAWS // (2 * counts)).clip(max=DRAWS - 1)
+        rest = -totals[each, places]
+        # A call of the model costs more than a few rows do, so a small batch has all its draws scored in one.
+        for group in [numbers] if encoded.x.size < _CELLS_A_BATCH // _MOST_SCORED else numbers[:, None]:
+            parts = [completed(is_scored[number], order[each, places[number]]).x for number in group]
+            at, rows = np.nonzero(is_scored[group])
+            rest[group[at], rows] += score(preparation.finish(replace(encoded.take(rows), x=np.vstack(parts))))
+        log_odds = totals + np.take_along_axis(rest.T, np.arange(DRAWS) * counts[:, None] // DRAWS, axis=1)
+        return Draws(log_odds, completed(counts > 0, order[:, DRAWS // 2]), row, variable, effects)
+
+    def completions(self, preparation: Preparation, row: Encoded) -> tuple[Encoded, np.ndarray, np.ndarray]:
+        """One row as each draw completes it, the variables that were drawn, and their effects (variables by draws)."""
+        wanted, drawn = preparation.not_known(row.x), row.take(np.zeros(DRAWS, int))
+        values, effects = self._values(preparation, row, wanted)
+        drawn.x[:, wanted[0]] = values.T
+        return drawn, np.flatnonzero(wanted[0, : len(self.effects)]), effects
+
+    def _values(self, preparation: Preparation, encoded: Encoded, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Cells by draws: the value of each wanted cell, and the effect of each that is no flag for a gap."""
+        (row, column), width, guesses = np.nonzero(wanted), len(self.effects), preparation.guesses(encoded.x)
+        depends = wanted & (guesses is not None or np.isin(np.arange(wanted.shape[1]), self.copula.joined))
+        bins = self._independent_bins[column]
+        bins[depends[wanted]] = self.copula.draw(encoded.x, depends, self._noise, guesses)
+        points = [margin.points for margin in self.copula.margins]
+        values, is_value = look_up(points, column, bins), column < width
+
+        cell = (wanted[:, :width].cumsum() - 1).reshape(len(wanted), width)
+        flagged, value_bins = preparation.shown[column[~is_value] - width], bins[is_value]
+        of_flag, gap_bins = cell[row[~is_value], flagged], np.array(list(map(len, points)))[flagged, None]
+        value_bins[of_flag] = np.where(values[~is_value] == 1, gap_bins, value_bins[of_flag])
+        return values, look_up(self.effects, column[is_value], value_bins)
+
+    @cached_property
+    def _noise(self) -> np.ndarray:
+        return ndtri((self.ranks + 0.5) / DRAWS)
+
+    @cached_property
+    def _independent_bins(self) -> np.ndarray:
+        """Columns by draws. Those of a column that the copula does not join are the same in every row."""
+        nothing = np.full((1, len(self.copula.margins)), np.nan)
+        return self.copula.draw(nothing, np.isnan(nothing), self._noise)
 
     def _draws_to_score(self, not_known: np.ndarray) -> np.ndarray:
         """Evenly spaced draws of one value err far less than random ones, so a few values need no more than a few."""

@@ -48,12 +48,16 @@ class Margin:
         if self._kept > _SMOOTH:
             return mean[:, None] + spread[:, None] * noise
         # Shifted so that the mean score is right. For a flag, that gives each value its proper chance.
-        expected = self._scores[0] + ndtr(_SHIFTS[:, None] - self.edges) @ np.diff(self._scores)
-        return np.interp(mean, expected, _SHIFTS)[:, None] + noise
+        return np.interp(mean, self._expected, _SHIFTS)[:, None] + noise
 
     @cached_property
     def edges(self) -> np.ndarray:
         return ndtri(self.shares.cumsum()[:-1])
+
+    @cached_property
+    def _expected(self) -> np.ndarray:
+        """The mean score under each of the shifts."""
+        return self._scores[0] + ndtr(_SHIFTS[:, None] - self.edges) @ np.diff(self._scores)
 
     @cached_property
     def _means(self) -> np.ndarray:

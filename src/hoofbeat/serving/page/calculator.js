@@ -1,92 +1,108 @@
-// Talks to the API. The token and the patient's values live in this page's memory, and nowhere else.
-import { byId } from "./elements.js";
+// Joins the form and the result to a source of risks. The patient's values live in this page's memory, and nowhere else.
+import { byId, listed } from "./elements.js";
 import { buildForm, clearForm, readForm, showOnly, showProblems } from "./form.js";
 import { clearResult, showResult } from "./result.js";
 
+const MILLISECONDS_BETWEEN_LOOKS = 2000;
+let source = null;
 let model = null;
-let token = "";
 let edits = 0;
+let isInTrouble = false;
 
-class Withdrawn extends Error {}
-
-async function ask(path, body) {
-  const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
-  const response = await fetch(`api/${path}`, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body) });
-  if (response.status === 503) throw new Withdrawn((await response.json()).detail);
-  if (![200, 401, 422].includes(response.status)) throw new Error(response.statusText);
-  return { status: response.status, answer: await response.json() };
-}
-
-function say(text) {
-  byId("notice").textContent = text;
-  byId("notice").hidden = !text;
-  if (text) byId("notice").scrollIntoView({ block: "nearest" });
-}
-
-// True if the form on the page is the served version's.
-async function loadModel() {
-  const { status, answer } = await ask("model");
-  byId("sign-in").hidden = status !== 401;
-  document.querySelector("main").hidden = status === 401;
-  if (status === 401) {
-    byId("study").textContent = model?.study ?? "Sign in";
-    byId("token").focus();
-    say(token ? "That token was not accepted." : "");
-    return false;
+// A source has `model()` and `risk(patient)`, which answer as the API does, or fail with a sentence for the user.
+// One whose model can change has `fingerprint()` too.
+export async function start(given) {
+  source = given;
+  byId("patient").addEventListener("submit", (event) => {
+    event.preventDefault();
+    calculate();
+  });
+  byId("fields").addEventListener("input", edited);
+  byId("clear").addEventListener("click", () => {
+    edited();
+    clearForm();
+    say("change", "");
+  });
+  byId("find").addEventListener("input", (event) => showOnly(event.target.value));
+  await look();
+  while (source.fingerprint) {
+    // A hidden tab's timers are slowed down, so coming back to it ends the wait.
+    await new Promise((wake) => {
+      setTimeout(wake, MILLISECONDS_BETWEEN_LOOKS);
+      document.onvisibilitychange = wake;
+    });
+    await look();
   }
-  if (answer.version === model?.version) return true;
-  say(model ? `The model has changed to version ${answer.version}. Check the values and calculate again.` : "");
-  model = answer;
+}
+
+// A risk stays on the page only while its model is known to be the one that is served.
+async function look() {
+  try {
+    if (!model || (await source.fingerprint()) !== model.fingerprint) showModel(await source.model());
+    if (isInTrouble) say("notice", "");
+    isInTrouble = false;
+  } catch (error) {
+    isInTrouble = true;
+    edited();
+    say("notice", error.message);
+    if (!model) byId("study").textContent = "Not available";
+  }
+}
+
+function showModel(next) {
+  if (model && next.fingerprint === model.fingerprint) return;
+  const isSameStudy = next.study === model?.study && next.outcome === model.outcome;
+  const lost = buildForm(next.inputs, isSameStudy).map((field) => `${field.input.label} (${field.wording})`);
+  const removed = lost.length ? ` It cannot use what you entered for ${listed(lost)}, so that was removed.` : "";
+  if (isSameStudy) say("change", `The model has changed to version ${next.version}.${removed} Check the values and calculate again.`);
+  else if (model) say("change", `This address now serves another model: ${next.study}, in place of ${model.study}. The form was cleared.`);
+  model = next;
+  edited();
   document.title = `${model.study}: risk calculator`;
   byId("study").textContent = model.study;
-  const standing = model.alias === "challenger" ? ", the challenger" : "";
-  const patients = model.patients.length ? ` · Developed on patients with ${model.patients.join("; ")}` : "";
-  const outcome = model.outcome ? `Outcome: ${model.outcome} · ` : "";
-  byId("version").textContent = `${outcome}Version ${model.version}${standing}${patients}`;
+  const outcome = model.condition ? `Risk of ${model.condition}` : model.outcome && `Outcome: ${model.outcome}`;
+  const version = model.version && `Version ${model.version}${model.alias === "challenger" ? ", the challenger" : ""}`;
+  const patients = model.patients.length && `Developed on patients with ${model.patients.join("; ")}`;
+  byId("version").textContent = [outcome, version, patients].filter(Boolean).join(" · ");
+  byId("answer-heading").textContent = `Estimated risk${model.condition ? ` of ${model.condition}` : ""}`;
   byId("assumption").textContent = model.assumption;
-  buildForm(model.inputs);
-  return false;
+  byId("gaps").hidden = !model.inputs.some((input) => input.has_gaps);
+  document.querySelector("main").hidden = false;
 }
 
 async function calculate() {
+  edited();
+  say("change", "");
+  const asked = edits;
   const patient = readForm();
-  const asked = ++edits;
-  say("");
-  clearResult();
-  const { status, answer } = await ask("risk", patient);
-  if (answer.model?.version !== model.version && !(await loadModel())) return;
-  if (asked !== edits) return;
-  say(showProblems(answer.problems ?? []).map(({ message }) => `The form ${message}.`).join(" "));
-  if (status !== 200) return;
-  showResult(answer, patient);
-  if (byId("answer").offsetTop > byId("patient").offsetTop + byId("patient").offsetHeight) {
-    byId("answer").focus();
-    byId("answer").scrollIntoView();
+  if (!patient) return clearResult("Correct the marked values, then calculate.");
+  clearResult("Calculating…");
+  try {
+    const answer = await source.risk(patient);
+    if (source.fingerprint && answer.model?.fingerprint !== model.fingerprint) await look();
+    if (asked !== edits) return;
+    clearResult();
+    say("notice", showProblems(answer.problems ?? []).join(" "));
+    if (answer.problems || (answer.model ?? model).fingerprint !== model.fingerprint) return;
+    showResult(answer, model);
+    if (byId("answer").offsetTop > byId("patient").offsetTop + byId("patient").offsetHeight) {
+      byId("answer").focus();
+      byId("answer").scrollIntoView();
+    }
+  } catch (error) {
+    if (asked !== edits) return;
+    clearResult();
+    say("notice", error.message);
   }
 }
 
 function edited() {
   edits++;
   clearResult();
+  if (!isInTrouble) say("notice", "");
 }
 
-const attempt = (work) => (event) => {
-  event?.preventDefault();
-  work().catch((error) => {
-    say(`${error instanceof Withdrawn ? error.message : "The calculator's server did not answer."} Try again, or tell whoever runs it.`);
-    if (!model) byId("study").textContent = "Not available";
-  });
-};
-
-byId("patient").addEventListener("submit", attempt(calculate));
-byId("fields").addEventListener("input", edited);
-byId("clear").addEventListener("click", () => {
-  edited();
-  clearForm();
-});
-byId("find").addEventListener("input", (event) => showOnly(event.target.value));
-byId("sign-in").addEventListener("submit", attempt(() => {
-  token = byId("token").value.trim();
-  return loadModel();
-}));
-attempt(loadModel)();
+function say(id, text) {
+  // Only a change, or a screen reader would say it again.
+  if (byId(id).textContent !== text) byId(id).textContent = text;
+}

@@ -10,3 +10,7 @@ export function make(tag, properties = {}, ...children) {
 
 // "4.1 × 10^9/L", since two numbers side by side would read as one.
 export const withUnit = (number, unit) => [number, /^\d/.test(unit) && "×", unit].filter(Boolean).join("\u00a0");
+
+export const listed = (items) => new Intl.ListFormat("en-GB").format(items);
+
+export const wordFor = (input, code) => (Object.hasOwn(input.words, code) ? input.words[code] : code);
