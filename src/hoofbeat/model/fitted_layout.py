@@ -19,6 +19,8 @@ CLASSES = {
     "design": "methods.learners.design.Design",
     "plain_design": "methods.learners.design.PlainDesign",
     "classifier": "methods.learners.classifier.Classifier",
+    "baseline": "search.baselines.WithGaps",
+    "baseline_of_gaps": "search.baselines.GapsAlone",
     **{f"learner:{name}": f"methods.{entry}" for name, entry in LEARNERS.items()},
     **{f"imputer:{name}": f"methods.{entry}" for name, entry in IMPUTERS.items()},
 }
@@ -30,6 +32,7 @@ def _keys(same: str = "", /, **attributes: str) -> dict[str, str]:
 
 
 _LINEAR = _keys(design="design_", coef="coef_", intercept="intercept_", centre="centre_")
+_BASELINE = _LINEAR | _keys(gappy="gappy_", complete="complete_", medians="medians_")
 _BOOSTER = _keys(model="model_")
 
 ATTRIBUTES = {
@@ -90,6 +93,8 @@ ATTRIBUTES = {
         donors="donors_",
     ),
     "classifier": _keys("random_state", fitted="fitted_", sparse="sparse_"),
+    "baseline": _BASELINE,
+    "baseline_of_gaps": _BASELINE,
     "learner:logistic": _LINEAR,
     "learner:lasso_logistic": _LINEAR,
     "learner:hinge_logistic": _LINEAR,

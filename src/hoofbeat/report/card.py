@@ -103,6 +103,9 @@ def _outcome(model: Model) -> Iterator[str]:
     if isinstance(rules, EventRules) and rules.matched:
         yield "That is the matched sample's share. Screening a population gives risks at the population's rate."
     yield f"Its threshold is a risk of {100 * model.threshold:.3g}%."
+    if bands := model.contract.bands:
+        yield from [f"A risk under {100 * bands.rule_out:.3g}% rules out."] if bands.rule_out is not None else []
+        yield from [f"A risk of {100 * bands.rule_in:.3g}% or more rules in."] if bands.rule_in is not None else []
 
 
 def _population(model: Model) -> Iterator[str]:
@@ -167,8 +170,8 @@ def _limits(model: Model, figures: Mapping[str, Any]) -> Iterator[str]:
     yield f"Where the share of cases is not near {percent(contract.assumed_prevalence)}, its risks may be off."
     if isinstance(contract.rules, Rules):
         yield "A blank is read as a test that was not done, and an absent column as not known."
-        yield "The study may have had further rules for inclusion: any that could name a patient are left out."
-    yield "It is a research model, and no approved medical device. Validate it on your own patients before any use."
+        yield "Rules for inclusion that could name a patient are not shown."
+    yield "This card is no approval for clinical use. Validate the model on your own patients first."
 
 
 def _is_off_level(sample: Mapping[str, Any]) -> bool:

@@ -42,11 +42,11 @@ def fit_baselines(
     for name in filter(set(rows.features.names).__contains__, study.baselines):
         baselines[marker_name(name)] = fitter.fit(name, [_columns_of(name, fold) for fold in fitter.folds])
     if len(with_gaps.folds[-1].preparation.shown):
-        baselines[TESTS_DONE] = with_gaps.fit(TESTS_DONE, map(_columns_with_gaps, with_gaps.folds), _GapsAlone)
+        baselines[TESTS_DONE] = with_gaps.fit(TESTS_DONE, map(_columns_with_gaps, with_gaps.folds), GapsAlone)
     return baselines
 
 
-class _WithGaps(Logistic):
+class WithGaps(Logistic):
     """A column with gaps gets its median there, and a flag beside it."""
 
     @property
@@ -70,7 +70,7 @@ class _WithGaps(Logistic):
         return np.hstack([np.where(np.isnan(values), self.medians_, values), np.isnan(values)])
 
 
-class _GapsAlone(_WithGaps):
+class GapsAlone(WithGaps):
     def _of_gappy(self, values: np.ndarray) -> np.ndarray:
         return np.isnan(values).astype(float)
 
@@ -88,7 +88,7 @@ class _Fitter:
         self.folds = [prepare_inner(rows, assignment == k, self.recipe, seed) for k in range(assignment.max() + 1)]
         self.folds.append(prepare(rows, test, self.recipe, seed))
 
-    def fit(self, name: str, columns: Iterable[np.ndarray], method: type[Logistic] = _WithGaps) -> FittedCandidate:
+    def fit(self, name: str, columns: Iterable[np.ndarray], method: type[Logistic] = WithGaps) -> FittedCandidate:
         """`columns` has those to use in each of the folds."""
         rows, recipe = self.rows, self.recipe
         *inner, last = (replace(fold, rankings={name: own}) for fold, own in zip(self.folds, columns, strict=True))

@@ -5,6 +5,7 @@ from hoofbeat.report.blocks import Block, Heading, Section, Table, Text, table_o
 from hoofbeat.report.design_text import disease_name
 from hoofbeat.report.results import Results
 from hoofbeat.report.sections.distributions import distributions
+from hoofbeat.report.sections.validation_size import validation_size
 from hoofbeat.report.wording import p_value
 from hoofbeat.validation.measures.sample_size import DIRECT_SHARE, USUAL_SHARE
 from hoofbeat.validation.variables.description import Contrast
@@ -13,7 +14,7 @@ _MOST_LINES = 40
 
 
 def cohort(results: Results) -> Section:
-    size = _size(results) if results.search else []
+    size = _size(results) if results.search else validation_size(results)
     return Section(
         "cohort", "Cohort", [_flow(results), *_table_one(results), *distributions(results), *size, *_notes(results)]
     )
@@ -98,7 +99,8 @@ def _notes(results: Results) -> list[Block]:
     filled = frame.loc[:, (frame != "").any()]
     table = Table(
         "notes",
-        "What was changed, left out or doubted on the way. Counts are rounded; “hoofbeat check” names the rows.",
+        "What was changed, left out or doubted on the way. Counts are rounded; "
+        f"“hoofbeat {'check' if results.search else 'validate'}” names the rows.",
         filled,
         _MOST_LINES,
     )

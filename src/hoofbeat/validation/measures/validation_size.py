@@ -5,6 +5,8 @@ from math import asinh, ceil, sqrt
 import numpy as np
 from scipy.special import entr, expit, logit, ndtri
 
+from hoofbeat.validation.scored import Scored
+
 WIDTHS = {"observed_over_expected": 0.2, "calibration_slope": 0.2, "auc": 0.1, "net_benefit": 0.2}
 """Of the 95% intervals, as Riley advises. Net benefit is standardised: divided by the prevalence."""
 _Z = 1.96
@@ -40,6 +42,15 @@ def validation_sizes(
         of_controls = alarms * (1 - alarms) / (1 - prevalence) + alarms**2 / (prevalence * (1 - prevalence) ** 2)
         sizes["net_benefit"] = (found * (1 - found) / prevalence + cost**2 * of_controls) / variance["net_benefit"]
     return {name: ceil(size) for name, size in sizes.items()}
+
+
+def sizes_for(scored: Scored, auc: float | None, threshold: float) -> dict[str, int]:
+    """For patients like these. Empty without an AUC, as where all are cases or all are controls."""
+    if auc is None:
+        return {}
+    prevalence = float(np.average(scored.outcome, weights=scored.weight))
+    # An AUC of 1 in a few patients would promise that a few are enough.
+    return validation_sizes(prevalence, min(max(auc, 0.5), 0.95), scored.risk, min(threshold, 0.999))
 
 
 def binormal_risks(prevalence: float, auc: float) -> tuple[np.ndarray, np.ndarray]:
