@@ -180,6 +180,7 @@ def test_mlflows_pages_need_the_login_and_find_a_copied_workspaces_files(copy):
             assert pages.request("DELETE", path, json=alias).status_code == 401
             assert pages.get("/").status_code == 401
             assert pages.get(path, params=alias, auth=(login[0], "wrong")).status_code == 401
+            assert pages.get("/ajax-api/3.0/mlflow/assistant/config", auth=login).status_code == 403
             other_page = {"Origin": "http://127.0.0.1:1"}
             assert pages.get(path, params=alias, auth=login, headers=other_page).status_code == 401
             run_id = pages.get(path, params=alias, auth=login).json()["model_version"]["run_id"]

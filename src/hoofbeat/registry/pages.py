@@ -13,6 +13,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from hoofbeat.registry import store
 from hoofbeat.workspace import mlruns_folder
 
+_ASSISTANT = "/mlflow/assistant"
+"""MLflow's chat with a language model, which may run commands in the workspace."""
+
 
 def create_app(login: str) -> ASGIApp:
     """The pages of the workspace's store. `login` is `user:password`."""
@@ -48,7 +51,11 @@ def _behind_login(app: ASGIApp, login: str) -> ASGIApp:
         return is_own_page and compare_digest(headers.get("authorization", "").encode(), expected)
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or scope["path"] == "/health" or may_enter(Headers(scope=scope)):
+        if _ASSISTANT in scope.get("path", ""):
+            await PlainTextResponse("The assistant is off, since it could read patients' files.", 403)(
+                scope, receive, send
+            )
+        elif scope["type"] == "lifespan" or scope["path"] == "/health" or may_enter(Headers(scope=scope)):
             await app(scope, receive, send)
         else:
             challenge = {"WWW-Authenticate": 'Basic realm="MLflow"'}
