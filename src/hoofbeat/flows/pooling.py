@@ -11,11 +11,8 @@ import pandas as pd
 from hoofbeat.errors import InputError
 from hoofbeat.flows import publishing
 from hoofbeat.flows.destinations import check_results_folder
-from hoofbeat.flows.interruptions.attempt import new_attempt
-from hoofbeat.flows.recovery import recover
 from hoofbeat.report.pooled import gather_pooled
 from hoofbeat.validation.site_results import join_results
-from hoofbeat.workspace import use_workspace
 
 
 @dataclass(frozen=True)
@@ -32,7 +29,6 @@ def pool(
     results: Sequence[str | Path],
     out: str | Path | None = None,
     names: Mapping[str | Path, str] | None = None,
-    workspace: str | Path | None = None,
 ) -> PooledResults:
     """Pools one model's AUC, calibration slope and observed over expected cases across hospitals, by random effects.
 
@@ -45,8 +41,6 @@ def pool(
     names : dict, optional
         For any of `results`, the hospital's name. It replaces the name of a lone external site, and goes before the
         names of several.
-    workspace : path, optional
-        By default, the working directory.
 
     Returns
     -------
@@ -75,13 +69,10 @@ def pool(
     summary, report = findings.summary(), None
     if out:
         folder = Path(out).expanduser().absolute()
-        with use_workspace(workspace):
-            recover()
-            _check_folder(folder)
-            with new_attempt(joined.model["name"], folder) as attempt:
-                findings.write(attempt.draft)
-                publishing.write_summary(summary, attempt.draft)
-                attempt.commit(None)
+        _check_folder(folder)
+        with publishing.replacing_results(folder) as draft:
+            findings.write(draft)
+            publishing.write_summary(summary, draft)
         report = folder / publishing.REPORT
     return PooledResults(summary, findings.tables, findings.figures, report)
 

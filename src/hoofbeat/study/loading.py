@@ -8,7 +8,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from hoofbeat.errors import InputError, suggest
+from hoofbeat.errors import InputError, counted, suggest
 from hoofbeat.study.schema import KEYS, Study, parse_study
 
 LARGEST_FILE = 5_000_000
@@ -24,6 +24,9 @@ _PLAIN_WORDS = {
     "int_parsing": "should be a whole number",
     "bool_parsing": "should be true or false",
 }
+
+CONFIRM = "CONFIRM "
+"""`init` puts it before a key whose line is a guess. A study that still has one is refused."""
 
 Place = Sequence[str | int]
 
@@ -41,12 +44,26 @@ def load_study(study: Path | str | Mapping[str, Any]) -> Study:
 
 
 def _checked(keys: Mapping[str, Any], root: yaml.Node | None, path: Path | None) -> Study:
+    if guesses := list(_unconfirmed(keys)):
+        lines = [f"line {_locate(root, place)[0]}" if root else f"`{_dotted(place)}`" for place in guesses]
+        raise InputError(
+            f"{path or 'The study'} has {counted(len(guesses), 'guess', 'guesses')} to confirm: {', '.join(lines)}. If "
+            f"a line is right, delete its word {CONFIRM.strip()}. If not, correct the line or delete it."
+        )
     try:
         return parse_study(keys, path and path.resolve().parent)
     except ValidationError as error:
         details = sorted(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
         lines = dict.fromkeys(_explain(detail, root, path) for detail in details[:_MOST_ERRORS])
         raise InputError("\n".join(lines)) from None
+
+
+def _unconfirmed(value: Any, place: Place = ()) -> Iterator[Place]:
+    items = value.items() if isinstance(value, Mapping) else enumerate(value) if isinstance(value, list) else ()
+    for key, inner in items:
+        if isinstance(key, str) and key.startswith(CONFIRM):
+            yield (*place, key)
+        yield from _unconfirmed(inner, (*place, key))
 
 
 def _parse(path: Path) -> yaml.MappingNode:

@@ -9,26 +9,33 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from pydantic import ValidationError
 
 from hoofbeat.data.cells import filled_texts
 from hoofbeat.data.extracts.cohort import Inspection, inspect_extracts
 from hoofbeat.data.extracts.drafting.kinds import UNFIT, is_patient_name
+from hoofbeat.data.extracts.files import open_extracts
 from hoofbeat.data.extracts.guards.outcomes import common_labels
+from hoofbeat.data.extracts.matching.entry import Entry, one_line
+from hoofbeat.data.extracts.matching.files import align_files
 from hoofbeat.data.extracts.roles import role_of
 from hoofbeat.data.harmonising.columns import Columns, split_unit
 from hoofbeat.data.harmonising.outcomes import classify
 from hoofbeat.data.harmonising.rules import VariableRule
 from hoofbeat.data.labs.dictionary import analytes, meanings
 from hoofbeat.data.names import category_label, name_key
-from hoofbeat.data.problems import NeedsSetting, yaml_list, yaml_text
+from hoofbeat.data.problems import NeedsSetting, listed, yaml_list, yaml_text
 from hoofbeat.data.reading import read_table
-from hoofbeat.errors import InputError
+from hoofbeat.errors import InputError, counted
 from hoofbeat.study.extracts import Extract
-from hoofbeat.study.schema import ExtractsStudy, parse_study
+from hoofbeat.study.loading import CONFIRM
+from hoofbeat.study.schema import NAME, ExtractsStudy, parse_study
 
 _SITE_NAME = re.compile(r"(site|hospital|centre|center|clinic|facility|institution)(id|name|code)?")
 _MOST_LEVELS = 20
+_HOW_TO_CONFIRM = (
+    "# A line that starts with CONFIRM is a guess, and nothing runs while one is left. If the line is right,\n"
+    "# delete that word. If not, correct the line or delete it."
+)
 
 
 @dataclass
@@ -41,10 +48,16 @@ class Starter:
 
     @property
     def text(self) -> str:
-        return "\n".join(self.lines) + "\n"
+        how = [_HOW_TO_CONFIRM] * bool(self.guesses)
+        return "\n".join([self.lines[0], *how, *self.lines[1:]]) + "\n"
+
+    @property
+    def guesses(self) -> list[str]:
+        """The lines that the user must confirm."""
+        return [line.strip() for line in self.lines if line.lstrip(' "').startswith(CONFIRM)]
 
     def comment(self, text: str, indent: str = "") -> None:
-        self.lines += textwrap.wrap(text, 116, initial_indent=f"{indent}# ", subsequent_indent=f"{indent}# ")
+        self.lines += textwrap.wrap(one_line(text), 116, initial_indent=f"{indent}# ", subsequent_indent=f"{indent}# ")
 
     def ask(self, text: str) -> None:
         self.to_do.append(text)
@@ -52,30 +65,57 @@ class Starter:
         self.comment(f"CHECK: {text}")
 
 
+@dataclass(frozen=True)
+class SurveyedFile:
+    extract: Extract
+    """With its site column, if it has one."""
+    columns: Columns
+    patient: str | None
+
+
 def draft_study(
-    files: Sequence[Path], outcome: str, folder: Path, name: str, positive: Sequence[str], external: Sequence[str]
+    files: Sequence[Path],
+    outcome: str,
+    folder: Path,
+    name: str,
+    positive: Sequence[str],
+    external: Sequence[str],
+    sites: Sequence[str] = (),
 ) -> Starter:
     """`folder` is where the study file will be, since its paths are relative to that."""
-    extracts = _named_sites([Extract(path=path.absolute()) for path in files])
+    check_name(name)
+    extracts = named_sites(files, sites)
     given = {"name": name, "outcome": {"column": outcome, "positive": positive or None}, "external": external}
     starter = Starter(["# Drafted by `hoofbeat init`. Look at each line marked CHECK, then run `hoofbeat check`."])
+    entries, study = [Entry(extract) for extract in extracts], _study(given, extracts)
     try:
-        surveyed = [_first_look(extract, outcome) for extract in extracts]
+        surveyed = [survey_file(extract) for extract in extracts]
     except NeedsSetting as error:
-        _write_design(starter, _study(given, extracts), folder, Counter())
+        _write_design(starter, study, entries, folder, Counter())
         starter.ask(str(error))
         return starter
-    extracts, patients, labels = zip(*surveyed, strict=True)  # type: ignore[assignment]
-    patient = patients[0] if len({name_key(found or "") for found in patients}) == 1 else None
-    study = _study(given | {"patient": patient}, extracts)
-    found = inspect_extracts(study)
+    entries = align_files([(one.extract, one.columns) for one in surveyed], study.data.outcome, external)
+    has_one_patient = len({name_key(one.patient or "") for one in surveyed}) == 1
+    given["patient"] = surveyed[0].patient if has_one_patient else None
+    study = _study(given, [entry.as_guessed() for entry in entries])
+    counts = next(outcome_counts(one.columns, outcome) for one in surveyed if one.columns.find(outcome))
+    _write_design(starter, study, entries, folder, counts)
+    if unsettled := [entry.extract.path.name for entry in entries if entry.lacks_outcome]:
+        starter.ask(
+            f"No column of {listed(unsettled)} seems to be {outcome!r}. Put its name in place of COLUMN under `rename`."
+        )
+        return starter
+    try:
+        found = inspect_extracts(study)
+    except InputError as error:
+        open_extracts(study)  # which refuses the command's own faults. The rest are mended in the study file
+        starter.ask(str(error))
+        return starter
     tasks = [problem for problem in found.problems if not (problem.can_ignore or problem.setting)]
-    counts: Counter[str] = sum(labels, Counter())
     if not positive and len(counts) == 2 and any(task.column == outcome for task in tasks):
         # A leak shows whichever of the two values means a case.
-        either = {"patient": patient, "outcome": {"column": outcome, "positive": min(counts)}}
-        found = inspect_extracts(_study(given | either, extracts))
-    _write_design(starter, study, folder, counts)
+        either = {"outcome": {"column": outcome, "positive": min(counts)}}
+        found = inspect_extracts(_study(given | either, study.data.extracts))
     ignored = _write_ignore(starter, found)
     _write_variables(starter, found, ignored)
     for task in tasks:
@@ -85,24 +125,26 @@ def draft_study(
     return starter
 
 
+def check_name(name: str) -> None:
+    if not re.fullmatch(NAME, name) or len(name) > 100:
+        raise InputError("--name may hold only letters, digits, spaces and . _ -, and at most 100 of them.")
+
+
 def _study(given: dict, extracts: Sequence[Extract]) -> ExtractsStudy:
-    try:
-        return parse_study(given | {"extracts": list(extracts)})
-    except ValidationError:
-        raise InputError("--name may hold only letters, digits, spaces and . _ -") from None
+    return parse_study(given | {"extracts": list(extracts)})
 
 
-def _named_sites(extracts: list[Extract]) -> list[Extract]:
+def named_sites(files: Sequence[Path], sites: Sequence[str]) -> list[Extract]:
     """Hospitals often send files of one name, which then differ only in their folders."""
+    if sites and (len(sites) != len(files) or not all(map(str.strip, sites))):
+        raise InputError(f"Give --site once for each file, in their order: there are {counted(len(files), 'file')}.")
+    extracts = [Extract(path=path.absolute()) for path in files]
     names = Counter(extract.site_name for extract in extracts)
-    return [
-        one.model_copy(update={"site": one.site_name if names[one.site_name] == 1 else one.path.parent.name})
-        for one in extracts
-    ]
+    sites = sites or [one.site_name if names[one.site_name] == 1 else one.path.parent.name for one in extracts]
+    return [one.model_copy(update={"site": site}) for one, site in zip(extracts, sites, strict=True)]
 
 
-def _first_look(extract: Extract, outcome: str) -> tuple[Extract, str | None, Counter[str]]:
-    """The extract with its site column if it has one, its patient column, and how often each outcome comes up."""
+def survey_file(extract: Extract) -> SurveyedFile:
     columns = Columns(read_table(extract.path, extract), source=extract.path.name)
     patient = None
     for column in columns.all:
@@ -112,20 +154,45 @@ def _first_look(extract: Extract, outcome: str) -> tuple[Extract, str | None, Co
                 extract = extract.model_copy(update={"site": None, "site_column": column.name})
         elif not patient and is_patient_name(column.name) and column.cells.nunique() > min(columns.length / 2, 20):
             patient = column.name
+    return SurveyedFile(extract, columns, patient)
+
+
+def outcome_counts(columns: Columns, outcome: str) -> Counter[str]:
     labels = filled_texts(found.cells).relabel(category_label) if (found := columns.find(outcome)) else None
-    return extract, patient, Counter(dict(zip(labels.texts, labels.counts(), strict=True)) if labels else {})
+    return Counter(dict(zip(labels.texts, labels.counts(), strict=True)) if labels else {})
 
 
-def _write_design(starter: Starter, study: ExtractsStudy, folder: Path, labels: Counter[str]) -> None:
+def written_path(path: Path, folder: Path) -> str:
+    relative = Path(os.path.relpath(path, folder))
+    return yaml_text((path if relative.parts.count("..") > 1 else relative).as_posix())
+
+
+def write_extracts(starter: Starter, entries: Sequence[Entry], folder: Path) -> None:
     lines = starter.lines
-    lines += [f"name: {yaml_text(study.name)}", "", "extracts:"]
-    for extract in study.data.extracts:
-        path = Path(os.path.relpath(extract.path, folder))
-        lines.append(f"  - path: {yaml_text((extract.path if path.parts.count('..') > 1 else path).as_posix())}")
+    lines.append("extracts:")
+    for entry in entries:
+        extract = entry.extract
+        lines.append(f"  - path: {written_path(extract.path, folder)}")
         if extract.site_column:
             lines.append(f"    site_column: {yaml_text(extract.site_column)} # CHECK: it seems to name the hospital")
         else:
             lines.append(f"    site: {yaml_text(extract.site_name)}")
+        lines += entry.lines()
+
+
+def write_patient(starter: Starter, patient: str | None) -> None:
+    if patient:
+        starter.lines.append(f"patient: {yaml_text(patient)} # one patient's rows stay on one side of every split")
+    else:
+        starter.lines.append("# patient: COLUMN # CHECK: name the patient's ID if anyone has more than one row")
+
+
+def _write_design(
+    starter: Starter, study: ExtractsStudy, entries: Sequence[Entry], folder: Path, labels: Counter[str]
+) -> None:
+    lines = starter.lines
+    lines += [f"name: {yaml_text(study.name)}", ""]
+    write_extracts(starter, entries, folder)
     lines.append(f"external: {yaml_list(study.external)} # sites that only ever validate the model")
     lines += ["", "outcome:", f"  column: {yaml_text(study.data.outcome.column)}"]
     values = f" The column has {common_labels(labels, study)}." if labels else ""
@@ -135,10 +202,7 @@ def _write_design(starter: Starter, study: ExtractsStudy, folder: Path, labels: 
         starter.comment(f"CHECK: list the values that mean a case, unless they are 1, yes or true.{values}", "  ")
         lines.append("  positive:")
     lines.append("")
-    if study.data.patient:
-        lines.append(f"patient: {yaml_text(study.data.patient)} # one patient's rows stay on one side of every split")
-    else:
-        lines.append("# patient: COLUMN # CHECK: name the patient's ID if anyone has more than one row")
+    write_patient(starter, study.data.patient)
 
 
 def _write_ignore(starter: Starter, found: Inspection) -> set[str]:
@@ -152,6 +216,10 @@ def _write_ignore(starter: Starter, found: Inspection) -> set[str]:
         if (role := role_of(name)) and values.nunique() > 2:
             reasons[name] = f"CHECK: it seems to be {role}"
             starter.pointed_out.append(f"{name} is under `ignore`: it seems to be {role}.")
+            if "follow-up" in role:
+                reasons[name] += ". To use it, give `outcome` this `time` and a `horizon`"
+            elif "survey" in role:
+                reasons[name] += ". If it is the sampling weight, name it under `weights`"
     starter.lines += ["", "# CHECK: add anything that is known only after the diagnosis.", "ignore:"]
     starter.lines += [f"  - {yaml_text(name)} # {reason}" for name, reason in reasons.items()]
     for note in found.cohort.notes:

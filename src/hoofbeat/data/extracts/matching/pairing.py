@@ -1,0 +1,122 @@
+"""Chooses a column for each known variable. A pair is sure only if the names settle it and the values agree."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hoofbeat.data.extracts.matching.codes import holds_sex, meaning_of
+from hoofbeat.data.extracts.matching.described import Described
+from hoofbeat.data.extracts.matching.likeness import Likeness, are_contrary, telling_words
+from hoofbeat.data.extracts.matching.units import fit_unit
+from hoofbeat.data.harmonising.columns import Columns
+from hoofbeat.data.labs.dictionary import find_analyte
+from hoofbeat.data.names import is_sex, name_key
+
+_WORTH_OFFERING, _CLOSE_SECOND = 0.55, 0.1
+_GENERIC_ANSWERS = {"yes", "no", "male", "female", "unknown", "other", "none", "normal", "abnormal", "low", "high"}
+_OUTCOME_WORDS = {"outcome", "diagnosis", "dx", "target", "label", "class", "case", "group", "event", "disease", "y"}
+
+
+@dataclass(frozen=True)
+class Pair:
+    wanted: Described
+    column: Described
+    reason: str
+    score: float = 1.0
+    is_sure: bool = False
+    needs_renaming: bool = True
+    """False where harmonising finds the column by itself."""
+    second: str | None = None
+    """Another column that is nearly as likely."""
+
+
+def pair_up(wanted: Sequence[Described], columns: Columns, offered: Sequence[Described]) -> list[Pair]:
+    """`offered` are those of the `columns` that may be variables."""
+    by_column = {one.column: one for one in offered}
+    others = [column for column in columns.all if column not in by_column]
+    found = columns.match({one.name: one.rule.aliases for one in wanted}, taken=others)
+    pairs = [
+        Pair(one, by_column[found[one.name]], "the same name", is_sure=True, needs_renaming=False)
+        for one in wanted
+        if one.name in found
+    ]
+    likeness = Likeness(one.stem for one in (*wanted, *offered))
+    free = [one for one in offered if one.column not in found.values()]
+    possible = [_judged(one, column, likeness) for one in wanted if one.name not in found for column in free]
+    ranked = sorted(filter(None, possible), key=lambda pair: -pair.score)
+    while ranked:
+        best, *rest = ranked
+        ranked = [pair for pair in rest if pair.wanted is not best.wanted and pair.column is not best.column]
+        close = [pair for pair in rest if pair.score > best.score - _CLOSE_SECOND]
+        second = next((pair.column.name for pair in close if pair.wanted is best.wanted), None)
+        is_contested = second or any(pair.column is best.column for pair in close)
+        pairs.append(replace(best, is_sure=best.is_sure and not is_contested, second=second))
+    order = {one: at for at, one in enumerate(wanted)}
+    return sorted(pairs, key=lambda pair: order[pair.wanted])
+
+
+def _judged(wanted: Described, column: Described, likeness: Likeness) -> Pair | None:
+    score, reason, settles = _name_evidence(wanted, column, likeness)
+    if score < _WORTH_OFFERING - 0.1 or (agreement := _agreement(wanted, column)) is None:
+        return None
+    score += 0.4 * (agreement - 0.75)
+    return Pair(wanted, column, reason, score, settles and agreement > 0.5) if score >= _WORTH_OFFERING else None
+
+
+def _name_evidence(wanted: Described, column: Described, likeness: Likeness) -> tuple[float, str, bool]:
+    """How strongly the names point to one variable, why, and whether that settles it."""
+    if {name_key(name) for name in wanted.names} & {name_key(name) for name in column.names}:
+        return 1.2, "its label says so", not are_contrary(wanted.stem, column.stem)
+    spelling = max(likeness(ours, theirs) for ours in wanted.names for theirs in column.names)
+    if holds_sex(wanted) and holds_sex(column):  # but "sex of the donor" is not the patient's
+        are_plain = all(len(telling_words(one.stem)) == 1 and is_sex(one.stem) for one in (wanted, column))
+        return 0.8 + 0.3 * are_plain + 0.1 * spelling, "both are the sex", are_plain
+    if are_contrary(wanted.stem, column.stem):
+        return 0.0, "", False
+    if shared := wanted.possible_analytes & column.possible_analytes:
+        named = [find_analyte(one.stem, filter(None, [one.rule.unit])) for one in (wanted, column)]
+        settles = all(named) and named[0] == named[1]
+        return 0.75 + 0.2 * settles + 0.25 * spelling, f"both {'are' if settles else 'may be'} {min(shared)}", settles
+    if wanted.analyte and column.analyte:
+        return 0.0, "", False
+    for one, other in ((wanted, column), (column, wanted)):
+        if one.analyte:  # the dictionary's name may be closer than the hospital's
+            spelling = max(spelling, *(0.85 * likeness(one.analyte.name, name) for name in other.names))
+    ours, theirs = ({meaning_of(one, code) for code in one.shares} for one in (wanted, column))
+    telling = {word for word in ours & theirs if not word[-1].isdigit()} - _GENERIC_ANSWERS
+    if spelling < 0.7 and len(telling) > 1 and len(ours & theirs) > 0.6 * len(ours | theirs):
+        return 0.65 + 0.3 * spelling, "they have the same categories", False
+    return spelling, "the names are alike", False
+
+
+def _agreement(wanted: Described, column: Described) -> float | None:
+    """From 0 to 1, how alike the values are. None if they cannot be of one variable."""
+    if not wanted.shares and not wanted.spread:  # nothing is known of its values
+        return 0.7 if (wanted.rule.kind == column.rule.kind or column.shares) else None
+    if wanted.shares and column.shares:
+        sizes = [len(set(one.shares) - set(one.missing_codes)) for one in (wanted, column)]
+        if abs(sizes[0] - sizes[1]) <= max(1, max(sizes) // 3):
+            ours, theirs = (np.sort([*one.shares.values(), *[0] * 30])[-20:] for one in (wanted, column))
+            return float(1 - np.abs(ours - theirs).sum() / 2 - 0.15 * (sizes[0] != sizes[1]))
+    is_flag = any(0 < len(one.known) <= 3 for one in (wanted, column))
+    if is_flag or not wanted.spread or not len(column.numbers) or not (fit := fit_unit(wanted, column)).convert:
+        return None
+    theirs = np.cumsum(wanted.spread.counts[:-2]) / max(1, sum(wanted.spread.counts[:-1]))
+    ours = np.searchsorted(np.sort(fit.convert(column.numbers)), wanted.spread.cuts) / len(column.numbers)
+    return float(1 - np.abs(ours - theirs).max(initial=0))
+
+
+def likely_outcome(names: Collection[str], offered: Sequence[Described], columns: Columns) -> Described | None:
+    """Among columns of a few values. `names` are what the outcome, its condition or its study is called elsewhere."""
+    likeness = Likeness(one.stem for one in offered)
+
+    def score(one: Described) -> float:
+        spelling = max(likeness(name, own) for name in names for own in one.names)
+        words = telling_words(one.stem)
+        generic = 0.7 * sum(word in _OUTCOME_WORDS for word in words) / max(1, len(words))
+        is_last = one.column is columns.all[-1] and len(one.known) == 2
+        return max(spelling, generic) + 0.5 * is_last - 0.1 * (len(one.known) > 2)
+
+    best = max((one for one in offered if 1 < len(one.known) <= 6 and not holds_sex(one)), key=score, default=None)
+    return best if best and score(best) >= 0.5 else None
