@@ -14,11 +14,23 @@ if TYPE_CHECKING:
     from hoofbeat.flows.loading import load_model
     from hoofbeat.flows.planning import size
     from hoofbeat.flows.pooling import pool
+    from hoofbeat.flows.recalibrating import recalibrate
     from hoofbeat.flows.training import train
     from hoofbeat.flows.validating import validate
     from hoofbeat.search.estimator import NestedSearch
 
-__all__ = ["InputError", "NestedSearch", "check", "export", "load_model", "pool", "size", "train", "validate"]
+__all__ = [
+    "InputError",
+    "NestedSearch",
+    "check",
+    "export",
+    "load_model",
+    "pool",
+    "recalibrate",
+    "size",
+    "train",
+    "validate",
+]
 
 # Loaded on first use, so that `hoofbeat --help` does not wait for the libraries behind them.
 _HOMES = {
@@ -26,6 +38,7 @@ _HOMES = {
     "export": "hoofbeat.flows.exporting",
     "load_model": "hoofbeat.flows.loading",
     "pool": "hoofbeat.flows.pooling",
+    "recalibrate": "hoofbeat.flows.recalibrating",
     "size": "hoofbeat.flows.planning",
     "train": "hoofbeat.flows.training",
     "validate": "hoofbeat.flows.validating",

@@ -63,7 +63,7 @@ def children(version):
     client = store.open_client()
     parent = client.get_run(run_of("trial", version))
     found = client.search_runs([parent.info.experiment_id], f"tags.mlflow.parentRunId = '{parent.info.run_id}'")
-    return parent, {run.info.run_name: run for run in found}
+    return parent, {run.info.run_name.removeprefix(f"v{version} "): run for run in found}
 
 
 def test_it_returns_the_reports_tables_and_figures(first, workspace):

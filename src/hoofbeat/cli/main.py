@@ -15,7 +15,10 @@ from hoofbeat.gc_tuning import rare_collections
 from hoofbeat.registry.failures import store_failures
 
 # Each command is the function of that name in the module of that name.
-_COMMANDS = "demo size init check train export validate pool predict serve monitor models promote rollback schedule ui"
+_COMMANDS = (
+    "demo size init check train export validate pool recalibrate predict serve monitor models promote rollback"
+    " schedule ui"
+)
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -16,6 +16,7 @@ def models(study: StudyArgument) -> None:
     """List the registered versions, and the decisions made on them."""
     from hoofbeat.registry import store
     from hoofbeat.registry.decisions import decisions_on
+    from hoofbeat.registry.tracking import RECALIBRATES
     from hoofbeat.registry.versions import aliases, all_versions
     from hoofbeat.study.loading import load_study
 
@@ -35,10 +36,15 @@ def models(study: StudyArgument) -> None:
                 f"{datetime.fromtimestamp(version.creation_timestamp / 1000):%Y-%m-%d}",
                 *(figure(figures.get(key), style) for key, style in _FIGURES.values()),
                 version.tags.get("data", ""),
+                version.tags.get(RECALIBRATES, ""),
             ]
         )
-    console.print(f"{name}, with figures from held-out development rows", style="bold")
-    print_table(["Version", "Alias", "Trained", *_FIGURES, "Data"], rows, left=(1, 2, 7))
+    headings, figures_from = ["Version", "Alias", "Made", *_FIGURES, "Data"], "held-out development rows"
+    if any(row[-1] for row in rows):
+        headings.append("Recalibrates")
+        figures_from += " or, for a recalibration, its cross-fitted local rows"
+    console.print(f"{name}, with figures from {figures_from}", style="bold")
+    print_table(headings, [row[: len(headings)] for row in rows], left=(1, 2, 7, 8))
     for made in sorted((one for version in versions for one in decisions_on(version)), key=lambda one: one.time):
         failed = ", ".join(check["name"] for check in made.checks if not check["passed"])
         why = "".join(f"; {part}" for part in (failed and f"failed: {failed}", made.reason) if part)

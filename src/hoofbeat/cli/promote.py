@@ -33,9 +33,8 @@ def promote(
         console.print(f"Version {version} is already the champion.")
         return
     from hoofbeat.flows import promoting
-    from hoofbeat.flows.inputs import read_cohort
 
-    decision = promoting.promote(design, read_cohort(design, quick=True)[0], version, reason)
+    decision = promoting.read_and_promote(design, version, reason)
     _print_decision(decision)
     if decision.action == "refused":
         raise typer.Exit(SAID_NO)

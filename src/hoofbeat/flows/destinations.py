@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hoofbeat.errors import InputError
-from hoofbeat.flows.publishing import FILE_LIST, SPARE_PATIENTS, listed_files, patients_folder_of
+from hoofbeat.flows.publishing import FILE_LIST, SPARE_PATIENTS, listed_files, patients_folder_of, read_summary
 from hoofbeat.workspace import EXPECTATIONS, PATIENTS, PREFECT, mlruns_folder, results_folder, workspace_folder
 
 
@@ -36,6 +36,14 @@ def check_results_folder(out: Path, study_name: str) -> None:
     for results in _results_folders_above(place, study_name):
         if _is_default_results(results, study_name) or place.relative_to(results).parts[0] in _folders_in(results):
             raise InputError(f"--out {out} is inside the results in {results}. Name a folder outside them.")
+
+
+def check_other_results_folder(out: Path, study_name: str) -> Path:
+    """For results that are no training's."""
+    check_results_folder(out, study_name)
+    if "cv" in read_summary(out) or _same(out, results_folder(study_name)):
+        raise InputError(f"{out} is for a training's results, which would be replaced. Name another folder.")
+    return out
 
 
 def _places(out: Path) -> list[Path]:

@@ -69,7 +69,9 @@ def load_model(
 def model_for_files(study: Study, which: Choice) -> tuple[Model, int]:
     """As `model_for`. An exported model has never seen this hospital's files, so the study says how to read them."""
     model, version = model_for(study, which)
-    if folder_of(which) and model.takes_tables and isinstance(study.data, ExtractsDesign):
+    update = model.contract.recalibration
+    is_imported = folder_of(which) or (update and update.original.is_imported)
+    if is_imported and model.takes_tables and isinstance(study.data, ExtractsDesign):
         rules = local_rules(model.require_extracts(), study.data)
         model = replace(model, contract=model.contract.model_copy(update={"rules": rules}))
     return model, version

@@ -22,7 +22,7 @@ from hoofbeat.registry.failures import StoreFailed, store_failures
 from hoofbeat.registry.keys import safe_key
 from hoofbeat.registry.lookup import Choice, folder_of
 from hoofbeat.registry.monitoring import log_report
-from hoofbeat.registry.trained_on import link_version, seen_by
+from hoofbeat.registry.trained_on import link_version, recalibrated_on, seen_by
 from hoofbeat.report.drift import write_drift_page
 from hoofbeat.study.gate import Gate
 from hoofbeat.study.schema import Study
@@ -64,17 +64,18 @@ def monitor(
     batch = _read(model, study, file, site, since)
     cohort, risk = batch.cohort, model.risk(batch.cohort.features)
     policy = study.policy
-    drift = compare(model.contract.profile, cohort.features, risk, cohort.clusters(), policy)
+    update = model.contract.recalibration
+    drift = compare((update or model.contract).profile, cohort.features, risk, cohort.clusters(), policy)
     if drift.patients < (fewest := 2 * drift.policy.smallest_count):
         raise InputError(f"Monitoring needs at least {fewest} patients. Gather a larger batch.")
     has_all_values = is_registered and set(model.contract.profile.variables) <= set(cohort.features.names)
     is_traceable = batch.has_ids if source_of(study).has_ids else has_all_values
-    seen = seen_by(model, study, cohort) if is_traceable else None
+    seen = seen_by(model, study, cohort) if is_traceable else recalibrated_on(model, study, cohort)
     cohort, judged = weigh_known(cohort, study, batch.has_outcome if seen is None else batch.has_outcome & ~seen)
     keys = {"threshold": model.threshold, "within_sites": study.search.site_effects == "adjust"}
     scored, performance = _performance(Scored.in_cohort(cohort, np.flatnonzero(judged), risk[judged], **keys), policy)
     failed = _failed_checks(study.gate, performance)
-    notes = [*cohort.notes, *_notes_on_seen(batch.has_outcome, seen)]
+    notes = [*cohort.notes, *_notes_on_seen(model, batch.has_outcome, seen, is_traceable)]
 
     figures = {"rows": len(cohort), "patients": drift.patients, "drifted": drift.drifted, "failed": failed}
     figures |= {"mean_risk": float(risk.mean()), "assumed_prevalence": model.contract.assumed_prevalence}
@@ -84,7 +85,7 @@ def monitor(
         "site": batch.site,
         "assumption": model.assumption,
     }
-    summary["outcome"] = model.outcome
+    summary |= {"outcome": model.outcome, "compared_with": "recalibration" if update else "development"}
 
     stamp = datetime.now(UTC).strftime("%Y-%m-%dT%H%M%S.%fZ")
     folder = results_folder(study.name) / "monitoring" / safe_key(batch.site) / stamp
@@ -136,13 +137,17 @@ def _failed_checks(gate: Gate, measures: Measures) -> list[str]:
     return failed
 
 
-def _notes_on_seen(has_outcome: np.ndarray, seen: np.ndarray | None) -> list[Note]:
-    if seen is None:
+def _notes_on_seen(model: Model, has_outcome: np.ndarray, seen: np.ndarray | None, is_traceable: bool) -> list[Note]:
+    notes = []
+    if has_outcome.any() and (seen is None or not is_traceable):
         text = "Patients from training cannot be recognised here. Any in this batch flatter the model."
-        return [Note(text, "warning")] if has_outcome.any() else []
-    left_out = int((seen & has_outcome).sum())
-    text = "The model was trained on these patients, so performance leaves them out."
-    return [Note(text, count=left_out)] if left_out else []
+        notes.append(Note(text, "warning"))
+    if seen is not None and (left_out := int((seen & has_outcome).sum())):
+        trained = "trained or recalibrated" if model.contract.recalibration else "trained"
+        notes.append(
+            Note(f"The model was {trained} on these patients, so performance leaves them out.", count=left_out)
+        )
+    return notes
 
 
 def _trends(model: Model, drift: Drift) -> dict[str, Any]:

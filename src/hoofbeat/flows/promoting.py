@@ -1,15 +1,28 @@
 """Takes a version through the gate, and keeps its report true to what was done."""
 
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from hoofbeat.cohort import Cohort
+from hoofbeat.flows.inputs import read_cohort
 from hoofbeat.flows.publishing import REPORT, SUMMARY, mark_used, read_summary
+from hoofbeat.flows.unseen import read_for
 from hoofbeat.registry import promotion, store
 from hoofbeat.registry.decisions import Decision
-from hoofbeat.registry.versions import Which, run_of
+from hoofbeat.registry.holdout import set_gate_aside
+from hoofbeat.registry.versions import Which, load_model, run_of
 from hoofbeat.study.schema import Study
 from hoofbeat.workspace import workspace_folder
+
+
+def read_and_promote(study: Study, version: int, override: str | None = None) -> Decision:
+    """A recalibration's study need not be fit for a training, so its data is read as the model reads it."""
+    model = load_model(study.name, version)[0]
+    if not model.contract.recalibration:
+        return promote(study, read_cohort(study, quick=True)[0], version, override)
+    study, read = read_for(study, model)
+    return promote(study, set_gate_aside(replace(read.cohort, features=read.own_features), study), version, override)
 
 
 def promote(study: Study, cohort: Cohort, which: Which = "challenger", override: str | None = None) -> Decision:
@@ -38,7 +51,7 @@ def _mark_reports(name: str, version: int, sites: list[str]) -> None:
 def _mark_report(folder: Path, name: str, version: int, sites: list[str]) -> bool:
     """False if the folder does not hold that version's report."""
     summary = read_summary(folder)
-    named = summary.get("model", {})
+    named = summary.get("model", {}) if "external" in summary else {}  # a recalibration's has no external sites
     if is_there := (named.get("name"), named.get("version")) == (name, version) and (folder / REPORT).exists():
         mark_used(summary, folder, sites)
     return is_there

@@ -25,12 +25,13 @@ _KNOWN_BY_PLACE = (
 
 def unseen_rows(study: Study, model: Model, site: str | None = None) -> Cohort:
     """External rows with the model's own features, less the gate's patients and those that it is known to have seen."""
-    study, read = _read(study, model)
+    study, read = read_for(study, model)
     cohort = set_gate_aside(read.cohort, study)
     sites = cohort.rows["site"].unique().tolist()
     if site and site not in sites:
         raise InputError(f"There is no site {site!r}.{suggest(site, sites)} The sites are {listed(sites)}.")
-    seen = seen_by(model, study, replace(cohort, features=read.own_features), allow_chance=True)
+    seen = seen_by(model, study, replace(cohort, features=read.own_features), True, cohort.features)
+    trained = "trained or recalibrated" if model.contract.recalibration else "trained"
     clusters = cohort.clusters()
     unseen = np.ones(len(cohort), dtype=bool) if seen is None else ~np.isin(clusters, clusters[seen])
     wanted = (cohort.rows["role"] != "gate") & cohort.rows["site"].isin([site] if site else sites)
@@ -38,7 +39,7 @@ def unseen_rows(study: Study, model: Model, site: str | None = None) -> Cohort:
     how_known = _KNOWN_BY_ID * source.values_identify_rows if source.has_ids else _KNOWN_BY_PLACE
     if not len(judged := cohort.take((wanted & unseen).to_numpy())):
         raise InputError(
-            f"The model was trained on all of these patients. Add an extract of new ones to the study.{how_known}"
+            f"The model was {trained} on all of these patients. Add an extract of new ones to the study.{how_known}"
         )
     if model.takes_tables:
         for name, at in judged.rows.groupby("site").indices.items():
@@ -52,17 +53,17 @@ def unseen_rows(study: Study, model: Model, site: str | None = None) -> Cohort:
         text = "Patients from the model's training cannot be recognised here. Any among these rows flatter it."
         notes.append(Note(text, "warning"))
     elif seen.any():  # with no count, which could give away those that the report's flow of rows masks
-        notes.append(Note(f"Patients that the model was trained on are left out.{how_known}"))
+        notes.append(Note(f"Patients that the model was {trained} on are left out.{how_known}"))
         flow += [FlowStep("Not used to train the model", name, int(left.get(name, 0))) for name in sites]
     rows = judged.rows.assign(role=judged.rows["role"].astype(str).replace("development", "external"))
     return replace(judged, variables=model.contract.inputs, rows=rows, flow=tuple(flow), notes=tuple(notes))
 
 
-def _read(study: Study, model: Model) -> tuple[Study, ModelCohort]:
+def read_for(study: Study, model: Model) -> tuple[Study, ModelCohort]:
     """`external` is kept where a training could use it, so that weights are estimated as they would be there."""
     try:
         return study, source_of(study).cohort_for(model.contract.rules, expectations_file(study.name))
     except InputError:
         if not study.external:
             raise
-    return _read(replace(study, external=()), model)  # it may name every site, or one that only the developers have
+    return read_for(replace(study, external=()), model)  # it may name every site, or one that only the developers have

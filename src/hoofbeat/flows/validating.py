@@ -8,9 +8,8 @@ from typing import Any
 import pandas as pd
 
 from hoofbeat.cohort import Note
-from hoofbeat.errors import InputError
 from hoofbeat.flows import publishing
-from hoofbeat.flows.destinations import check_results_folder
+from hoofbeat.flows.destinations import check_other_results_folder
 from hoofbeat.flows.recovery import recover
 from hoofbeat.flows.saving import write_pages
 from hoofbeat.flows.unseen import unseen_rows
@@ -21,8 +20,7 @@ from hoofbeat.registry.lookup import Choice, folder_of, model_for
 from hoofbeat.registry.trained_on import link_version
 from hoofbeat.report.findings import gather_frozen
 from hoofbeat.study.loading import load_study
-from hoofbeat.study.schema import Study
-from hoofbeat.workspace import results_folder, use_workspace
+from hoofbeat.workspace import use_workspace
 
 
 @dataclass(frozen=True)
@@ -73,7 +71,7 @@ def validate(
     with use_workspace(workspace), store_failures(), trusting(trust):
         design = load_study(study)
         recover()
-        folder = _checked_folder(Path(out).expanduser().absolute(), design) if out else None
+        folder = check_other_results_folder(Path(out).expanduser().absolute(), design.name) if out else None
         frozen, version = (model, None) if isinstance(model, Model) else model_for(design, model)
         if version and not isinstance(model, Model) and not folder_of(model):
             link_version(design.name, version, frozen)
@@ -93,10 +91,3 @@ def validate(
                 write_pages(findings, draft, version)
                 publishing.write_summary(summary, draft)
     return Validated(summary, findings.tables, findings.figures, cohort.notes, folder and folder / publishing.REPORT)
-
-
-def _checked_folder(out: Path, study: Study) -> Path:
-    check_results_folder(out, study.name)
-    if "cv" in publishing.read_summary(out) or out.resolve() == results_folder(study.name).resolve():
-        raise InputError(f"{out} is for a training's results, which would be replaced. Name another folder.")
-    return out

@@ -5,5 +5,6 @@
 - Training: `holdout` sets the gate's patients aside. `tracking` logs the run, with its `fingerprints`, under safe
   `keys`. `pyfunc` stores the model with its `wheel`, and `trained_on` remembers its patients.
 - Using a model: `versions` finds and loads one, and `lookup` checks it against the study. `monitoring` logs a batch.
-- Promotion: `evidence` scores two versions, `gate` judges them, `promotion` moves the alias, `decisions` records why.
+- Promotion: `evidence` chooses between `gate_patients` and a run's `recorded_figures`, `gate` has the checks,
+  `promotion` moves the alias, and `decisions` records why.
 """

@@ -29,13 +29,29 @@ SEND_ROWS = "HOOFBEAT_SEND_PATIENT_ROWS"
 """The environment variable that lets a model which holds patients' rows go to a remote store."""
 ATTEMPT = "attempt"
 """The tag by which the run of a killed training is found."""
+RECALIBRATES, DIGEST = "recalibrates", "digest"
+"""The tags of a recalibrated version: its original's name and number, and its own digest."""
 
 
 def check_destination(study: Study) -> None:
     """Refuses to train a model that could not be registered."""
-    if store.is_remote() and os.environ.get(SEND_ROWS, "").lower() not in ("1", "true", "yes"):
+    if not _may_store_rows():
         _refuse_held_rows(study)
     store.check_store(study.name)
+
+
+def check_model_destination(study: Study, model: "Model") -> None:
+    """The same, for a model that is already fitted."""
+    if model.holds_rows and not _may_store_rows():
+        raise InputError(
+            "This model holds patients' rows, and MLFLOW_TRACKING_URI names a remote store. Unset it, or set"
+            f" {SEND_ROWS}=1 if that store may hold patient data."
+        )
+    store.check_store(study.name)
+
+
+def _may_store_rows() -> bool:
+    return not store.is_remote() or os.environ.get(SEND_ROWS, "").lower() in ("1", "true", "yes")
 
 
 def _refuse_held_rows(study: Study) -> None:
@@ -50,11 +66,12 @@ def _refuse_held_rows(study: Study) -> None:
 
 
 class Run:
-    """The parent run of one training. `tracked` makes it."""
+    """The parent run of one training or recalibration. `tracked` makes it."""
 
     def __init__(self, client: "MlflowClient", name: str, tags: Mapping[str, str]) -> None:
         self.client, self.name, self.tags = client, name, dict(tags)
         self.info = client.create_run(store.experiment_id(client, name), tags=self.tags, run_name=name).info
+        self._children: dict[str, str] = {}
 
     def log_candidates(self, candidates: "tuple[Candidate, ...]", figures: list[dict[str, Any]]) -> None:
         figures_of = {row["name"]: row for row in figures}
@@ -64,6 +81,7 @@ class Run:
             tags = {"mlflow.parentRunId": self.info.run_id, "kind": candidate.kind}
             tags |= {"failure": candidate.failure} if candidate.failure else {}
             child = self.client.create_run(self.info.experiment_id, tags=tags, run_name=candidate.name).info.run_id
+            self._children[child] = candidate.name
             params = {"selector": candidate.selector, "learner": candidate.learner, "trials": candidate.trials}
             params |= {"feature_count": len(candidate.features)} | _flat(candidate.settings, "setting.")
             measures = {key: value for key, value in figures_of.get(candidate.name, {}).items() if key not in params}
@@ -87,6 +105,8 @@ class Run:
         tags = self.tags | {"holds_patient_rows": str(model.holds_rows).lower()}
         made = self.client.create_model_version(self.name, source, self.info.run_id, tags)
         self.client.update_run(self.info.run_id, name=f"{self.name} v{made.version}")
+        for child, name in self._children.items():
+            self.client.update_run(child, name=f"v{made.version} {name}")
         return int(made.version)
 
     def log_settings(self, study: Study, effort: str) -> None:
@@ -104,6 +124,11 @@ class Run:
         """The cross-validated figures have the same keys as the children's, so that MLflow can sort them together."""
         sizes = {"rows": summary["rows"], "cases": summary["cases"], "inputs": len(summary["features"])}
         self._log(self.info.run_id, {}, summary["cv"] | sizes | {key: summary[key] for key in ("external", "seconds")})
+
+    def log_recalibration(self, summary: Mapping[str, Any]) -> None:
+        """The cross-fitted figures have the keys of a training's cross-validated ones."""
+        line = {key: summary["recalibration"][key] for key in ("intercept", "slope", "sites", "original")}
+        self._log(self.info.run_id, _flat(line), summary["after"] | {key: summary[key] for key in ("rows", "before")})
 
     def _log(self, run_id: str, params: Mapping[str, Any], figures: Mapping[str, Any]) -> None:
         from mlflow.entities import Metric, Param

@@ -1,16 +1,18 @@
-"""Remembers, as keyed hashes in the patients folder, whom each version was trained on."""
+"""Remembers, as keyed hashes in the patients folder, whom each version was trained or recalibrated on."""
 
 import re
 import secrets
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from hoofbeat.cohort import Cohort
+from hoofbeat.cohort import Cohort, Features
 from hoofbeat.data.patients import keyed_hashes
 from hoofbeat.data.source import source_of
+from hoofbeat.data.writing import replacing
 from hoofbeat.errors import InputError
 from hoofbeat.model.finished import Model
 from hoofbeat.registry.versions import run_of
@@ -25,16 +27,25 @@ _TIMES_CHANCE = 3
 
 
 def record_training_patients(study: Study, cohort: Cohort, run_id: str) -> None:
+    _record(study, cohort.take(cohort.positions("development")), _file(study.name, run_id))
+
+
+def record_recalibration_patients(study: Study, local: Cohort, model: Model) -> None:
+    """`local` has the model's own features."""
+    _record(study, local, _file(study.name, model.digest))
+
+
+def _record(study: Study, cohort: Cohort, file: Path) -> None:
     """Rows are known by their values too: sorting changes row numbers, and a new export may bring new pseudonyms."""
-    development = cohort.take(cohort.positions("development"))
-    key, names = secrets.token_bytes(32), development.features.names if source_of(study).values_identify_rows else []
-    rows = np.unique(_row_hashes(development, names, key))
-    if len(rows) < _DISTINCT_ENOUGH * len(development):  # many patients share their values
+    key, names = secrets.token_bytes(32), cohort.features.names if source_of(study).values_identify_rows else []
+    rows = np.unique(_row_hashes(cohort, names, key))
+    if len(rows) < _DISTINCT_ENOUGH * len(cohort):  # many patients share their values
         names, rows = [], rows[:0]
-    patients = np.unique(_patient_hashes(development, key))
+    patients = np.unique(_patient_hashes(cohort, key))
     stored = {"format": FORMAT, "key": np.frombuffer(key, np.uint8), "names": np.array(names, dtype=str)}
     make_private(patients_folder(study.name) / _RECORDS)
-    np.savez(_file(study.name, run_id), patients=patients, rows=rows, **stored)  # type: ignore[arg-type]
+    with replacing(file) as opened:
+        np.savez(opened, patients=patients, rows=rows, **stored)  # type: ignore[arg-type]
 
 
 def link_model(name: str, run_id: str, model: Model) -> None:
@@ -50,12 +61,44 @@ def link_version(name: str, version: int, model: Model) -> None:
             link_model(name, run_of(name, version), model)
 
 
-def seen_by(model: Model, study: Study, cohort: Cohort, allow_chance: bool = False) -> np.ndarray | None:
-    """As `was_trained_on`, for a model from anywhere. It is known by its digest, and no registry is opened."""
-    for name in (study.name, model.contract.study):
-        if re.fullmatch(NAME, name) and (link := _link(name, model)).exists():
-            return _recognised(_file(name, link.read_text()), study, cohort, allow_chance)
+def seen_by(
+    model: Model, study: Study, cohort: Cohort, allow_chance: bool = False, inputs: Features | None = None
+) -> np.ndarray | None:
+    """As `was_trained_on`, for a model from anywhere, and with the patients who recalibrated it.
+
+    It is known by its digest, and no registry is opened. `inputs` are its own features, if the cohort has others.
+    """
+    file, as_read = _training_record(model, study), cohort if inputs is None else replace(cohort, features=inputs)
+    trained = _recognised(file, study, cohort, allow_chance) if file else None
+    recalibrated = recalibrated_on(model, study, as_read, allow_chance)
+    return recalibrated if trained is None else trained if recalibrated is None else trained | recalibrated
+
+
+def recalibrated_on(model: Model, study: Study, cohort: Cohort, allow_chance: bool = False) -> np.ndarray | None:
+    """The cohort has the model's own features. None if the model has no recalibration that was made here."""
+    file = _recalibration_record(model, study)
+    return _recognised(file, study, cohort, allow_chance) if file else None
+
+
+def has_record(model: Model, study: Study) -> bool:
+    """Whether this workspace knows all of its own patients who shaped the model."""
+    update = model.contract.recalibration
+    knows_training = bool((update and update.original.is_imported) or _training_record(model, study))
+    return knows_training and not (update and _recalibration_record(model, study) is None)
+
+
+def _training_record(model: Model, study: Study) -> Path | None:
+    update = model.contract.recalibration
+    names = (study.name, update.original.study if update else model.contract.study)
+    for name in (name for name in names if re.fullmatch(NAME, name)):
+        if (link := _link(name, model)).exists() and (file := _file(name, link.read_text())).exists():
+            return file
     return None
+
+
+def _recalibration_record(model: Model, study: Study) -> Path | None:
+    names = (study.name, model.contract.study) if model.contract.recalibration else ()
+    return next(filter(Path.exists, (_file(name, model.digest) for name in names if re.fullmatch(NAME, name))), None)
 
 
 def was_trained_on(study: Study, cohort: Cohort, run_id: str, allow_chance: bool = False) -> np.ndarray | None:
@@ -108,9 +151,10 @@ def _row_hashes(cohort: Cohort, names: list[str], key: bytes) -> np.ndarray:
     return keyed_hashes(pd.util.hash_pandas_object(cohort.features.to_frame(names), index=False).astype(str), key)
 
 
-def _file(name: str, run_id: str) -> Path:
-    return results_folder(name) / PATIENTS / _RECORDS / f"{run_id}.npz"
+def _file(name: str, key: str) -> Path:
+    """`key` is a training's run ID, or a recalibrated model's digest."""
+    return results_folder(name) / PATIENTS / _RECORDS / f"{key}.npz"
 
 
 def _link(name: str, model: Model) -> Path:
-    return _file(name, model.digest).with_suffix(".run")
+    return _file(name, model.original_digest).with_suffix(".run")

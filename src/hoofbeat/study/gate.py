@@ -18,11 +18,15 @@ class Gate(Section):
     min_auc: Annotated[float, Field(ge=0, le=1)] = 0.7
     slope: tuple[float, float] = (0.8, 1.25)
     """The calibration slope's 95% interval must reach into this range."""
+    observed_over_expected: tuple[float, float] = (0.8, 1.25)
+    """For a recalibration, the 95% interval of observed over expected cases must reach into this range."""
     margin: Annotated[float, Field(ge=0, lt=1)] = 0.02
     """The lower 95% limit of the challenger's AUC less the champion's must be above minus this."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
-        if self.slope[0] >= self.slope[1]:
-            raise ValueError("slope is a range with its lower end first, such as [0.8, 1.25]")
+        for key in ("slope", "observed_over_expected"):
+            lowest, highest = getattr(self, key)
+            if lowest >= highest:
+                raise ValueError(f"{key} is a range with its lower end first, such as [0.8, 1.25]")
         return self

@@ -64,6 +64,11 @@ class Estimate:
         entries = {key: self.value, f"{key}_ci": None if self.low is None else [self.low, self.high]}
         return entries | ({f"{key}_reason": self.reason} if self.reason else {})
 
+    @staticmethod
+    def from_json(entries: dict[str, Any], key: str) -> "Estimate":
+        low, high = entries[f"{key}_ci"] or (None, None)
+        return Estimate(entries[key], low, high, reason=entries.get(f"{key}_reason"))
+
 
 def undefined(reason: str) -> Estimate:
     return Estimate(None, reason=reason)

@@ -22,10 +22,20 @@ from hoofbeat.data.records.loading.accounts import followed_by
 from hoofbeat.data.records.loading.checks import check_rows
 from hoofbeat.data.records.loading.code_checks import check_codes
 from hoofbeat.data.records.loading.records import Records, check_sources, open_records
-from hoofbeat.data.records.rules import HISTORY, OVER_89, STRATUM, EventRules, stratum_of
+from hoofbeat.data.records.rules import (
+    HISTORY,
+    OVER_89,
+    SAMPLING_OFFSET,
+    STRATUM,
+    STRATUM_OFFSET,
+    EventRules,
+    stratum_of,
+)
 from hoofbeat.data.records.sql.database import YEAR, literal, one_row
 from hoofbeat.errors import InputError, suggest
 from hoofbeat.study.schema import RecordsStudy
+
+_DAY = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -52,7 +62,7 @@ def build_cohort(
 
     With a `suite_path`, each source is checked against that suite; for `quick`, see `check_expectations`. With a
     saved model's `rules`, the rows get that model's features, which were checked for leaks when it was trained.
-    `with_named` then adds the study's own subgroups and baselines to the extras.
+    `with_named` then adds the study's own subgroups and baselines to the extras, and the rows' offsets.
     """
     with open_records(study) as records:
         notes = check_codes(records)
@@ -62,7 +72,8 @@ def build_cohort(
         notes += check_rows(records, chosen.rows)
         cohort, complete_rules = _with_features(records, chosen, rules or chosen.rules)
         if with_named:
-            cohort = replace(cohort, extras=pd.concat([cohort.extras, _named_features(records, chosen)], axis=1))
+            extras = [cohort.extras, _named_features(records, chosen), _offsets(records, chosen, complete_rules)]
+            cohort = replace(cohort, extras=pd.concat(extras, axis=1))
         cohort = cohort if keep_lost else _followed(cohort, study)
         if not rules:
             notes += check_leaks(cohort, complete_rules, study.data)
@@ -163,6 +174,8 @@ def _weight_controls(records: Records, rows: pd.DataFrame, for_gate: np.ndarray)
         cases, times = own["case"].to_numpy(), own["time"].to_numpy()
         positions = stratum_of(strata, people.sex[cases], people.age(cases, times))
         rows.loc[own.index, "weight"] = np.where(own["outcome"], 1, np.append(weights, 1)[positions])
+        rows.loc[own.index, "sampling"] = np.log(np.append(weights, np.nan))[positions]
+        rows.loc[own.index, "risk_days"] = period / _DAY
         if population is development:
             rows.loc[own.index, "stratum"] = positions
             rules = rules.model_copy(update={"strata": strata, "risk_period": period})
@@ -192,6 +205,18 @@ def _with_features(records: Records, chosen: StudyRows, rules: EventRules) -> tu
         code_labels=_case_labels(records),
     )
     return cohort, table.rules
+
+
+def _offsets(records: Records, chosen: StudyRows, rules: EventRules) -> pd.DataFrame:
+    rows, people, offsets = chosen.rows, records.people, {}
+    if rules.matched:
+        persons, times = rows["person"].to_numpy(), rows["time"].to_numpy()
+        offsets[STRATUM_OFFSET] = rules.offsets(people.sex[persons], people.age(persons, times, rules.masked_age))
+    if records.study.data.controls:
+        offsets[SAMPLING_OFFSET] = rows["sampling"]
+        if rules.risk_period and not records.study.prevalence:  # the model's risks are for a period of its own
+            offsets[SAMPLING_OFFSET] = rows["sampling"] + np.log(rows["risk_days"] / (rules.risk_period / _DAY))
+    return pd.DataFrame(offsets)
 
 
 def _named_features(records: Records, chosen: StudyRows) -> pd.DataFrame:

@@ -20,6 +20,9 @@ AGE, SEX = "age", "sex"
 OVER_89 = 90
 HISTORY, STRATUM = "years of history", "matching stratum"
 """What a matched cohort has among its `extras`."""
+STRATUM_OFFSET, SAMPLING_OFFSET = "stratum's offset", "sampling offset"
+"""Among the `extras` of a cohort that is read for a finished model. A matched model's offset turns its log-odds into
+the population's, and a matched sample's turns the population's into its own."""
 FEWEST_FOR_A_RATE = 5
 """A stratum's rate is not taken from fewer people. It shapes risks, so it does not follow the disclosure policy."""
 

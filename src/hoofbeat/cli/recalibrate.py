@@ -1,0 +1,48 @@
+"""`hoofbeat recalibrate`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hoofbeat.cli.output import (
+    ModelOption,
+    StudyArgument,
+    chosen_model,
+    console,
+    figure,
+    print_notes,
+    print_places,
+    print_table,
+)
+from hoofbeat.workspace import relative
+
+_SHOWN = {"log_loss": ".3f", "observed_over_expected": ".2f", "calibration_slope": ".2f", "auc": ".3f"}
+
+
+def recalibrate(
+    study: StudyArgument,
+    model: ModelOption = "champion",
+    site: Annotated[str | None, typer.Option(metavar="NAME", help="Use this site's rows alone.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where the report goes: results/NAME/recalibration.")
+    ] = None,
+) -> None:
+    """Fit a model's risks to this study's patients, and register it as the challenger."""
+    from hoofbeat.flows import recalibrating
+    from hoofbeat.report.wording import percent
+    from hoofbeat.validation.measures.catalogue import LABELS
+
+    done = recalibrating.recalibrate(study, chosen_model(model), site, out)
+    summary = done.summary
+    print_notes(done.notes)
+    console.print(f"{summary['model']['name']} version {done.version} is the challenger.", style="bold", end=" ")
+    console.print("It recalibrates {study} version {version}.".format_map(summary["recalibration"]["original"]))
+    rows = [
+        [LABELS[key], *(figure(summary[side][key], style, summary[side][f"{key}_ci"]) for side in ("before", "after"))]
+        for key, style in _SHOWN.items()
+    ]
+    print_table(["With 95% intervals", "Before", "After, cross-fitted"], rows)
+    console.print(f"The threshold is now {percent(done.model.threshold)}. {done.model.assumption}")
+    print_places({"Report": relative(done.report), "Next": f"hoofbeat promote {shlex.quote(str(study))}"})
