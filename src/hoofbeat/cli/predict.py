@@ -1,6 +1,7 @@
 """`hoofbeat predict`"""
 
-from datetime import datetime
+from contextlib import suppress
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,8 +26,16 @@ def predict(
     site: SiteOption = None,
     model: ModelOption = "champion",
     as_of: Annotated[
-        datetime | None,
-        typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="For dated records: rank everyone on this day."),
+        str | None,
+        typer.Option(
+            metavar="DATE", help="For dated records: rank everyone on this day. With `elapsed` times, such as 24h."
+        ),
+    ] = None,
+    top: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="How many people a screening lists.", show_default="100")
+    ] = None,
+    reasons: Annotated[
+        bool | None, typer.Option(help="Say what most raises each risk.", show_default="only when screening")
     ] = None,
     allow_absent: Annotated[
         bool, typer.Option("--allow-absent", help="Score FILE even if it has no column for some inputs.")
@@ -35,26 +44,30 @@ def predict(
     """Write a risk for each row of a file, or rank a population."""
     from hoofbeat.data.writing import write_csv
     from hoofbeat.flows.loading import model_for_files, study_and_choice
+    from hoofbeat.flows.screening import make_list
     from hoofbeat.model.scoring import score_file
-    from hoofbeat.model.screening import screen
     from hoofbeat.validation.bands import WORDS
     from hoofbeat.workspace import expectations_file
 
     which = chosen_model(model)
     if isinstance(which, Path) and not (file or as_of) and study_file.suffix not in (".yaml", ".yml"):
         study_file, file, which = which, study_file, "champion"  # predict FILE --model FOLDER
-    if (file is None) == (as_of is None):
-        raise InputError("Give either a FILE to score or, for a study of dated records, --as-of DATE.")
     study, choice = study_and_choice(study_file, which)
+    is_screening = as_of is not None or (file is None and bool(getattr(study.data, "elapsed", None)))
+    if is_screening == (file is not None):
+        raise InputError("Give either a FILE to score or, for a study of dated records, --as-of DATE.")
+    if top and file:
+        raise InputError("--top is the size of a screening list, and does nothing for a FILE. Leave it out.")
+    moment = _read_moment(as_of) if as_of is not None else None
     check_out_file(out, study, study_file, file)
     loaded, version = model_for_files(study, choice)
     if file:
-        risks, notes = score_file(loaded, study, file, site, expectations_file(study.name), allow_absent)
+        risks, notes = score_file(loaded, study, file, site, expectations_file(study.name), allow_absent, bool(reasons))
         assumption = loaded.assumption
-    elif as_of:
-        screening = screen(loaded, study, as_of.date())
+        write_csv(risks.assign(model_version=version, risk_of=loaded.outcome), out, private=True)
+    else:
+        screening = make_list(study, loaded, version, moment, out, top, reasons is not False)
         risks, notes, assumption = screening.ranking, screening.notes, screening.assumption
-    write_csv(risks.assign(model_version=version, risk_of=loaded.outcome), out, private=True)
 
     print_notes(notes)
     console.print(
@@ -65,12 +78,23 @@ def predict(
     console.print(f"At or above the threshold: {above:,}. With a reason for doubt in `note`: {doubtful:,}.")
     if bands := loaded.contract.bands:
         console.print(" ".join(f"{WORDS[name]}: {(risks['band'] == name).sum():,}." for name in bands.names))
-    if as_of:
+    if is_screening:
+        console.print(f"On the list: {risks['listed'].sum():,}, of whom {risks['new'].sum():,} are new.")
         _print_tiers(risks)
 
 
+def _read_moment(text: str) -> date | timedelta:
+    from hoofbeat.study.durations import read_duration
+
+    with suppress(ValueError):
+        return datetime.strptime(text, "%Y-%m-%d").date()
+    with suppress(ValueError):
+        return read_duration(text)
+    raise InputError(f"--as-of takes a date such as 2019-01-01 or, for `elapsed` times, 24h. {text!r} is neither.")
+
+
 def _print_tiers(ranking: "pd.DataFrame") -> None:
-    ranked = int(ranking["risk"].notna().sum())
-    for size in [tier for tier in _TIERS if tier < ranked] + [ranked] * (ranked > 0):
+    ranked = int(ranking["expected_cases"].notna().sum())
+    for size in sorted({min(size, ranked) for size in (*_TIERS, ranking["listed"].sum(), ranked)} - {0}):
         cases, needed = ranking.loc[size - 1, ["expected_cases", "number_needed_to_screen"]]
         console.print(f"Screening the first {size:,} should find {cases:,.1f} cases: one in {needed:,.0f}.")

@@ -1,7 +1,8 @@
 """The one interface to a study's data, so that nothing above asks whether it has extracts or dated records."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from hoofbeat.data.harmonising import Harmonised
     from hoofbeat.data.harmonising.rules import Rules
     from hoofbeat.data.records.rules import EventRules
+    from hoofbeat.data.records.screening import AsOf, Screened
 
     AnyRules = Rules | EventRules
 
@@ -101,14 +103,12 @@ class Source(ABC, Generic[Design]):
         """A new table, with one row for each patient or visit."""
         raise self._refusal("it cannot take a table. Use `predict --as-of DATE`, or `monitor --since DATE`")
 
-    def read_since(self, rules: "AnyRules", since: date, site: str | None) -> Batch:
-        """Today's cohort, drawn as the model's own was, from an index date on."""
+    def read_since(self, rules: "AnyRules", since: date | None, site: str | None) -> Batch:
+        """Today's cohort, drawn as the model's own was, from an index date on. `elapsed` times have none."""
         raise self._refusal("--since does not apply. Give the file to compare")
 
-    def population(
-        self, rules: "AnyRules", as_of: date, notes: list[Note]
-    ) -> Iterator[tuple[np.ndarray, Features, np.ndarray | None]]:
-        """Everyone who could be screened on a date: batches of IDs, features and, if matched, log-odds offsets."""
+    def population(self, rules: "AnyRules", as_of: "AsOf", notes: list[Note]) -> "AbstractContextManager[Screened]":
+        """Everyone who could be screened at a time. Their records are open inside the block."""
         raise self._refusal("--as-of does not apply. Give the file to score")
 
     def _own(self, rules: "AnyRules", expected: type) -> Any:

@@ -62,10 +62,16 @@ class Contract(BaseModel):
         return self.levels | dict.fromkeys(self.flags, ("0", "1"))
 
     @property
+    def predicts_population(self) -> bool:
+        """Whether `Model.predict` adds a matched design's offsets. Format 1 did not ask for the age and sex."""
+        return isinstance(self.rules, EventRules) and self.rules.matched and self.rules.reading > 1
+
+    @property
     def columns(self) -> dict[str, str]:
         """The columns that `Model.predict` takes, each a number or a category."""
         if not isinstance(self.rules, Rules):
-            return {variable.name: variable.kind for variable in self.inputs}
+            inputs = {variable.name: variable.kind for variable in self.inputs}
+            return inputs | self.rules.stratified_by if self.predicts_population else inputs
         cut_from = {how.part: "category" for how in self.rules.derived.values() if how.part}
         return cut_from | {rule.name: rule.kind for rule in self.rules.inputs}
 

@@ -19,7 +19,8 @@ from hoofbeat.data.extracts.new_files import refuse_unusable_columns
 from hoofbeat.data.harmonising import Harmonised, harmonise
 from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.problems import listed
-from hoofbeat.data.records.rules import EventRules
+from hoofbeat.data.records.loading.population import sex_label
+from hoofbeat.data.records.rules import AGE, SEX, EventRules
 from hoofbeat.data.source import OutcomeDefinition, source_of
 from hoofbeat.errors import InputError
 from hoofbeat.methods.preparation.scaling import rounded_bounds
@@ -247,8 +248,14 @@ class Model:
             raise InputError(f"{listed(unread)} must hold numbers or blanks, as `hoofbeat check --out` writes them.")
         inputs[names] = numbers
         features = Features(inputs, csr_array(numbers.fillna(0).to_numpy(float)), tuple(numbers))
-        risk = self.risk(features)
-        return pd.DataFrame({"risk": risk, **self.band_column(risk)}, index=table.index)
+        log_odds, offsets, rules = self.fitted.log_odds(features), None, self.contract.rules
+        if self.contract.predicts_population and isinstance(rules, EventRules):
+            people = inputs.reindex(columns=[SEX, AGE])
+            sex = pd.Categorical(people[SEX].astype("str").map(sex_label, na_action="ignore"))
+            offsets = rules.offsets(sex, people[AGE].to_numpy(float))
+        risk = self.on_scale(log_odds, offsets)
+        bands = self.band_column(np.where(np.isnan(risk), np.nan, self.on_scale(log_odds)))
+        return pd.DataFrame({"risk": risk, **bands}, index=table.index)
 
     def drift_by_site(self, cohort: Cohort) -> dict[str, Drift]:
         """Of the cohort's external rows."""

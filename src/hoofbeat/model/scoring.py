@@ -13,11 +13,18 @@ from hoofbeat.data.source import ALL_SITES, source_of
 from hoofbeat.errors import InputError
 from hoofbeat.model.finished import Model
 from hoofbeat.model.misreading import refuse_misread_inputs
+from hoofbeat.model.reasons import reasons_for_rows
 from hoofbeat.study.schema import Study
 
 
 def score_file(
-    model: Model, study: Study, path: Path, site: str | None, suite_path: Path, allow_absent: bool = False
+    model: Model,
+    study: Study,
+    path: Path,
+    site: str | None,
+    suite_path: Path,
+    allow_absent: bool = False,
+    reasons: bool = False,
 ) -> tuple[pd.DataFrame, list[Note]]:
     """One row for each row of the file, in order, with its number there and its patient."""
     source, rules = source_of(study), model.require_extracts()
@@ -33,6 +40,8 @@ def score_file(
     refuse_misread_inputs(model, table.features, table.stated_units, said_to_differ(model, study), path.name)
     notes = apply_expectations(table.features, suite_path, rules, None if batch.site == ALL_SITES else batch.site)
     risks = model.score(table, table.absent)
+    if reasons:
+        risks["reasons"] = reasons_for_rows(model, table.features)
     if table.patient is not None:
         risks.insert(0, "patient", table.patient)
     risks.insert(0, "row", table.row_numbers)

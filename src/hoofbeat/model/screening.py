@@ -1,22 +1,26 @@
 """Ranks a whole population's undiagnosed people by risk."""
 
 from dataclasses import dataclass
-from datetime import date
 from typing import cast
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, logit
 
-from hoofbeat.cohort import Features, Note
+from hoofbeat.cohort import Note
 from hoofbeat.data.records.rules import EventRules
+from hoofbeat.data.records.screening import AsOf, Inputs, Screened
 from hoofbeat.data.source import source_of
 from hoofbeat.model.finished import Model
+from hoofbeat.model.reasons import reasons_for_people
 from hoofbeat.model.row_notes import row_notes
 from hoofbeat.study.durations import describe_duration
 from hoofbeat.study.schema import Study
 
 NO_STRATUM = "no risk: the development data had nobody of this sex and age"
+LIST_SIZE = 100
+_MOST_EXPLAINED = 1_000
+"""Of those who are above the threshold but not on the list."""
 
 
 @dataclass(frozen=True)
@@ -27,24 +31,38 @@ class Screening:
     notes: list[Note]
 
 
-def screen(model: Model, study: Study, as_of: date) -> Screening:
+def screen(model: Model, study: Study, as_of: AsOf, top: int = LIST_SIZE, reasons: bool = True) -> Screening:
+    """The first `top` people are `listed`."""
     notes: list[Note] = []
-    batches = source_of(study).population(model.contract.rules, as_of, notes)
-    scored = pd.concat([_score(model, *batch) for batch in batches], ignore_index=True)
-    rules = cast(EventRules, model.contract.rules)  # the source has refused any others
-    share = scored["risk"].mean() if rules.matched else model.contract.assumed_prevalence
-    scored.insert(len(scored.columns) - 1, "assumed_prevalence", share)
-    return Screening(rank(scored), _assumption(model, rules, share), notes)
+    with source_of(study).population(model.contract.rules, as_of, notes) as screened:
+        rules = cast(EventRules, model.contract.rules)  # the source has refused any others
+        scored = pd.concat([_score(model, inputs) for inputs in screened.batches()], ignore_index=True)
+        offsets = scored.pop("offset")
+        scored.insert(0, "patient", screened.records.patients(screened.persons))
+        share = scored["risk"].mean() if rules.matched else model.contract.assumed_prevalence
+        scored.insert(len(scored.columns) - 1, "assumed_prevalence", share)
+        if rules.has_windows and not study.data.elapsed:
+            scored["index_date"] = screened.index_times.astype("datetime64[s]")
+        ranking = rank(scored)
+        if not rules.promises_yield:
+            ranking[["expected_cases", "number_needed_to_screen"]] = np.nan
+        ranking["listed"] = (ranking["rank"] <= top) & ranking["risk"].notna()
+        if reasons:
+            flagged = ranking["above_threshold"] & ranking["risk"].notna()
+            rows = ranking.index[ranking["listed"] | (flagged & (flagged.cumsum() <= _MOST_EXPLAINED))]
+            said = reasons_for_people(model, screened, rows.to_numpy(), np.log(np.exp(offsets).mean()))
+            ranking["reasons"] = pd.Series(said, rows, dtype="str")
+    return Screening(ranking.reset_index(drop=True), _assumption(model, rules, share), notes)
 
 
 def rank(scored: pd.DataFrame) -> pd.DataFrame:
     """
     >>> rank(pd.DataFrame({"patient": ["a", "b"], "risk": [0.1, 0.4]}))
        rank patient  risk  expected_cases  number_needed_to_screen
-    0     1       b   0.4             0.4                      2.5
-    1     2       a   0.1             0.5                      4.0
+    1     1       b   0.4             0.4                      2.5
+    0     2       a   0.1             0.5                      4.0
     """
-    ranking = scored.sort_values("risk", ascending=False, kind="stable", ignore_index=True)
+    ranking = scored.sort_values("risk", ascending=False, kind="stable")
     place, cases = np.arange(1, len(ranking) + 1), ranking["risk"].cumsum()
     ranking.insert(0, "rank", place)
     ranking.insert(3, "expected_cases", cases.round(6))
@@ -52,22 +70,52 @@ def rank(scored: pd.DataFrame) -> pd.DataFrame:
     return ranking
 
 
-def _score(model: Model, patients: np.ndarray, features: Features, offsets: np.ndarray | None) -> pd.DataFrame:
-    log_odds = model.fitted.log_odds(features)
-    in_sample = model.on_scale(log_odds)
-    risk = in_sample if offsets is None else expit(log_odds + offsets)
-    notes = row_notes(model.contract, model.fitted, features)
+def risks_of(model: Model, screened: Screened, size: int) -> np.ndarray:
+    """For each of the `size` rows that were asked for. Those whom screening would give no risk have NaN."""
+    risks = np.full(size, np.nan)
+    if len(screened.rows):
+        risks[screened.rows] = np.concatenate([_risks(model, inputs)[0] for inputs in screened.batches()])
+    return risks
+
+
+def _risks(model: Model, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
+    """The risk, and what the thresholds are held against.
+
+    A matched design's were chosen among matched people, so they mark those who are unusual for their sex and age.
+    """
+    log_odds = model.fitted.log_odds(inputs.features)
+    risk = model.on_scale(log_odds, inputs.offsets)
+    if inputs.offsets is not None:
+        return risk, np.where(np.isnan(risk), np.nan, model.on_scale(log_odds))
+    risk = np.where(inputs.shift == 0, risk, expit(logit(risk) + inputs.shift))
+    return risk, risk
+
+
+def _score(model: Model, inputs: Inputs) -> pd.DataFrame:
+    risk, judged = _risks(model, inputs)
+    notes = row_notes(model.contract, model.fitted, inputs.features)
     notes[np.isnan(risk)] = NO_STRATUM
-    # The threshold was chosen among matched people, so it marks those who are unusual for their sex and age.
-    above, bands = in_sample >= model.threshold, model.band_column(np.where(np.isnan(risk), np.nan, in_sample))
-    return pd.DataFrame({"patient": patients, "risk": risk, "above_threshold": above, **bands, "note": notes})
+    columns = {"risk": risk, "above_threshold": judged >= model.threshold, **model.band_column(judged), "note": notes}
+    return pd.DataFrame(columns | {"offset": 0.0 if inputs.offsets is None else inputs.offsets})
 
 
 def _assumption(model: Model, rules: EventRules, share: float) -> str:
+    if rules.has_windows:
+        if not rules.course:
+            return (
+                "Risks are for each person's whole window, however much of it has passed, so they promise no yield."
+                " Train again for the risk that is left."
+            )
+        return f"Risks are for what is left of each person's window. {model.assumption}"
     if not rules.matched:
         return model.assumption
     within = f" within {describe_duration(rules.risk_period)}" if rules.risk_period else ""
     scaled = ", scaled to the study's prevalence" if model.contract.prevalence else ""
+    if not rules.promises_yield:
+        return (
+            "This model learned from the day of diagnosis, so on any other day its risks may be far too high, and"
+            " promise no yield. To learn from a day like this one, train with a `horizon` and no `index`."
+        )
     return (
         f"Risks are of a diagnosis{within}, at the development population's rate in each sex and age band{scaled}."
         f" They assume that {100 * share:.3g}% of these people are cases."

@@ -107,5 +107,6 @@ def test_a_released_model_keeps_its_own_features():
     cohort = build_cohort(study, rules=released)[0]
     assert codes_of(cohort) == {"2": {"dx:I10X"}, "3": {"dx:J45;K21"}}
     assert table_of(cohort)["age"].isna().tolist() == [False, True, False]
-    ((_, screened, _),) = population(study, released, date(2019, 1, 1))
-    pd.testing.assert_frame_equal(screened.to_frame(), cohort.features.to_frame())
+    with population(study, released, date(2019, 1, 1), []) as screened:
+        (batch,) = screened.batches()
+    pd.testing.assert_frame_equal(batch.features.to_frame(), cohort.features.to_frame())

@@ -23,25 +23,30 @@ def test_screening_has_trainings_features_for_everyone_alive_and_not_yet_diagnos
     files, day = random_population(3), date(2012, 1, 1)
     study = write_study(files, **MATCHED)
     rules = build_cohort(study)[1]
-    patients, features, offsets = zip(*screening.population(study, rules, day), strict=True)
-    table = pd.concat([batch.to_frame() for batch in features]).set_axis(np.concatenate(patients))
+
+    def population(as_of, notes=None):
+        with screening.population(study, rules, as_of, [] if notes is None else notes) as screened:
+            return screened.records.patients(screened.persons), list(screened.batches())
+
+    patients, batches = population(day)
+    table = pd.concat([batch.features.to_frame() for batch in batches]).set_axis(patients)
 
     so_far = Slow({name: rows[rows["day"] < day] if "day" in rows else rows for name, rows in files.items()})
     assert set(table.index) == {
         one for one in so_far.people if not so_far.diagnosed(one) and so_far.eligible(one, day, 0)
     }
-    assert len(patients) > 1
-    assert not np.isnan(np.concatenate(offsets)).any()
+    assert len(batches) > 1
+    assert not np.isnan(np.concatenate([batch.offsets for batch in batches])).any()
     trained = table_of(build_cohort(write_study(**design(index=str(day), horizon="1y")), rules=rules)[0])
     pd.testing.assert_frame_equal(table.loc[trained.index], trained)
 
     notes = []
-    next(screening.population(study, rules, date(2014, 3, 25), notes))
+    population(date(2014, 3, 25), notes)
     assert any("drugs end over a month before" in note.text for note in notes)
     with pytest.raises(InputError, match=r"much of its window is empty.*--as-of 2014-02"):
-        next(screening.population(study, rules, date(2016, 1, 1)))
+        population(date(2016, 1, 1))
     with pytest.raises(InputError, match="No one is alive"):
-        next(screening.population(study, rules, date(1900, 1, 1)))
+        population(date(1900, 1, 1))
 
 
 def test_population_risks_are_calibrated_in_each_sex_and_age_band():

@@ -1,6 +1,6 @@
 """Dated records as a `Source`."""
 
-from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -14,7 +14,7 @@ from hoofbeat.data.problems import listed
 from hoofbeat.data.records.cohort import build_cohort
 from hoofbeat.data.records.formats.inputs import record_files
 from hoofbeat.data.records.rules import Course, EventRules
-from hoofbeat.data.records.screening import population
+from hoofbeat.data.records.screening import AsOf, Screened, population
 from hoofbeat.data.source import ALL_SITES, Batch, ModelCohort, OutcomeDefinition, Source
 from hoofbeat.errors import InputError, suggest
 from hoofbeat.study.durations import describe_duration
@@ -59,17 +59,20 @@ class RecordsSource(Source[RecordsDesign]):
     def features_for(self, rules: "AnyRules", cohort: Cohort, rows: np.ndarray) -> Features:
         return self._cohort_by(rules).features.take(rows)
 
-    def read_since(self, rules: "AnyRules", since: date, site: str | None) -> Batch:
+    def read_since(self, rules: "AnyRules", since: date | None, site: str | None) -> Batch:
+        if self.study.data.elapsed and since:
+            raise InputError("This study's times are `elapsed`, so it has no dates. Leave --since out.")
+        if not (self.study.data.elapsed or since):
+            raise InputError("Give the first index date to compare, as in `--since 2019-01-01`.")
         cohort = build_cohort(self.study, rules=self._own(rules, EventRules), keep_lost=True)[0]
-        wanted, sites = cohort.rows["date"] >= pd.Timestamp(since), cohort.rows["site"].unique().tolist()
+        sites = cohort.rows["site"].unique().tolist()
+        wanted = cohort.rows["date"] >= pd.Timestamp(since) if since else pd.Series(True, cohort.rows.index)
         if site and site not in sites:
             raise InputError(f"There is no site {site!r}.{suggest(site, sites)}")
         cohort = cohort.take((wanted & (cohort.rows["site"] == site) if site else wanted).to_numpy())
         return Batch(cohort, np.ones(len(cohort), dtype=bool), site or ALL_SITES)
 
-    def population(
-        self, rules: "AnyRules", as_of: date, notes: list[Note]
-    ) -> Iterator[tuple[np.ndarray, Features, np.ndarray | None]]:
+    def population(self, rules: "AnyRules", as_of: AsOf, notes: list[Note]) -> AbstractContextManager[Screened]:
         return population(self.study, self._own(rules, EventRules), as_of, notes)
 
     def _cohort_by(self, rules: "AnyRules") -> Cohort:

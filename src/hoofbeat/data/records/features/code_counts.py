@@ -109,7 +109,7 @@ class CodeCounts:
 
     def sums(self, features: Sequence[Feature], first: int, last: int) -> sparse.csr_array:
         """Cohort rows by features: how many of this source's records count towards each."""
-        return self.by_code(first, last) @ self._membership(features)
+        return self.by_code(first, last) @ self.membership(features)
 
     def _feature(self, key: str, code: str, label: str | None, summary: str) -> Feature:
         counts = summary == "count"
@@ -121,7 +121,7 @@ class CodeCounts:
             label=label,
         )
 
-    def _membership(self, features: Sequence[Feature]) -> sparse.csr_array:
+    def membership(self, features: Sequence[Feature]) -> sparse.csr_array:
         columns_of, pairs = defaultdict(list), []
         for column, feature in enumerate(features):
             if feature.source == self.counts_for and feature.summary in CODE_SUMMARIES:

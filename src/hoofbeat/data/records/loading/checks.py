@@ -21,7 +21,7 @@ def check_coverage(records: Records, as_of: float) -> list[Note]:
     for name, lookback in rules.sources.items():
         if not lookback.window or name not in used or name in rules.continued_in:
             continue
-        latest = _last_time(records, name) + lookback.gap.total_seconds() + DAY
+        latest = last_time(records, name) + lookback.gap.total_seconds() + DAY
         allowed = max(_STALE, _MOST_OF_A_WINDOW * (lookback.window - lookback.gap).total_seconds())
         if as_of - latest > allowed:
             raise InputError(
@@ -41,6 +41,6 @@ def check_rows(records: Records, rows: pd.DataFrame) -> list[Note]:
     return [Note("No one from this site is in the cohort, so it is not evaluated.", "warning", site) for site in empty]
 
 
-def _last_time(records: Records, name: str) -> float:
+def last_time(records: Records, name: str) -> float:
     (last,) = one_row(records.database, f"SELECT max(time) FROM {records.sources[name].view}")
     return np.nan if last is None else last
