@@ -71,21 +71,25 @@ def make_champion(inputs):
 def time_requests(count, inputs):
     patients = simulate(count, inputs, seed=1).drop(columns=["id", "ill"])
     bodies = [{"values": row.dropna().to_dict()} for _, row in patients.iterrows()]
+    others = [name for name in patients if name != "age"]
+    kinds = {
+        "all values": bodies,
+        "age alone, with a range": [{"values": {"age": age}, "unknown": others} for age in patients["age"].tolist()],
+    }
     command = [HOOFBEAT[0], "-u", *HOOFBEAT[1:], "serve", "study.yaml", "--port", "0"]
     with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             with httpx.Client(base_url=re.search(r"http://\S+", server.stdout.readline())[0], timeout=60) as client:
                 floor = [client.get("api/health").elapsed.total_seconds() for _ in bodies]
-                before = sum(server.cpu_times()[:2])
-                took = [client.post("api/risk", json=one).raise_for_status().elapsed.total_seconds() for one in bodies]
-                cpu = (sum(server.cpu_times()[:2]) - before) / count
+                print(f"{inputs:,} inputs; a request that does nothing: {1000 * np.median(floor):.1f} ms")
+                for kind, sent in kinds.items():
+                    before = sum(server.cpu_times()[:2])
+                    took = [client.post("api/risk", json=one).raise_for_status().elapsed for one in sent]
+                    cpu = 1000 * (sum(server.cpu_times()[:2]) - before) / count
+                    median, slow = np.quantile([1000 * one.total_seconds() for one in took], [0.5, 0.95])
+                    print(f"  {kind}: median {median:.1f} ms, 95% within {slow:.1f} ms, server's CPU {cpu:.1f} ms")
         finally:
             server.terminate()
-    median, slow = np.quantile(took, [0.5, 0.95]) * 1000
-    print(f"{inputs:,} inputs: median {median:.1f} ms, 95% within {slow:.1f} ms")
-    print(
-        f"  the server's CPU time: {1000 * cpu:.1f} ms; a request that does nothing: {1000 * np.median(floor):.1f} ms"
-    )
 
 
 def main():

@@ -35,16 +35,11 @@ def public_data():
 
 
 @pytest.fixture(scope="module")
-def playwright():
+def browser():
     """Module scope, since Playwright holds an event loop that other tests' libraries must not find running."""
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright:
-        yield playwright
-
-
-@pytest.fixture(scope="module")
-def browser(playwright):
     program = require(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium on the PATH")
     quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-    return playwright.chromium.launch(executable_path=program, args=quiet)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=quiet)

@@ -95,6 +95,10 @@ class Features:
         unknown = {name: taken for name, marks in self.unknown.items() if (taken := marks[rows]).any()}
         return replace(self, dense=self.dense.iloc[rows].reset_index(drop=True), codes=codes, unknown=unknown)
 
+    def columns(self, names: Sequence[str]) -> pd.DataFrame:
+        """These columns of `dense`. Given a list, pandas would spend milliseconds on converting a thousand names."""
+        return self.dense[pd.Index(names, dtype=object)]
+
     def to_frame(self, names: Sequence[str] | None = None) -> pd.DataFrame:
         """The named variables, or all of them, as one dense table."""
         names = self.names if names is None else list(names)

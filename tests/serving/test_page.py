@@ -21,6 +21,7 @@ from hoofbeat.serving.following import Withdrawn
 from tests.conftest import require
 from tests.model.hospital import fit, simulate, workspace, write_study
 from tests.model.test_saved_models import SAVED
+from tests.serving.firefox import ENTER, firefox
 
 VARIABLES = {
     "age": {"unit": "years", "label": "Age"},
@@ -36,22 +37,6 @@ VARIABLES = {
 OUTCOME = {"column": "diagnosis", "positive": ["ill"], "label": "Kidney disease"}
 ILL = {"age": 75, "creatinine": 170, "albumin": 33, "HGB": 130, "PCR": 5, "PLT": 250, "vessels": 1}
 ILL |= {"smoker": 1, "ward": "renal"}
-FIREFOX_STAYS_HOME = {
-    "app.normandy.enabled": False,
-    "app.update.auto": False,
-    "app.update.disabledForTesting": True,
-    "browser.region.network.url": "",
-    "datareporting.healthreport.uploadEnabled": False,
-    "datareporting.policy.dataSubmissionEnabled": False,
-    "extensions.update.enabled": False,
-    "media.gmp-manager.updateEnabled": False,
-    "network.captive-portal-service.enabled": False,
-    "network.connectivity-service.enabled": False,
-    "services.settings.server": "data:,#remote-settings-dummy/v1",
-    "toolkit.telemetry.enabled": False,
-    "toolkit.telemetry.server": "data:,",
-    "toolkit.telemetry.unified": False,
-}
 NGINX = """daemon off; master_process off; pid nginx.pid; events {{}}
 http {{
   access_log off;
@@ -346,16 +331,16 @@ def test_behind_a_reverse_proxy_under_a_path(page, address, served, models, tmp_
             proxy.terminate()
 
 
-def test_in_firefox(playwright, address, models):
+def test_in_firefox(address, served, models, tmp_path):
     program = require(shutil.which("firefox-esr") or shutil.which("firefox"), "Firefox on the PATH")
-    options = {"channel": "moz-firefox", "executable_path": program, "firefox_user_prefs": FIREFOX_STAYS_HOME}
-    with playwright.firefox.launch(**options) as firefox:
-        unemulated = dict.fromkeys(["color_scheme", "contrast", "forced_colors", "reduced_motion"], "null")
-        page = firefox.new_page(**unemulated)  # a stock Firefox has no command to emulate these
-        page.goto(address)
-        enter(page, age=55, HGB="11.9", smoker=1)
-        press(page)
-        expect(field(page, "HGB")).to_be_focused()
-        page.locator(".offers button").first.click()
-        assert shown_risk(page) == predicted(models["first"], age=55, HGB=119, smoker=1)
-        expect(page.locator("#verdict")).to_have_text("No verdict yet")
+    ids = {one.name: f"#input-{place}" for place, one in enumerate(served.current.description.inputs)}
+    with firefox(program, tmp_path) as tab:
+        tab.open(address)
+        tab.type(ids["age"], "55")
+        tab.type(ids["HGB"], f"11.9{ENTER}")
+        assert tab.text(".problem:not(:empty)").startswith("Haemoglobin is outside the range")
+        tab.evaluate(f"{tab.visible('.offers button')}.click()")
+        risk = float(tab.evaluate(f"{tab.visible('#risk')}.dataset.risk"))
+        assert (risk, tab.text("#verdict")) == (predicted(models["first"], age=55, HGB=119), "No verdict yet")
+        served.current = None
+        assert "withdrawn" in tab.text("#notice")

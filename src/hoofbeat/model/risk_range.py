@@ -56,9 +56,8 @@ def _from_copula(model: Model, averaging: Averaging, features: Features) -> Poss
     for row in np.flatnonzero(preparation.not_known(encoded.x).any(axis=1)):
         drawn, variables, effects = averaging.completions(preparation, encoded.take(np.array([row])))
         tried = [drawn.x]
-        for variable in variables[has_levels[variables]]:
-            if np.ptp(averaging.effects[variable]) > _NEGLIGIBLE:
-                tried += _with_other_levels(drawn, variable, averaging.copula.margins[variable].points)
+        for variable in np.intersect1d(variables[has_levels[variables]], averaging.copula.joined):
+            tried += _with_other_levels(drawn, variable, averaging.copula.margins[variable].points)
         every = replace(drawn.take(np.zeros(sum(map(len, tried)), int)), x=np.vstack(tried))
         spreads = zip(variables.tolist(), effects.std(axis=1).tolist(), strict=True)
         log_odds = model.fitted.log_odds_as_given(every)

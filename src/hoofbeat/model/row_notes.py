@@ -1,7 +1,7 @@
 """Notes on rows that the model has little ground to score. They name variables, never values."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 import pandas as pd
@@ -50,7 +50,11 @@ def _not_known(fitted: RiskModel, features: Features, earlier: np.ndarray, absen
     if absent:
         them = "it" if len(absent) == 1 else "they"
         yield np.ones(len(features), dtype=bool), f"no column for {listed(absent)}{averaged.format(them)}"
-    for name in (name for name in fitted.inputs if name in features.unknown and NO_RESULT in features.unknown[name]):
+    marked = [name for name in fitted.inputs if name in features.unknown]
+    lacks_results = (
+        np.reshape([features.unknown[name] for name in marked], (len(marked), len(features))) == NO_RESULT
+    ).any(axis=1)
+    for name in compress(marked, lacks_results):
         rows = (features.unknown[name] == NO_RESULT) & ~_is_known_level(fitted, features, name)
         rows[rows] = [f"{name}: " not in note for note in earlier[rows]]  # an unreadable value has its note already
         yield rows, f"{name}: no result{averaged.format('it')}"
@@ -60,7 +64,7 @@ def _telling_gaps(fitted: RiskModel, features: Features, risk: np.ndarray) -> Fi
     """Names the gap that moves the risk most, and any other that would do so alone. Tests ordered together add up."""
     if not (by_name := fitted.gap_shifts):
         return
-    is_gap = features.dense[list(by_name)].isna().to_numpy(copy=True)
+    is_gap = features.columns(list(by_name)).isna().to_numpy(copy=True)
     for at, name in enumerate(by_name):
         if (marks := features.unknown.get(name)) is not None:
             said = (marks == SAID_NOT_DONE) & ~_is_known_level(fitted, features, name)
@@ -84,7 +88,7 @@ def _unusual(contract: Contract, features: Features) -> Findings:
     columns = set(features.dense.columns.tolist())
     plain = [variable for variable in contract.inputs if variable.name in columns]  # codes have no gaps
     names = [variable.name for variable in plain if variable.kind == "number"]
-    numbers, bounds = features.dense[names].to_numpy(float), np.reshape([contract.ranges[n] for n in names], (-1, 2))
+    numbers, bounds = features.columns(names).to_numpy(float), np.reshape([contract.ranges[n] for n in names], (-1, 2))
     gaps, outside = np.isnan(numbers).sum(axis=1), (numbers < bounds[:, 0]) | (numbers > bounds[:, 1])
     strays = {names[at]: outside[:, at] for at in np.flatnonzero(outside.any(axis=0))}
     for variable in plain:

@@ -46,7 +46,7 @@ class Calculator:
 
     def one(self, patient: Patient) -> OneRisk:
         harmonised = self._reader.read([patient])
-        if self._labels and harmonised.features.dense.isna().all(axis=None):
+        if self._labels and harmonised.features.dense.isna().to_numpy().all():
             raise Refused([Problem(field="values", message="needs a value for at least one input")])
         return OneRisk(**dict(self._risks(harmonised, explain=True)[0]), model=self._about)
 
@@ -99,8 +99,8 @@ class Calculator:
     def _explanations(self, features: Features) -> list[Explanation]:
         effects, base_risk = self.model.explain(features)
         names = effects.columns.tolist()
-        averaged, explanations = self.model.fitted.averaged_over(features)[names].to_numpy(), []
-        missing = features.dense[names].isna().to_numpy()
+        averaged, explanations = self.model.fitted.averaged_over(features)[effects.columns].to_numpy(), []
+        missing = features.columns(names).isna().to_numpy()
         for row in zip(effects.to_numpy().tolist(), missing.tolist(), averaged.tolist(), strict=True):
             contributions = [
                 Contribution(name=name, label=self._labels[name], log_odds=effect, missing=gap, averaged=is_averaged)

@@ -37,7 +37,7 @@ class PatientReader:
         calculated = {name: how for name, how in rules.derived.items() if how.part is None}
         self.rules = rules.model_copy(update={"derived": calculated})
         self.fields = {rule.name: rule for rule in self.rules.inputs}
-        self._order = pd.Index([rule.name for rule in self.rules.predictors])
+        self._order = pd.Index([rule.name for rule in self.rules.predictors], dtype=object)  # quicker to look up in
         needed = {*rules.include, *rules.exclude, *(name for how in calculated.values() for name in how.sources)}
         self._plain = {
             name: possible(rule)
@@ -74,17 +74,17 @@ class PatientReader:
         if found:
             raise Refused(found)
         # An input that is left out was not done, even if no patient of the batch has it.
-        not_asked = dict(zip(self.fields, np.zeros((len(self.fields), len(patients)), dtype=bool), strict=True))
+        marks = dict(zip(self.fields, np.zeros((len(self.fields), len(patients)), np.int8), strict=True))
         for place, patient in enumerate(patients):
             for name in patient.unknown:
-                not_asked[name][place] = True
+                marks[name][place] = NOT_ASKED
         unknown = unknown_values(
-            harmonised, rules, {name: not_asked[name] for name in self.fields if name not in plain}
+            harmonised, rules, {name: marks[name] > 0 for name in self.fields if name not in plain}
         )
         listed = plain.keys() & {name for patient in patients for name in patient.unknown}
-        harmonised.unknown = unknown | {name: not_asked[name] * np.int8(NOT_ASKED) for name in listed}
+        harmonised.unknown = unknown | {name: marks[name] for name in listed}
         numbers = pd.DataFrame(np.reshape([*plain.values()], (len(plain), len(patients))).T, columns=[*plain])
-        dense = pd.concat([harmonised.features.dense, numbers], axis=1)[self._order]
+        dense = pd.concat([harmonised.features.dense, numbers], axis=1).reindex(columns=self._order)
         harmonised.features = Features(dense, unknown=harmonised.unknown)
         return harmonised
 

@@ -49,7 +49,7 @@ class Encoder(BaseEstimator):
     def transform(self, features: Features) -> np.ndarray:
         """The numbers, then the categories' level numbers."""
         encoded = np.empty((len(features), len(self.numbers_) + len(self.levels_)))
-        encoded[:, : len(self.numbers_)] = features.dense[self.numbers_].to_numpy(float)
+        encoded[:, : len(self.numbers_)] = features.columns(self.numbers_).to_numpy(float)
         for at, (name, levels) in enumerate(self.levels_.items(), len(self.numbers_)):
             column = pd.Categorical(features.dense[name])
             number = {level: index for index, level in enumerate(levels)}

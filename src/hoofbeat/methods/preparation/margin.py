@@ -40,8 +40,10 @@ class Margin:
 
     def score(self, values: np.ndarray) -> np.ndarray:
         """Each value's normal score, with mean 0 and variance 1 in the training rows. A missing value stays so."""
+        if (missing := np.isnan(values)).all():
+            return values
         order = np.argsort(self.points)
-        return np.where(np.isnan(values), np.nan, self._scores[order[_nearest(self.points[order], values)]])
+        return np.where(missing, np.nan, self._scores[order[_nearest(self.points[order], values)]])
 
     def latent(self, mean: np.ndarray, spread: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """Draws of the normal variable (cells by draws), for cells whose score has this mean and spread."""
