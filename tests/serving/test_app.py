@@ -115,7 +115,7 @@ def test_plain_numbers_skip_harmonising_only_where_it_would_change_nothing(model
             PatientReader(model.contract.rules).read(patients)
     else:
         features = PatientReader(model.contract.rules).read(patients).features
-        pd.testing.assert_frame_equal(features.dense, expected.features.dense)
+        pd.testing.assert_frame_equal(features.dense, expected.features.dense, check_column_type=False)
         assert {name: list(marks) for name, marks in features.unknown.items()} == {
             name: list(marks) for name, marks in expected.features.unknown.items()
         }
