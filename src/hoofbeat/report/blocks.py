@@ -79,6 +79,10 @@ class PValue(float):
     """A number that the page shows as a p-value."""
 
 
+def p_cell(value: float | None) -> PValue | None:
+    return None if value is None or pd.isna(value) else PValue(value)
+
+
 class Percent(float):
     """A share that the page shows as a percentage."""
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from hoofbeat.report.blocks import Section
 from hoofbeat.report.first_screen import all_weak_spots
 from hoofbeat.report.results import Results
+from hoofbeat.report.sections.bands import bands
 from hoofbeat.report.sections.cohort import cohort
 from hoofbeat.report.sections.comparison import comparison
 from hoofbeat.report.sections.dated_records import dated_records
@@ -18,6 +19,7 @@ from hoofbeat.report.sections.subgroups import subgroups
 SECTIONS: list[Callable[[Results], Section | None]] = [
     all_weak_spots,
     performance,
+    bands,
     comparison,
     other_hospitals,
     subgroups,

@@ -18,9 +18,11 @@ from hoofbeat.report.plots.canvas import styled
 from hoofbeat.report.results import Results
 from hoofbeat.report.search_account import SearchAccount
 from hoofbeat.report.summary import summarise
+from hoofbeat.search.existing_scores import read_scores
 from hoofbeat.search.results import SearchResult
 from hoofbeat.study.schema import Study
 from hoofbeat.validation.analysis import Baseline, RiskFunction, Validation
+from hoofbeat.validation.bands import Bands
 from hoofbeat.validation.drift.comparison import Drift
 from hoofbeat.validation.measures.population import shift_risk
 
@@ -55,7 +57,7 @@ class Findings(Contents):
 
     def summary(self) -> dict[str, Any]:
         """summary.json, less `model` and `seconds`."""
-        return summarise(self.results)
+        return summarise(self.results) | {key: value for each in self.sections for key, value in each.summary.items()}
 
 
 def gather(
@@ -76,6 +78,8 @@ def gather(
         drift_by_site=drift,
         held_out=search.held_out,
         held_out_by_site=search.held_out_by_site,
+        bands=model.bands and model.bands.moved(lambda cut: shift_risk(cut, model.case_share, assumed_share)),
+        scores=read_scores(cohort, study.search),
         within_sites=study.search.site_effects == "adjust",
     )
     return _findings(Results(study, validation, search))
@@ -90,6 +94,7 @@ def gather_frozen(
     assumed_prevalence: float,
     drift: Mapping[str, Drift] | None = None,
     baselines: Mapping[str, Baseline] | None = None,
+    bands: Bands | None = None,
 ) -> Findings:
     """The findings for a model that was trained elsewhere. It is judged on the cohort's external rows, by site."""
     policy = study.policy
@@ -101,6 +106,8 @@ def gather_frozen(
         policy,
         stated_prevalence=study.prevalence,
         baselines=baselines or {},
+        bands=bands,
+        scores=[s for s in read_scores(cohort, study.search, frozen=True) if s.name not in (baselines or {})],
         drift_by_site=drift or {},
         within_sites=study.search.site_effects == "adjust",
     )

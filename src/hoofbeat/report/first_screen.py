@@ -1,24 +1,25 @@
 """The first screen: a few questions, answered in plain words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from hoofbeat.errors import counted
 from hoofbeat.report.blocks import Plot, Section, Table, table_of
+from hoofbeat.report.design_text import why_weighted
 from hoofbeat.report.plots.canvas import LINE
 from hoofbeat.report.plots.rows import ForestRow, forest
 from hoofbeat.report.results import Results
+from hoofbeat.report.sections.validation_size import verdict
 from hoofbeat.report.weak_spots import weak_spots
-from hoofbeat.report.wording import limits, listed, number, percent, percent_cleared, stated
+from hoofbeat.report.wording import limits, listed, number, percent, percent_cleared, stated, threshold_text
 from hoofbeat.search.results import TESTS_DONE
 from hoofbeat.validation.analysis import Validation
+from hoofbeat.validation.bands import RULE_IN, RULE_OUT, Bands
 from hoofbeat.validation.estimates import Estimate
 from hoofbeat.validation.samples import Sample
 
 _MOST_WEAKNESSES, _MOST_SITES_DRAWN, _MOST_BASELINES_DRAWN = 5, 3, 4
 _NEAR_PERFECT, _WIDE_GAP, _MOST_NAMED = 0.97, 0.05, 3
-_ENOUGH_TO_VALIDATE = 100
-"""Cases, and controls (Collins 2016, doi:10.1002/sim.6787)."""
 _BASELINE_GREY, _OVERVIEW_HEIGHT = "#9aa8b0", 4.2
 
 
@@ -31,7 +32,7 @@ class Answer:
 
 
 def answers(results: Results) -> list[Answer]:
-    compared = [_against_baselines(results.validation)] if results.validation.main.baselines else []
+    compared = _by_bands(results) + ([_against_baselines(results)] if results.validation.main.baselines else [])
     return [_how_good(results), *_too_good(results), *compared, _where_it_fails(results), _how_sure(results)]
 
 
@@ -79,6 +80,7 @@ def _how_good(results: Results) -> Answer:
             [f"Its AUC is {stated(auc)}{whose and ' within sites'}."],
         )
     details += [*_across_sites(validation), *_at_threshold(validation), *_at_external_sites(results)]
+    details += [f"All figures are weighted {why_weighted(results)}".rstrip() + "."] * results.is_weighted
     ignores_sites = main.scored.has_sites and not validation.within_sites
     return Answer(question, short, details, warns=ignores_sites or not auc.above(0.5))
 
@@ -143,8 +145,65 @@ def _too_good(results: Results) -> list[Answer]:
     return [Answer("Is it too good to be true?", short, [weight + advice], warns=True)]
 
 
-def _against_baselines(validation: Validation) -> Answer:
-    question = "Does it beat simpler tools?"
+def _by_bands(results: Results) -> list[Answer]:
+    validation, bands = results.validation, results.validation.bands
+    if not bands or validation.main.scored.lacking:
+        return []
+    found = {name: band.measures for name, band in validation.main.by_band(validation.prevalence).items()}
+    ends = {RULE_OUT: ("Below {}", bands.rule_out), RULE_IN: ("From {} on", bands.rule_in)}
+    details = [
+        f"{where.format(threshold_text(cut))}, {_share(found[name]['observed_risk'])} are cases"
+        + (
+            f", and the likelihood ratio is {stated(ratio, 1 + (ratio.value < 10))}."
+            if ratio.value is not None
+            else "."
+        )
+        for name, (where, cut) in ends.items()
+        if cut is not None and found[name]["share"].value
+        for ratio in [found[name]["likelihood_ratio"]]
+    ]
+    if validation.prevalence:
+        details.append(f"That is where {percent(validation.prevalence)} of patients are cases.")
+    sites = [site for site in validation.samples[1:] if not site.hidden and not site.scored.lacking]
+    is_few = len(sites) <= _MOST_SITES_DRAWN
+    details += [f"At {site.name} it {_band_shares(validation, site)}." for site in sites if is_few]
+    places = [
+        ("in held-out rows" if results.search else "here", validation.main),
+        *((f"at {s.name}", s) for s in sites),
+    ]
+    short_of = [f"{aim} {place}" for place, sample in places for aim in _missed_aims(validation, bands, sample, is_few)]
+    details += [f"It clearly falls short of its {listed(short_of, 3)}."] * bool(short_of)
+    is_idle = any(not found[name]["share"].value for name in ends if name in found)
+    question = f"Can it {' or '.join(name.replace('_', ' ') for name in ends if name in found)}?"
+    return [Answer(question, f"It {_band_shares(validation, validation.main)}.", details, bool(short_of) or is_idle)]
+
+
+def _band_shares(validation: Validation, sample: Sample) -> str:
+    found, clauses = sample.by_band(validation.prevalence), []
+    for name, key, cost in (
+        (RULE_OUT, "share_of_cases", "missing {} of cases"),
+        (RULE_IN, "share_of_controls", "including {} of controls"),
+    ):
+        if band := found.get(name):
+            share, wrong = band.measures["share"], cost.format(_share(band.measures[key]))
+            whom = f"{_share(share)} of patients, {wrong}" if share.value else "no one"
+            clauses.append(f"{name.replace('rule_', 'rules ')} {whom}")
+    return ", and ".join(clauses)
+
+
+def _missed_aims(validation: Validation, bands: Bands, sample: Sample, is_few: bool) -> Iterator[str]:
+    """Among many sites, one falls short by chance, so they need 99% confidence."""
+    found = sample.by_band(validation.prevalence)
+    for name, key, kind, aim in (
+        (RULE_OUT, "share_of_cases", "sensitivity", bands.sensitivity),
+        (RULE_IN, "share_of_controls", "specificity", bands.specificity),
+    ):
+        if aim and (wrong := found[name].measures[key]) and (wrong if is_few else wrong.stricter()).above(1 - aim):
+            yield f"{threshold_text(aim)} {kind}"
+
+
+def _against_baselines(results: Results) -> Answer:
+    validation, question = results.validation, "Does it beat simpler tools?"
     compared = validation.main.against_baselines.items()
     if not (leads := {_spoken(name): lead for name, (_, lead) in compared if lead.value is not None}):
         return Answer(question, "Unknown: no baseline could be measured.", [], True)
@@ -174,9 +233,25 @@ def _against_baselines(validation: Validation) -> Answer:
     details = [
         *list((lost or trails).values())[:2],
         f"Its {'held-out ' * bool(validation.held_out)}AUC differs by {listed(gaps)}.",
+        *list(_beside_scores(results))[:_MOST_NAMED],
     ]
     caution = _rests_on_testing(validation.main)
     return Answer(question, short, caution + details, bool(better or lost or trails or caution) or not beaten)
+
+
+def _beside_scores(results: Results) -> Iterator[str]:
+    for each in (each for each in results.beside_baselines if each.sample is results.validation.main):
+        if "added_auc" in each.aucs:
+            own, who = each.sample.against_baselines[each.name][0], "Where it is known, " * each.is_partial
+            text = f"{who}{each.name} has an AUC of {number(own.value or 0)}, and the model "
+            text += f"{number(each.aucs['model_auc'].value or 0)}."
+            if (found := each.at_cutoff) and found["model_specificity"].value is not None:
+                text += (
+                    f" At its cut-off it finds {_share(found['sensitivity'])} of cases and clears "
+                    f"{_share(found['specificity'])} of controls; finding as many, the model clears "
+                    f"{_share(found['model_specificity'])}."
+                )
+            yield text
 
 
 def _rests_on_testing(main: Sample) -> list[str]:
@@ -239,15 +314,15 @@ def _how_sure(results: Results) -> Answer:
     auc, patients = validation.main.measures["auc"], validation.count_patients(validation.main_rows)
     if results.search:
         enough = patients >= (minimum := results.needed_size.minimum)
-        size = f"The {patients:,} development patients {{}} Riley's minimum of {minimum:,}"
+        reach = "reach" if enough else "fall short of"
+        size = f"The {patients:,} development patients {reach} Riley's minimum of {minimum:,}"
         direct = results.needed_size_if_direct.minimum
         size += (
             f" ({direct:,} if the predictors measure the disease directly)." if minimum > max(patients, direct) else "."
         )
     else:
-        enough = min(validation.main.scored.paired_counts) >= _ENOUGH_TO_VALIDATE
-        size = f"These patients {{}} the {_ENOUGH_TO_VALIDATE} cases and as many controls that a validation needs."
-    details = [size.format("reach" if enough else "fall short of")]
+        enough, size = verdict(results)
+    details = [size]
     travels = True
     if (pooled := [pools["auc"] for pools in validation.pools.values()]) and pooled[-1].sites >= 3:
         details.append(f"Judging by {pooled[-1].sites} sites, a new hospital can expect {limits(pooled[-1].new_site)}.")

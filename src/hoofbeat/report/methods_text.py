@@ -14,8 +14,9 @@ from hoofbeat.report.design_text import design_of, why_weighted
 from hoofbeat.report.results import Results
 from hoofbeat.report.search_account import SearchAccount
 from hoofbeat.report.sections import pooled_sites
-from hoofbeat.report.wording import listed, percent, threshold_rule, variables_text
+from hoofbeat.report.wording import bands_text, listed, percent, threshold_rule, variables_text
 from hoofbeat.search.candidates import STANDARD_ERRORS_TO_BEAT_THE_STACK
+from hoofbeat.search.existing_scores import marker_name
 from hoofbeat.search.results import TESTS_DONE
 from hoofbeat.search.tuning.choices import learner_choice
 from hoofbeat.study.gate import Gate
@@ -48,11 +49,15 @@ def paragraphs(results: Results) -> list[str]:
             [site_effects(results), tuning(search)],
             _summaries(search.recipe),
             [_final_model(search), output(results)],
-            [cross_validation(search), _baselines(search), sites(validation)],
+            [cross_validation(search), _baselines(search), _scores(results), sites(validation)],
             [*measured, _EXPLANATIONS, software(search)],
         ]
     else:
-        groups = [who, [output(results), missing_values(results), sites(validation)], [*measured, software()]]
+        groups = [
+            who,
+            [output(results), missing_values(results), sites(validation)],
+            [*measured, _scores(results), software()],
+        ]
     return [" ".join(filter(None, sentences)) for sentences in groups]
 
 
@@ -113,7 +118,7 @@ def measures(validation: Validation) -> str:
     return (
         "We measured discrimination by the area under the ROC curve (AUC) and average precision; calibration by its "
         "intercept, slope and a lowess curve with its mean error (ICI); overall fit by the Brier score and log loss; "
-        "and usefulness by decision curves."
+        f"and usefulness by decision curves{' and the likelihood ratio of each band' * bool(validation.bands)}."
     ) + " AUCs were compared by DeLong's paired method." * bool(validation.main.baselines)
 
 
@@ -241,7 +246,7 @@ def _objective(recipe: Recipe) -> str:
 
 def _baselines(search: SearchAccount) -> str:
     inputs = ["on all variables", "on the best single variable of each training set"]
-    inputs += [f"on {name} alone" for name in search.recipe.baselines]
+    inputs += [f"on {name} alone" for name in search.recipe.baselines if marker_name(name) in search.result.baselines]
     text = "The baselines were untuned ridge logistic regressions (C = 1): {}."
     if TESTS_DONE not in search.result.baselines:
         return text.format(listed(inputs, len(inputs)))
@@ -249,6 +254,23 @@ def _baselines(search: SearchAccount) -> str:
     if search.result.model.preparation.keep_gaps:
         return f"{text} Like the model, they saw which values were missing, as a flag beside the median."
     return f"{text} All but the last had their missing values drawn and averaged over, as the model had."
+
+
+def _scores(results: Results) -> str:
+    if not (scores := results.validation.scores):
+        return ""
+    sentences = [
+        f"The model was compared with {listed(score.name for score in scores)}, in the patients who had a value."
+    ]
+    if written := listed(score.name for score in scores if score.as_written):
+        sentences.append(f"The risks of {written} were judged as published, without refitting.")
+    if results.search and (bare := listed(score.name for score in scores if not score.as_written)):
+        sentences.append(f"Risks for {bare} came from a logistic regression in each training set.")
+    if any(score.cutoff is not None for score in scores):
+        sentences.append("At a score's cut-off, specificities were compared at equal sensitivity, by the bootstrap.")
+    fitted = "in each training set, on out-of-fold risks" if results.search else "in ten-fold cross-validation"
+    added = "The model's added value is the gain in AUC from a logistic regression on a score and the model's log-odds"
+    return " ".join([*sentences, f"{added}, fitted {fitted}."])
 
 
 def _size(results: Results) -> str:
@@ -270,6 +292,13 @@ def _final_model(search: SearchAccount) -> str:
 
 
 def output(results: Results) -> str:
+    bands = results.validation.bands
+    return _risk_and_threshold(results) + (
+        f" {bands_text(bands, is_trained_here=bool(results.search))}" if bands else ""
+    )
+
+
+def _risk_and_threshold(results: Results) -> str:
     validation, search = results.validation, results.search
     if not search:
         return (

@@ -78,7 +78,7 @@ def _grids(table: Table) -> list[list[list[Cell]]]:
         _column(str(name), values.tolist(), table.digits, first=at == 0)
         for at, (name, values) in enumerate(frame.items())
     ]
-    naming = 2 if frame.columns[1:2].isin(["Value", "Subgroup"]).any() else 1
+    naming = 2 if frame.columns[1:2].isin(["Value", "Subgroup", "Band", "Baseline", "Risks"]).any() else 1
     others = len(columns) - naming
     step = -(-others // -(-others // (_MOST_COLUMNS - naming))) if others else 1
     parts = [columns[:naming] + columns[at : at + step] for at in range(naming, max(len(columns), naming + 1), step)]

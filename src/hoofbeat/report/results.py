@@ -12,9 +12,11 @@ from hoofbeat.errors import counted
 from hoofbeat.model.finished import Model
 from hoofbeat.report.plots.canvas import MUTED, SERIES
 from hoofbeat.report.search_account import SearchAccount
+from hoofbeat.search.existing_scores import marker_name
 from hoofbeat.study.schema import Study
 from hoofbeat.study.variables import VariableEntry
 from hoofbeat.validation.analysis import Validation
+from hoofbeat.validation.beside_baseline import BesideBaseline
 from hoofbeat.validation.cohort_tables import CohortTables
 from hoofbeat.validation.measures.sample_size import DIRECT_SHARE, NeededSize, needed_size
 from hoofbeat.validation.samples import Sample
@@ -42,6 +44,18 @@ class Results:
     @cached_property
     def comparators(self) -> list[Subgroup]:
         return find_comparators(self.validation)
+
+    @cached_property
+    def beside_baselines(self) -> list[BesideBaseline]:
+        """For each sample, the baselines that the study names and that can be judged there."""
+        validation, markers = self.validation, set(map(marker_name, self.study.search.baselines))
+        compared = (
+            BesideBaseline(sample, name, validation.prevalence)
+            for sample in validation.samples
+            for name, baseline in sample.baselines.items()
+            if baseline.score or name in markers
+        )
+        return [each for each in compared if each.can_be_shown]
 
     @cached_property
     def cohort_tables(self) -> CohortTables:

@@ -86,6 +86,7 @@ class SearchAccount:
                 {model.members[0].learner: model for model in each.candidates.values()},
                 each.features,
                 each.thresholds,
+                each.inner_risk,
             )
             for each in result.splits
             if each.split.scheme == scheme

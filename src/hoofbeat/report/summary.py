@@ -5,7 +5,6 @@ from typing import Any
 from hoofbeat.report.results import Results
 from hoofbeat.report.search_account import SearchAccount
 from hoofbeat.search.results import Candidate
-from hoofbeat.validation.analysis import Validation
 from hoofbeat.validation.held_out import MODEL
 from hoofbeat.validation.measures.catalogue import as_json
 from hoofbeat.validation.measures.discrimination import fold_aucs
@@ -15,7 +14,7 @@ from hoofbeat.validation.samples import Sample
 
 def summarise(results: Results) -> dict[str, Any]:
     """`rows` and `cases` are those of the development data or, for a frozen model, of the sites that are shown."""
-    validation = results.validation
+    validation, bands = results.validation, results.validation.bands
     rows, drift = validation.main_rows, validation.drift
     hides_cases = validation.policy.hides_split(*validation.count_by_outcome(rows))
     summary: dict[str, Any] = {
@@ -24,17 +23,19 @@ def summarise(results: Results) -> dict[str, Any]:
         "patients": validation.count_patients(rows),
         "assumed_prevalence": validation.assumed_share,
         "threshold": validation.threshold,
+        **({"thresholds": {"rule_out": bands.rule_out, "rule_in": bands.rule_in}} if bands else {}),
+        "weighted": results.is_weighted,
         "external": {
-            site.name: _sample(validation, site) | {"drifted": drift[site.name].drifted if site.name in drift else None}
+            site.name: _sample(results, site) | {"drifted": drift[site.name].drifted if site.name in drift else None}
             for site in validation.external
         },
     }
     if results.search:
-        summary |= _search(validation, results.search) | {"minimum_sample_size": results.needed_size.minimum}
+        summary |= _search(results, results.search) | {"minimum_sample_size": results.needed_size.minimum}
     else:
-        summary["all_rows"] = _sample(validation, validation.main)
+        summary["all_rows"] = _sample(results, validation.main)
     if validation.left_out:
-        sites = {site.name: _sample(validation, site) for site in validation.left_out}
+        sites = {site.name: _sample(results, site) for site in validation.left_out}
         summary["leave_one_site_out"] = {
             "sites": sites,
             "on_model_scale": not validation.stated_prevalence,
@@ -45,7 +46,8 @@ def summarise(results: Results) -> dict[str, Any]:
     return summary
 
 
-def _search(validation: Validation, search: SearchAccount) -> dict[str, Any]:
+def _search(results: Results, search: SearchAccount) -> dict[str, Any]:
+    validation = results.validation
     scored = validation.main.scored
     return {
         "features": list(search.result.model.inputs),
@@ -54,7 +56,7 @@ def _search(validation: Validation, search: SearchAccount) -> dict[str, Any]:
             "scheme": search.held_out.scheme,
             "folds": search.held_out.folds,
             "repeats": scored.repeats,
-            **_sample(validation, validation.main),
+            **_sample(results, validation.main),
             **search.measures[MODEL]["auc_pooled"].as_json("auc_pooled"),
             "fold_aucs": fold_aucs(scored).tolist(),
             "variance_factor": scored.inflation,
@@ -65,18 +67,27 @@ def _search(validation: Validation, search: SearchAccount) -> dict[str, Any]:
     }
 
 
-def _sample(validation: Validation, sample: Sample) -> dict[str, Any]:
-    rows, cases = sample.size
+def _sample(results: Results, sample: Sample) -> dict[str, Any]:
+    validation, (rows, cases) = results.validation, sample.size
     baselines = {
         name: as_json({"auc": own, "lead": lead}) | {"p_value": lead.p_value}
         for name, (own, lead) in sample.against_baselines.items()
+    }
+    for each in (each for each in results.beside_baselines if each.sample is sample):
+        cutoff = {"cutoff": each.baseline.score.cutoff} if each.at_cutoff and each.baseline.score else {}
+        published = each.calibration.get("published", {})
+        baselines[each.name] |= {"rows": each.rows, **cutoff, **as_json(each.aucs | each.at_cutoff | published)}
+    bands = {
+        name: {"rows": band.rows, "cases": band.cases, **as_json(band.measures)}
+        for name, band in sample.by_band(validation.prevalence).items()
     }
     corrected = {f"{key}_at_prevalence": value for key, value in sample.at_prevalence(validation.prevalence).items()}
     weighted = {f"weighted_{key}": value for key, value in sample.weighted.items()}
     others = {"auc_across_sites": sample.auc_across_sites, "observed_risk": sample.observed_risk}
     measures = as_json(sample.measures | others | corrected | weighted)
     measures["auc_se"] = sample.measures["auc"].se  # for pooling: the AUC's interval does not always give it
-    return {"rows": rows, "cases": cases, **measures, "confusion": sample.confusion, "baselines": baselines}
+    found = {"rows": rows, "cases": cases, **measures, "confusion": sample.confusion, "baselines": baselines}
+    return found | ({"bands": bands or None} if validation.bands else {})
 
 
 def _candidate(search: SearchAccount, candidate: Candidate) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from hoofbeat.errors import counted
 from hoofbeat.report.blocks import Percent, PValue
+from hoofbeat.validation.bands import Bands
 from hoofbeat.validation.estimates import Estimate
 
 
@@ -111,6 +112,34 @@ def cell(value: Any, digits: int = 3) -> tuple[str, str]:
     if isinstance(value, Real):
         return number(float(value), 0 if isinstance(value, Integral) else digits), ""
     return str(value), ""
+
+
+def threshold_text(risk: float) -> str:
+    """
+    >>> threshold_text(0.1), threshold_text(0.073449), threshold_text(0.99962)
+    ('10%', '7.34%', '99.962%')
+    """
+    digits = max(2 - floor(log10(100 * risk)), 1 - floor(log10(100 - 100 * risk))) if 0 < risk < 1 else 1
+    return f"{100 * risk:.{digits}f}".rstrip("0").rstrip(".") + "%"
+
+
+def bands_text(bands: Bands, *, is_trained_here: bool) -> str:
+    """The thresholds, and where they came from."""
+    sentences = []
+    for cut, rule, aim, kind in (
+        (bands.rule_out, "A risk below {} rules out", bands.sensitivity, "sensitivity"),
+        (bands.rule_in, "A risk of {} or more rules in", bands.specificity, "specificity"),
+    ):
+        if cut is not None:
+            why = f"was chosen for a {kind} of at least {threshold_text(aim)}" if aim else "was set beforehand"
+            sentences.append(f"{rule.format(threshold_text(cut))}; that threshold {why}.")
+    if bands.sensitivity or bands.specificity:
+        sentences.append(
+            "Thresholds were chosen in training rows, and held-out rows were judged by those of their own split."
+            if is_trained_here
+            else "The thresholds came with the model, and owe nothing to these rows."
+        )
+    return " ".join(sentences)
 
 
 def threshold_rule(sensitivity: float | None) -> str:

@@ -11,7 +11,9 @@ import pandas as pd
 from hoofbeat.cohort import Cohort, Features
 from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.validation.absent import absent_at_sites, has_any
+from hoofbeat.validation.bands import Bands
 from hoofbeat.validation.drift.comparison import Drift
+from hoofbeat.validation.existing_scores import ExistingScore, JudgedScore, Training
 from hoofbeat.validation.held_out import HeldOut
 from hoofbeat.validation.measures.pooling import ALL_SITES, LEFT_OUT, Pools, SiteFigures, pool_sites
 from hoofbeat.validation.samples import Sample, ScoredBaseline
@@ -49,6 +51,10 @@ class Validation:
     held_out_by_site: HeldOut | None = None
     within_sites: bool = True
     """False if the study has `site_effects: ignore`."""
+    bands: Bands | None = None
+    """The finished model's, on the scale of `risk_of`."""
+    scores: Sequence[ExistingScore] = ()
+    """The baselines that no search fitted."""
 
     @cached_property
     def patients(self) -> np.ndarray:
@@ -79,7 +85,9 @@ class Validation:
             for name in held_out.baselines
             if name in held_out
         }
-        return Sample(name, held_out.rows, held_out.model_scored, held_out.case_share, self.policy, baselines)
+        baselines |= {score.name: ScoredBaseline.of_score(held_out.judged(score)) for score in self.scores}
+        sample = Sample(name, held_out.rows, held_out.model_scored, held_out.case_share, self.policy, baselines)
+        return replace(sample, bands=self.bands, band=held_out.band)
 
     @cached_property
     def external(self) -> list[Sample]:
@@ -110,7 +118,10 @@ class Validation:
         for at, fold in enumerate(held_out.splits):
             own = held_out.split_of_row == at
             if not self._why_hidden(rows := held_out.rows[own]):
-                sites.append(Sample(fold.name, rows, scored.take(own), fold.model.case_share, self.policy))
+                site = Sample(fold.name, rows, scored.take(own), fold.model.case_share, self.policy)
+                sites.append(
+                    replace(site, bands=self.bands, band=held_out.band[own]) if held_out.band is not None else site
+                )
         hidden = [rows for rows in self._development_sites.values() if self._why_hidden(rows)]
         if sites and hidden and self.has_a_few(np.concatenate(hidden)):
             # The total less the listed sites would be the hidden ones. Prefer a site that the flow does not name.
@@ -147,6 +158,12 @@ class Validation:
         if self.stated_prevalence or rows["population_weight"].nunique() < 2:
             return self.stated_prevalence
         return float(np.average(rows["outcome"], weights=rows["weight"] * rows["population_weight"]))
+
+    @property
+    def decision_thresholds(self) -> np.ndarray:
+        """Where decision curves are read: up to risks that hardly anyone reaches."""
+        typical_risk = self.prevalence or self.main.assumed_share
+        return np.linspace(0, min(0.8, float(f"{10 * typical_risk:.1g}")), 41)[1:]
 
     @cached_property
     def site_groups(self) -> dict[str, list[str]]:
@@ -204,4 +221,13 @@ class Validation:
             for name, each in self.baselines.items()
         }
         corrected, hidden = bool(self.stated_prevalence), self._why_hidden(rows)
-        return Sample(name, rows, scored, self.assumed_share, self.policy, baselines, corrected, hidden)
+        for score in () if hidden else self.scores:
+            baselines[score.name] = ScoredBaseline.of_score(self._judged(score, rows, scored))
+        sample = Sample(name, rows, scored, self.assumed_share, self.policy, baselines, corrected, hidden)
+        return replace(sample, bands=self.bands, band=self.bands.of(scored.risk)) if self.bands else sample
+
+    def _judged(self, score: ExistingScore, rows: np.ndarray, scored: Scored) -> JudgedScore:
+        if not (held_out := self.held_out):
+            return score.judge(self.cohort, rows, scored)
+        training = Training(self.cohort.positions("development"), held_out.inner_risk)
+        return score.judge(self.cohort, rows, scored, [training], shares=(held_out.case_share, self.assumed_share))

@@ -11,7 +11,9 @@ import pandas as pd
 
 from hoofbeat.cohort import Cohort, Features
 from hoofbeat.validation.absent import absent_at_sites, has_any
+from hoofbeat.validation.bands import Bands
 from hoofbeat.validation.estimates import Estimate
+from hoofbeat.validation.existing_scores import ExistingScore, JudgedScore, Training
 from hoofbeat.validation.measures.catalogue import Measures, measure
 from hoofbeat.validation.measures.discrimination import auc, auc_difference, fold_aucs
 from hoofbeat.validation.measures.overlap import full_inflation, measured_inflation
@@ -25,6 +27,8 @@ OTHER_AUCS = {"auc_pooled": "Pooled AUC", "auc_across_sites": "AUC across sites"
 class FittedModel(Protocol):
     @property
     def threshold(self) -> float: ...
+    @property
+    def bands(self) -> Bands | None: ...
     @property
     def case_share(self) -> float: ...
     @property
@@ -50,6 +54,8 @@ class Fold:
     variables: Mapping[str, Sequence[str]]
     thresholds: Mapping[str, float]
     """Each candidate's variables and threshold."""
+    inner_risk: np.ndarray
+    """The training rows' out-of-fold risks."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +108,20 @@ class HeldOut:
         """The model's rows, with only as much correction as its risks' dependence on the training set calls for."""
         scored, other = self.scored(), self.inner_risk[self.cohort.positions("development").searchsorted(self.rows)]
         return replace(scored, inflation=measured_inflation(scored, other, self.folds, self.inner_folds))
+
+    @cached_property
+    def band(self) -> np.ndarray | None:
+        """Each row's band, by the thresholds that its split chose. None if the study has none."""
+        risk, band = self.scored().risk, np.empty(len(self.rows), dtype=object)
+        for at, fold in enumerate(self.splits):
+            if not fold.model.bands:
+                return None
+            band[self.split_of_row == at] = fold.model.bands.of(risk[self.split_of_row == at])
+        return band
+
+    def judged(self, score: ExistingScore) -> JudgedScore:
+        trainings = [Training(fold.train, fold.inner_risk) for fold in self.splits]
+        return score.judge(self.cohort, self.rows, self.scored(), trainings, self.split_of_row)
 
     def measures(self, candidate: str) -> Measures:
         """With `OTHER_AUCS`: that of all folds' rows taken together, and that of pairs from any sites."""

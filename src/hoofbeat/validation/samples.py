@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from hoofbeat.privacy.policy import DisclosurePolicy
+from hoofbeat.validation.bands import Bands
 from hoofbeat.validation.drift.disclosed import disclosed_calibration
 from hoofbeat.validation.estimates import Estimate, undefined
-from hoofbeat.validation.measures import calibration
+from hoofbeat.validation.existing_scores import JudgedScore
+from hoofbeat.validation.measures import by_band, calibration
 from hoofbeat.validation.measures.catalogue import AT_THRESHOLD, Measures, measure, unmeasured
 from hoofbeat.validation.measures.classification import confusion, observed_risk, sensitivity, specificity
 from hoofbeat.validation.measures.discrimination import auc, auc_difference
@@ -24,11 +27,25 @@ _NO_INPUTS = undefined("the site lacks it")
 class ScoredBaseline:
     scored: Scored
     has_inputs: np.ndarray
-    """Whether each row's site has any of its variables. It is judged, and the model held against it, only there."""
+    """Whether each row has the score, or its site any of the variables. It and the model are compared only there."""
+    score: JudgedScore | None = None
+    """None if the search fitted it."""
+
+    @classmethod
+    def of_score(cls, score: JudgedScore) -> Self:
+        return cls(score.alone, score.known, score)
 
     @property
     def judged(self) -> Scored:
         return self.scored.take(self.has_inputs)
+
+
+@dataclass(frozen=True)
+class Band:
+    rows: int | None
+    cases: int | None
+    """Unweighted, in one repeat, or None where hidden."""
+    measures: Measures
 
 
 @dataclass(frozen=True)
@@ -52,6 +69,9 @@ class Sample:
     """Why nothing may be said about these rows, if so."""
     hides_counts: bool = False
     """Whether its exact counts, taken from the development data's, would give away those of a hidden site."""
+    bands: Bands | None = None
+    band: np.ndarray | None = None
+    """The name of each row's band, which is patient data. In cross-validation, each split has its own thresholds."""
 
     @property
     def case_share(self) -> float:
@@ -116,8 +136,32 @@ class Sample:
         if not baseline.has_inputs.any():
             return _NO_INPUTS, _NO_INPUTS
         model, other = self.scored.take(baseline.has_inputs), baseline.judged
+        fewest = min(model.clusters_among(side) for side in (model.outcome, ~model.outcome))
+        if baseline.score and not baseline.has_inputs.all() and self.policy.is_small(fewest):
+            too_few = undefined(f"under {self.policy.smallest_count} cases or controls have it")
+            return too_few, too_few
         lead = auc_difference(replace(model, inflation=other.inflation), other)
         return auc(replace(other, inflation=model.inflation)), lead
+
+    def by_band(self, prevalence: float | None) -> dict[str, Band]:
+        """From the lowest band to the highest; nothing if the model has none, or the sample is hidden."""
+        if not self.bands or self.band is None or self.hidden or self.hides_counts:
+            return {}
+        scored, masks = self.scored.at_prevalence(prevalence), {name: self.band == name for name in self.bands.names}
+        # The threshold cuts a band in two, and the confusion matrix would give the size of each part.
+        sides = [
+            (side, part) for side in (scored.outcome, ~scored.outcome) for part in (scored.flagged, ~scored.flagged)
+        ]
+        parts = (scored.clusters_among(within & side & part) for within in masks.values() for side, part in sides)
+        is_hidden = any(self.policy.hides_split(count, 0) for count in parts)
+
+        def count(rows: np.ndarray) -> int | None:
+            return None if is_hidden else round(rows.sum() / scored.repeats)
+
+        return {
+            name: Band(count(within), count(within & scored.outcome), by_band.band_measures(scored, within))
+            for name, within in masks.items()
+        }
 
     def assuming(self, share: float) -> Scored:
         """The rows, with risks moved to assume another share of cases."""
@@ -145,6 +189,10 @@ class Sample:
         groups = disclosed_calibration(scored, policy) if policy.is_strict else calibration.calibration_groups(scored)
         return calibration.calibration_curve(scored, policy.smallest_count), groups.astype(float)
 
+    def histogram(self, edges: np.ndarray) -> np.ndarray:
+        """Of the risks in `calibration`."""
+        return calibration.risk_histogram(self.on_sample_scale, edges, self.policy)
+
     def at_prevalence(self, prevalence: float | None) -> Measures:
         """PPV and NPV where this share of people are cases; nothing if it is unknown."""
         if prevalence is None:
@@ -163,11 +211,10 @@ class Sample:
             return {key: self.measures[key] for key in ways}
         return {key: way(self.scored.in_population()) for key, way in ways.items()}
 
-    def decision_curve(self, prevalence: float | None, typical_risk: float) -> pd.DataFrame:
-        """Net benefit of the model and of flagging everyone, up to thresholds that hardly anyone reaches."""
+    def decision_curve(self, prevalence: float | None, cuts: np.ndarray) -> pd.DataFrame:
+        """Net benefit of the model and of flagging everyone."""
         scored = self.assuming(prevalence) if prevalence else self.scored
         share = prevalence or self.case_share
-        cuts = np.linspace(0, min(0.8, float(f"{10 * typical_risk:.1g}")), 41)[1:]
         benefits = [(b.value, b.low, b.high) for b in net_benefit(scored, cuts.tolist(), prevalence)]
         frame = pd.DataFrame(benefits, columns=["model", "low", "high"], dtype=float)
         return frame.assign(threshold=cuts, everyone=share - (1 - share) * cuts / (1 - cuts))

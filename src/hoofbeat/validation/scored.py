@@ -96,6 +96,15 @@ class Scored:
         """The same rows, each counting for the people that it stands for in a matched design."""
         return replace(self, weight=self.weight * self.population_weight, population_weight=np.ones(len(self)))
 
+    def at_prevalence(self, prevalence: float | None) -> Self:
+        """The same rows and risks, weighted to a population with this share of cases, if one is given."""
+        if not prevalence or self.lacking:
+            return self
+        rows = self.in_population()
+        share = rows.average(self.outcome)
+        factor = np.where(self.outcome, prevalence / share, (1 - prevalence) / (1 - share))
+        return replace(rows, weight=rows.weight * factor)
+
     @cached_property
     def is_weighted(self) -> bool:
         return bool(len(self) and np.ptp(self.weight))

@@ -3,19 +3,16 @@
 from dataclasses import replace
 
 import pandas as pd
-from matplotlib.figure import Figure
 
-from hoofbeat.report.blocks import Block, Heading, Plot, PValue, Section, Table, Text, table_of
-from hoofbeat.report.plots.canvas import BESIDE_BASELINES
-from hoofbeat.report.plots.curves import roc
+from hoofbeat.report.blocks import Block, Heading, Plot, Section, Table, Text, p_cell, table_of
 from hoofbeat.report.plots.rows import heat_map
 from hoofbeat.report.results import Results
 from hoofbeat.report.search_account import SearchAccount
-from hoofbeat.report.wording import listed, p_value, settings_text
-from hoofbeat.search.results import BEST_VARIABLE, Candidate
+from hoofbeat.report.sections.baselines import baselines
+from hoofbeat.report.wording import p_value, settings_text
+from hoofbeat.search.results import Candidate
 from hoofbeat.validation.held_out import OTHER_AUCS
 from hoofbeat.validation.measures.catalogue import LABELS
-from hoofbeat.validation.measures.discrimination import auc, mean_roc_curve
 from hoofbeat.validation.measures.ranking import rank_learners
 
 _MOST_CANDIDATES = 25
@@ -23,27 +20,10 @@ _BRIEFLY = ("log_loss", "brier", "calibration_slope")
 
 
 def comparison(results: Results) -> Section | None:
-    blocks = _baselines(results) if results.validation.main.baselines else []
+    blocks = baselines(results)
     if search := results.search:
         blocks += [*_candidates(results, search), *_learners(search)]
     return Section("comparison", "Comparison", blocks) if blocks else None
-
-
-def _baselines(results: Results) -> list[Block]:
-    rows = [
-        {"Setting": sample.name, "Baseline": name, "Its AUC": own, "Model's lead": lead, "p": _p(lead.p_value)}
-        for sample in results.validation.samples
-        for name, (own, lead) in sample.against_baselines.items()
-    ]
-    caption = "The model's AUC less each baseline's, with 95% intervals and DeLong's paired test."
-    search, main = results.search, results.validation.main
-    if partly := listed(name for name, each in main.baselines.items() if 0 < each.has_inputs.mean() < 1):
-        caption += f" Sites that lack its variables are left out of the comparison with {partly}."
-    if search and (single := search.result.baselines.get(BEST_VARIABLE)) and single.inputs:
-        caption += f" In all development rows, the best single variable was {results.labels[single.inputs[0]]}."
-    if search and search.held_out.folds > 1:
-        caption += " In cross-validation, the variance has Nadeau and Bengio's correction for shared training rows."
-    return [Table("baselines", caption, table_of(rows))]
 
 
 def _candidates(results: Results, search: SearchAccount) -> list[Block]:
@@ -59,10 +39,7 @@ def _candidates(results: Results, search: SearchAccount) -> list[Block]:
         grid.loc[pair.learner, pair.selector] = _auc(search, pair)
     texts = grid.map(lambda value: "failed" if pd.isna(value) else f"{value:.3f}".removeprefix("0"))
     caption = "Held-out AUC of each learner (rows) after each selector (columns). Darker is higher."
-    plots = [
-        Plot("roc_baselines", "Held-out ROC curves of the model and its baselines.", lambda: _baseline_roc(results)),
-        Plot("grid", caption, lambda: heat_map(grid, texts)),
-    ]
+    plots = [Plot("grid", caption, lambda: heat_map(grid, texts))]
     described = "Held-out performance of each candidate, and how many variables it was given."
     return [
         Heading("Candidates"),
@@ -70,17 +47,10 @@ def _candidates(results: Results, search: SearchAccount) -> list[Block]:
             "“Model” is what the whole procedure chose in each split, without seeing the held-out rows. The best of "
             "the others is picked by its held-out score, which is therefore optimistic: do not quote it as the model's."
         ),
-        *(plots[: 1 + (len(search.pairs) > 1)] if results.validation.main.has_curves else []),
+        *(plots if len(search.pairs) > 1 and results.validation.main.has_curves else []),
         Table("candidates", described, table_of(shown), _MOST_CANDIDATES),
         Table("candidates_in_full", "", table_of(whole), most_rows=0),
     ]
-
-
-def _baseline_roc(results: Results) -> Figure:
-    validation = results.validation
-    compared = {"the model": validation.main.scored} | {name: b.judged for name, b in validation.main.baselines.items()}
-    curves = {name: mean_roc_curve(scored) for name, scored in compared.items() if auc(scored).value is not None}
-    return roc(curves, colours=BESIDE_BASELINES)
 
 
 def _shown_candidate(search: SearchAccount, candidate: Candidate) -> dict:
@@ -113,8 +83,8 @@ def _learners(search: SearchAccount) -> list[Block]:
             "Mean AUC": ranking.mean[name],
             "SD over folds": ranking.deviation[name],
             "Mean rank": f"{ranking.mean_rank[name]:.1f}",
-            "Shapiro-Wilk p": _p(ranking.shapiro_p[name]),
-            "Nemenyi p against the first": None if name == top else _p(ranking.nemenyi_p.loc[top, name]),
+            "Shapiro-Wilk p": p_cell(ranking.shapiro_p[name]),
+            "Nemenyi p against the first": None if name == top else p_cell(ranking.nemenyi_p.loc[top, name]),
         }
         for name in ranking.mean_rank.sort_values(kind="stable").index
     ]
@@ -135,7 +105,3 @@ def _learners(search: SearchAccount) -> list[Block]:
 
 def _auc(search: SearchAccount, candidate: Candidate) -> float | None:
     return search.measures[candidate.name]["auc"].value
-
-
-def _p(value: float | None) -> PValue | None:
-    return None if value is None or pd.isna(value) else PValue(value)

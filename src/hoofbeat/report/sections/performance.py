@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from hoofbeat.privacy.policy import HIDDEN
 from hoofbeat.report.blocks import Block, Heading, Plot, Section, Table, Text, table_of
+from hoofbeat.report.design_text import why_weighted
 from hoofbeat.report.methods_text import pairs
 from hoofbeat.report.plots import curves
 from hoofbeat.report.plots.canvas import SERIES
@@ -14,7 +15,13 @@ from hoofbeat.report.results import Results
 from hoofbeat.report.wording import percent, threshold_rule
 from hoofbeat.validation.analysis import Validation
 from hoofbeat.validation.measures.catalogue import AT_THRESHOLD, LABELS
-from hoofbeat.validation.measures.discrimination import GRID, mean_roc_curve, precision_curve, roc_curves
+from hoofbeat.validation.measures.discrimination import (
+    GRID,
+    mean_roc_curve,
+    precision_curve,
+    roc_curves,
+    roc_thresholds,
+)
 from hoofbeat.validation.samples import Sample
 
 _MOST_FOLDS_DRAWN = 20
@@ -35,6 +42,7 @@ def _of_risks(results: Results) -> list[Block]:
     if validation.main.scored.has_sites and validation.within_sites:
         across = {sample.name: sample.auc_across_sites for sample in validation.samples}
         rows.insert(1, {"Measure": "AUC across sites"} | across)
+    rows.append({"Measure": "Observed risk"} | {sample.name: sample.observed_risk for sample in validation.samples})
     caption = f"Discrimination and calibration, with 95% intervals. {_sizes(results)}"
     return [Text(_scales(results)), Table("performance", caption, table_of(rows))]
 
@@ -56,9 +64,10 @@ def _curves(results: Results) -> list[Block]:
         ),
         Plot(
             "calibration",
-            "Calibration: lowess curves, and groups by risk with 95% intervals. "
-            f"Under the diagonal, risks are too high.{moved}",
-            partial(_calibration, results),
+            "Calibration: lowess curves with pointwise 95% bands, and groups by risk with 95% intervals. Under the "
+            "diagonal, risks are too high. The bars show the share of patients at each risk, where there are "
+            f"{validation.policy.smallest_count} or more.{moved}",
+            lambda: curves.calibration({sample.name: sample for sample in drawn}),
         ),
         Plot(
             "decision_curve",
@@ -79,6 +88,9 @@ def _sizes(results: Results) -> str:
 
 def _scales(results: Results) -> str:
     validation, held_out, sentences = results.validation, results.validation.held_out, []
+    if results.is_weighted:
+        sentences.append(f"Every measure and curve is weighted {why_weighted(results)}".rstrip() + ".")
+        sentences.append("Counts of patients are not.")
     if held_out:
         share = percent(held_out.case_share)
         sentences.append(
@@ -121,6 +133,7 @@ def _at_threshold(results: Results) -> list[Block]:
         for truth, flagged, cleared in (("case", "tp", "fn"), ("control", "fp", "tn"))
     ]
     repeated = " Repeats are averaged." if validation.main.scored.repeats > 1 else ""
+    repeated += " These counts are unweighted, so the measures above do not follow from them." * results.is_weighted
     text = f"The finished model flags a risk of {percent(validation.threshold)} or more."
     if results.search:
         rule = threshold_rule(results.search.recipe.sensitivity)
@@ -142,18 +155,18 @@ def _roc(results: Results) -> Figure:
     return curves.roc({sample.name: mean_roc_curve(sample.scored) for sample in results.drawn}, list(folds))
 
 
-def _calibration(results: Results) -> Figure:
-    smooth, groups = ({sample.name: sample.calibration[part] for sample in results.drawn} for part in (0, 1))
-    return curves.calibration(smooth, groups)
-
-
 def _benefits(validation: Validation, sample: Sample) -> pd.DataFrame:
-    return sample.decision_curve(validation.prevalence, validation.prevalence or validation.main.assumed_share)
+    return sample.decision_curve(validation.prevalence, validation.decision_thresholds)
 
 
 def _curve_data(validation: Validation) -> list[Block]:
     samples = [sample for sample in validation.samples if sample.has_curves]
     roc = pd.DataFrame({"1 - specificity": GRID} | {s.name: mean_roc_curve(s.scored) for s in samples})
+    for sample in samples:
+        roc[f"{sample.name} threshold"] = roc_thresholds(sample.scored, validation.policy.smallest_count)
+    edges = curves.histogram_edges(samples)
+    histogram = pd.DataFrame({"from": edges[:-1], "below": edges[1:]} | {s.name: s.histogram(edges) for s in samples})
+    smooth = pd.concat({s.name: s.calibration[0] for s in samples}, names=["setting", None])
     benefits = pd.concat({s.name: _benefits(validation, s).set_index("threshold") for s in samples}, names=["setting"])
     precision = pd.DataFrame({"recall": GRID} | {s.name: precision_curve(s.scored) for s in samples})
     groups = pd.concat({s.name: s.calibration[1] for s in samples}, names=["setting", None])
@@ -161,6 +174,8 @@ def _curve_data(validation: Validation) -> list[Block]:
         "roc": roc,
         "precision_recall": precision,
         "calibration": groups.reset_index(level=0),
+        "calibration_curve": smooth.reset_index(level=0),
+        "risk_histogram": histogram,
         "decision_curve": benefits.reset_index(),
     }
     return [Table(name, "", frame, most_rows=0) for name, frame in frames.items()]

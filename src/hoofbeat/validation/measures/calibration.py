@@ -14,7 +14,7 @@ from statsmodels.genmod.families import Binomial
 from statsmodels.genmod.generalized_linear_model import GLM
 from statsmodels.tools.sm_exceptions import ModelWarning
 
-from hoofbeat.privacy.policy import rounded_value
+from hoofbeat.privacy.policy import DisclosurePolicy, rounded_value
 from hoofbeat.validation.estimates import Estimate, undefined, wald
 from hoofbeat.validation.measures.classification import observed_risk
 from hoofbeat.validation.measures.lowess import smoothed, smoothed_with_band
@@ -96,6 +96,16 @@ def calibration_groups(scored: Scored) -> pd.DataFrame:
             share = observed_risk(scored, among)
             rows.append((scored.take(among).average(scored.risk[among]), share.value, share.low, share.high))
     return pd.DataFrame(rows, columns=["predicted", "observed", "low", "high"], dtype=float)
+
+
+def risk_histogram(scored: Scored, edges: np.ndarray, policy: DisclosurePolicy) -> np.ndarray:
+    """The share of patients between each two edges. It is rounded, and 0 where they are too few to show."""
+    band, shares = np.digitize(scored.risk.clip(max=1 - _EPSILON), edges) - 1, np.zeros(len(edges) - 1)
+    for at in range(len(shares)):
+        if not policy.is_small(scored.clusters_among(within := band == at)):
+            count = within.sum() / scored.repeats
+            shares[at] = scored.average(within) * policy.rounded_count(count) / count
+    return shares
 
 
 def recalibrated(scored: Scored, *, slope: bool, parts: int = 5) -> Scored | None:

@@ -124,6 +124,32 @@ def mean_roc_curve(scored: Scored) -> np.ndarray:
     return roc_curves(scored).mean(axis=0)
 
 
+def roc_thresholds(scored: Scored, smallest_count: int) -> np.ndarray:
+    """For each false positive rate in GRID, the lowest threshold that keeps to it in all rows together.
+
+    Each is the roundest number between two neighbouring risks, and so no patient's own. It is NaN where only a few
+    patients lie beyond it, and where the curve runs through a tie that no threshold can split.
+    """
+    risks, level = np.unique(scored.risk, return_inverse=True)
+    _, cases, controls = _counts_by_risk(scored.outcome, scored.risk, scored.weight)
+    highest_cleared = np.searchsorted(controls.cumsum() / controls.sum(), 1 - GRID - 1e-12)
+    cleared = np.bincount(level).cumsum()[highest_cleared] / scored.repeats
+    is_shown = np.minimum(cleared, len(scored) / scored.repeats - cleared) >= smallest_count
+    is_shown &= (np.diff(highest_cleared, prepend=-1) != 0) | (cases[highest_cleared] == 0)
+    is_shown[-1] = False
+    return np.array(
+        [
+            _roundest_between(*risks[at : at + 2]) if shown else np.nan
+            for at, shown in zip(highest_cleared, is_shown, strict=True)
+        ]
+    )
+
+
+def _roundest_between(low: float, high: float) -> float:
+    rounded = (round(float(low + high) / 2, digits) for digits in range(1, 16))
+    return next((value for value in rounded if low < value < high), np.nan)
+
+
 def precision_curve(scored: Scored) -> np.ndarray:
     """The precision at the highest threshold that reaches each recall in GRID."""
     _, cases, controls = _counts_by_risk(scored.outcome, -scored.risk, scored.weight)
