@@ -71,10 +71,8 @@ class RecalibrationAccount:
         return [f"Model version {version}", f"From {origin}", f"Recalibrated on {update.where}"]
 
     def contents(self) -> Contents:
-        drawn = {name: sample.calibration for name, sample in self.samples.items()}
-        lines, groups = ({name: pair[at] for name, pair in drawn.items()} for at in (0, 1))
         caption = "Calibration before and, cross-fitted, after. Risks that are right lie on the diagonal."
-        overview = Plot("calibration", caption, lambda: curves.calibration(lines, groups))
+        overview = Plot("calibration", caption, lambda: curves.calibration(self.samples))
         sections = [
             Section("figures", "Before and after", self._figures()),
             Section("update", "The update", self._line()),
