@@ -19,6 +19,7 @@ from hoofbeat.registry.failures import store_failures
 from hoofbeat.registry.lookup import Choice, folder_of, model_for
 from hoofbeat.registry.trained_on import link_version
 from hoofbeat.report.findings import gather_frozen
+from hoofbeat.report.sections.validation_size import needed_to_validate
 from hoofbeat.study.loading import load_study
 from hoofbeat.workspace import use_workspace
 
@@ -43,16 +44,16 @@ def validate(
 ) -> Validated:
     """Measures a finished model at each of a study's sites, as `train` does at external sites.
 
-    The gate's patients are left out, and so are those that a registered version is known to have been trained on.
+    The gate's patients are left out, and so are those that this workspace knows the model to have seen.
 
     Parameters
     ----------
     study : path or dict
         A study file, or a dict of its keys. In a dict, an extract may be a DataFrame.
-    model : "champion", "challenger", int or Model
-        One of the study's registered versions, or a model from `load_model` or `train`.
+    model : "champion", "challenger", int, path or Model
+        One of the study's registered versions, an exported folder, or a model from `load_model` or `train`.
     out : path, optional
-        A folder for the report, its figures and tables, and summary.json. Without it, no result is written.
+        A folder for the report, its figures and tables, and summary.json. They hold aggregates only.
     workspace : path, optional
         The folder that holds `mlruns/` and `expectations/`. By default, the working directory.
     trust : list of classes or their full names, optional
@@ -83,8 +84,12 @@ def validate(
             threshold=frozen.threshold,
             assumed_prevalence=frozen.contract.assumed_prevalence,
             drift=frozen.drift_by_site(cohort),
+            baselines=frozen.baselines,
         )
         summary = findings.summary()
+        for site, figures in summary["external"].items():
+            figures["absent"] = findings.results.absent.get(site, [])
+        summary["patients_needed"] = needed_to_validate(findings.results.validation)
         summary["model"] = {"name": frozen.contract.study, "version": version, "digest": frozen.digest}
         if folder:
             with publishing.replacing_results(folder) as draft:

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -40,7 +40,7 @@ from hoofbeat.workspace import protect
 if TYPE_CHECKING:
     from hoofbeat.search.results import SearchResult
 
-_CONTRACT, _FITTED = "contract.json", "fitted"
+_CONTRACT, _FITTED, _BASELINES = "contract.json", "fitted", "baselines"
 _LARGEST_COUNT = 15
 _DAMAGE = (FileNotFoundError, EOFError, ValueError, LookupError, TypeError, BadZipFile, zlib.error)
 
@@ -49,6 +49,8 @@ _DAMAGE = (FileNotFoundError, EOFError, ValueError, LookupError, TypeError, BadZ
 class Model:
     contract: Contract
     fitted: RiskModel
+    baselines: Mapping[str, RiskModel] = field(default_factory=dict)
+    """Those of its training that read only its own inputs, so that any validation can compare it with them."""
 
     @classmethod
     def build(cls, study: Study, cohort: Cohort, rules: Rules | EventRules, search_result: "SearchResult") -> Self:
@@ -81,12 +83,15 @@ class Model:
             bands=fitted.bands and fitted.bands.moved(lambda cut: _corrected(cut, fitted.case_share, study.prevalence)),
             profile=profile(features, watched, held_out, development.clusters(), own, policy),
         )
-        return cls(contract.for_other_files(), fitted)
+        baselines = {name: one for name, one in search_result.baselines.items() if used.issuperset(one.inputs)}
+        return cls(contract.for_other_files(), fitted, baselines)
 
     def save(self, folder: Path) -> None:
         if self.holds_rows:
             protect(folder / _FITTED)
         save_fitted(self.fitted, folder / _FITTED)
+        if self.baselines:
+            save_fitted(dict(self.baselines), folder / _BASELINES)
         self.contract.save(folder / _CONTRACT)
 
     @staticmethod
@@ -97,7 +102,8 @@ class Model:
     def load(cls, folder: Path, trust: Trust = ()) -> Self:
         """`trust` names any types beyond scikit-learn's own that the model may hold, as HOOFBEAT_TRUST does."""
         try:
-            return cls(Contract.load(folder / _CONTRACT), load_fitted(folder / _FITTED, trust))
+            contract, fitted = Contract.load(folder / _CONTRACT), load_fitted(folder / _FITTED, trust)
+            return cls(contract, fitted, load_fitted(folder / _BASELINES) if (folder / _BASELINES).exists() else {})
         except InputError:
             raise
         except _DAMAGE as error:

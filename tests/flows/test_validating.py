@@ -1,0 +1,148 @@
+"""A model that was sent to another hospital, on that hospital's own study."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import hoofbeat
+from hoofbeat.flows.unseen import unseen_rows
+from hoofbeat.study.loading import load_study
+from hoofbeat.workspace import use_workspace
+from tests.flows.studies import files_in
+from tests.model.hospital import STUDY, fit, register, simulate, write_study
+from tests.model.hospital import workspace as working_in
+
+
+def planted(seed, mark):
+    """With marked IDs, names, an extreme value, a rare category and a column that the model does not use."""
+    table = simulate(400, seed)
+    table["id"] = [f"ZQX{mark}{row:04}" for row in range(len(table))]
+    table["remark"] = [f"ZQX seen on round {row}" for row in range(len(table))]
+    table.loc[7, "creatinine"] = float(f"{mark}87.6543")
+    table.loc[8:9, "ward"] = "ZQX isolation"
+    table.loc[10, "albumin"] = float(f"{mark}8765.43")  # impossible
+    return table
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    with working_in(tmp_path_factory.mktemp("ZQX-home")) as folder:
+        keys = {"exclude": {"id": ["ZQX30001"], "age": {"min": 987.6543, "max": 987.6543}}, "ignore": ["ZQX nurse"]}
+        study = write_study(planted(0, mark=3).assign(**{"ZQX nurse": 1}), include={"age": {"min": 30}}, **keys)
+        register(study, *fit(study))
+        hoofbeat.export("study.yaml", "sent")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def model(home):
+    return hoofbeat.load_model(home / "sent")
+
+
+def south(table, **keys):
+    return {"name": "south", "extracts": {"table": table, "site": "south"}, "outcome": STUDY["outcome"]} | keys
+
+
+@pytest.fixture
+def rows_of(model, tmp_path):
+    def read(table, **keys):
+        with use_workspace(tmp_path):
+            return unseen_rows(load_study(south(table, **keys)), model)
+
+    return read
+
+
+def text_in(folder):
+    """Arrays are unpacked, and their numbers written out."""
+    texts = [f"{name} {content.decode(errors='ignore')}" for name, content in files_in(folder).items()]
+    for file in folder.rglob("*.npz"):
+        with np.load(file) as arrays:
+            texts += [str(array.tobytes() if array.dtype == np.uint8 else array.tolist()) for array in arrays.values()]
+    return " ".join(text for text in texts if not text.startswith("drift/evidently")).casefold()
+
+
+def test_planted_ids_and_values_are_in_nothing_that_travels_either_way(home, tmp_path):
+    table = planted(1, mark=4)
+    study = south(table, patient="id", exclude={"id": ["ZQX40001"]}, subgroups=["ward", "age"])
+    validated = hoofbeat.validate(study, home / "sent", out=tmp_path / "back", workspace=tmp_path / "ZQX-south")
+    marks = ("zqx seen", "zqx3", "zqx4", "zqx isolation", "zqx nurse", "zqx-", "87.654", "8765.4")
+    assert all(mark in (home / "north.csv").read_text().casefold() for mark in ("zqx3", "zqx isolation", "87.654"))
+    for folder in (home / "sent", tmp_path / "back"):
+        text = text_in(folder)
+        assert [mark for mark in marks if mark in text] == []
+    assert max(map(len, validated.tables.values())) < len(table)
+    assert not list((tmp_path / "back").rglob("*patients*"))
+    assert not (tmp_path / "ZQX-south").exists()  # no registry, and no drafted expectations
+    assert {"performance", "threshold", "decision_curve", "subgroups", "drift", "sample_size"} <= set(validated.tables)
+    assert "plain logistic regression" in validated.summary["external"]["south"]["baselines"]
+
+
+def test_a_site_may_lack_an_input_and_name_the_outcome_otherwise(model, tmp_path):
+    table = simulate(300, seed=1).query("age >= 30").drop(columns="albumin")
+    theirs = table.assign(sick=(table["diagnosis"] == "ill").astype(int)).drop(columns="diagnosis")
+    validated = hoofbeat.validate(
+        south(theirs, outcome="sick", variables=STUDY["variables"]), model, workspace=tmp_path
+    )
+    site = validated.summary["external"]["south"]
+    assert site["auc"] == pytest.approx(roc_auc_score(theirs["sick"], model.predict(table)["risk"]))
+    assert site["absent"] == ["albumin"]
+    assert len([note for note in validated.notes if note.variable == "albumin"]) == 1
+    assert any("“diagnosis = ill”" in note.text and "“sick”" in note.text for note in validated.notes)
+    assert not [note for note in validated.notes if "development" in note.text]
+
+
+def test_what_would_stop_a_training_does_not(rows_of):
+    table = simulate(40, seed=1)
+    table = table[(table["diagnosis"] == "well") | ((table["diagnosis"] == "ill").cumsum() <= 2)]
+    table = table.assign(discharge_code=table["diagnosis"], other_lab=[-99, -99, -99, *range(len(table) - 3)])
+    keys = {"external": ["south"], "predictors": ["absent"], "ignore": ["absent too"], "folds": "fold"}
+    assert len(rows_of(table, **keys)) == len(table)
+    controls = table[table["diagnosis"] == "well"]
+    assert len(rows_of(controls, outcome=STUDY["outcome"] | {"negative": ["well"]})) == len(controls)
+
+
+def test_the_studys_own_units_codes_for_missing_and_derived_inputs_are_applied(model, rows_of):
+    table = simulate(100, seed=1)
+    theirs = table.drop(columns="age").assign(albumin=(table["albumin"] / 10).fillna(99), began=100 - table["age"])
+    keys = {
+        "variables": {"albumin": {"unit": "g/dL", "missing": 99}},
+        "derive": {"age": {"difference": ["began", "y"]}},
+    }
+    risk = model.risk(rows_of(theirs.assign(y=100), **keys).features)
+    assert risk == pytest.approx(model.predict(table)["risk"])
+
+
+def test_an_ignored_input_counts_as_not_known(model, rows_of):
+    table = simulate(100, seed=1)
+    risk = model.risk(rows_of(table, ignore=["creatinine"]).features)
+    assert risk == pytest.approx(model.predict(table.drop(columns="creatinine"))["risk"])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda table: table.assign(creatinine=table["creatinine"] / 88.4), "creatinine"),
+        (lambda table: table.assign(smoker=table["smoker"] + 1), "recode"),
+        (lambda table: table.assign(smoker=(table["diagnosis"] == "ill").astype(int)), "known only after"),
+        (lambda table: table.assign(diagnosis=table["diagnosis"].replace("ill", "sick")), "no cases"),
+        (lambda table: table[["diagnosis"]].assign(other=table["age"]), "none of the model's inputs"),
+    ],
+)
+def test_what_would_give_wrong_figures_is_refused(rows_of, change, message):
+    with pytest.raises(hoofbeat.InputError, match=message) as refused:
+        rows_of(change(simulate(300, seed=1)))
+    assert "expectations" not in str(refused.value)
+
+
+def test_patients_outside_the_models_population_get_a_warning(rows_of):
+    table = simulate(100, seed=1).assign(age=lambda table: table["age"].clip(lower=30).mask(table.index < 6, 25))
+    assert [note.count for note in rows_of(table).notes if "age at least 30" in note.text] == [6]
+    assert not [n for n in rows_of(table, include={"age": {"min": 30}}).notes if "was made for" in n.text]
+
+
+def test_at_home_the_folder_and_the_object_know_their_training_patients(home, model):
+    table = pd.concat([pd.read_csv(home / "north.csv").query("age >= 30").iloc[20:80], simulate(100, seed=1)])
+    with use_workspace(home):
+        for same in (model, hoofbeat.load_model("kidney")):
+            assert len(unseen_rows(load_study(south(table, patient="id")), same)) == 100
