@@ -52,11 +52,11 @@ def test_its_report_claims_no_training(tmp_path):
     expected = roc_auc_score(cohort.outcome, published(cohort.features))
     assert findings.summary()["external"]["east"]["auc"] == pytest.approx(expected)
     assert f"{expected:.0%} of the time" in findings.answers[0].short
-    assert "fall short of the 100 cases" in findings.answers[-1].details[0]
+    assert "150 patients fall short of Riley's minimum" in findings.answers[-1].details[0]
     assert {"roc", "calibration", "decision_curve", "subgroups"} <= set(findings.figures)
     page = (tmp_path / "report.html").read_text()
     assert "Validated on 150 patients" in page
-    assert not [word for word in ("ross-validation", "eld-out", "Riley", "SHAP", "developed on") if word in page]
+    assert not [word for word in ("ross-validation", "eld-out", "SHAP", "developed on") if word in page]
     assert pd.read_csv(tmp_path / "patients" / "risks.csv")["risk"].tolist() == pytest.approx(
         published(cohort.features), abs=1e-4
     )

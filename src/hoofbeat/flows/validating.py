@@ -85,6 +85,7 @@ def validate(
             assumed_prevalence=frozen.contract.assumed_prevalence,
             drift=frozen.drift_by_site(cohort),
             baselines=frozen.baselines,
+            bands=frozen.contract.bands,
         )
         summary = findings.summary()
         for site, figures in summary["external"].items():

@@ -55,8 +55,10 @@ def lay_out(contents: Contents, drawings: Mapping[str, bytes], name: str, subtit
 def _subtitle(results: Results, model_version: int | None) -> list[str]:
     validation = results.validation
     search, patients, disease = results.search, results.described(validation.main_rows), disease_name(results)
+    frozen = None if search else results.model
     return [
-        *[f"Model version {model_version}"] * (model_version is not None),
+        *([f"Model {frozen.contract.study}, digest {frozen.digest}"] if frozen else []),
+        *[f"{'Version' if frozen else 'Model version'} {model_version}"] * (model_version is not None),
         *[f"Cases: {disease}"] * bool(disease),
         f"{'Developed' if search else 'Validated'} on {patients}",
         *([f"Uses {wording.variables_text(len(search.used), len(search.result.model.inputs))}"] if search else []),
