@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.special import expit, ndtri
 from scipy.stats import rankdata
 
-from hoofbeat.methods.selectors.columns import strongest_first
+from hoofbeat.methods.selectors.columns import best_first, correlations
 
 _LEAST_SHORTLIST = 100
 _MOST_STEPS = 30
@@ -71,7 +71,10 @@ def forward_order(x: Any, y: np.ndarray, weight: np.ndarray | None, tests: Tests
     What a test adds is its score statistic (Rao's) in a logistic regression, less a price for each of its terms.
     Only the tests that are strongest alone take part, and the others follow in that order.
     """
-    alone = strongest_first(x, y)
+    strength = np.abs(correlations(x, y))
+    if not sparse.issparse(x):
+        strength = np.maximum(strength, np.abs(correlations(np.abs(x - np.median(x, axis=0)), y)))
+    alone = best_first(strength)
     order = pd.unique(tests.of_column[np.r_[np.flatnonzero(tests.forced), alone]])
     most = tests.most or len(order)
     shortlist = order[: max(_LEAST_SHORTLIST, 2 * most)]

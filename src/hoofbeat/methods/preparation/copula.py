@@ -49,7 +49,10 @@ class Copula:
     precision: np.ndarray
     """The inverse of the correlation matrix of the outcome and the joined columns."""
     guess_bias: np.ndarray
-    """How far above its own mean scores an imputer's guesses lay, as they learn only from those who were tested."""
+    """How far above its own mean scores an imputer's guesses lay, as they learn only from those who were tested.
+
+    Where it is missing, the guesses are not used.
+    """
 
     @classmethod
     def fit(

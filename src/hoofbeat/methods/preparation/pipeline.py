@@ -152,6 +152,8 @@ class Preparation(BaseEstimator):
     ) -> Copula:
         is_category = np.isin(np.arange(x.shape[1]), np.arange(len(self.shift_), len(self.plain_variables)))
         copula = Copula.fit(x, is_category, _within_sites(outcome, sites, weights), weights)
+        if weights is not None:  # an imputer's guesses are for the sample, and not for the population
+            return replace(copula, guess_bias=np.full(x.shape[1], np.nan))
         sample = x[:: -(-len(x) // _MOST_ROWS_FOR_BIAS)]
         return copula if (guesses := self.guesses(sample)) is None else copula.for_guesses(sample, guesses)
 

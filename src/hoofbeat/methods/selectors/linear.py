@@ -27,6 +27,7 @@ class LassoSelector(Selector):
         "validated penalty."
     )
     cost = 2.0
+    takes_weights = True
 
     def __init__(self, k: Count | None = None) -> None:
         self.k = k
@@ -41,7 +42,7 @@ class LassoSelector(Selector):
         # The weakest penalties take nearly all the time, so they are tried only while the error is still falling.
         for count in (12, 18, 30):
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                lasso = LassoCV(cv=folds, alphas=penalties[:count]).fit(x, y)
+                lasso = LassoCV(cv=folds, alphas=penalties[:count]).fit(x, y, sample_weight=context.weight)
             if lasso.alpha_ > penalties[count - 2]:
                 break
         weights = np.abs(lasso.coef_)
@@ -53,6 +54,7 @@ class LogisticSelector(Ranking):
     """`SelectFromModel(LogisticRegression())`, on rescaled columns."""
 
     summary = "The selector logistic ranked columns by the size of their coefficients in a ridge logistic regression."
+    takes_weights = True
 
     def __init__(self, k: Count | None = 20, C: Positive = 1.0) -> None:
         self.k = k
@@ -60,7 +62,7 @@ class LogisticSelector(Ranking):
 
     def scores(self, x: Any, y: np.ndarray, context: Context) -> np.ndarray:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return np.abs(LogisticRegression(C=self.C, max_iter=300).fit(comparable(x), y).coef_[0])
+            return np.abs(LogisticRegression(C=self.C, max_iter=300).fit(comparable(x), y, context.weight).coef_[0])
 
 
 class RidgeSelector(Ranking):
@@ -69,16 +71,20 @@ class RidgeSelector(Ranking):
         "its cross-validated penalty."
     )
     cost = 0.5
+    takes_weights = True
 
     def scores(self, x: Any, y: np.ndarray, context: Context) -> np.ndarray:
         x = comparable(x)
         # One copy of the outcome for each penalty lets them share a fit.
         copies = np.tile(y[:, None], len(RIDGE_PENALTIES)).astype(float)
         errors = np.zeros(len(RIDGE_PENALTIES))
+        weight = np.ones(len(y)) if context.weight is None else context.weight
         for train, test in deal_folds(y, context.groups):
-            fitted = Ridge(alpha=RIDGE_PENALTIES).fit(x[train], copies[train])
-            errors += ((fitted.predict(x[test]) - copies[test]) ** 2).sum(axis=0)
-        return np.abs(Ridge(alpha=RIDGE_PENALTIES[errors.argmin()]).fit(x, y).coef_) * deviations(x)
+            fitted = Ridge(alpha=RIDGE_PENALTIES).fit(
+                x[train], copies[train], None if context.weight is None else weight[train]
+            )
+            errors += weight[test] @ (fitted.predict(x[test]) - copies[test]) ** 2
+        return np.abs(Ridge(alpha=RIDGE_PENALTIES[errors.argmin()]).fit(x, y, context.weight).coef_) * deviations(x)
 
 
 class RecursiveElimination(Ranking):
