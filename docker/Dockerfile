@@ -1,9 +1,9 @@
 # One image for MLflow, Prefect and the worker. Build it from the repository's root: docker compose does.
 FROM python:3.12-slim
 
-# LightGBM and XGBoost need OpenMP.
+# LightGBM and XGBoost need OpenMP, and figures need a font for Chinese, Japanese and Korean labels.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends libgomp1 \
+    && apt-get install --yes --no-install-recommends libgomp1 fonts-noto-cjk \
     && rm -rf /var/lib/apt/lists/* \
     && pip install --no-cache-dir uv
 
