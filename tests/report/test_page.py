@@ -12,6 +12,16 @@ CLIPPED = """() => [...document.querySelectorAll("body, body *")].filter(element
     return outside || (element.clientWidth > 0 && element.scrollWidth > element.clientWidth + 1);
 }).map(element => element.outerHTML.slice(0, 120))"""
 
+BROKEN_WORDS = r"""() => {
+    const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), range = new Range(), broken = [];
+    while (texts.nextNode()) for (const word of texts.currentNode.data.matchAll(/(?<!\w)\w{2,20}(?!\w)/g)) {
+        range.setStart(texts.currentNode, word.index);
+        range.setEnd(texts.currentNode, word.index + word[0].length);
+        if (range.getClientRects().length > 1) broken.push(word[0]);
+    }
+    return broken;
+}"""
+
 CLIPPED_IN_FIGURE = """() => [...document.querySelectorAll("svg text")].filter(text => {
     const box = text.getBoundingClientRect(), all = text.ownerSVGElement.getBoundingClientRect();
     return box.left < all.left || box.right > all.right || box.top < all.top || box.bottom > all.bottom;
@@ -36,10 +46,11 @@ def test_the_page_is_offline_quiet_and_unclipped(browser, request, report, tmp_p
     page.on("pageerror", errors.append)
     page.goto(f"file://{alone}", timeout=120_000)
     page.evaluate("document.querySelectorAll('details').forEach(folded => folded.open = true)")
-    for media, width in (("screen", 1280), ("screen", 840), ("screen", 400), ("print", 690)):
+    for media, width in (("screen", 1280), ("screen", 840), ("screen", 360), ("print", 690)):
         page.emulate_media(media=media)
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate(CLIPPED) == [], width
+        assert page.evaluate(BROKEN_WORDS) == [], width
     assert [url for url in requests if not url.startswith("data:")] == [f"file://{alone}"]
     assert errors == []
     figures = sorted((folder / "figures").glob("*.svg"))

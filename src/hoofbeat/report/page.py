@@ -1,11 +1,13 @@
 """Lays the findings out as one HTML page that needs no other file and runs no script."""
 
+import re
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from hoofbeat.report import wording
 from hoofbeat.report.blocks import Block, Table
@@ -15,7 +17,8 @@ from hoofbeat.report.results import Results
 
 _MOST_COLUMNS = 7
 _LONG_TEXT = 60
-_LETTERS_ON_A_PHONE = 44
+_LONGEST_WORD = 20  # only a longer one, such as a column's raw name, may be broken
+_LETTERS_ON_A_PHONE, _LETTERS_ON_A4 = 42, 105
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ def lay_out(contents: Contents, drawings: Mapping[str, bytes], name: str, subtit
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"runs": _runs, "grids": _grids, "fits_a_phone": _fits_a_phone}
+    environment.filters |= {"runs": _runs, "grids": _grids, "fits_a_phone": _fits_a_phone, "breakable": _breakable}
     return environment.get_template("report.html").render(
         findings=contents,
         name=name,
@@ -82,21 +85,33 @@ def _grids(table: Table) -> list[list[list[Cell]]]:
     ]
     naming = 2 if frame.columns[1:2].isin(["Value", "Subgroup", "Band", "Baseline", "Risks"]).any() else 1
     others = len(columns) - naming
-    step = -(-others // -(-others // (_MOST_COLUMNS - naming))) if others else 1
-    parts = [columns[:naming] + columns[at : at + step] for at in range(naming, max(len(columns), naming + 1), step)]
+    for count in range(max(1, -(-others // (_MOST_COLUMNS - naming))), others + 2):
+        step = max(1, -(-others // count))
+        starts = range(naming, max(len(columns), naming + 1), step)
+        parts = [columns[:naming] + columns[at : at + step] for at in starts]
+        if all(sum(map(_least_letters, part)) <= _LETTERS_ON_A4 for part in parts):
+            break
     return [[list(row) for row in zip(*part, strict=True)] for part in parts]
 
 
 def _fits_a_phone(rows: list[list[Cell]]) -> bool:
-    """Whether the columns can stand side by side at 400 pixels. Text wraps, and intervals go under their numbers."""
-    widths = (
-        max(
-            max(len(cell.text) if cell.numeric else min(len(cell.text), 16), cell.room, len(cell.column) // 2)
-            for cell in column
-        )
-        for column in zip(*rows, strict=True)
-    )
-    return sum(width + 2 for width in widths) <= _LETTERS_ON_A_PHONE
+    return sum(map(_least_letters, zip(*rows, strict=True))) <= _LETTERS_ON_A_PHONE
+
+
+def _least_letters(column: Sequence[Cell]) -> int:
+    """The width in which no word is broken, with the gap beside it. Intervals go under their numbers."""
+    words = (word for cell in column for word in f"{cell.text} {cell.column}".split())
+    texts = (max(cell.room, len(cell.text) if cell.numeric else min(len(cell.text), 16)) for cell in column)
+    return 2 + max([min(max(map(len, words), default=0), _LONGEST_WORD), *texts])
+
+
+def _breakable(text: str) -> Markup:
+    """Lets a word that no column could hold break after its punctuation, or failing that at intervals."""
+
+    def pieces(word: str) -> list[str]:
+        return re.findall(rf"[^_./]{{1,{_LONGEST_WORD}}}[_./]*|[_./]+", word) if len(word) > _LONGEST_WORD else [word]
+
+    return Markup(" ").join(Markup("<wbr>").join(pieces(word)) for word in text.split(" "))
 
 
 def _column(name: str, values: list, digits: int, *, first: bool) -> list[Cell]:
