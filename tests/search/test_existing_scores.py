@@ -132,7 +132,7 @@ def test_percentages_at_one_site_and_fractions_at_another_are_refused(cohort):
     ],
 )
 def test_which_baselines_are_predictors(tmp_path, keys, predictors):
-    cohort = studies.cohort_of(tmp_path, keys, north=studies.table(Score=[1, 4, 2, 7, 3]))
+    cohort = studies.cohort_of(tmp_path, keys, north=studies.table(Score=[1, 4, 2, 5, 3]))
     assert cohort.features.names == predictors
     assert ("score" in cohort.extras) == ("score" not in predictors)
 
@@ -149,7 +149,9 @@ def test_dated_records_take_a_score_and_an_equation(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     study = simulated_claims(1500, rate=0.1, effect=6)[0]
     drug = next(
-        name for name in source_of(study).cohort(tmp_path / "a.json", True)[0].features.names if RISK_FACTORS[0] in name
+        name
+        for name in source_of(study).cohort(tmp_path / "a.json", True)[0].features.names
+        if RISK_FACTORS[0][:3] in name
     )
     baselines = [
         {"column": drug, "cutoff": 1},

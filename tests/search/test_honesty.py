@@ -89,11 +89,13 @@ def test_a_folds_own_outcomes_and_weights_move_neither_its_bands_nor_its_panel_n
 
 def test_a_folds_own_follow_up_does_not_move_its_risks(tmp_path):
     table = test_follow_up.simulate(600)[0].assign(part=np.arange(600) % 3)
-    lost_early = table.assign(
-        years=np.where((table["part"] == 0) & (table["status"] == 0), table["years"] / 9, table["years"])
+    diagnosed_sooner = table.assign(
+        years=np.where(
+            (table["part"] == 0) & (table["status"] == 1) & (table["years"] < 5), table["years"] / 9, table["years"]
+        )
     )
     models = []
-    for name, extract in {"before": table, "after": lost_early}.items():
+    for name, extract in {"before": table, "after": diagnosed_sooner}.items():
         (tmp_path / name).mkdir()
         cohort = studies.cohort_of(tmp_path / name, "folds: part", outcome=test_follow_up.AT_FIVE, north=extract)
         models.append([each.model for each in search(cohort, folds="part").splits])

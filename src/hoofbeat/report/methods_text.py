@@ -198,7 +198,11 @@ def tuning(search: SearchAccount) -> str:
     if recipe.selectors != ("all",):
         text += f", after each of these variable selectors: {listed(recipe.selectors, 20)}"
     if recipe.max_features:
-        text += f", keeping at most {counted(recipe.max_features, 'variable')}"
+        text += f", keeping at most {counted(recipe.max_features, 'test' if recipe.ordered_together else 'variable')}"
+        text += " (variables that are ordered together counted as one)" * bool(recipe.ordered_together)
+        text += ", chosen by their gain for their cost" * bool(recipe.costs)
+    if recipe.forced:
+        text += f", always including {listed(recipe.forced)}"
     tried = f"up to {trials} settings (known-good ones, then random ones"
     tried += ", then those of a tree-structured Parzen estimator)" if trials > 2 else ")"
     text += f". {'Each' if several else 'It'} tried {tried if trials > 1 else 'one setting'}, scored in "
@@ -230,7 +234,7 @@ def tuning(search: SearchAccount) -> str:
 
 def _summaries(recipe: Recipe) -> list[str]:
     """What each selector and learner really does, in its own words."""
-    selectors = [name for name in recipe.selectors if name != "all" or recipe.max_features]
+    selectors = [name for name in recipe.selectors if name != "all" or recipe.max_features or recipe.panel_sizes]
     methods = [*(method_class(SELECTORS[name]) for name in selectors), *map(recipe.learner, recipe.learners)]
     return [method.summary for method in methods]
 
