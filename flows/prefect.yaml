@@ -27,3 +27,17 @@ deployments:
     parameters: {study: study.yaml, file: latest.csv}
     schedules: [{cron: "0 6 * * *", timezone: UTC}]
     work_pool: *pool
+
+  # In place of retraining. Every flow takes `notify`, the name of a notification block.
+  # - name: my-study
+  #   entrypoint: hoofbeat.flows.scheduled.recalibrate
+  #   parameters: {study: study.yaml, notify: slack-webhook/on-call}
+  #   schedules: [{cron: "0 2 1 * *", timezone: UTC}]
+  #   work_pool: *pool
+
+  # For dated records, whose monitor takes `since: 2y` in place of `file`.
+  # - name: my-study
+  #   entrypoint: hoofbeat.flows.scheduled.screen
+  #   parameters: {study: study.yaml, top: 100}
+  #   schedules: [{cron: "0 5 1 * *", timezone: UTC}]
+  #   work_pool: *pool

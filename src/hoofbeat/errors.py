@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Input was refused. The message names the file, the column, the cause and the fix, and no patient's value."""
 
 
+class TooFewNewPatients(InputError):
+    """Nothing is wrong with the data, so a schedule can wait for more."""
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A hint to end a message about an unknown name, or nothing if no known name is close.
 

@@ -54,7 +54,17 @@ class Prepared:
 
     account: RecalibrationAccount
     parent: dict[str, Any]
+    against: dict[str, Any]
     notes: tuple[Note, ...]
+
+    @property
+    def awaits_patients(self) -> bool:
+        """Whether the gate, having no patients of its own, would find too few who are new to the parent."""
+        gate, met = self.account.study.gate, self.against.get(self.parent["digest"])
+        if gate.fraction or gate.sites or not met:
+            return False
+        change = Change.from_json(met)
+        return min(change.cases, change.controls) < gate.min_cases
 
 
 def recalibrate(
@@ -114,7 +124,8 @@ def prepare(study: Study, which: Choice, site: str | None) -> Prepared:
     if not is_exported and (conflict := outcome_conflict(study, parent, version)):
         notes.append(Note(f"{conflict}. The new version's risks are of this study's outcome.", "warning"))
     account = RecalibrationAccount(study, local, original, recalibrate_on(original, lineage, study, local))
-    return Prepared(account, {"name": parent.contract.study, "version": version, "digest": parent.digest}, tuple(notes))
+    named = {"name": parent.contract.study, "version": version, "digest": parent.digest}
+    return Prepared(account, named, _against(study, local, account.update), tuple(notes))
 
 
 def register(prepared: Prepared, out: Path | None = None) -> Recalibrated:
@@ -122,7 +133,7 @@ def register(prepared: Prepared, out: Path | None = None) -> Recalibrated:
     account = prepared.account
     study, model, contents = account.study, account.update.model, account.contents()
     out = out or results_folder(study.name) / "recalibration"
-    summary = account.summary() | {"parent": prepared.parent, "against": _against(study, account.local, account.update)}
+    summary = account.summary() | {"parent": prepared.parent, "against": prepared.against}
     origin = account.update.recalibration.original
     tags = {"data": data_fingerprint(account.local), "results": relative(out), DIGEST: model.digest}
     tags[RECALIBRATES] = f"{origin.study} v{origin.version}" + " (exported)" * origin.is_imported

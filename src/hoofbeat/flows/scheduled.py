@@ -7,57 +7,124 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import date
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 from prefect import flow, runtime
 from prefect.client.schemas.objects import State
 from prefect.states import Completed
 
+from hoofbeat.errors import InputError, TooFewNewPatients, counted
 from hoofbeat.flows.options import Options
+from hoofbeat.flows.orchestration.notifying import send
 from hoofbeat.flows.orchestration.server import Server
 from hoofbeat.flows.orchestration.tasks import run_task, scrubbed
 from hoofbeat.flows.recovery import journalled_flow_run, recover
 from hoofbeat.flows.watcher import Watcher
+from hoofbeat.study.durations import read_duration
 from hoofbeat.study.loading import load_study
 from hoofbeat.study.recipe import Effort
+from hoofbeat.study.records import RecordsDesign
 from hoofbeat.study.schema import Study
-from hoofbeat.workspace import mlruns_folder
+from hoofbeat.workspace import mlruns_folder, patients_folder, relative
 
+if TYPE_CHECKING:
+    from hoofbeat.flows.monitoring import Monitored
+    from hoofbeat.flows.recalibrating import Prepared
+    from hoofbeat.registry.decisions import Decision
+
+FLOWS = ("retrain", "recalibrate", "monitor", "screen")
 WORKER_PID = "HOOFBEAT_WORKER_PID"
 """The environment variable in which `hoofbeat schedule` tells its runs its process ID."""
 _SECONDS_TO_STOP = 5
+_WORTH_A_LOOK = ("Refused", "Drifted")
+_BEFORE_ANY_RECORD = date(1800, 1, 1)
 
 
 def _announce(flow: Any, run: Any, state: State) -> None:
-    """A line in the worker's output."""
+    """A line in the worker's output and, if someone should look, a notification.
+
+    That leaves the hospital's machine, so it has only a run's headline: an error, say, may name a file's contents.
+    """
     message = (state.message or "").removeprefix("Flow run encountered an exception: ").removeprefix("InputError: ")
-    when = f"{state.timestamp.astimezone():%Y-%m-%d %H:%M}"
-    print(f"{when}  {flow.name} {run.parameters['study']}: {state.name}. {message}", flush=True)
+    subject = f"{flow.name} {run.parameters['study']}: {state.name}"
+    print(f"{state.timestamp.astimezone():%Y-%m-%d %H:%M}  {subject}. {message}", flush=True)
+    if (block := run.parameters.get("notify")) and (state.name in _WORTH_A_LOOK or not state.is_completed()):
+        headline = message.partition("\n")[0] if state.is_completed() else "It did not finish."
+        if failure := send(block, f"Hoofbeat {subject}", f"{headline} Prefect's run {run.name} has the details."):
+            print(f"No notification was sent. {failure}", flush=True)
 
 
-_scheduled_flow = flow(persist_result=False, log_prints=False, on_completion=[_announce], on_failure=[_announce])
+_hooks: Any = {name: [_announce] for name in ("on_completion", "on_failure", "on_crashed")}
+_scheduled_flow = flow(persist_result=False, log_prints=False, **_hooks)
 
 
 @_scheduled_flow
-def retrain(study: str, effort: Effort = "standard", jobs: int | None = None, scheduler: str | None = None) -> State:
+def retrain(
+    study: str,
+    effort: Effort = "standard",
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    notify: str | None = None,
+) -> State:
     """Checks today's data, trains if anything changed, and takes the new version through the gate."""
     with _scheduled_run():
-        return scrubbed(lambda: _retrain_alone(Path(study), Options(effort, None, jobs, scheduler)))
+        return scrubbed(lambda: _alone(Path(study), partial(_retrain, options=Options(effort, None, jobs, scheduler))))
 
 
 @_scheduled_flow
-def monitor(study: str, file: str, site: str | None = None) -> State:
-    """Compares a file with the champion's reference."""
+def recalibrate(study: str, site: str | None = None, notify: str | None = None) -> State:
+    """Recalibrates the champion if there are new patients, and takes the new version through the gate."""
+    with _scheduled_run():
+        return scrubbed(lambda: _alone(Path(study), partial(_recalibrate, site=site)))
+
+
+@_scheduled_flow
+def monitor(
+    study: str, file: str | None = None, site: str | None = None, since: str | None = None, notify: str | None = None
+) -> State:
+    """Compares a file, or a cohort of dated records, with the champion's reference."""
     from hoofbeat.flows import monitoring
 
+    def compare() -> "Monitored":
+        start = first_index_date(since, load_study(study)) if since else None
+        return monitoring.monitor(Path(study), Path(file) if file else None, site, since=start)
+
     with _scheduled_run():
-        found = run_task("monitor", monitoring.monitor, Path(study), Path(file), site)
-    problems = found.failed + ([f"Drift in {', '.join(found.drifted)}."] if found.drifted else [])
-    return _ended("Drifted", " ".join(problems)) if problems else _ended("Completed", "No drift.")
+        found = run_task("monitor", compare)
+    if not (found.failed or found.drifted):
+        return _ended("Completed", "No drift.")
+    headline = found.failed + [f"Drift in {counted(len(found.drifted), 'variable')}."] * bool(found.drifted)
+    return _ended("Drifted", " ".join(headline), ", ".join(found.drifted))
+
+
+@_scheduled_flow
+def screen(study: str, top: int | None = None, notify: str | None = None) -> State:
+    """Ranks everyone in the dated records by the champion's risk, as of today."""
+    with _scheduled_run():
+        return run_task("screen", _screen, Path(study), top)
+
+
+def first_index_date(since: str, study: Study) -> date | None:
+    """`since` is a date, a length of time before today, or `start`."""
+    if since == "start":
+        return _BEFORE_ANY_RECORD if _has_calendar(study) else None
+    if not _has_calendar(study):
+        raise InputError("This study's times are `elapsed`, so it has no dates. Give `--monitor-since start`.")
+    with suppress(ValueError):
+        return date.fromisoformat(since)
+    with suppress(ValueError, OverflowError):
+        return date.today() - read_duration(since)
+    raise InputError(f"--monitor-since takes a date, a length of time such as 2y, or `start`, not {since!r}.")
+
+
+def _has_calendar(study: Study) -> bool:
+    return not (isinstance(study.data, RecordsDesign) and study.data.elapsed)
 
 
 @contextmanager
@@ -79,39 +146,85 @@ def _stop_with_worker(worker: int) -> None:
     os._exit(1)
 
 
-def _retrain_alone(path: Path, options: Options) -> State:
+def _alone(path: Path, work: Callable[[Study], State]) -> State:
     study = load_study(path)
     try:
         turn = FileLock(mlruns_folder() / f"retrain-{study.name}.lock").acquire(blocking=False)
     except Timeout:
-        return _ended("Skipped", f"Another retraining of {study.name} is running.")
+        return _ended("Skipped", f"Another retraining or recalibration of {study.name} is running.")
     with turn:
-        return _retrain(study, options)
+        return work(study)
 
 
 def _retrain(study: Study, options: Options) -> State:
     from hoofbeat.flows.inputs import read_inputs
     from hoofbeat.flows.promoting import promote
     from hoofbeat.flows.stages import run_stages, run_tags
-    from hoofbeat.registry.decisions import decisions_on
-    from hoofbeat.registry.versions import aliases, all_versions
 
     started = time.perf_counter()
     inputs = run_task("read and check", read_inputs, study)
+    return _make_and_judge(
+        study,
+        run_tags(inputs, options),
+        lambda: run_stages(inputs, options, Watcher(), started, run_task).version,
+        partial(promote, study, inputs.cohort),
+    )
+
+
+def _recalibrate(study: Study, site: str | None) -> State:
+    from hoofbeat.flows.promoting import read_and_promote
+    from hoofbeat.flows.recalibrating import prepare, register
+    from hoofbeat.registry.tracking import DIGEST
+
+    def fit() -> "Prepared | None":
+        with suppress(TooFewNewPatients):
+            return prepare(study, "champion", site)
+        return None
+
+    if not (prepared := run_task("read and fit", fit)) or prepared.awaits_patients:
+        return _ended("Skipped", "Too few patients are new to the champion.")
+    return _make_and_judge(
+        study,
+        {DIGEST: prepared.account.update.model.digest},
+        lambda: run_task("register", register, prepared).version,
+        partial(read_and_promote, study),
+    )
+
+
+def _make_and_judge(
+    study: Study, tags: Mapping[str, str], make: Callable[[], int], judge: "Callable[[int], Decision]"
+) -> State:
+    """`tags` are those that the challenger has if `make` would only repeat it."""
+    from hoofbeat.registry.decisions import decisions_on
+    from hoofbeat.registry.versions import aliases, all_versions
+
     named = aliases(study.name)
     latest = next((v for v in all_versions(study.name) if int(v.version) == named.get("challenger")), None)
-    if latest is None or not run_tags(inputs, options).items() <= latest.tags.items():
-        version = run_stages(inputs, options, Watcher(), started, run_task).version
+    if latest is None or not tags.items() <= latest.tags.items():
+        version = make()
     elif decisions_on(latest) or int(latest.version) == named.get("champion"):
         return _ended("Skipped", f"Nothing has changed since version {latest.version}.")
-    else:  # it was trained by hand, or its run was stopped before the gate
+    else:  # it was made by hand, or its run was stopped before the gate
         version = int(latest.version)
 
-    decision = run_task("gate", promote, study, inputs.cohort, version)
+    decision = run_task("gate", judge, version)
     if failed := [f"{c['name']}: {c['found']}; needed {c['needed']}." for c in decision.checks if not c["passed"]]:
-        return _ended("Refused", " ".join([f"Version {version} did not pass the gate.", *failed]))
+        return _ended("Refused", f"Version {version} did not pass the gate.", " ".join(failed))
     return _ended("Promoted", f"Version {version} is now the champion.")
 
 
-def _ended(name: str, message: str) -> State:
-    return Completed(name=name, message=message)
+def _screen(path: Path, top: int | None) -> State:
+    from hoofbeat.flows.loading import model_for_files
+    from hoofbeat.flows.screening import make_list
+
+    study, today = load_study(path), date.today()
+    model, version = model_for_files(study, "champion")
+    out = patients_folder(study.name) / "screening" / f"{today}.csv"
+    notes = make_list(study, model, version, today if _has_calendar(study) else None, out, top).notes
+    warnings = dict.fromkeys(note.text for note in notes if note.level == "warning")
+    return _ended("Completed", f"Version {version} made the list in {relative(out)}.", " ".join(warnings))
+
+
+def _ended(name: str, headline: str, details: str = "") -> State:
+    """The headline may be sent in a notification, so it holds nothing from the data."""
+    return Completed(name=name, message=f"{headline}\n{details}".strip())

@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 from hoofbeat.cohort import Cohort
 from hoofbeat.data.records.rules import SAMPLING_OFFSET, STRATUM_OFFSET
 from hoofbeat.data.source import source_of
-from hoofbeat.errors import InputError, counted
+from hoofbeat.errors import InputError, TooFewNewPatients, counted
 from hoofbeat.model.contract import Contract
 from hoofbeat.model.finished import Model
 from hoofbeat.model.recalibration import Line, Original, Recalibration
@@ -135,7 +135,7 @@ def _refuse_too_few(study: Study, local: Cohort) -> None:
     cases, controls = (patients[local.outcome == outcome].nunique() for outcome in (1, 0))
     fewest, each = max(FEWEST_PATIENTS, 2 * policy.smallest_count), policy.smallest_count if policy.is_strict else 1
     if patients.nunique() < fewest or min(cases, controls) < each:
-        raise InputError(
+        raise TooFewNewPatients(
             f"Recalibrating takes at least {fewest} patients that the model has not seen, with {counted(each, 'case')}"
             f" and {counted(each, 'control')} among them. Add patients to the study's data."
         )

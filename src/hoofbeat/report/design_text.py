@@ -128,6 +128,8 @@ def _matching(controls: Controls) -> str:
 def index_text(index: Index) -> str:
     if index.date:
         return str(index.date)
+    if index.latest:
+        return "the latest first of a month whose whole horizon lay within the records"
     anchor = f"each person's first qualifying record in {listed(index.first)}" if index.first else "each person's start"
     return f"{describe_duration(index.landmark)} after {anchor}" if index.landmark else anchor
 

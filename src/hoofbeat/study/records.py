@@ -60,6 +60,8 @@ class Index(Section):
 
     diagnosis: bool = False
     """In a matched design, that of each case's diagnosis. Users write it as `index: diagnosis`."""
+    latest: bool = False
+    """The latest first of a month whose horizon the records cover. Users write it as `index: latest`."""
     date: datetime.date | None = None
     landmark: Duration | None = None
     first: CodeLists | None = None
@@ -69,14 +71,15 @@ class Index(Section):
     def _from_one_value(cls, value: Any) -> Any:
         if isinstance(value, dict | Index):
             return value
-        if value == "diagnosis":
-            return {"diagnosis": True}
+        if value in ("diagnosis", "latest"):
+            return {value: True}
         return {"landmark" if re.search("[a-zA-Z]$", str(value)) else "date": value}
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
-        if self.diagnosis + (self.date is not None) + (self.landmark is not None or self.first is not None) != 1:
-            raise ValueError("give either a date, or a landmark such as 24h, with or without `first`")
+        is_landmark = self.landmark is not None or self.first is not None
+        if self.diagnosis + self.latest + (self.date is not None) + is_landmark != 1:
+            raise ValueError("give either a date, `latest`, or a landmark such as 24h, with or without `first`")
         return self
 
 
@@ -145,7 +148,8 @@ class RecordsDesign(VariableKeys):
             for key in ("sex", "birth"):
                 if getattr(self.controls.match, key) is not None and not getattr(self.people, key):
                     raise ValueError(f"controls are matched on {key}, so `people` must name its `{key}` column")
-        if self.elapsed and (not self.people or self.people.birth or (self.index and self.index.date)):
+        has_calendar = self.index and (self.index.date or self.index.latest)
+        if self.elapsed and (not self.people or self.people.birth or has_calendar):
             raise ValueError("`elapsed` times have no calendar: use `people` with `age`, and a landmark as `index`")
         gaps = [source.gap for source in self.events.values() if source.window]
         gaps += [

@@ -69,7 +69,7 @@ def withdraw(study_name: str) -> list[str]:
     """Deletes the study's deployments, and returns their names."""
     removed, alike = [], DeploymentFilter(name=DeploymentFilterName(like_=study_name))
     with get_client(sync_client=True) as client:
-        for flow_name in ("retrain", "monitor"):
+        for flow_name in scheduled.FLOWS:
             of_flow = FlowFilter(name=FlowFilterName(any_=[flow_name]))
             for found in client.read_deployments(flow_filter=of_flow, deployment_filter=alike):
                 if found.name.partition("@")[0] == study_name:

@@ -137,6 +137,10 @@ def open_records(study: RecordsStudy, rules: EventRules | None = None, before: f
             sources[name], more = load_source(database, name, mapping.sources[name], study, clock)
             found += more
         records = Records(study, database, people, sources, rules, notes + found, account, mapping)
+        if rules.index and rules.index.latest:
+            from hoofbeat.data.records.design.latest_index import with_latest_index  # it imports this module
+
+            records = with_latest_index(records)
         yield replace(records, people=replace(people, start=starts(records), diagnosed=_diagnosed(records, before)))
 
 
