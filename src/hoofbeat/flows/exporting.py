@@ -22,12 +22,16 @@ from hoofbeat.registry.failures import store_failures
 from hoofbeat.registry.lookup import Choice, folder_of, model_for
 from hoofbeat.registry.trained_on import link_version
 from hoofbeat.registry.versions import run_of, summary_of
+from hoofbeat.report.blocks import Plot, Table
 from hoofbeat.report.card import INPUTS, inputs_table, write_card
 from hoofbeat.report.card_figures import card_figures, shown_under
+from hoofbeat.report.plots.canvas import rendered, styled
+from hoofbeat.report.written.specification import specification
+from hoofbeat.serving.offline import offline_page
 from hoofbeat.study.loading import load_study
 from hoofbeat.workspace import protect, use_workspace
 
-FIGURES = "performance.json"
+FIGURES, CALCULATOR = "performance.json", "calculator.html"
 
 
 @dataclass(frozen=True)
@@ -103,6 +107,14 @@ def _write(model: Model, version: int, figures: dict[str, Any], folder: Path) ->
     write_card(model, version, figures, folder / CARD)
     write_csv(inputs_table(model), folder / INPUTS)
     (folder / FIGURES).write_text(json.dumps(figures, indent=2), encoding="utf-8")
+    for block in specification(model):
+        if isinstance(block, Table) and block.most_rows == 0:
+            write_csv(block.plain(), folder / "tables" / f"{block.name}.csv")
+        elif isinstance(block, Plot):
+            with styled():
+                (folder / f"{block.name}.svg").write_bytes(rendered(block.draw())["svg"])
+    if page := offline_page(model, version):
+        (folder / CALCULATOR).write_text(page, encoding="utf-8", newline="\n")
     write_manifest(folder, model, version)
 
 

@@ -67,6 +67,10 @@ def run_stages(inputs: Inputs, options: Options, watcher: Watcher, started: floa
             from hoofbeat.flows.windows import compare_windows
 
             findings = stage("Comparing the windows", compare_windows, findings, variants)
+        if inputs.study.search.written and inputs.study.search.compare_with_default:
+            from hoofbeat.flows.against_default import compare_with_default
+
+            findings = stage("Comparing with the default recipe", compare_with_default, findings, variants)
         if inputs.study.search.panel_sizes:
             from hoofbeat.flows.panel_sizes import compare_panel_sizes
 

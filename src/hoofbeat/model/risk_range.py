@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from hoofbeat.cohort import NO_RESULT, NOT_ASKED, Features
+from hoofbeat.cohort import NO_RESULT, NOT_ASKED, SAID_NOT_DONE, Features
 from hoofbeat.methods.preparation.averaging import DRAWS, Averaging
 from hoofbeat.methods.preparation.pipeline import Encoded
 from hoofbeat.model.contract import Contract
 from hoofbeat.model.finished import Model
+from hoofbeat.search.written_model import WrittenModel
 
 _NEGLIGIBLE = 1e-3  # a standard deviation of the log-odds
 
@@ -30,7 +31,10 @@ class RiskRange:
 def risk_ranges(model: Model, features: Features, risks: np.ndarray) -> list[RiskRange | None]:
     """For each row, a range that takes in its risk, or None if nothing about it is unknown."""
     averaging, ranges = model.fitted.averaging, dict[int, RiskRange]()
-    found = _from_copula(model, averaging, features) if averaging else _from_profile(model, features)
+    if isinstance(model.fitted, WrittenModel):
+        found = _from_formula(model.fitted, features)
+    else:
+        found = _from_copula(model, averaging, features) if averaging else _from_profile(model, features)
     for row, log_odds, spreads in found:
         possible = np.append(model.on_scale(log_odds), risks[row])
         telling = sorted((name for name in spreads if spreads[name] > _NEGLIGIBLE), key=lambda name: -spreads[name])
@@ -40,12 +44,30 @@ def risk_ranges(model: Model, features: Features, risks: np.ndarray) -> list[Ris
 
 def meaningful_gaps(model: Model) -> set[str]:
     """The inputs for which "not done" gives another risk than "not known"."""
+    if isinstance(model.fitted, WrittenModel):
+        return set(model.fitted.gap_shifts)
     preparation = model.fitted.preparation
     return set(np.array(preparation.plain_variables, dtype=object)[preparation.shown])
 
 
 Possibilities = Iterator[tuple[int, np.ndarray, dict[str, float]]]
 """A row, the log-odds that it could have, and how far each unknown input spreads them."""
+
+
+def _from_formula(fitted: WrittenModel, features: Features) -> Possibilities:
+    """A sum's ends are exact: every unknown term at its lowest, or at its highest."""
+    formula, parts = fitted.formula, fitted.formula.parts(features)
+    is_open = np.zeros(parts.shape, dtype=bool)
+    for at, name in enumerate(formula.variables):
+        column, marks = features.dense[name], features.unknown.get(name, 0)
+        is_missing = ~column.isin(fitted.levels[name]) if name in fitted.levels else column.isna()
+        is_not_done = (column.isna() & (marks == 0)) | (marks == SAID_NOT_DONE)
+        is_open[:, at] = is_missing & ~(is_not_done & (name in fitted.gap_shifts))
+    spans = np.array([term.span for term in formula.terms]).reshape(-1, 2).T
+    reaches = formula.scale * np.ptp(spans, axis=0)
+    for row in np.flatnonzero(is_open.any(axis=1)):
+        ends = formula.at_total(np.where(is_open[row], spans, parts[row]).sum(axis=1))
+        yield int(row), ends, {formula.variables[at]: reaches[at] for at in np.flatnonzero(is_open[row])}
 
 
 def _from_copula(model: Model, averaging: Averaging, features: Features) -> Possibilities:

@@ -11,6 +11,7 @@ from hoofbeat.cohort import NO_RESULT, SAID_NOT_DONE, Features
 from hoofbeat.data.problems import listed
 from hoofbeat.model.contract import Contract
 from hoofbeat.search.risk_model import RiskModel
+from hoofbeat.search.written_model import WrittenModel
 
 _LARGE_SHIFT = np.log(2)  # gaps that double or halve the odds get a note, and so do those that move the risk this far:
 _LARGE_CHANGE = 0.1
@@ -64,11 +65,14 @@ def _telling_gaps(fitted: RiskModel, features: Features, risk: np.ndarray) -> Fi
     """Names the gap that moves the risk most, and any other that would do so alone. Tests ordered together add up."""
     if not (by_name := fitted.gap_shifts):
         return
+    is_written = isinstance(fitted, WrittenModel)  # it has one line for all that is missing, whatever the reason
     is_gap = features.columns(list(by_name)).isna().to_numpy(copy=True)
     for at, name in enumerate(by_name):
-        if (marks := features.unknown.get(name)) is not None:
+        if not is_written and (marks := features.unknown.get(name)) is not None:
             said = (marks == SAID_NOT_DONE) & ~_is_known_level(fitted, features, name)
             is_gap[:, at] = (is_gap[:, at] & (marks == 0)) | said
+        if is_written and name in fitted.levels:
+            is_gap[:, at] = ~_is_known_level(fitted, features, name)
     shifts = np.array(list(by_name.values()))
     total = is_gap @ shifts
     moved = np.flatnonzero((abs(total) > _LARGE_SHIFT) | (abs(risk - expit(logit(risk) - total)) > _LARGE_CHANGE))
@@ -76,7 +80,8 @@ def _telling_gaps(fitted: RiskModel, features: Features, risk: np.ndarray) -> Fi
     named = np.zeros(is_gap.shape, dtype=bool)
     named[moved] = (pushes > _LARGE_SHIFT) | (pushes == pushes.max(axis=1, keepdims=True))
     for rows, (name, shift) in zip(named.T, by_name.items(), strict=True):
-        yield rows, f"{name}: taken as not done, which itself {'raises' if shift > 0 else 'lowers'} the risk"
+        how = "scored as missing" if is_written else "taken as not done"
+        yield rows, f"{name}: {how}, which itself {'raises' if shift > 0 else 'lowers'} the risk"
 
 
 def _is_known_level(fitted: RiskModel, features: Features, name: str) -> np.ndarray:

@@ -16,6 +16,8 @@ from hoofbeat.report.blocks import Block, Heading, Table, Text, table_of
 from hoofbeat.report.card_figures import MEASURES
 from hoofbeat.report.design_text import index_text, window_text
 from hoofbeat.report.wording import cell, listed, number, percent
+from hoofbeat.report.written.specification import specification
+from hoofbeat.search.written_model import WrittenModel
 from hoofbeat.study.durations import describe_duration
 from hoofbeat.validation.estimates import Estimate
 
@@ -40,6 +42,8 @@ def write_card(model: Model, version: int, figures: Mapping[str, Any], file: Pat
         Heading("Limits"),
         Text(" ".join(_limits(model, figures))),
     ]
+    if isinstance(model.fitted, WrittenModel):
+        blocks += [Heading("The model in full"), *specification(model)]
     environment = Environment(loader=PackageLoader("hoofbeat.report"), autoescape=True, undefined=StrictUndefined)
     environment.filters["cell"] = cell
     page = environment.get_template("card.html").render(model=model, version=version, blocks=blocks)
@@ -169,7 +173,8 @@ def _limits(model: Model, figures: Mapping[str, Any]) -> Iterator[str]:
         yield f"It was developed on fewer patients than Riley's minimum of {needed:,}."
     yield f"Where the share of cases is not near {percent(contract.assumed_prevalence)}, its risks may be off."
     if isinstance(contract.rules, Rules):
-        yield "A blank is read as a test that was not done, and an absent column as not known."
+        if not isinstance(model.fitted, WrittenModel):
+            yield "A blank is read as a test that was not done, and an absent column as not known."
         yield "Rules for inclusion that could name a patient are not shown."
     yield "This card is no approval for clinical use. Validate the model on your own patients first."
 

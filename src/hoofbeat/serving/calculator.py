@@ -10,6 +10,7 @@ from hoofbeat.errors import InputError
 from hoofbeat.model.finished import Model
 from hoofbeat.model.misreading import refuse_misread_inputs
 from hoofbeat.model.risk_range import RiskRange, risk_ranges
+from hoofbeat.search.written_model import WrittenModel
 from hoofbeat.serving.describing import describe, label_of
 from hoofbeat.serving.messages import (
     About,
@@ -108,4 +109,10 @@ class Calculator:
             ]
             contributions.sort(key=lambda contribution: -abs(contribution.log_odds))
             explanations.append(Explanation(base_risk=base_risk, contributions=contributions))
+        if isinstance(fitted := self.model.fitted, WrittenModel) and fitted.formula.is_card:
+            for explanation, points in zip(explanations, fitted.formula.parts(features).astype(int), strict=True):
+                explanation.points = int(points.sum())
+                explanation.contributions.sort(key=lambda contribution: names.index(contribution.name))
+                for contribution, own in zip(explanation.contributions, points.tolist(), strict=True):
+                    contribution.points = own
         return explanations

@@ -87,6 +87,7 @@ class Contribution(BaseModel):
     name: str
     label: str
     log_odds: float
+    points: int | None = Field(None, description="On the card, if the model is one.")
     missing: bool
     averaged: bool = Field(description="Whether the risk is an average over what this value could be.")
 
@@ -95,6 +96,7 @@ class Explanation(BaseModel):
     """SHAP values, largest first. They add up to the log-odds of the risk less that of `base_risk`."""
 
     base_risk: float
+    points: int | None = Field(None, description="A card's total.")
     contributions: list[Contribution]
 
 

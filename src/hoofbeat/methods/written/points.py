@@ -58,23 +58,33 @@ def _with_steps(shape: Shape) -> np.ndarray:
 
 
 def _in_few_bands(effect: _Effect, information: np.ndarray, price: float) -> _Effect:
-    """Merges neighbouring bands so as to lose least. The result may turn once, at a price, and never zigzags."""
-    if not isinstance(effect.term, Bands) or len(effect.term.cuts) < 2:
-        return effect
+    """Merges neighbouring bands. Levels whose effects are close keep their names, and share their points."""
     weight = np.bincount(effect.place, information, len(effect.log_odds))[1:] + 1e-9
-    weights, sums = np.append(0, weight.cumsum()), np.append(0, (weight * effect.log_odds[1:]).cumsum())
+    missing, log_odds, term = effect.log_odds[0], effect.log_odds[1:], effect.term
+    if len(weight) < 3:
+        return effect
+    if not isinstance(term, Bands):
+        order = np.argsort(log_odds, kind="stable")
+        edges, means = _merged(log_odds[order], weight[order], price)
+        return replace(effect, log_odds=np.append(missing, means.repeat(np.diff(edges))[order.argsort()]))
+    edges, means = _merged(log_odds, weight, price)
+    term = replace(term, cuts=tuple(term.cuts[edge - 1] for edge in edges[1:-1]))
+    band = np.append(0, edges.searchsorted(np.arange(len(weight)), "right"))
+    return _Effect(term, np.append(missing, means), band[effect.place])
+
+
+def _merged(log_odds: np.ndarray, weight: np.ndarray, price: float) -> tuple[np.ndarray, np.ndarray]:
+    """The edges and means of the few runs that lose least. They may turn once, at a price, and never zigzag."""
+    weights, sums = np.append(0, weight.cumsum()), np.append(0, (weight * log_odds).cumsum())
     options = []
     for edges in _partitions(len(weight)):
         sizes = np.diff(weights[edges])
         means = np.diff(sums[edges]) / sizes
         turns = np.count_nonzero(np.diff(np.diff(means) > 0), axis=1)
         gain = (sizes * means**2).sum(axis=1) - price * (sizes.shape[1] + _PRICE_OF_A_TURN * turns)
-        best = np.where(turns > 1, -np.inf, gain).argmax()
-        options.append((gain[best] if turns[best] < 2 else -np.inf, edges[best], means[best]))
-    _, edges, means = max(options, key=lambda option: option[0])
-    term = replace(effect.term, cuts=tuple(effect.term.cuts[edge - 1] for edge in edges[1:-1]))
-    band = np.append(0, edges.searchsorted(np.arange(len(weight)), "right"))
-    return _Effect(term, np.append(effect.log_odds[0], means), band[effect.place])
+        gain[turns > 1] = -np.inf
+        options.append((gain.max(), edges[gain.argmax()], means[gain.argmax()]))
+    return max(options, key=lambda option: option[0])[1:]
 
 
 @cache

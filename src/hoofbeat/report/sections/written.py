@@ -55,7 +55,7 @@ def against_default(own: SearchAccount, default: SearchAccount) -> Section:
     """`default` is the default recipe's search on the same splits."""
     what = "card" if own.recipe.written == "points" else "equation"
     _, lead = default.held_out.against(own.held_out)
-    rows = []
+    rows, is_repeated = [], own.recipe.repeats > 1
     for name, search in ((f"The {what}", own), ("The default stack", default)):
         measures = search.held_out.measures(MODEL)
         rows.append(
@@ -63,11 +63,12 @@ def against_default(own: SearchAccount, default: SearchAccount) -> Section:
             | {"AUC given up": lead if search is own else None}
             | {"Log loss": measures["log_loss"].value, "Brier score": measures["brier"].value}
         )
+    summary = default.held_out.measures(MODEL)["auc"].as_json("auc") | lead.as_json("auc_given_up")
     blocks: list[Block] = [
-        Text(f"{_verdict(what, lead)} {_how(default)}"),
+        Text(f"{_verdict(what, lead)} {_how(default)}" + " Both figures are for the first repeat." * is_repeated),
         Table("against_default", "Held-out performance on the same splits. The difference is paired.", table_of(rows)),
     ]
-    return Section("against-default", f"What the {what} gives up", blocks)
+    return Section("against-default", f"What the {what} gives up", blocks, summary={"against_default": summary})
 
 
 def _verdict(what: str, lead: Estimate) -> str:
@@ -83,6 +84,6 @@ def _verdict(what: str, lead: Estimate) -> str:
 
 def _how(default: SearchAccount) -> str:
     return (
-        f"That is the default recipe's {counted(len(default.recipe.learners), 'learner')} at quick effort, free to use "
+        f"The stack is the default recipe's {counted(len(default.recipe.learners), 'learner')} at quick effort, free to use "
         "every variable. It was fitted only for this comparison."
     )

@@ -65,7 +65,9 @@ def card(formula: Formula, naming: Naming) -> Table:
     rows = []
     for term in formula.terms:
         assert not isinstance(term, Curve)
-        lines = [*zip(naming.findings(term), term.values, strict=True), (MISSING, term.missing)]
+        lines = list(zip(naming.findings(term), term.values, strict=True))
+        lines = sorted(lines, key=lambda line: line[1]) if isinstance(term, Levels) else lines
+        lines.append((MISSING, term.missing))
         rows += [{"Variable": naming.label(term.variable), "Value": text, "Points": int(one)} for text, one in lines]
     return Table("card", "The card. Take one line for each variable, and add up the points.", table_of(rows))
 
