@@ -1,0 +1,134 @@
+"""What is printed is the model."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hoofbeat
+from hoofbeat.data.writing import write_csv
+from hoofbeat.model.finished import Model
+from hoofbeat.report.blocks import Table
+from hoofbeat.report.written.specification import specification
+from tests.model.hospital import fit, workspace, write_study
+from tests.written.by_hand import from_card, from_equation, read
+from tests.written.conftest import KEYS, recalibrated, simulate
+
+BY_HAND = {"points": from_card, "equation": from_equation}
+
+
+def print_tables(model, folder):
+    tables = {block.name: block.plain() for block in specification(model) if isinstance(block, Table)}
+    for name, table in tables.items():
+        write_csv(table, folder / f"{name}.csv")
+    return tables
+
+
+def by_hand(work_out, folder, table):
+    table = table.assign(balance=table["left"] / table["right"])
+    return [work_out(folder, patient) for patient in table.to_dict("records")]
+
+
+def awkward_patients(model):
+    table = simulate(150, seed=1).astype(object)
+    odd = [("crp", "pending"), ("crp", 0), ("crp", 900), ("age", 108), ("age", None), ("age", 1), ("sodium", "n/a")]
+    odd += [("ward", "moon"), ("ward", "pending"), ("ward", None), ("smoker", None), ("left", np.nan), ("left", 1e6)]
+    for term in model.fitted.formula.terms:
+        odd += [(term.variable, cut) for cut in getattr(term, "cuts", ()) if term.variable in table]
+    for row, (name, value) in enumerate(odd):
+        table.loc[row, name] = value
+    return table.astype({"left": float, "right": float})
+
+
+@pytest.mark.parametrize("update", [lambda model: model, recalibrated], ids=["as trained", "recalibrated"])
+@pytest.mark.parametrize("recipe", BY_HAND)
+def test_the_tables_give_predicts_risk_for_every_row(written, recipe, update, tmp_path):
+    update(written[recipe]).save(tmp_path / "model")
+    model = Model.load(tmp_path / "model")
+    print_tables(model, tmp_path)
+    assert set(model.fitted.inputs) == {"age", "crp", "sodium", "smoker", "ward", "balance"}
+    for table in (awkward_patients(model), simulate(30, seed=2).drop(columns=["crp", "ward"])):
+        expected = by_hand(BY_HAND[recipe], tmp_path, table)
+        assert model.predict(table)["risk"].tolist() == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("recipe", BY_HAND)
+def test_the_worked_example_is_what_predict_gives(written, recipe, tmp_path):
+    model = written[recipe]
+    example = print_tables(model, tmp_path)["worked_example"]
+    names = {"Age (years)": "age", "CRP (mg/L)": "crp", "Sodium (mmol/L)": "sodium", "Smoking": "smoker"}
+    names |= {"Ward </script><b>": "ward", "balance": "left"}
+    codes = {"Never": 0, "Current": 1, "Renal Unit": "renal", "missing": None}
+    patient = {names[label]: codes.get(value, value) for label, value, _ in example.to_numpy() if label in names}
+    risk = model.predict(pd.DataFrame([patient | {"right": 1}]))["risk"][0]
+    assert float(example.iloc[-1, -1].rstrip("%")) == pytest.approx(100 * risk, abs=0.05)
+
+
+def test_the_card_has_words_for_codes_and_no_patients_value(written, tmp_path):
+    card = print_tables(written["points"], tmp_path)["card"].groupby("Variable")["Value"].agg(list)
+    assert card["Smoking"] == ["Never", "Current", "missing"]
+    assert card["Ward </script><b>"][-2:] == ["Renal Unit", "missing"]
+    print_tables(written["equation"], tmp_path)
+    cuts = [line["below"] for line in read(tmp_path / "points.csv")]
+    cuts += [line[key] for line in read(tmp_path / "equation.csv") for key in ("knot", "lowest", "highest")]
+    assert max(len(cut.replace(".", "").strip("-0")) for cut in cuts) <= 3
+
+
+def test_a_note_says_when_a_pending_result_moved_the_risk(written):
+    table = simulate(20, seed=3).dropna().astype(object)
+    table.iloc[0, table.columns.get_loc("crp")] = "pending"
+    assert "crp: scored as missing, which itself lowers the risk" in written["points"].predict(table)["note"].iloc[0]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"learners": ["logistic"]},
+        {"learners": ["hinge_logistic"], "prevalence": 0.1, "max_features": 3},
+        {
+            "learners": ["lasso_logistic"],
+            "scale": "z_score",
+            "spaces": {"learners": {"lasso_logistic": {"inputs": "standard"}}},
+        },
+    ],
+)
+def test_a_model_that_is_one_logistic_regression_is_written_out_too(keys, tmp_path):
+    with workspace(tmp_path):
+        model = fit(write_study(developed := simulate(400, 0), **KEYS | {"max_features": None} | keys))[0]
+    print_tables(model, tmp_path)
+    lines, table = read(tmp_path / "equation.csv"), simulate(100, seed=1)
+    if not any(line["variable"] == "crp" and line["term"] == "missing" for line in lines):
+        table = table.dropna()
+    assert model.predict(table)["risk"].tolist() == pytest.approx(by_hand(from_equation, tmp_path, table), abs=1e-5)
+    knots = [float(line["knot"]) for line in lines if line["variable"] == "sodium" and line["knot"]]
+    assert not np.isclose(developed[["sodium"]], knots, rtol=1e-7, atol=0).any()
+
+
+def test_a_stack_has_no_equation(tmp_path):
+    with workspace(tmp_path):
+        model = fit(write_study())[0]
+    assert specification(model)
+    assert specification(replace(model, fitted=replace(model.fitted, members=model.fitted.members * 2))) == []
+
+
+def test_a_training_and_its_export_print_the_same_card(tmp_path):
+    with workspace(tmp_path):
+        keys = {"recipe": "points", "folds": 2, "inner_folds": 2, "prevalence": 0.1, "max_features": 3}
+        write_study(simulate(300, 0), **KEYS | keys)
+        trained = hoofbeat.train("study.yaml", jobs=1)
+        exported = hoofbeat.export("study.yaml", "sent", model="challenger").folder
+    table = simulate(40, seed=1)
+    for folder in (trained.report.parent, exported):
+        expected = by_hand(from_card, folder / "tables", table)
+        assert trained.model.predict(table)["risk"].tolist() == pytest.approx(expected, abs=1e-9)
+    assert "calculator.html" in json.loads(next(exported.glob("manifest*")).read_text())["files"]
+
+    compared = trained.summary["against_default"]
+    assert compared["auc_given_up"] == pytest.approx(compared["auc"] - trained.summary["cv"]["auc"])
+    assert compared["auc_given_up_ci"][0] < compared["auc_given_up"] < compared["auc_given_up_ci"][1]
+    checklist = trained.tables["tripod_ai"].set_index("Item")
+    assert checklist.loc["22 The full model", "Status"] == "Answered"
+    assert "forward selection" in checklist.loc["12c Building the model", "From this run"]
+    assert not any(untrue in trained.report.read_text() for untrue in ("min-max", "copula", "one-hot"))
