@@ -53,7 +53,14 @@ def recalibrated(model):
     update = Recalibration(
         intercept=-0.7312345,
         slope=0.8198765,
-        original=Original(study="kidney", version=1, digest=model.digest),
+        original=Original(
+            study="kidney",
+            version=1,
+            digest=model.digest,
+            threshold=model.threshold,
+            bands=model.contract.bands,
+            is_imported=False,
+        ),
         sites=("south",),
         patients=300,
         assumed_prevalence=0.2,

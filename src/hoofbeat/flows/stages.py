@@ -126,4 +126,4 @@ def _evaluate(
     from hoofbeat.report.findings import gather
 
     with parallel_config(n_jobs=options.jobs or -1):
-        return gather(inputs.study, inputs.cohort, result, model.risk, drift)
+        return gather(inputs.study, inputs.cohort, result, model.risk, drift, model)

@@ -15,9 +15,11 @@ from hoofbeat.report.sections.other_hospitals import other_hospitals
 from hoofbeat.report.sections.paper import paper
 from hoofbeat.report.sections.performance import performance
 from hoofbeat.report.sections.subgroups import subgroups
+from hoofbeat.report.sections.written import written
 
 SECTIONS: list[Callable[[Results], Section | None]] = [
     all_weak_spots,
+    written,
     performance,
     bands,
     comparison,

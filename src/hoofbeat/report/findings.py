@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from hoofbeat.cohort import Cohort
 from hoofbeat.errors import InputError
+from hoofbeat.model.finished import Model
 from hoofbeat.report.blocks import Block, Plot, Section, Table
 from hoofbeat.report.contents import SECTIONS
 from hoofbeat.report.first_screen import Answer, answers, overview
@@ -61,9 +62,14 @@ class Findings(Contents):
 
 
 def gather(
-    study: Study, cohort: Cohort, search_result: SearchResult, risk_of: RiskFunction, drift: Mapping[str, Drift]
+    study: Study,
+    cohort: Cohort,
+    search_result: SearchResult,
+    risk_of: RiskFunction,
+    drift: Mapping[str, Drift],
+    finished: Model | None = None,
 ) -> Findings:
-    """`risk_of` is the finished model, and `drift` has each external site's comparison with the development data."""
+    """`risk_of` gives the `finished` model's risks, and `drift` has each external site's drift."""
     search, model = SearchAccount(cohort, study.search, search_result), search_result.model
     assumed_share = study.prevalence or model.case_share
     validation = Validation(
@@ -82,7 +88,7 @@ def gather(
         scores=read_scores(cohort, study.search),
         within_sites=study.search.site_effects == "adjust",
     )
-    return _findings(Results(study, validation, search))
+    return _findings(Results(study, validation, search, finished))
 
 
 def gather_frozen(
@@ -95,6 +101,7 @@ def gather_frozen(
     drift: Mapping[str, Drift] | None = None,
     baselines: Mapping[str, Baseline] | None = None,
     bands: Bands | None = None,
+    finished: Model | None = None,
 ) -> Findings:
     """The findings for a model that was trained elsewhere. It is judged on the cohort's external rows, by site."""
     policy = study.policy
@@ -117,7 +124,7 @@ def gather_frozen(
             f"No site has enough patients for a report that can be shared: {reasons}. "
             "Add patients, or give small sites one name."
         )
-    return _findings(Results(study, validation))
+    return _findings(Results(study, validation, model=finished))
 
 
 def _findings(results: Results) -> Findings:

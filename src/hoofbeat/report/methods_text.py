@@ -15,9 +15,11 @@ from hoofbeat.report.results import Results
 from hoofbeat.report.search_account import SearchAccount
 from hoofbeat.report.sections import pooled_sites
 from hoofbeat.report.wording import bands_text, listed, percent, threshold_rule, variables_text
+from hoofbeat.report.written import methods as written
 from hoofbeat.search.candidates import STANDARD_ERRORS_TO_BEAT_THE_STACK
 from hoofbeat.search.existing_scores import marker_name
 from hoofbeat.search.results import TESTS_DONE
+from hoofbeat.search.training_sets import new_preparation
 from hoofbeat.search.tuning.choices import learner_choice
 from hoofbeat.study.gate import Gate
 from hoofbeat.study.recipe import Recipe
@@ -58,7 +60,7 @@ def paragraphs(results: Results) -> list[str]:
             [output(results), missing_values(results), sites(validation)],
             [*measured, _scores(results), software()],
         ]
-    return [" ".join(filter(None, sentences)) for sentences in groups]
+    return [" ".join(filter(None, sentences)) for sentences in groups if sentences]
 
 
 def participants(results: Results) -> str:
@@ -101,6 +103,8 @@ def site_effects(results: Results) -> str:
     validation = results.validation
     if not validation.within_sites or len(set(validation.sites[validation.main_rows])) < 2:
         return ""
+    if results.study.search.written:
+        return written.SITES
     learners = [results.study.search.learner(name) for name in results.study.search.learners]
     sampled = [learner.title for learner in learners if not learner.takes_uneven_weights]
     sampled += ["the selectors"] * (results.study.search.selectors != ("all",))
@@ -143,6 +147,8 @@ def missing_values(results: Results) -> str:
         return "No value was missing."
     if not search:
         sentences = ["The model dealt with missing values as it does in use, and learned nothing from these rows."]
+    elif search.recipe.written:
+        sentences = [written.missing_values(search.recipe), _dropped(search.recipe)]
     elif gaps.iloc[validation.main_rows].any(axis=None):
         sentences = [search.result.model.preparation.summary, _dropped(search.recipe), averaging.SUMMARY]
     else:
@@ -160,6 +166,8 @@ def _dropped(recipe: Recipe) -> str:
 
 
 def scaling(search: SearchAccount) -> str:
+    if search.recipe.written:
+        return written.predictors(search)
     scaled = {"min_max": "min-max scaled", "z_score": "standardised"}[search.recipe.scale]
     kinds = {variable.kind for variable in search.cohort.variables}
     steps = [f"numbers were {scaled}"] * ("number" in kinds) + ["categories were one-hot encoded"] * (
@@ -192,6 +200,8 @@ def resampled_learners(recipe: Recipe) -> tuple[str, ...]:
 
 
 def tuning(search: SearchAccount) -> str:
+    if search.recipe.written:
+        return written.building(search)
     recipe, several = search.recipe, len(search.pairs) > 1
     trials, failed = max(pair.trials for pair in search.pairs), sum(bool(pair.failure) for pair in search.pairs)
     text = f"We fitted {listed((recipe.learner(name).title for name in recipe.learners), 20)}"
@@ -236,7 +246,7 @@ def _summaries(recipe: Recipe) -> list[str]:
     """What each selector and learner really does, in its own words."""
     selectors = [name for name in recipe.selectors if name != "all" or recipe.max_features or recipe.panel_sizes]
     methods = [*(method_class(SELECTORS[name]) for name in selectors), *map(recipe.learner, recipe.learners)]
-    return [method.summary for method in methods]
+    return [] if recipe.written else [method.summary for method in methods]
 
 
 def _objective(recipe: Recipe) -> str:
@@ -255,9 +265,10 @@ def _baselines(search: SearchAccount) -> str:
     if TESTS_DONE not in search.result.baselines:
         return text.format(listed(inputs, len(inputs)))
     text = text.format(listed([*inputs, "on which tests were done, without their results"], len(inputs)))
-    if search.result.model.preparation.keep_gaps:
+    if new_preparation(search.recipe, 0).keep_gaps:
         return f"{text} Like the model, they saw which values were missing, as a flag beside the median."
-    return f"{text} All but the last had their missing values drawn and averaged over, as the model had."
+    alike = "" if search.recipe.written else ", as the model had"
+    return f"{text} All but the last had their missing values drawn and averaged over{alike}."
 
 
 def _scores(results: Results) -> str:
@@ -286,6 +297,8 @@ def _size(results: Results) -> str:
 
 
 def _final_model(search: SearchAccount) -> str:
+    if search.recipe.written:
+        return written.final_model(search)
     model = search.result.model
     titles = [search.recipe.learner(member.learner).title for member in model.members]
     kind = "a stack of " * (len(titles) > 1) + listed(titles)

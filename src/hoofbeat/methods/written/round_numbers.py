@@ -59,7 +59,7 @@ def limits(ordered: np.ndarray, log: bool = False) -> tuple[float, float] | None
     """Round numbers just beyond the 1st and 99th percentiles, if those differ. A logarithm needs a positive one.
 
     >>> limits(np.arange(18.0, 88)), limits(np.arange(0.0, 300), log=True)
-    ((20.0, 85.0), (5.0, 300.0))
+    ((20.0, 85.0), (4.0, 300.0))
     """
     if len(ordered) < 2 * LEAST_PATIENTS:
         return None

@@ -84,6 +84,6 @@ def _verdict(what: str, lead: Estimate) -> str:
 
 def _how(default: SearchAccount) -> str:
     return (
-        f"The stack is the default recipe's {counted(len(default.recipe.learners), 'learner')} at quick effort, free to use "
-        "every variable. It was fitted only for this comparison."
+        f"The stack is the default recipe's {counted(len(default.recipe.learners), 'learner')} at quick effort, "
+        "free to use every variable. It was fitted only for this comparison."
     )

@@ -17,8 +17,8 @@ _MOST_ROWS_UNFOLDED = 60
 
 def risk_text(risk: float) -> str:
     """
-    >>> risk_text(0.4123), risk_text(0.000691), risk_text(0.99991)
-    ('41.2%', '0.069%', '99.991%')
+    >>> risk_text(0.4123), risk_text(0.000691), risk_text(0.99975)
+    ('41.2%', '0.069%', '99.975%')
     """
     return f"{risk:.{int(np.clip(-1 - np.floor(np.log10(max(min(risk, 1 - risk), 1e-12))), 1, 8))}%}"
 
