@@ -10,7 +10,7 @@ from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.problems import listed
 from hoofbeat.data.records.rules import EventRules
 from hoofbeat.data.source import ModelCohort, source_of
-from hoofbeat.errors import InputError, suggest
+from hoofbeat.errors import InputError, TooFewNewPatients, suggest
 from hoofbeat.model.finished import Model
 from hoofbeat.model.misreading import refuse_misread_inputs
 from hoofbeat.model.scoring import said_to_differ
@@ -44,7 +44,7 @@ def unseen_rows(study: Study, model: Model, site: str | None = None) -> Cohort:
     source = source_of(study)
     how_known = _KNOWN_BY_ID * source.values_identify_rows if source.has_ids else _KNOWN_BY_PLACE
     if not len(judged := cohort.take((wanted & unseen).to_numpy())):
-        raise InputError(
+        raise TooFewNewPatients(
             f"The model was {trained} on all of these patients. Add an extract of new ones to the study.{how_known}"
         )
     if model.takes_tables:
