@@ -47,14 +47,17 @@ def holds_sex(variable: Described) -> bool:
 def translate(wanted: Described, column: Described, *, trusts_same_codes: bool) -> Translation:
     """`trusts_same_codes` takes equal codes to mean the same, unless their shares speak against it."""
     missing = {*wanted.rule.missing, *column.missing_codes}
-    ours = [code for code in sorted(column.shares, key=_order) if code not in wanted.rule.missing]
-    theirs = sorted(wanted.shares or wanted.known, key=_order)
+    ours = [code for code in sorted(column.shares, key=in_order) if code not in wanted.rule.missing]
+    theirs = sorted(wanted.shares or wanted.known, key=in_order)
     by_meaning = {meaning_of(wanted, code): code for code in [*sorted(wanted.known), *theirs]}
     codes = {code: UNKNOWN for code in ours if code in missing - wanted.known}
     worded = {code: meaning for code in ours if not (meaning := meaning_of(column, code)).lstrip("-").isdecimal()}
     codes |= {code: by_meaning[meaning] for code, meaning in worded.items() if meaning in by_meaning}
     doubt = "a code seems to mean missing" if UNKNOWN in codes.values() else None
-    if holds_sex(wanted) and any(len(code) == 1 and code != codes[code] for code in codes if code not in missing):
+    changed = [code for code in codes if code != codes[code] and code not in missing]
+    if any(map(str.isdecimal, changed)) and any(codes[code].isdecimal() for code in changed):
+        doubt = "the codes differ"
+    elif holds_sex(wanted) and any(len(code) == 1 for code in changed):
         doubt = "a single letter or digit can stand for either sex"
     left = [code for code in ours if code not in codes and code not in NOT_MEASURED - {"none"}]
     free = [code for code in theirs if code not in codes.values()]
@@ -67,7 +70,7 @@ def translate(wanted: Described, column: Described, *, trusts_same_codes: bool) 
         return Translation(codes, doubt or _doubt_of_same_codes(wanted, column, left, trusts_same_codes))
     if wanted.known.intersection(left) and not has_vanished and all(code[-1].isdigit() for code in left + free):
         return Translation(codes | {code: code for code in left}, doubt)  # a further grade or category
-    return Translation(codes | _guessed(wanted, column, left, free), "the codes differ, and this is a guess")
+    return Translation(codes | _guessed(wanted, column, left, free), "a guess from the codes' spelling, order and shares")
 
 
 def _doubt_of_flag(wanted: Described, column: Described, codes: dict[str, str]) -> str | None:
@@ -83,9 +86,11 @@ def _doubt_of_same_codes(wanted: Described, column: Described, codes: list[str],
     if len(codes) != 2 or len(wanted.shares) != 2 or not all(map(str.isdecimal, codes)):
         return None
     ours, theirs = column.shares[codes[0]] - 0.5, wanted.shares.get(codes[0], 0) - 0.5
-    if min(abs(ours), abs(theirs)) >= _CLEAR_LEAD:
-        return "the shares look swapped" if ours * theirs < 0 else None
-    return None if is_trusted else "the same two numbers may be meant the other way round"
+    shares_tell = min(abs(ours), abs(theirs)) >= _CLEAR_LEAD
+    if shares_tell and ours * theirs < 0:
+        return "the shares look swapped"
+    is_settled = is_trusted or (shares_tell and not holds_sex(wanted))  # one hospital may have mostly the other sex
+    return None if is_settled else "the same two numbers may be meant the other way round"
 
 
 def _guessed(wanted: Described, column: Described, left: list[str], free: list[str]) -> dict[str, str]:
@@ -95,7 +100,8 @@ def _guessed(wanted: Described, column: Described, left: list[str], free: list[s
     def alike(ours: str, theirs: str) -> float:
         word = category_label(wanted.rule.words.get(theirs, theirs))
         if ours.isdecimal() or word.isdecimal():
-            return float(bool(column.column and column.column.codes) and _stored_as(column, ours) == theirs) * 0.6
+            as_flag = {"yes": "1", "no": "0"}.get(meaning_of(column, ours)) if {"0", "1"} <= set(free) else None
+            return 0.6 * (theirs == (as_flag or _stored_as(column, ours)))
         return max(likeness(ours, word), 0.5 * (min(len(ours), len(word)) <= 2 and ours[0] == word[0]))
 
     codes: dict[str, str] = {}
@@ -120,6 +126,6 @@ def _stored_as(column: Described, label: str) -> str | None:
     return next((code for text, code in stored.items() if category_label(text) == label), None)
 
 
-def _order(code: str) -> tuple[bool, float, str]:
+def in_order(code: str) -> tuple[bool, float, str]:
     is_number = code.removeprefix("-").isdecimal()
     return not is_number, int(code) if is_number else 0, code

@@ -12,10 +12,11 @@ from hoofbeat.data.cells import filled_texts
 from hoofbeat.data.extracts.guards.missing_codes import codes_among
 from hoofbeat.data.extracts.people import are_personal_names
 from hoofbeat.data.harmonising.columns import Column, split_unit
+from hoofbeat.data.harmonising.outcomes import says_no, says_yes
 from hoofbeat.data.harmonising.rules import VariableRule
 from hoofbeat.data.labs.dictionary import Analyte, analyte_within, analytes, meanings
 from hoofbeat.data.labs.values import parse_value
-from hoofbeat.data.names import category_label
+from hoofbeat.data.names import category_label, words_of
 from hoofbeat.data.variables import NamedVariable
 from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.validation.drift.bins import MOST_LEVELS, Distribution
@@ -29,7 +30,7 @@ class Described:
     rule: VariableRule
     """Its name, label, aliases, unit and kind."""
     shares: Mapping[str, float] = field(default_factory=dict)
-    """Of each category or code, if it has few. It lists none that only a few patients have."""
+    """Of each category or code, if it has few. It lists no word that only a few patients have."""
     known: frozenset[str] = frozenset()
     """All its categories or codes, the rare ones too."""
     spread: Distribution | None = None
@@ -59,7 +60,8 @@ class Described:
             unit=column.unit,
             aliases=tuple(NamedVariable(column.name).spellings()),
         )
-        common = {text: count / filled for text, count in counts.items() if is_coded and not _POLICY.is_small(count)}
+        shown = [text for text, count in counts.items() if _is_stock_answer(text) or not _POLICY.is_small(count)]
+        common = {text: counts[text] / filled for text in shown if is_coded}
         spread = Distribution.of(pd.Series(numbers), _POLICY) if is_number else None
         known = frozenset(counts if is_coded else ())
         return cls(rule, common, known, spread, numbers, tuple(f"{code:g}" for code in codes), column)
@@ -98,7 +100,7 @@ class Described:
     @property
     def is_quantity(self) -> bool:
         """A number with too many values to be a code."""
-        return self.rule.kind == "number" and not self.shares and not self.known
+        return self.rule.kind == "number" and not 0 < len(self.known) <= _MOST_CODES
 
     @cached_property
     def analyte(self) -> Analyte | None:
@@ -109,4 +111,16 @@ class Described:
 
     @cached_property
     def possible_analytes(self) -> set[str]:
-        return {self.analyte.name} if self.analyte else {one.name for name in self.names for one in meanings(name)}
+        if self.analyte:
+            return {self.analyte.name}
+        found = {one.name for name in self.names for one in meanings(name)}
+        words = words_of(self.stem)
+        for at, word in enumerate(words):  # an ambiguous name with a qualifier, such as K_last
+            spelt_out = (" ".join([*words[:at], one.name, *words[at + 1 :]]) for one in meanings(word))
+            found.update(one.name for one in map(analyte_within, spelt_out) if one)
+        return found
+
+
+def _is_stock_answer(text: str) -> bool:
+    """It says nothing about who a patient is, however few have it."""
+    return (len(text) == 1 and text.isdecimal()) or says_yes(text) or says_no(text)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from hoofbeat.data.extracts.drafting.kinds import is_patient_name
-from hoofbeat.data.extracts.matching.codes import UNKNOWN, holds_sex, translate
+from hoofbeat.data.extracts.matching.codes import UNKNOWN, holds_sex, in_order, translate
 from hoofbeat.data.extracts.matching.described import Described
 from hoofbeat.data.extracts.matching.pairing import Pair
 from hoofbeat.data.extracts.matching.units import fit_unit
@@ -17,7 +17,8 @@ from hoofbeat.data.problems import listed, yaml_text
 from hoofbeat.study.extracts import Extract, Outcome
 from hoofbeat.study.loading import CONFIRM
 
-_MOST_CODES_SHOWN = 8
+_MOST_CODES_SHOWN, _MANY = 8, 30
+_BEYOND_CASE_MIX = 5  # times; where both state their unit, a smaller gap is taken to be real
 
 
 @dataclass(frozen=True)
@@ -90,20 +91,7 @@ class Entry:
         """Without a model, the guards of `check` compare the sites' units and codes as well, so less is asked here."""
         for pair in pairs:
             wanted, column = pair.wanted, pair.column
-            doubt = None
-            if (wanted.shares or wanted.known) and column.shares:
-                self._add_codes(pair, trusts_same_codes=not (for_model or pair.needs_renaming))
-            elif wanted.rule.kind == column.rule.kind == "number":
-                has_units = column.column and columns.units_beside(column.column)
-                doubt = None if has_units else self._add_unit(pair, for_model)
-                if codes := [code for code in column.missing_codes if for_model and code not in wanted.rule.missing]:
-                    self.recode.append(
-                        Line(column.name, dict.fromkeys(codes, UNKNOWN), "it seems to mean missing", False)
-                    )
-            elif wanted.rule.kind != column.rule.kind and column.rule.kind == "number" and wanted.shares:
-                doubt = f"it holds measurements, but {self.there} has {codes_of(wanted)}"
-            elif wanted.is_quantity and column.shares and not column.known <= {*wanted.rule.scale, *GRADES}:
-                doubt = f"it holds categories, but {self.there} has measurements"
+            doubt = self._clash(wanted, column) or self._add_values(pair, columns, for_model)
             if pair.needs_renaming:
                 reason = "; ".join(filter(None, [pair.reason, doubt, pair.second and f"or is it {pair.second}?"]))
                 # A unit in the new name would replace the column's own.
@@ -111,6 +99,29 @@ class Entry:
             elif doubt and for_model:
                 comment = f"{doubt}. If it is something else, list it under `ignore`"
                 self.rename.append(Line(column.name, column.name, comment, False))
+
+    def _clash(self, wanted: Described, column: Described) -> str | None:
+        """Why the two seem to be different things, whatever their names."""
+        if column.is_quantity and wanted.shares and (wanted.rule.kind == "category" or len(wanted.known) == 2):
+            is_strange = not wanted.known.intersection(column.shares)
+            return f"it holds measurements, but {self.there} has {codes_of(wanted)}" if is_strange else None
+        has_codes = column.rule.kind == "category" or (len(column.known) == 2 and len(column.numbers) >= _MANY)
+        if wanted.is_quantity and has_codes and column.shares and not column.known <= {*wanted.rule.scale, *GRADES}:
+            return f"it holds {codes_of(column)}, but {self.there} has measurements" if wanted.spread else None
+        return None
+
+    def _add_values(self, pair: Pair, columns: Columns, for_model: bool) -> str | None:
+        """Returns a doubt that neither a unit nor other codes would settle."""
+        wanted, column = pair.wanted, pair.column
+        if wanted.known and column.shares and not wanted.is_quantity:
+            self._add_codes(pair, trusts_same_codes=not (for_model or pair.needs_renaming))
+        elif wanted.rule.kind == column.rule.kind == "number":
+            if codes := [code for code in column.missing_codes if for_model and code not in wanted.rule.missing]:
+                self.recode.append(Line(column.name, dict.fromkeys(codes, UNKNOWN), "it seems to mean missing", False))
+            is_empty = bool(column.known) and column.known <= set(wanted.rule.missing)
+            if not (is_empty or (column.column and columns.units_beside(column.column))):
+                return self._add_unit(pair, for_model)
+        return None
 
     def add_outcome(self, known: Described, own: Described | None, outcome: Outcome) -> None:
         """`known` is the outcome in the file that names it, and `own` the column that seems to be it here."""
@@ -156,7 +167,6 @@ class Entry:
             self.checks.append(f"do the codes of {column.name} mean the same? {comment[0].upper()}{comment[1:]}.")
 
     def _add_unit(self, pair: Pair, for_model: bool) -> str | None:
-        """Returns a doubt that no unit settles."""
         wanted, column = pair.wanted, pair.column
         fit, target = fit_unit(wanted, column), wanted.rule.unit
         if not fit.convert:
@@ -165,7 +175,8 @@ class Entry:
         gap = f"its values are about {float(f'{times:.2g}'):,g} times {'larger' if fit.factor > 1 else 'smaller'}"
         if column.rule.unit or not target or not fit.unit:
             fix = "" if target else ", which has no unit to convert to. If the units differ, convert them in the file"
-            return None if fit.fits else f"{gap} than in {self.there}{fix}"
+            is_stated = column.rule.unit and target and times < _BEYOND_CASE_MIX
+            return None if fit.fits or is_stated else f"{gap} than in {self.there}{fix}"
         is_same = fit.convert == Conversion()
         if not fit.fits:
             self.units.append(Line(column.name, fit.unit, f"even in this unit, {gap} than in {self.there}", False))
@@ -178,10 +189,10 @@ class Entry:
 
 
 def codes_of(variable: Described) -> str:
-    words = variable.rule.words
+    words, shares = variable.rule.words, variable.shares
     shown = [
-        code + (f" = {words[code]}" if code in words else "") + f" ({share:.0%})" * bool(share)
-        for code, share in sorted((variable.shares or dict.fromkeys(variable.known, 0)).items())
+        code + (f" = {words[code]}" if code in words else "") + f" ({shares.get(code, 0):.0%})" * bool(shares.get(code))
+        for code in sorted(shares or (variable.known if variable.column is None else ()), key=in_order)
     ]
     return listed(shown, _MOST_CODES_SHOWN)
 

@@ -128,7 +128,7 @@ def _word_likeness(short: str, long: str) -> float:
         if len(short) > 4 and not is_opposed and SequenceMatcher(None, short, long).ratio() >= 0.8:
             return 0.85
         if len(long) > len(short) + 1 and not is_opposed and _abbreviates(short, (long,)):
-            return 0.65
+            return 0.7 if short[-1] == long[-1] else 0.65
     return 0.7 if len(short) > 4 and short in long else 0.0
 
 

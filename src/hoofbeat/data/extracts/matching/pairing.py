@@ -81,8 +81,8 @@ def _name_evidence(wanted: Described, column: Described, likeness: Likeness) -> 
     if wanted.analyte and column.analyte:
         return 0.0, "", False
     for one, other in ((wanted, column), (column, wanted)):
-        if one.analyte:  # the dictionary's name may be closer than the hospital's
-            spelling = max(spelling, *(0.85 * likeness(one.analyte.name, name) for name in other.names))
+        if one.analyte:  # AST is then hardly short for something else, and the dictionary's name may be closer
+            spelling = max(0.85 * spelling, *(0.85 * likeness(one.analyte.name, name) for name in other.names))
     ours, theirs = ({meaning_of(one, code) for code in one.shares} for one in (wanted, column))
     telling = {word for word in ours & theirs if not word[-1].isdigit()} - _GENERIC_ANSWERS
     if spelling < 0.7 and len(telling) > 1 and len(ours & theirs) > 0.6 * len(ours | theirs):
