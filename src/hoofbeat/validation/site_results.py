@@ -113,8 +113,13 @@ class _Summary(_Part):
 
     @property
     def model_text(self) -> str:
-        version, digest = self.model.version, self.model.digest
-        return repr(self.model.name) + f" version {version}" * bool(version) + f" (digest {digest})" * bool(digest)
+        model = self.model
+        digest = f"digest {model.digest}, " * bool(model.digest)
+        return (
+            repr(model.name)
+            + f" version {model.version}" * bool(model.version)
+            + f" ({digest}threshold {self.threshold:.6g})"
+        )
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,9 @@ def translate(wanted: Described, column: Described, *, trusts_same_codes: bool) 
         return Translation(codes, doubt or _doubt_of_same_codes(wanted, column, left, trusts_same_codes))
     if wanted.known.intersection(left) and not has_vanished and all(code[-1].isdigit() for code in left + free):
         return Translation(codes | {code: code for code in left}, doubt)  # a further grade or category
-    return Translation(codes | _guessed(wanted, column, left, free), "a guess from the codes' spelling, order and shares")
+    return Translation(
+        codes | _guessed(wanted, column, left, free), "a guess from the codes' spelling, order and shares"
+    )
 
 
 def _doubt_of_flag(wanted: Described, column: Described, codes: dict[str, str]) -> str | None:
