@@ -18,6 +18,7 @@ def benchmarks(data):
     return {
         "accuracy": ["accuracy.py", *sorted((data / "benchmark").glob("*.csv*"))],
         "between-hospitals": ["between_hospitals.py", *sorted((data / "between-hospitals").glob("*.csv*"))],
+        "points": ["points.py", *sorted((data / "benchmark").glob("*.csv*"))],
         "referral-centre": ["referral_centre.py"],
         "external": ["external.py", "--data", data],
         "papers-speed": ["papers_search.py", "speed"],

@@ -19,7 +19,7 @@ from hoofbeat.model.contract import FORMAT
 from hoofbeat.model.finished import Model
 from hoofbeat.search.nested import run_search
 from tests.data.records.studies import simulated_claims
-from tests.model.hospital import simulate, workspace, write_study
+from tests.model.hospital import fit, simulate, workspace, write_study
 
 SAVED = Path(__file__).parent / "saved"
 WITH_TREES = [name for name, entry in LEARNERS.items() if "n_estimators" in signature(method_class(entry)).parameters]
@@ -42,8 +42,8 @@ def fit_each(study, learners):
 def of_extracts(folder, rows, learners, own=(), **keys):
     derive = {"ratio": {"ratio": ["creatinine", "albumin"]}}
     keys |= {"learners": list(own)} if own else {}
-    study = write_study(simulate(rows, seed=0), derive=derive, prevalence=0.1, spaces=SMALL, **keys)
-    model, _ = fit_each(study, learners)
+    study = write_study(simulate(rows, seed=0), derive=derive, prevalence=0.1, spaces=SMALL if learners else {}, **keys)
+    model, _ = fit_each(study, learners) if learners else fit(study)
     new = simulate(12, seed=1).astype(object)
     new.loc[0:2, "creatinine"] = ["1.4 mg/dL", "<20", None]
     new.loc[3:4, "ward"] = ["unseen", None]
@@ -68,6 +68,7 @@ def main():
         "records": of_records,
         "classifier": partial(of_extracts, rows=60, learners=["forest"], own=[FOREST]),
     }
+    makers |= {recipe: partial(of_extracts, rows=500, learners=[], recipe=recipe) for recipe in ("points", "equation")}
     for imputer in IMPUTERS.keys() - {"median"}:
         makers[f"{imputer}-imputer"] = partial(
             of_extracts, rows=60, learners=["logistic"], impute=imputer, scale="z_score"

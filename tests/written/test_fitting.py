@@ -45,7 +45,7 @@ def fitted(cohort, recipe, **keys):
     ],
 )
 def test_the_panels_keys_are_obeyed(recipe, keys, expected):
-    cohort = cohort_of(*draw({"a": 1.2, "b": 0.9, "c": 0.6, "noise": 0}))
+    cohort = cohort_of(*draw({"a": 1.6, "b": 1.1, "c": 0.5, "noise": 0}))
     assert set(fitted(cohort, recipe, **keys).inputs) == expected
 
 

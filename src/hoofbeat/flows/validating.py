@@ -86,6 +86,7 @@ def validate(
             drift=frozen.drift_by_site(cohort),
             baselines=frozen.baselines,
             bands=frozen.contract.bands,
+            finished=frozen,
         )
         summary = findings.summary()
         for site, figures in summary["external"].items():
