@@ -47,6 +47,12 @@ class Variable:
     words: tuple[tuple[str, str], ...] = ()
     """Codes, each with what it means."""
 
+    @property
+    def label_and_name(self) -> str:
+        """What a table calls it."""
+        says_more = self.label and self.label.casefold() != self.name.casefold()
+        return f"{self.label} [{self.name}]" if says_more else self.label or self.name
+
     def word_for(self, value: str | float) -> str:
         """
         >>> Variable("sex", "number", words=(("0", "Female"), ("1", "Male"))).word_for(1.0)

@@ -117,3 +117,23 @@ def test_under_five_patients_get_no_figure(tmp_path):
     text = write(simulated(rng, 100), simulated(rng, 3), tmp_path / "drift.html")
     assert "not shown for fewer than 5 patients" in text
     assert not any(word in text for word in ("drawDashboard", "AUC", "No drift"))
+
+
+def test_codes_appear_as_their_words(tmp_path):
+    rng = np.random.default_rng(0)
+    old, new = (
+        pd.DataFrame(
+            {"sex": rng.binomial(1, share, 300).astype(float), "scan": pd.Categorical(rng.choice(["3", "7"], 300))}
+        )
+        for share in (0.3, 0.7)
+    )
+    variables = (
+        Variable("sex", "number", label="Sex", words=(("0", "Female"), ("1", "Male"))),
+        Variable("scan", "category", words=(("3", "Normal"), ("7", "Reversible defect"))),
+    )
+    cohort = Cohort(Features(new), variables, describe_rows(np.zeros(300)))
+    drift = compare(profile(Features(old), variables, rng.random(300)), cohort.features, rng.random(300))
+    write_drift_page(drift, tmp_path / "drift.html", "March", cohort)
+    text = (tmp_path / "drift.html").read_text(encoding="utf-8")
+    assert "<td>Sex</td><td>another mix of categories</td>" in text
+    assert all(f"<td>{word}</td>" in text for word in ("Female", "Male", "Reversible defect"))

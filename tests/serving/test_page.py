@@ -157,6 +157,7 @@ def test_age_alone_gives_a_range_and_the_next_test_but_no_verdict(page, models):
     expect(page.locator("#risk")).to_have_text(re.compile(r"[\d.]+% to [\d.]+%"))
     expect(page.locator("#verdict")).to_have_text("No verdict yet")
     expect(page.locator("#next")).to_contain_text("Would tell most: Creatinine")
+    expect(page.locator("#reasons tbody th")).to_have_text(["Age 55 years", "8 inputs that are not known"])
 
     calculate(page, age=75, creatinine=170, albumin=33)
     expect(page.locator("#verdict")).to_contain_text("At or above")

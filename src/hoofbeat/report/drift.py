@@ -1,5 +1,6 @@
 """The page for an external site or a monitored batch: its performance, its calibration and its drift."""
 
+import re
 from collections.abc import Sequence
 from importlib.resources import files
 from math import ceil
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment
 
-from hoofbeat.cohort import Cohort
+from hoofbeat.cohort import Cohort, Variable
 from hoofbeat.report.wording import stated
 from hoofbeat.validation.drift.comparison import Comparison, Drift
 from hoofbeat.validation.drift.disclosed import disclosed_calibration, disclosed_shares
@@ -39,12 +40,12 @@ def write_drift_page(
     """
     from hoofbeat.report import evidently_charts  # importing Evidently takes seconds
 
-    labels = {v.name: f"{v.label} [{v.name}]" for v in cohort.variables if v.label} if cohort else {}
+    variables = {variable.name: variable for variable in cohort.variables} if cohort else {}
     is_matched = cohort is not None and cohort.rows["matched_set"].notna().any()
     is_compared = not drift.policy.is_small(min(drift.patients, drift.reference_patients))
     comparisons = drift.comparisons if is_compared else ()
     shown = [
-        (each, _title(each, labels), _shares(each, drift))
+        (each, _title(each, variables.get(each.name)), _shares(each, drift, variables.get(each.name)))
         for place, each in enumerate(comparisons)
         if each.drifted or place < MOST_CHARTS
     ]
@@ -69,7 +70,11 @@ def write_drift_page(
         is_rescaled=is_rescaled,
         has_outcomes=bool(scored),
         measures={LABELS[key]: stated(measures[key]) for key in keys} if measures and len(groups) else {},
-        drifted=[(name, each, shares.iloc[-1]) for each, name, shares in shown if each.drifted],
+        drifted=[
+            (name, each, change_of(each, variables.get(each.name)), shares.iloc[-1])
+            for each, name, shares in shown
+            if each.drifted
+        ],
         groups=groups,
         bars=bars,
         widgets=evidently_charts.widgets(charts) if charts else [],
@@ -78,14 +83,21 @@ def write_drift_page(
     path.write_text(text, encoding="utf-8")
 
 
-def _title(comparison: Comparison, labels: dict[str, str]) -> str:
-    label, unit = labels.get(comparison.name, comparison.name), comparison.unit
+def change_of(comparison: Comparison, variable: Variable | None) -> str:
+    """Numbers that are codes for words, as those of sex can be, are not higher or lower."""
+    is_coded = variable and len(variable.words) > 1 and not variable.unit
+    return re.sub(r"^[\w ]+ values", "another mix of categories", comparison.change) if is_coded else comparison.change
+
+
+def _title(comparison: Comparison, variable: Variable | None) -> str:
+    label, unit = variable.label_and_name if variable else comparison.name, comparison.unit
     return f"{label} ({unit})" if unit and f"({unit})" not in label and f"[{unit}]" not in label else label
 
 
-def _shares(comparison: Comparison, drift: Drift) -> pd.DataFrame:
+def _shares(comparison: Comparison, drift: Drift, variable: Variable | None) -> pd.DataFrame:
     """A row for each bin, with each side's share as a number and in words."""
-    bins, before, now = disclosed_shares(comparison.reference, comparison.current, drift.policy)
+    words = dict(variable.words) if variable else None
+    bins, before, now = disclosed_shares(comparison.reference, comparison.current, drift.policy, words)
     table = pd.DataFrame({"bin": bins, "before": before.round(2), "now": now.round(2)})
     table["before_text"] = _in_words(before, drift.policy.smallest_count / drift.reference_patients)
     table["now_text"] = _in_words(now, drift.policy.smallest_count / drift.patients)

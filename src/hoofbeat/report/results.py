@@ -104,7 +104,7 @@ class Results:
     @cached_property
     def labels(self) -> dict[str, str]:
         """What a table calls each variable."""
-        return {v.name: f"{v.label} [{v.name}]" if v.label else v.name for v in self.validation.cohort.variables}
+        return {v.name: v.label_and_name for v in self.validation.cohort.variables}
 
     @cached_property
     def short_labels(self) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from hoofbeat.privacy.policy import HIDDEN
 from hoofbeat.report.blocks import Block, Heading, Section, Table, Text, table_of
+from hoofbeat.report.drift import change_of
 from hoofbeat.report.methods_text import left_out
 from hoofbeat.report.results import Results
 from hoofbeat.report.sections.pooled_sites import forests, pooled_sentences, pools_table
@@ -79,10 +80,13 @@ def _absent(results: Results) -> list[Block]:
 
 
 def _drift(validation: Validation) -> list[Block]:
-    rows = []
+    rows, variables = [], {variable.name: variable for variable in validation.cohort.variables}
     for site, drift in validation.drift.items():
-        changes = [f"{each.name} ({each.change})" for each in drift.comparisons if each.drifted] or ["nothing clearly"]
-        rows += [{"Site": site, "What differs from the development data": change} for change in changes]
+        drifted = [(each, variables.get(each.name)) for each in drift.comparisons if each.drifted]
+        changes = [f"{one.label_and_name if one else each.name} ({change_of(each, one)})" for each, one in drifted]
+        rows += [
+            {"Site": site, "What differs from the development data": text} for text in changes or ["nothing clearly"]
+        ]
     caption = "Drift, with false alarms held to 5% a site. The drift folder has Evidently's page for each."
     return [Table("drift", caption, table_of(rows), _MOST_CHANGES)] if rows else []
 

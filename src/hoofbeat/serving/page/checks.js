@@ -35,7 +35,7 @@ export function checkValue(input, typed, unit, agreed = []) {
   const { problem, warning, isDoubtful } = checkNumber(input, number, unit, sign);
   const other = likeliestUnit(input, number, unit);
   const offers = other === unit ? [] : [offer(number, other)];
-  if (problem) return { problem, offers };
+  if (problem) return { problem: offers.length ? `${problem} Is this meant?` : problem, offers };
   if ((isDoubtful || offers.length) && !sign && !agreed.includes("range")) {
     return { problem: `${warning} Which is meant?`, offers: [...offers, offer(number, unit, ["range"])] };
   }

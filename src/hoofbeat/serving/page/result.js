@@ -16,7 +16,7 @@ export function showResult(answer, model) {
   byId("risk").textContent = isOpen ? span : percent(risk);
   byId("risk").dataset.risk = risk;
   byId("frequency").textContent = isOpen
-    ? `The risk depends on what is not known. Without that, the best estimate is ${percent(risk)}.`
+    ? `It depends on inputs that are not known. Until they are, the best estimate is ${percent(risk)}.`
     : `${frequency(risk)} patients like this one${model.condition ? "" : " would have the condition"}.`;
   byId("range").textContent = !isOpen && percent(low) !== percent(high) ? `Depending on what is not known, it could be ${span}.` : "";
   byId("verdict").textContent = isOpen ? `No ${model.bands ? "band" : "verdict"} yet` : verdict(answer, model);
@@ -77,9 +77,14 @@ function doubts(note) {
 function showReasons({ base_risk: base, points, contributions }) {
   const isCard = Number.isFinite(points);
   const all = contributions.map((one) => ({ ...one, effect: isCard ? one.points : one.log_odds }));
-  const shown = all.slice(0, isCard || all.length <= MOST_REASONS + 1 ? undefined : MOST_REASONS);
-  const rest = all.slice(shown.length);
-  if (rest.length) shown.push({ label: `${rest.length} other inputs`, effect: rest.reduce((sum, one) => sum + one.effect, 0) });
+  // A card's row for a missing value is part of the card. Elsewhere, what is not known explains little by itself.
+  const unknown = isCard ? [] : all.filter((one) => one.averaged);
+  const known = unknown.length > 1 ? all.filter((one) => !one.averaged) : all;
+  const rest = isCard || known.length <= MOST_REASONS + 1 ? [] : known.slice(MOST_REASONS);
+  const together = (some, words) =>
+    some.length > 1 ? [{ label: `${some.length} ${words}`, effect: some.reduce((sum, one) => sum + one.effect, 0) }] : [];
+  const first = known.slice(0, known.length - rest.length);
+  const shown = [...first, ...together(rest, "other inputs"), ...together(unknown, "inputs that are not known")];
   const largest = Math.max(0.5, ...shown.map((one) => Math.abs(one.effect)));
   byId("base").textContent = isCard
     ? `The points add up to ${points}.`

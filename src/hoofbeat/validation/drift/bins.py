@@ -1,5 +1,6 @@
 """A variable reduced to counts in a few bins, from which no patient can be recognised."""
 
+from collections.abc import Mapping
 from itertools import pairwise
 from math import ceil, log10
 from typing import Self
@@ -51,14 +52,21 @@ class Distribution(BaseModel):
         """The value of a nearly constant number, whose bins are under it, at it and over it."""
         return self.cuts[0] if len(self.cuts) == 2 and self.cuts[1] == np.nextafter(self.cuts[0], np.inf) else None
 
-    def labels(self) -> list[str]:
-        """
+    def labels(self, words: Mapping[str, str] | None = None) -> list[str]:
+        """With the `words` for codes in their place. A number's bins take them only if each bin has one.
+
+        >>> Distribution(cuts=(2,)).labels({"1": "Rising", "2": "Flat", "3": "Falling"})
+        ['Rising', 'Flat or Falling', 'missing']
         >>> Distribution(cuts=(40, 55)).labels()
         ['under 40', '40 to under 55', '55 or more', 'missing']
         """
+        words = words or {}
         if self.levels is not None:
-            return [*self.levels, "other", "missing"]
-        ranges = pairwise([-np.inf, *self.cuts, np.inf])
+            return [*(words.get(level, level) for level in self.levels), "other", "missing"]
+        ranges = list(pairwise([-np.inf, *self.cuts, np.inf]))
+        codes = [(pd.to_numeric(code, errors="coerce"), word) for code, word in words.items()]
+        if all(worded := [" or ".join(word for code, word in codes if low <= code < high) for low, high in ranges]):
+            return [*worded, "missing"]
         return [*(_range_label(low, high, self.sole_value) for low, high in ranges), "missing"]
 
 

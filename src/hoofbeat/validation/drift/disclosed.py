@@ -1,5 +1,7 @@
 """What a drift page may show: shares of bins and of groups that are large enough for the disclosure policy."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -13,7 +15,7 @@ _MOST_HIDDEN, _MOST_HIDDEN_IN_RANGES = 0.15, 0.03
 
 
 def disclosed_shares(
-    reference: Distribution, current: np.ndarray, policy: DisclosurePolicy
+    reference: Distribution, current: np.ndarray, policy: DisclosurePolicy, words: Mapping[str, str] | None = None
 ) -> tuple[list[str], np.ndarray, np.ndarray]:
     """The bins' labels, and each side's shares. The last bin is the missing values, and 0 stands for a small count."""
     cuts, levels = list(reference.cuts), list(reference.levels or ())
@@ -27,7 +29,7 @@ def disclosed_shares(
         counts[:, into] += counts[:, index]
         counts = np.delete(counts, index, axis=1)
     bins = Distribution(cuts=tuple(cuts), levels=None if reference.levels is None else tuple(levels))
-    return bins.labels(), _shares(counts[0], policy), _shares(counts[1], policy)
+    return bins.labels(words), _shares(counts[0], policy), _shares(counts[1], policy)
 
 
 def _bin_to_join(counts: np.ndarray, are_categories: bool, policy: DisclosurePolicy) -> int | None:
