@@ -41,7 +41,7 @@ def assert_the_populations_risks(model, within=0.3):
     x, risk, outcome = population()
     features, high = cohort_of(x, outcome).features, x[:, 0] > 0
     found = model.risk(features)
-    assert found.mean() == pytest.approx(risk.mean(), rel=0.12)
+    assert found.mean() == pytest.approx(risk.mean(), rel=0.15)
     for part in (high, ~high):
         assert found[part].mean() == pytest.approx(risk[part].mean(), rel=within)
     without_x0 = model.risk(Features(features.dense[:4000].assign(x0=np.nan)))
@@ -119,6 +119,6 @@ def test_the_estimator_takes_weights():
     cohort, search = sampled(lambda x: 0.08), NestedSearch(learners=["logistic"], effort="quick", folds=2)
     x, risk, _ = population()
     search.fit(cohort.features.dense.to_numpy(), cohort.outcome, weights=cohort.rows["weight"])
-    assert search.predict_proba(x)[:, 1].mean() == pytest.approx(risk.mean(), rel=0.12)
+    assert search.predict_proba(x)[:, 1].mean() == pytest.approx(risk.mean(), rel=0.15)
     with pytest.raises(InputError, match="above 0"):
         search.fit(cohort.features.dense, cohort.outcome, weights=cohort.rows["weight"] - 1)

@@ -14,6 +14,7 @@ from hoofbeat.methods.selectors.columns import best_first, correlations
 
 _LEAST_SHORTLIST = 100
 _MOST_STEPS = 30
+_MOST_ROWS_OF_A_CLASS = 5_000
 _PENALTY = 1.0  # on z-scores
 _PRICE_OF_A_TERM = 2.0  # as in Akaike's criterion
 _LEAST_VALUES_TO_BEND = 5
@@ -71,6 +72,9 @@ def forward_order(x: Any, y: np.ndarray, weight: np.ndarray | None, tests: Tests
     What a test adds is its score statistic (Rao's) in a logistic regression, less a price for each of its terms.
     Only the tests that are strongest alone take part, and the others follow in that order.
     """
+    by_class = (np.flatnonzero(y == kind) for kind in (0, 1))
+    rows = np.concatenate([np.random.default_rng(0).permutation(own)[:_MOST_ROWS_OF_A_CLASS] for own in by_class])
+    x, y, weight = x[rows], y[rows], np.ones(len(rows)) if weight is None else weight[rows]
     strength = np.abs(correlations(x, y))
     if not sparse.issparse(x):
         strength = np.maximum(strength, np.abs(correlations(np.abs(x - np.median(x, axis=0)), y)))
@@ -80,7 +84,7 @@ def forward_order(x: Any, y: np.ndarray, weight: np.ndarray | None, tests: Tests
     shortlist = order[: max(_LEAST_SHORTLIST, 2 * most)]
     columns = np.flatnonzero(np.isin(tests.of_column, shortlist))
     terms, column_of_term = _terms(x[:, columns])
-    scorer = _Scorer(terms, tests.of_column[columns[column_of_term]], y, np.ones(len(y)) if weight is None else weight)
+    scorer = _Scorer(terms, tests.of_column[columns[column_of_term]], y, weight)
 
     chosen, worth = list(pd.unique(tests.of_column[tests.forced])), np.zeros(len(tests.costs))
     for _ in range(min(_MOST_STEPS, min(most, len(shortlist)) - len(chosen))):

@@ -13,7 +13,7 @@ from hoofbeat.validation.measures.discrimination import auc
 from hoofbeat.validation.scored import Scored
 
 _LEAST_TO_JUDGE = 20
-_STANDARD_ERRORS_TO_BE_REVERSED = 3.5
+_CLEARLY_REVERSED = 0.47  # an AUC whose 99% interval lies below this is no useless score's
 
 
 def marker_name(variable: str) -> str:
@@ -30,21 +30,18 @@ def read_scores(cohort: Cohort, recipe: Recipe, frozen: bool = False) -> list[Ex
     return scores + [_read(cohort, entry) for entry in recipe.scores if entry]
 
 
-def check_scores(development: Cohort, recipe: Recipe) -> None:
-    """Refuses a score that clearly points the other way, as any model would beat that."""
-    entries = {entry.title: entry for entry in recipe.scores if entry}
-    for score in read_scores(development, recipe):
-        rows = np.flatnonzero(~np.isnan(score.values))
-        if not score.has_direction or np.bincount(development.outcome[rows], minlength=2).min() < _LEAST_TO_JUDGE:
-            continue
-        found = auc(Scored.in_cohort(development, rows, score.values[rows]))
-        if found.value is None or found.high is None:
-            continue
-        if found.value + _STANDARD_ERRORS_TO_BE_REVERSED * (found.high - found.value) / 1.96 < 0.5:
-            raise InputError(
-                f"The baseline {score.name!r} points away from the outcome: its AUC is {found.value:.2f}. "
-                f"{_how_to_reverse(entries[score.name])}, or check `outcome.positive`."
-            )
+def _refuse_reversed(cohort: Cohort, entry: Baseline, values: np.ndarray) -> None:
+    """Any model would beat a score that was read the wrong way round. Development rows decide, if there are any."""
+    rows = cohort.positions("development") if len(cohort.positions("development")) else cohort.positions("external")
+    rows = rows[~np.isnan(values[rows])]
+    if np.bincount(cohort.outcome[rows], minlength=2).min() < _LEAST_TO_JUDGE:
+        return
+    found = auc(Scored.in_cohort(cohort, rows, values[rows]))
+    if found.stricter().below(_CLEARLY_REVERSED):
+        raise InputError(
+            f"The baseline {entry.title!r} points away from the outcome: its AUC is {found.value:.2f}. "
+            f"{_how_to_reverse(entry)}, or check `outcome.positive`."
+        )
 
 
 def _how_to_reverse(entry: Baseline) -> str:
@@ -62,6 +59,7 @@ def _read(cohort: Cohort, entry: Baseline) -> ExistingScore:
     values = sign * written
     if entry.holds != "score":
         values = values / _whole(entry, written, cohort.rows["site"].to_numpy()) + (entry.holds == "survival")
+    _refuse_reversed(cohort, entry, values)
     return ExistingScore(entry.title, values, entry.holds != "score" or not entry.column, entry.cutoff, positive)
 
 

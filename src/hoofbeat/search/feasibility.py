@@ -5,7 +5,6 @@ import pandas as pd
 
 from hoofbeat.cohort import Cohort, Features
 from hoofbeat.errors import InputError, counted, suggest
-from hoofbeat.search.existing_scores import check_scores
 from hoofbeat.search.tuning.choices import learner_choice, selector_choice
 from hoofbeat.study.recipe import Recipe
 
@@ -21,7 +20,6 @@ def check_feasible(development: Cohort, recipe: Recipe) -> None:
         if unknown := [name for name in listed if name not in names]:
             fix = " List it under `predictors` too, or take it from here." * (unknown[0] in development.extras)
             raise InputError(f"`{key}` names {unknown[0]!r}, which is no predictor.{fix or suggest(unknown[0], names)}")
-    check_scores(development, recipe)
     asked = recipe.thresholds
     states_a_risk = asked and any(each and each.risk for each in (asked.rule_out, asked.rule_in))
     if states_a_risk and (development.rows["population_weight"] != 1).any():

@@ -10,6 +10,7 @@ import pandas as pd
 from hoofbeat.cohort import Cohort
 from hoofbeat.errors import InputError, counted
 from hoofbeat.methods.folds import assign_folds, class_clusters, hold_out
+from hoofbeat.search.existing_scores import read_scores
 from hoofbeat.search.feasibility import check_feasible, check_sites_overlap, too_few_shared
 from hoofbeat.search.seeds import seed_for
 from hoofbeat.study.recipe import Holdout, Recipe
@@ -46,6 +47,7 @@ def plan_splits(cohort: Cohort, recipe: Recipe) -> list[Split]:
             "Check `outcome.positive`, and which sites are listed under `external`."
         )
     check_feasible(development, recipe)
+    read_scores(cohort, recipe)  # what it refuses must not wait until after the search
     sites = development.rows["site"].to_numpy() if recipe.site_effects == "adjust" else None
     if sites is not None:
         check_sites_overlap(outcome, sites)
