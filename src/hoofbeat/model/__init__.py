@@ -6,5 +6,6 @@
 - `recalibrating`, `recalibration`: a model updated on local rows, and what its contract keeps of that.
 - `scoring`, `screening`: a file's risks, and a population's ranking.
 - `sending`, `exported`: what is taken out of a model before it is sent, and the folder that it is sent in.
+- `local_study`: the study that `hoofbeat init --model` drafts where it arrives.
 - `fitted_format`, `fitted_layout`, `classifier_check`: how what was fitted is saved, and whether it can be.
 """

@@ -5,5 +5,6 @@
 - `first_screen`, `weak_spots`, `summary`, `methods_text`, `design_text`: the first screen, summary.json, the methods.
 - `sections/`: one function for each section, which returns `blocks` and draws with `plots/`. To add a section, write
   such a function and list it in `contents`.
+- `pooled`: the report of `hoofbeat pool`.
 - `page`, `templates/`, `wording`: blocks as HTML, and numbers as text.
 """

@@ -4,5 +4,6 @@
 - `scored`, `estimates`, `measures/`: rows with their risks, and what is measured on them. To add a measure, write a
   function of `Scored` in `measures/` and list it in `measures/catalogue.py`.
 - `held_out`: the risks of cross-validation, and what they say about the candidates.
+- `site_results`: several runs' summaries, read back and checked for pooling.
 - `subgroups`, `cohort_tables`, `variables/`, `matched/`, `drift/`: the other analyses.
 """

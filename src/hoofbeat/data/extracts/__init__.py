@@ -5,5 +5,6 @@
     assembling      harmonises each extract, chooses its rows and joins them
     guards/         checks the whole for leaks, lost cases, undeclared units and codes, and shared patients
 
-`people` recognises names and person keys, and `starter` drafts a study file for `hoofbeat init`.
+`people` recognises names and person keys, and `starter` drafts a study file for `hoofbeat init`, for which
+`matching/` lines up hospitals' columns.
 """
