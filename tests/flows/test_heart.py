@@ -1,6 +1,7 @@
 """The example on four real hospitals, from the command line."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import yaml
 from scipy.special import logit
 from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 
+import hoofbeat
 from tests.conftest import ROOT
 from tests.flows.studies import run_here, summary_in
 
@@ -71,3 +73,30 @@ def test_one_random_half_of_cleveland_is_no_drift_from_the_other(heart, workspac
     (workspace / "halves.yaml").write_text(yaml.safe_dump(heart | halves | {"external": "b", "learners": "logistic"}))
     run_here("train", "halves.yaml", "--effort", "quick")
     assert summary_in(workspace / "results" / "halves")["external"]["b"]["drifted"] == []
+
+
+def test_three_workspaces_give_the_figures_of_one_training(heart, workspace, tmp_path, monkeypatch):
+    together = summary_in(workspace / "results" / "heart")
+    extracts = {one["site"]: one | {"path": str(workspace / one["path"])} for one in heart["extracts"]}
+    home = heart | {"extracts": [extracts["cleveland"], extracts["hungary"]], "external": None}
+    hoofbeat.train(home, effort="quick", jobs=1, workspace=tmp_path / "centre")
+    hoofbeat.export(home, tmp_path / "model", "challenger", workspace=tmp_path / "centre")
+
+    for site in ("switzerland", "va"):
+        (tmp_path / site).mkdir()
+        monkeypatch.chdir(tmp_path / site)
+        header = ",".join([*extracts[site]["header"][:-1], "disease"])
+        Path("rows.csv").write_text(f"{header}\n{Path(extracts[site]['path']).read_text()}")
+        run_here("init", "rows.csv", "--model", "../model", "--site", site, "--outcome", "disease")
+        Path("study.yaml").write_text(Path("study.yaml").read_text().replace("CONFIRM ", ""))
+        run_here("validate", "study.yaml", "--model", "../model", "--out", f"../from-{site}")
+        apart, expected = summary_in(tmp_path / f"from-{site}"), together["external"][site]
+        assert apart["model"]["digest"] == together["model"]["digest"]
+        assert expected["baselines"]
+        for key in expected.keys() - {"used_for_promotion"}:
+            assert apart["external"][site][key] == expected[key], key
+        assert {entry.name for entry in Path().iterdir()} == {"rows.csv", "study.yaml"}
+
+    pooled = hoofbeat.pool([tmp_path / "from-switzerland", tmp_path / "from-va"], out=tmp_path / "pooled")
+    alone = hoofbeat.pool([workspace / "results" / "heart"], out=tmp_path / "pooled-training")
+    assert pooled.summary["all_sites"] == alone.summary["all_sites"]

@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import hoofbeat
 from hoofbeat.flows.unseen import unseen_rows
 from hoofbeat.study.loading import load_study
 from hoofbeat.workspace import use_workspace
 from tests.flows.studies import files_in
-from tests.model.hospital import STUDY, fit, register, simulate, write_study
+from tests.model.hospital import CREATININE_FACTOR, STUDY, fit, register, simulate, write_study
 from tests.model.hospital import workspace as working_in
 
 
@@ -146,3 +146,57 @@ def test_at_home_the_folder_and_the_object_know_their_training_patients(home, mo
     with use_workspace(home):
         for same in (model, hoofbeat.load_model("kidney")):
             assert len(unseen_rows(load_study(south(table, patient="id")), same)) == 100
+
+
+def hourly(seed):
+    """Simulated stays with a creatinine every six hours. A high one foretells the label."""
+    rng = np.random.default_rng(seed)
+    level, rows = rng.normal(size=400), []
+    for stay, z in enumerate(level):
+        is_case = rng.random() < 1 / (1 + np.exp(1 - 1.5 * z))
+        for hour in range(0, 49, 6):
+            value = round(float(np.exp(0.3 * z + 0.05 * rng.normal())), 2)
+            rows.append((f"ZQX{seed}-{stay}", hour, 40 + stay % 40, stay % 2, value, int(is_case and hour > 30)))
+    return pd.DataFrame(rows, columns=["id", "hour", "age", "sex", "creatinine", "label"])
+
+
+def landmark_study(path, site, unit):
+    table = {"path": path, "patient": "id"}
+    return {
+        "name": site,
+        "elapsed": "hours",
+        "people": table | {"path": [path], "sites": [site], "age": "age", "sex": "sex", "end": "hour"},
+        "events": {
+            "labs": table | {"date": "hour", "values": ["creatinine"], "units": {"creatinine": unit}},
+            "label": table | {"date": "hour", "code": "label", "features": []},
+        },
+        "cases": {"of": {"label": ["1"]}},
+        "index": {"landmark": "24h"},
+        "horizon": "2d",
+        "learners": ["logistic"],
+    }
+
+
+def test_a_model_of_elapsed_records_is_validated_in_the_hospitals_own_units(tmp_path):
+    with working_in(tmp_path):
+        hourly(0).to_csv("north.csv", index=False)
+        study = load_study(keys := landmark_study("north.csv", "north", "mg/dL") | {"ignore": ["sex"]})
+        register(study, *fit(study))
+        sent = hoofbeat.export(keys, "sent")
+        assert "24 hours after each person" in sent.card.read_text().replace("1 day", "24 hours")
+        assert "zqx" not in text_in(sent.folder)
+        with pytest.raises(hoofbeat.InputError, match="trained on all of these"):
+            hoofbeat.validate(keys, "sent")
+
+        (theirs := hourly(1)).to_csv("south.csv", index=False)
+        theirs.assign(creatinine=theirs["creatinine"] * CREATININE_FACTOR).to_csv("si.csv", index=False)
+        with use_workspace(tmp_path / "south"):
+            usual = unseen_rows(load_study(landmark_study("south.csv", "south", "mg/dL")), sent.model)
+        there = landmark_study("si.csv", "south", "umol/L") | {"subgroups": ["sex"], "horizon": "3d"}
+        validated = hoofbeat.validate(there, "sent", workspace=tmp_path / "south")
+    outcome = theirs.groupby("id")["label"].max()[usual.rows["patient"]]
+    site = validated.summary["external"]["south"]
+    assert site["brier"] == pytest.approx(brier_score_loss(outcome, sent.model.risk(usual.features)), abs=1e-5)
+    assert site["auc"] > 0.75
+    assert {"sex: 0", "sex: 1"} <= set(validated.tables["subgroups"]["Subgroup"])  # no input of the model
+    assert any("`horizon` is not the model's" in note.text for note in validated.notes)
