@@ -85,7 +85,11 @@ class CatBoost(TreeEnsemble):
     def learn(self, sample: Sample) -> None:
         with TemporaryDirectory() as folder:
             file = Path(folder) / "model.cbm"
-            self._grow(sample, self.n_estimators).save_model(str(file))
+            grown = self._grow(sample, self.n_estimators)
+            # When and where it was trained would give two equal models different digests.
+            for key in set(about := grown.get_metadata()) - {"params", "class_params"}:
+                del about[key]
+            grown.save_model(str(file))
             self.model_ = file.read_bytes()
 
     def log_odds(self, x: Any) -> np.ndarray:
