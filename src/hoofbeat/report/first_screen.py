@@ -1,5 +1,6 @@
 """The first screen: a few questions, answered in plain words."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ from hoofbeat.search.results import TESTS_DONE
 from hoofbeat.validation.analysis import Validation
 from hoofbeat.validation.bands import RULE_IN, RULE_OUT, Bands
 from hoofbeat.validation.estimates import Estimate
+from hoofbeat.validation.measures.catalogue import Measures
 from hoofbeat.validation.samples import Sample
 
 _MOST_WEAKNESSES, _MOST_SITES_DRAWN, _MOST_BASELINES_DRAWN = 5, 3, 4
@@ -150,32 +152,35 @@ def _by_bands(results: Results) -> list[Answer]:
     if not bands or validation.main.scored.lacking:
         return []
     found = {name: band.measures for name, band in validation.main.by_band(validation.prevalence).items()}
-    ends = {RULE_OUT: ("Below {}", bands.rule_out), RULE_IN: ("From {} on", bands.rule_in)}
+    ends = {RULE_OUT: ("out, below {}", bands.rule_out), RULE_IN: ("in, from {} on", bands.rule_in)}
     details = [
-        f"{where.format(threshold_text(cut))}, {_share(found[name]['observed_risk'])} are cases"
-        + (
-            f", and the likelihood ratio is {stated(ratio, 1 + (ratio.value < 10))}."
-            if ratio.value is not None
-            else "."
-        )
-        for name, (where, cut) in ends.items()
+        _band_meaning(rule.format(f"a risk of {threshold_text(cut)}"), found[name])
+        for name, (rule, cut) in ends.items()
         if cut is not None and found[name]["share"].value
-        for ratio in [found[name]["likelihood_ratio"]]
     ]
     if validation.prevalence:
         details.append(f"That is where {percent(validation.prevalence)} of patients are cases.")
     sites = [site for site in validation.samples[1:] if not site.hidden and not site.scored.lacking]
     is_few = len(sites) <= _MOST_SITES_DRAWN
     details += [f"At {site.name} it {_band_shares(validation, site)}." for site in sites if is_few]
-    places = [
-        ("in held-out rows" if results.search else "here", validation.main),
-        *((f"at {s.name}", s) for s in sites),
-    ]
-    short_of = [f"{aim} {place}" for place, sample in places for aim in _missed_aims(validation, bands, sample, is_few)]
-    details += [f"It clearly falls short of its {listed(short_of, 3)}."] * bool(short_of)
+    short_of = defaultdict(list)
+    for sample in (validation.main, *sites):
+        own = "in held-out rows" if results.search else "here"
+        for aim in _missed_aims(validation, bands, sample, is_few):
+            short_of[aim].append(own if sample is validation.main else f"at {sample.name}")
+    details += [f"It clearly falls short of {aim} {listed(places, 3)}." for aim, places in short_of.items()]
     is_idle = any(not found[name]["share"].value for name in ends if name in found)
     question = f"Can it {' or '.join(name.replace('_', ' ') for name in ends if name in found)}?"
     return [Answer(question, f"It {_band_shares(validation, validation.main)}.", details, bool(short_of) or is_idle)]
+
+
+def _band_meaning(rule: str, found: Measures) -> str:
+    if found["observed_risk"].value is None:
+        return f"Too few are ruled {rule}, to say more of them."
+    text, ratio = f"Of those ruled {rule}, {_share(found['observed_risk'])} are cases", found["likelihood_ratio"]
+    if ratio.value is None:
+        return f"{text}."
+    return f"{text}; the likelihood ratio is {stated(ratio, 2 if ratio.value < 1 else 1)}."
 
 
 def _band_shares(validation: Validation, sample: Sample) -> str:
@@ -242,9 +247,10 @@ def _against_baselines(results: Results) -> Answer:
 def _beside_scores(results: Results) -> Iterator[str]:
     for each in (each for each in results.beside_baselines if each.sample is results.validation.main):
         if "added_auc" in each.aucs:
-            own, who = each.sample.against_baselines[each.name][0], "Where it is known, " * each.is_partial
-            text = f"{who}{each.name} has an AUC of {number(own.value or 0)}, and the model "
-            text += f"{number(each.aucs['model_auc'].value or 0)}."
+            aucs = each.sample.against_baselines[each.name][0], each.aucs["model_auc"], each.aucs["with_model_auc"]
+            own, model, both = (number(estimate.value or 0) for estimate in aucs)
+            where = "Where it is known, the" if each.is_partial else "The"
+            text = f"{where} AUC of {each.name} is {own}, against {model} for the model and {both} for both together."
             if (found := each.at_cutoff) and found["model_specificity"].value is not None:
                 text += (
                     f" At its cut-off it finds {_share(found['sensitivity'])} of cases and clears "

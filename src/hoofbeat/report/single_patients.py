@@ -44,7 +44,7 @@ def _who(validation: Validation, rows: np.ndarray) -> pd.DataFrame:
 
 
 def _risks(validation: Validation) -> pd.DataFrame:
-    held_out = validation.held_out
+    held_out, weight = validation.held_out, validation.cohort.rows["weight"].to_numpy()
     folds = np.array([fold.name for fold in held_out.splits])[held_out.split_of_row] if held_out else ""
     tables = [
         _who(validation, sample.rows).assign(
@@ -54,6 +54,8 @@ def _risks(validation: Validation) -> pd.DataFrame:
             risk=sample.scored.risk,
             flagged=sample.scored.flagged.astype(int),
             assumed_prevalence=sample.assumed_share,
+            **({} if sample.band is None else {"band": sample.band}),
+            **({"weight": weight[sample.rows]} if np.ptp(weight) else {}),
         )
         for sample in (validation.samples if held_out else validation.external)
     ]

@@ -1,13 +1,13 @@
 """One set of rows that the model is judged on, and its measures there."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from hoofbeat.privacy.policy import DisclosurePolicy
+from hoofbeat.privacy.policy import DisclosurePolicy, rounded_value
 from hoofbeat.validation.bands import Bands
 from hoofbeat.validation.drift.disclosed import disclosed_calibration
 from hoofbeat.validation.estimates import Estimate, undefined
@@ -155,13 +155,19 @@ class Sample:
         parts = (scored.clusters_among(within & side & part) for within in masks.values() for side, part in sides)
         is_hidden = any(self.policy.hides_split(count, 0) for count in parts)
 
-        def count(rows: np.ndarray) -> int | None:
-            return None if is_hidden else round(rows.sum() / scored.repeats)
+        def described(within: np.ndarray) -> Band:
+            measures = by_band.band_measures(scored, within)
+            if not is_hidden:
+                return Band(
+                    *(round(rows.sum() / scored.repeats) for rows in (within, within & scored.outcome)), measures
+                )
+            if self.policy.is_a_few(scored.clusters_among(within)):
+                measures |= dict.fromkeys(("observed_risk", "likelihood_ratio"), GIVES_AWAY)
+            return Band(
+                None, None, {key: each.mapped(partial(rounded_value, digits=2)) for key, each in measures.items()}
+            )
 
-        return {
-            name: Band(count(within), count(within & scored.outcome), by_band.band_measures(scored, within))
-            for name, within in masks.items()
-        }
+        return {name: described(within) for name, within in masks.items()}
 
     def assuming(self, share: float) -> Scored:
         """The rows, with risks moved to assume another share of cases."""

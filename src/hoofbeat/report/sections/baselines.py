@@ -49,16 +49,16 @@ def _leads(results: Results) -> Table:
 def _roc(results: Results) -> list[Block]:
     main = results.validation.main
 
-    def draw() -> Figure:
-        compared = {"the model": main.scored} | {
-            name: main.baselines[name].judged
-            for name, (own, _) in main.against_baselines.items()
-            if own.value is not None
-        }
-        found = {name: mean_roc_curve(scored) for name, scored in compared.items()}
-        return curves.roc(found, colours=BESIDE_BASELINES)
+    known = [name for name, (own, _) in main.against_baselines.items() if own.value is not None]
+    named = {each.name for each in results.beside_baselines}
+    drawn = sorted(sorted(known, key=lambda name: name not in named)[: len(BESIDE_BASELINES) - 1], key=known.index)
 
-    caption = f"{'Held-out ' * bool(results.search)}ROC curves of the model and its baselines."
+    def draw() -> Figure:
+        compared = {"the model": main.scored} | {name: main.baselines[name].judged for name in drawn}
+        return curves.roc({name: mean_roc_curve(scored) for name, scored in compared.items()}, colours=BESIDE_BASELINES)
+
+    which = "its baselines" if drawn == known else f"{len(drawn)} of its {len(known)} baselines"
+    caption = f"{'Held-out ' * bool(results.search)}ROC curves of the model and {which}."
     if any(not each.has_inputs.all() for each in main.baselines.values()):
         caption += " A baseline's curve is of the patients who have it."
     return [Plot("roc_baselines", caption, draw)] * main.has_curves

@@ -71,7 +71,7 @@ def _still_open(results: Results) -> dict[str, str]:
     asks = {
         "11": "Say why data with many gaps were left out." * drops_gaps,
         "13": "Say why the classes were balanced." * bool(search and methods_text.resampled_learners(search.recipe)),
-        "20a": "Add a summary of follow-up time." * bool(design_of(results).records),
+        "20a": "Add a summary of follow-up time." * bool(design_of(results).records or validation.cohort.censoring),
         "21": "Add the counts that are too small to show here, if you may." * hides_counts,
         "23a": "Add key subgroups." * (not any(group.counts for group in results.subgroups)),
     }

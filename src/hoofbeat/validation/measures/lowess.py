@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from hoofbeat.validation.estimates import wald, wilson
 from hoofbeat.validation.scored import Scored
 
 _SPAN, _STEP = 2 / 3, 0.01
@@ -24,10 +25,13 @@ def smoothed_with_band(scored: Scored, grid: np.ndarray) -> pd.DataFrame:
     """The curve at these risks (`observed`), with a pointwise 95% band (`low`, `high`)."""
     residual, points = scored.outcome - smoothed(scored), []
     for at, rows, shares in _local_lines(scored):
-        influence, among = np.zeros(len(scored)), np.zeros(len(scored), dtype=bool)
-        influence[rows], among[rows] = shares * residual[rows], True
-        share = scored.bounded(np.clip(shares @ scored.outcome[rows], 0, 1), influence, among)
-        points.append((at, share.value, share.low, share.high))
+        value = float(np.clip(shares @ scored.outcome[rows], 0, 1))
+        influence = np.bincount(rows, shares * residual[rows], len(scored))
+        normal = wald(value, scored.variance(influence), 0, 1)
+        # Where hardly anyone is a case, or hardly anyone is not, the residuals are too small to go by.
+        size = 1 / (shares @ shares * scored.repeats * scored.inflation)
+        score = wilson(value, max(size, value * (1 - value) / normal.se**2) if normal.se else size)
+        points.append((at, value, min(normal.low or 0, score.low or 0), max(normal.high or 0, score.high or 0)))
     risks, *columns = np.array(points, dtype=float).T
     curves = (np.interp(grid, risks, column) for column in columns)
     return pd.DataFrame(dict(zip(("observed", "low", "high"), curves, strict=True)))
