@@ -8,6 +8,7 @@ from scipy.special import logit
 
 from hoofbeat.methods.learners.design import Design
 from hoofbeat.methods.learners.linear import LinearLearner
+from hoofbeat.methods.preparation.encoding import LEAST_PATIENTS
 from hoofbeat.methods.preparation.pipeline import Preparation
 from hoofbeat.methods.written.formula import Curve, Formula, Levels, Term, significant
 from hoofbeat.model.finished import Model
@@ -20,7 +21,11 @@ _DIGITS = 8  # the learners work in single precision, so more would be noise
 def printed_formula(model: Model) -> Formula | None:
     """With any correction for prevalence, and any recalibration, folded in."""
     fitted = model.fitted
-    if (formula := fitted.formula if isinstance(fitted, WrittenModel) else _of_linear_model(fitted)) is None:
+    if isinstance(fitted, WrittenModel):
+        formula: Formula | None = fitted.formula
+    else:  # it would name categories and knots that rest on fewer patients than a strict policy allows
+        formula = None if model.contract.profile.smallest_count > LEAST_PATIENTS else _of_linear_model(fitted)
+    if formula is None:
         return None
     at_zero, at_one = logit(model.on_scale(np.array([0.0, 1.0])))
     return formula.rescaled(float(at_zero), round(float(at_one - at_zero), 11))
@@ -29,7 +34,9 @@ def printed_formula(model: Model) -> Formula | None:
 def _of_linear_model(fitted: RiskModel) -> Formula | None:
     """For one linear learner. A term's `missing` is NaN where the model averages over, or imputes, the value."""
     member, learner = fitted.members[0], fitted.members[0].estimator
-    if len(fitted.members) > 1 or not isinstance(learner, LinearLearner) or fitted.averaging is None:
+    if len(fitted.members) > 1 or not isinstance(learner, LinearLearner):
+        return None
+    if fitted.averaging is None and fitted.preparation.plain_variables:  # format 1, whose knots are patients' values
         return None
     corners = _corners(learner, len(member.columns))
     # Each column's share of the log-odds at its corners, and last for a gap.

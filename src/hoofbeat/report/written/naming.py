@@ -1,5 +1,6 @@
 """Words for a formula's variables, bands and numbers."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -30,11 +31,15 @@ class Naming:
     def variables(self) -> dict[str, Variable]:
         return {variable.name: variable for variable in self.contract.inputs}
 
+    @cached_property
+    def _uses(self) -> Counter[str]:
+        return Counter(variable.label or variable.name for variable in self.contract.inputs)
+
     def label(self, name: str) -> str:
         """With its unit, and with its name if another variable has the same label."""
         variable = self.variables[name]
         label, unit = variable.label or name, variable.unit
-        if sum((other.label or other.name) == label for other in self.variables.values()) > 1:
+        if self._uses[label] > 1:
             label = f"{label} [{name}]"
         return f"{label} ({unit})" if unit and f"({unit})" not in label and f"[{unit}]" not in label else label
 

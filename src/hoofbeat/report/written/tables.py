@@ -123,6 +123,4 @@ def _range(term: Curve, naming: Naming) -> str:
         f"{exact(code)} for {word}" for code in codes if (word := naming.value(name, code)) != exact(code)
     )
     held = f", held within {exact(term.lowest)} to {exact(term.highest)}" if np.isfinite(term.lowest) else ""
-    if name in naming.contract.flags:
-        return f"x: {words or '0 or 1'}"
     return f"x{held}{words and ': '}{words}"
