@@ -10,6 +10,7 @@ from joblib import Parallel, delayed
 
 from hoofbeat.methods.written.formula import Bands, Curve, Formula, Term
 from hoofbeat.methods.written.round_numbers import cut_offs
+from hoofbeat.privacy.policy import FEW_VALUES
 from hoofbeat.search.seeds import seed_for
 from hoofbeat.search.training_sets import Rows
 from hoofbeat.search.written import RepeatedFit
@@ -59,7 +60,7 @@ def _compared(term: Term, column: pd.Series, patients: np.ndarray) -> tuple[dict
     if isinstance(term, Curve):
         ordered = np.sort(column.groupby(patients).first().dropna())
         points = cut_offs(ordered, (0.1, 0.5, 0.9) if term.knots else (0.25, 0.75))
-        points = points if len(points) > 1 else [term.lowest, term.highest]
+        points = points if len(points) > 1 and column.nunique() > FEW_VALUES else [term.lowest, term.highest]
         return dict(zip(points, points, strict=True)), points[len(points) > 2]
     values = list(_medians(term, column.dropna().to_numpy())) if isinstance(term, Bands) else term.levels
     return dict(enumerate(values)), int(np.abs(term.values).argmin())

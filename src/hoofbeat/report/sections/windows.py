@@ -33,4 +33,4 @@ def windows(search: SearchAccount, by_window: Mapping[timedelta, HeldOut]) -> Se
             "windows_by_pair", "Held-out AUC of each selector and learner, by window.", table_of(by_pair), folded=True
         ),
     ]
-    return Section("windows", "Look-back windows", blocks)
+    return Section("windows", "Look-back windows", blocks if by_pair else blocks[:-1])

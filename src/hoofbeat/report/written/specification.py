@@ -5,6 +5,7 @@ from hoofbeat.model.finished import Model
 from hoofbeat.model.printed import printed_formula
 from hoofbeat.report.blocks import Block, Plot, Text
 from hoofbeat.report.plots.nomogram import nomogram
+from hoofbeat.report.wording import listed
 from hoofbeat.report.written import tables
 from hoofbeat.report.written.example import worked_example
 from hoofbeat.report.written.inputs import reading_rules
@@ -51,10 +52,10 @@ def _has_curves(formula: Formula) -> bool:
 
 
 def _learned_gaps(fitted: WrittenModel, naming: Naming) -> list[str]:
-    labels = [naming.variables[name].label or name for name in fitted.gap_shifts]
+    labels = [f"“{naming.variables[name].label or name}”" for name in fitted.gap_shifts]
     learned = (
-        f"For {'; '.join(labels)}, that line was learned from the development patients who lacked a value. It reflects "
-        "who was tested there, so it may mislead where tests are ordered differently, or while a result is awaited."
+        f"For {listed(labels, 50)}, that line was learned from the patients who lacked a value. It reflects "
+        "who was tested in development, so it may mislead where habits differ, or while a result is awaited."
     )
     average = f"{'For the others' if labels else 'For every variable'}, it is what the average patient scores."
     return [learned] * bool(labels) + [average] * (len(labels) < len(fitted.inputs))
