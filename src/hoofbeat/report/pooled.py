@@ -99,7 +99,10 @@ def _answer(measure: str, pool: Pooled, sites: list[ReportedSite]) -> Answer:
     warns = has_range and not pool.new_site.above(0.5)
     if measure in _FAULTS:
         # Among many sites some would stand out by chance, so each is held to its 99% interval.
-        strict = {site.name: site.figures.figure(measure).stricter() for site in sites}
+        strict = {
+            site.name + " (left out of training)" * (not site.is_external): site.figures.figure(measure).stricter()
+            for site in sites
+        }
         below, above = (
             [name for name in strict if strict[name].below(1)],
             [name for name in strict if strict[name].above(1)],
@@ -107,7 +110,7 @@ def _answer(measure: str, pool: Pooled, sites: list[ReportedSite]) -> Answer:
         for names, fault in zip((below, above), _FAULTS[measure], strict=True):
             details += [f"Risks are clearly {fault} at {listed(names, 4)}."] * bool(names)
         warns = bool(below or above or pool.mean.below(1) or pool.mean.above(1))
-        details.append("It should be 1." + " `hoofbeat recalibrate` adjusts the risks to one hospital." * warns)
+        details = ["The ideal is 1.", *details, *["Recalibrating adjusts the risks to one hospital."] * warns]
     return Answer(question, f"The pooled {spoken} is {stated(pool.mean)}.", details, warns)
 
 

@@ -108,6 +108,8 @@ def draft_study(
     try:
         found = inspect_extracts(study)
     except InputError as error:
+        if len(files) == 1:
+            raise
         open_extracts(study)  # which refuses the command's own faults. The rest are mended in the study file
         starter.ask(str(error))
         return starter

@@ -1,6 +1,7 @@
 """Drafts a study of dated records for an exported model: its design as the model has it, and guesses at the files."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
@@ -92,7 +93,8 @@ def _standard_of(paths: Sequence[Path]) -> str | None:
     if len(paths) > 1 or not paths[0].is_dir():
         return None
     names = {file.name.casefold() for file in paths[0].iterdir()}
-    if any(re.search(r"\.(nd)?json(\.gz)?$", name) for name in names):
+    kinds = Counter(name.removesuffix(".gz").rpartition(".")[2] for name in names)
+    if kinds["ndjson"] or 2 * kinds["json"] > len(names):
         return "fhir"
     return "omop" if {"person", "observation_period"} <= {name.split(".")[0] for name in names} else None
 
@@ -164,7 +166,9 @@ class _Tables:
         file = max(self.tables, key=lambda file: (2 * len(pairs[file]) > len(tests), self._is_named(file, [name])))
         columns = self.tables[file]
         self._write_table(file, "    ")
-        date = self._clock(columns) or _header(columns, "date")
+        named = columns.find(_header(columns, "date") or "")
+        has_dates = named and pd.to_numeric(named.cells, errors="coerce").isna().all()
+        date = (None if has_dates else self._clock(columns)) or _header(columns, "date")
         self._guess("    ", "date", date)
         times = pd.to_numeric(column.cells, errors="coerce") if date and (column := columns.find(date)) else None
         if times is not None and times.notna().mean() > 0.9 and times.median() < 10_000:  # day numbers are larger
@@ -173,8 +177,8 @@ class _Tables:
             self._write_wide(pairs[file], tests)
         else:
             codes = rules.cases.of.get(name) or ()
-            named = max(columns.all, key=lambda one: Likeness([])(name, one.name))
-            code = _header(columns, "code") or (named.name if Likeness([])(name, named.name) else None)
+            closest = max(columns.all, key=lambda one: Likeness([])(name, one.name))
+            code = _header(columns, "code") or (closest.name if Likeness([])(name, closest.name) else None)
             if codes or keys or lookback.features != () or code:
                 self._guess(
                     "    ",
@@ -243,7 +247,8 @@ class _Tables:
         patient = next((one.cells for one in columns.all if is_patient_name(one.name)), None)
         for column in columns.all if patient is not None and patient.duplicated().any() else ():
             numbers = pd.to_numeric(column.cells, errors="coerce")
-            if numbers.notna().all() and (numbers.groupby(patient).diff().dropna() > 0).all():
+            starts_again = numbers.duplicated().any()  # a row's number does not
+            if numbers.notna().all() and starts_again and (numbers.groupby(patient).diff().dropna() > 0).all():
                 return column.name
         return None
 

@@ -12,6 +12,7 @@ from hoofbeat.data.extracts.matching.units import fit_unit
 from hoofbeat.data.harmonising.columns import Columns
 from hoofbeat.data.labs.dictionary import find_analyte
 from hoofbeat.data.names import is_sex, name_key
+from hoofbeat.errors import InputError
 
 _WORTH_OFFERING, _CLOSE_SECOND = 0.55, 0.1
 _GENERIC_ANSWERS = {"yes", "no", "male", "female", "unknown", "other", "none", "normal", "abnormal", "low", "high"}
@@ -35,7 +36,11 @@ def pair_up(wanted: Sequence[Described], columns: Columns, offered: Sequence[Des
     """`offered` are those of the `columns` that may be variables."""
     by_column = {one.column: one for one in offered}
     others = [column for column in columns.all if column not in by_column]
-    found = columns.match({one.name: one.rule.aliases for one in wanted}, taken=others)
+    try:
+        found = columns.match({one.name: one.rule.aliases for one in wanted}, taken=others)
+    except InputError:  # two columns could be one variable, so only exact names are settled, and the rest are judged
+        names = {one.name for one in wanted}
+        found = {one.name: one.column for one in offered if one.column and one.name in names}
     pairs = [
         Pair(one, by_column[found[one.name]], "the same name", is_sure=True, needs_renaming=False)
         for one in wanted
@@ -67,7 +72,7 @@ def _judged(wanted: Described, column: Described, likeness: Likeness) -> Pair | 
 def _name_evidence(wanted: Described, column: Described, likeness: Likeness) -> tuple[float, str, bool]:
     """How strongly the names point to one variable, why, and whether that settles it."""
     if {name_key(name) for name in wanted.names} & {name_key(name) for name in column.names}:
-        return 1.2, "its label says so", not are_contrary(wanted.stem, column.stem)
+        return 1.2, "its name or label says so", not are_contrary(wanted.stem, column.stem)
     spelling = max(likeness(ours, theirs) for ours in wanted.names for theirs in column.names)
     if holds_sex(wanted) and holds_sex(column):  # but "sex of the donor" is not the patient's
         are_plain = all(len(telling_words(one.stem)) == 1 and is_sex(one.stem) for one in (wanted, column))
