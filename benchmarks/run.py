@@ -19,6 +19,7 @@ def benchmarks(data):
         "accuracy": ["accuracy.py", *sorted((data / "benchmark").glob("*.csv*"))],
         "between-hospitals": ["between_hospitals.py", *sorted((data / "between-hospitals").glob("*.csv*"))],
         "points": ["points.py", *sorted((data / "benchmark").glob("*.csv*"))],
+        "recalibration": ["recalibration.py", *sorted((data / "between-hospitals").glob("*.csv*"))],
         "referral-centre": ["referral_centre.py"],
         "external": ["external.py", "--data", data],
         "papers-speed": ["papers_search.py", "speed"],

@@ -27,12 +27,9 @@ from hoofbeat.workspace import use_workspace
 from tests.flows.studies import (
     PATIENCE,
     files_in,
-    free_port,
     hospital,
     run_here,
-    running,
     summary_in,
-    wait_for,
     without_run,
     write_study,
 )
@@ -220,22 +217,6 @@ def test_a_server_that_is_down_is_refused_before_any_training(workspace, monkeyp
         monkeypatch.setenv(variable, f"http://127.0.0.1:{taken.getsockname()[1]}")
         with pytest.raises(hoofbeat.InputError, match=variable):
             hoofbeat.train(study(workspace))
-
-
-@pytest.fixture
-def mlflow_server(workspace, tmp_path, monkeypatch):
-    port = free_port()
-    command = [sys.executable, "-m", "mlflow", "server", "--workers=1", f"--port={port}"]
-    with running(command, cwd=tmp_path, env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}) as server:
-        wait_for(lambda: server.poll() is not None or answers(port), "MLflow's server")
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://user:secret@127.0.0.1:{port}")
-        monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
-        yield server
-
-
-def answers(port):
-    with socket.socket() as caller:
-        return caller.connect_ex(("127.0.0.1", port)) == 0
 
 
 def test_if_mlflow_dies_there_is_one_message_and_the_results_are_kept(first, workspace, mlflow_server, monkeypatch):

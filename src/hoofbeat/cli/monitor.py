@@ -41,7 +41,8 @@ def monitor(
 
     found = monitoring.monitor(study_file, file, site, chosen_model(model), since.date() if since else None)
     print_notes(found.notes)
-    console.print(f"Compared {found.summary['rows']:,} rows with those that version {found.version} learned from.")
+    learned = "was recalibrated on" if found.summary["compared_with"] == "recalibration" else "learned from"
+    console.print(f"Compared {found.summary['rows']:,} rows with those that version {found.version} {learned}.")
     for sentence in found.failed:
         console.print(sentence, style="bold red")
     _print_drift(found.drift, found.failed)
