@@ -69,6 +69,7 @@ def write_drift_page(
         failed=failed,
         is_rescaled=is_rescaled,
         has_outcomes=bool(scored),
+        is_weighted=bool(scored and scored.is_weighted),
         measures={LABELS[key]: stated(measures[key]) for key in keys} if measures and len(groups) else {},
         drifted=[
             (name, each, change_of(each, variables.get(each.name)), shares.iloc[-1])
