@@ -62,6 +62,8 @@ def monitor(
     if is_registered := not folder_of(which):
         link_version(study.name, version, model)
     batch = _read(model, study, file, site, since)
+    if not (file or since):
+        batch = _without_training(batch, model, study)
     cohort, risk = batch.cohort, model.risk(batch.cohort.features)
     policy = study.policy
     update = model.contract.recalibration
@@ -105,7 +107,7 @@ def monitor(
 
 
 def _read(model: Model, study: Study, file: Path | None, site: str | None, since: date | None) -> Batch:
-    if since and not file:
+    if not file and (since or not model.takes_tables):
         return source_of(study).read_since(model.contract.rules, since, site)
     if since or not file:
         raise InputError("Give either a FILE to compare or, for a study of dated records, --since DATE.")
@@ -118,6 +120,15 @@ def _read(model: Model, study: Study, file: Path | None, site: str | None, since
     except InputError as broken:  # what would stop a prediction is just what monitoring is there to report
         notes = [Note(str(broken), "warning")]
     return replace(batch, cohort=replace(batch.cohort, notes=(*table.notes, *notes)))
+
+
+def _without_training(batch: Batch, model: Model, study: Study) -> Batch:
+    """`elapsed` times cannot say which rows are recent, so the new ones are those that the model has not seen."""
+    if (seen := seen_by(model, study, batch.cohort)) is None:
+        return batch
+    if seen.all():
+        raise InputError("The model was trained on all of these people. Add newer records, or choose another --site.")
+    return replace(batch, cohort=batch.cohort.take(~seen), has_outcome=batch.has_outcome[~seen])
 
 
 def _performance(scored: Scored, policy: DisclosurePolicy) -> tuple[Scored | None, Measures]:

@@ -75,7 +75,13 @@ def run_stages(inputs: Inputs, options: Options, watcher: Watcher, started: floa
             from hoofbeat.flows.panel_sizes import compare_panel_sizes
 
             findings = stage("Comparing panels of each size", compare_panel_sizes, findings, variants)
-        saving = Saving(attempt, inputs, options.effort, result, model, findings, findings.summary(), watcher, started)
+        summary = findings.summary()
+        if isinstance(inputs.study.data, RecordsDesign) and not inputs.study.data.elapsed:
+            from hoofbeat.flows.backtesting import add_backtest
+
+            findings, tested = stage("Screening on past dates", add_backtest, findings, inputs, result, model, watcher)
+            summary |= tested
+        saving = Saving(attempt, inputs, options.effort, result, model, findings, summary, watcher, started)
         version = saving.save(stage, run_tags(inputs, options) | {"results": relative(out)})
     shutil.rmtree(_resume_folder(inputs), ignore_errors=True)
     if (patients := attempt.draft.parent).name != PATIENTS:

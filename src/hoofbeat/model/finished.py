@@ -253,12 +253,13 @@ class Model:
         if unread := [name for name in names if (numbers[name].isna() & inputs[name].notna()).any()]:
             raise InputError(f"{listed(unread)} must hold numbers or blanks, as `hoofbeat check --out` writes them.")
         inputs[names] = numbers
+        if SEX in inputs:
+            inputs[SEX] = inputs[SEX].astype("str").map(sex_label, na_action="ignore")
         features = Features(inputs, csr_array(numbers.fillna(0).to_numpy(float)), tuple(numbers))
         log_odds, offsets, rules = self.fitted.log_odds(features), None, self.contract.rules
         if self.contract.predicts_population and isinstance(rules, EventRules):
             people = inputs.reindex(columns=[SEX, AGE])
-            sex = pd.Categorical(people[SEX].astype("str").map(sex_label, na_action="ignore"))
-            offsets = rules.offsets(sex, people[AGE].to_numpy(float))
+            offsets = rules.offsets(pd.Categorical(people[SEX]), people[AGE].to_numpy(float))
         risk = self.on_scale(log_odds, offsets)
         bands = self.band_column(np.where(np.isnan(risk), np.nan, self.on_scale(log_odds)))
         return pd.DataFrame({"risk": risk, **bands}, index=table.index)

@@ -15,9 +15,9 @@ from hoofbeat.model.finished import Model
 from hoofbeat.study.durations import describe_duration
 from hoofbeat.study.sources import LAB_SUMMARIES, Elapsed
 
-NO_REASON = "nothing raises the risk"
+NO_REASON = "nothing stands out"
 _MOST_REASONS = 3
-_LEAST_EFFECT, _LEAST_SHARE_OF_FIRST = 0.01, 0.1
+_LEAST_EFFECT, _LEAST_SHARE_OF_FIRST = 0.05, 0.1
 """In log-odds, and as a share of the first reason's."""
 _ROWS_AT_ONCE = 2_000
 

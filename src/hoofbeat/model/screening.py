@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from hoofbeat.cohort import Note
+from hoofbeat.data.records.loading.records import Records, check_sources
 from hoofbeat.data.records.rules import EventRules
 from hoofbeat.data.records.screening import AsOf, Inputs, Screened
 from hoofbeat.data.source import source_of
@@ -70,9 +71,11 @@ def rank(scored: pd.DataFrame) -> pd.DataFrame:
     return ranking
 
 
-def risks_of(model: Model, screened: Screened, size: int) -> np.ndarray:
-    """For each of the `size` rows that were asked for. Those whom screening would give no risk have NaN."""
-    risks = np.full(size, np.nan)
+def risks_of(model: Model, records: Records, persons: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """What screening would give each of these people at their time. NaN where it would give no risk."""
+    rules, risks = cast(EventRules, model.contract.rules), np.full(len(persons), np.nan)
+    check_sources(rules, {name: source.mapping for name, source in records.sources.items()})
+    screened = Screened(records, rules, persons, times)
     if len(screened.rows):
         risks[screened.rows] = np.concatenate([_risks(model, inputs)[0] for inputs in screened.batches()])
     return risks

@@ -1,5 +1,6 @@
 """Chooses how a challenger is judged, and on whom."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from hoofbeat.cohort import Cohort
 from hoofbeat.model.finished import Model
 from hoofbeat.model.recalibrating import in_sample, original_of
 from hoofbeat.registry.gate import CannotJudge, Check, Evidence, count_patients, judge, judge_calibration
+from hoofbeat.registry.gate_backtest import on_past_dates
 from hoofbeat.registry.gate_patients import GatePatients, set_aside, unseen_by
 from hoofbeat.registry.lookup import outcome_conflict
 from hoofbeat.registry.recorded_figures import by_cross_fitting, by_cross_validation
@@ -36,8 +38,9 @@ def weigh(study: Study, cohort: Cohort, challenger: int, champion: int | None) -
         found = "none that both versions were kept from"
         return Evidence("held-out patients", [Check("Patients", False, found, needed)])
     try:
-        patients = unseen_by(models, study, patients)
-        checks = (_by_calibration if differ_in_scale else _by_discrimination)(study, patients, models)
+        with nullcontext(patients) if differ_in_scale else on_past_dates(study, patients) as patients:
+            patients = unseen_by(models, study, patients)
+            checks = (_by_calibration if differ_in_scale else _by_discrimination)(study, patients, models)
     except CannotJudge as refusal:
         return refusal.evidence
     basis = patients.basis
@@ -57,7 +60,7 @@ def _gate_at(sites: tuple[str, ...], study: Study, patients: GatePatients | None
 
 def _by_discrimination(study: Study, patients: GatePatients, models: dict[int, Model]) -> list[Check]:
     risks = [
-        model.risk(patients.read_by(study, version, model).features) if len(patients.rows) else np.empty(0)
+        patients.risks(study, version, model) if len(patients.rows) else np.empty(0)
         for version, model in models.items()
     ]
     first, *second = (patients.scored(study, risk) for risk in risks)

@@ -1,6 +1,7 @@
 """Finds the patients that two versions were both kept from, and has each version score them by its own contract."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -36,10 +37,19 @@ class GatePatients:
     def read_by(self, study: Study, version: int, model: Model) -> Cohort:
         """These rows with the model's own features. A recalibrated one reads them as it read its local rows."""
         source, rules = source_of(study), model.contract.rules
-        try:  # an input that is gone or misread would cripple the champion, and so let a worse challenger through
+        with self.reading(version):
             if model.contract.recalibration:
                 return source.cohort_for(rules, expectations_file(study.name)).cohort.take(self.rows)
             return replace(self.cohort.take(self.rows), features=source.features_for(rules, self.cohort, self.rows))
+
+    def risks(self, study: Study, version: int, model: Model) -> np.ndarray:
+        return model.risk(self.read_by(study, version, model).features)
+
+    @contextmanager
+    def reading(self, version: int) -> Iterator[None]:
+        """An input that is gone or misread would cripple the champion, and so let a worse challenger through."""
+        try:
+            yield
         except InputError as error:
             needed = "today's data to hold both versions' inputs, as they read them"
             raise CannotJudge(self.basis, Check("Inputs", False, f"Version {version}: {error}", needed)) from None

@@ -174,7 +174,7 @@ def _weight_controls(records: Records, rows: pd.DataFrame, for_gate: np.ndarray)
         cases, times = own["case"].to_numpy(), own["time"].to_numpy()
         positions = stratum_of(strata, people.sex[cases], people.age(cases, times))
         rows.loc[own.index, "weight"] = np.where(own["outcome"], 1, np.append(weights, 1)[positions])
-        rows.loc[own.index, "sampling"] = np.log(np.append(weights, np.nan))[positions]
+        rows.loc[own.index, "sampling"] = np.log(np.append(weights, np.nan)[positions])
         rows.loc[own.index, "risk_days"] = period / _DAY
         if population is development:
             rows.loc[own.index, "stratum"] = positions

@@ -33,8 +33,8 @@ class Sampling(NamedTuple):
     risk_period: timedelta
 
 
-def estimate_strata(records: Records, persons: np.ndarray, rows: pd.DataFrame) -> Sampling:
-    """The strata of a population, given the matched rows drawn from it.
+def estimate_strata(records: Records, persons: np.ndarray, rows: pd.DataFrame, until: float = np.inf) -> Sampling:
+    """The strata of a population, given the matched rows drawn from it. Only cases from before `until` count.
 
     A stratum's offset is the log-odds of a diagnosis among its people, less that among its sampled rows: the log
     of the controls' sampling fraction over the cases'.
@@ -52,7 +52,7 @@ def estimate_strata(records: Records, persons: np.ndarray, rows: pd.DataFrame) -
         return np.bincount(cells, minlength=len(sexes) * _BANDS).reshape(-1, _BANDS)
 
     diagnosed, times = index_dates(people, study), case_times(records)
-    cases = persons[~np.isnan(times[persons])]
+    cases = persons[times[persons] < until]
     cases = cases[could_be_cases(records, cases, times[cases])]
     censuses, length = _period_of_diagnosis(times[cases])
     period, coverage = timedelta(days=round(length / DAY) + 1), horizon and Coverage.of(records)
