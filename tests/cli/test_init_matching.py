@@ -1,0 +1,200 @@
+"""`init` with a second hospital's file, which has the same simulated patients under other names, units and codes."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import hoofbeat
+from hoofbeat.cli.init import init
+from hoofbeat.data.extracts.cohort import read_extracts
+from hoofbeat.data.extracts.matching.codes import translate
+from hoofbeat.data.extracts.matching.described import Described
+from hoofbeat.data.extracts.matching.entry import offered_columns
+from hoofbeat.data.extracts.matching.pairing import pair_up
+from hoofbeat.data.harmonising.columns import Columns
+from hoofbeat.errors import InputError
+from hoofbeat.model.contract import Contract
+from hoofbeat.model.local_study import draft_local_study
+from hoofbeat.study.loading import load_study
+from tests.flows.studies import write_study
+
+
+def at_home(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "age": rng.integers(20, 90, 200),
+            "sex": rng.choice([0, 1], 200, p=[0.3, 0.7]),
+            "creatinine (mg/dL)": rng.lognormal(0, 0.25, 200).round(2),
+            "haemoglobin (g/dL)": rng.normal(13, 1.5, 200).round(1),
+            "previous_stroke": rng.choice([0, 1], 200, p=[0.8, 0.2]),
+            "grip": rng.normal(30, 5, 200).round(),
+        }
+    )
+    return table.assign(ill=(rng.random(200) < expit((table["age"] - 60) / 15 + table["sex"] - 1)).astype(int))
+
+
+def abroad(table):
+    return pd.DataFrame(
+        {
+            "Alter": table["age"],
+            "Gender": table["sex"].map({1: 1, 0: 2}),
+            "Crea": table["creatinine (mg/dL)"] * 88.4,
+            "hb level (g/L)": table["haemoglobin (g/dL)"] * 10,
+            "Stroke: prev. #": table["previous_stroke"].map({0: "No", 1: "Yes"}),
+            "ward": np.resize(["a", "b", "c"], len(table)),
+            "Diagnosis": table["ill"].map({0: "no", 1: "yes"}),
+        }
+    )
+
+
+def confirm():
+    Path("study.yaml").write_text(Path("study.yaml").read_text().replace("CONFIRM ", ""))
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    study = write_study(home, {"home": at_home(0)}, patient=None, selectors=["all"], include={"age": {"min": 25}})
+    hoofbeat.train(study, workspace=home, jobs=1)
+    return hoofbeat.export(study, home / "model", "challenger", workspace=home).folder
+
+
+def test_a_confirmed_draft_gives_the_figures_of_a_file_written_as_at_home(exported, capsys):
+    abroad(at_home(1)).to_csv("data.csv", index=False)
+    init([Path("data.csv")], model=exported, site=["away"])
+    assert "1 not found (grip)" in capsys.readouterr().out
+    with pytest.raises(InputError, match="guesses to confirm: line"):
+        hoofbeat.validate("study.yaml", exported)
+    assert "CONFIRM Gender: {1: 1, 2: 0}" in Path("study.yaml").read_text()
+    confirm()
+    plain = {"name": "plain", "extracts": {"table": at_home(1).drop(columns="grip"), "site": "away"}, "outcome": "ill"}
+    found, expected = (
+        hoofbeat.validate(study, exported).summary["external"]["away"]
+        for study in ("study.yaml", plain | {"include": {"age": {"min": 25}}})
+    )
+    assert (found["rows"], found["brier"]) == (expected["rows"], pytest.approx(expected["brier"], abs=1e-4))
+
+
+def test_a_column_with_an_inputs_name_is_not_taken_on_trust(exported):
+    table = at_home(1).assign(previous_stroke=np.linspace(0, 40, 200), grip=lambda own: own["grip"] * 10)
+    table.to_csv("data.csv", index=False)
+    init([Path("data.csv")], model=exported)
+    guesses = {line.split()[1] for line in Path("study.yaml").read_text().splitlines() if line.strip()[:7] == "CONFIRM"}
+    assert guesses == {"sex:", "previous_stroke:", "grip:"}
+
+
+def test_several_files_are_lined_up_with_the_first():
+    at_home(0).to_csv("home.csv", index=False)
+    abroad(at_home(1)).to_csv("away.csv", index=False)
+    init([Path("away.csv"), Path("home.csv")], "ill", external=["away"])
+    confirm()
+    cohort, _ = read_extracts(load_study("study.yaml"))
+    away, expected = cohort.take(cohort.positions("external")), at_home(1)
+    assert away.outcome.tolist() == expected.pop("ill").tolist()
+    del expected["grip"]
+    np.testing.assert_allclose(away.features.dense[expected.columns], expected, rtol=1e-3)
+
+
+def test_files_written_alike_need_no_confirming():
+    for seed in range(3):
+        at_home(seed).to_csv(f"{seed}.csv", index=False)
+    init(sorted(Path().glob("*.csv")), "ill")
+    assert len(read_extracts(load_study("study.yaml"))[0]) == 600
+
+
+def test_an_outcome_that_is_not_found_is_asked_for_in_a_file_that_exists(capsys):
+    at_home(0).to_csv("home.csv", index=False)
+    at_home(1).rename(columns={"ill": "q7"}).iloc[:, ::-1].to_csv("away.csv", index=False)
+    init([Path("home.csv"), Path("away.csv")], "ill")
+    assert "No column of away.csv" in capsys.readouterr().out
+    Path("study.yaml").write_text(Path("study.yaml").read_text().replace("CONFIRM COLUMN", "q7"))
+    assert len(read_extracts(load_study("study.yaml"))[0]) == 400
+
+
+@pytest.mark.parametrize(
+    ("known", "offered"),
+    [
+        ("crp_day1", "crp_day3"),
+        ("lactate_max", "lactate_min"),
+        ("sodium", "urine sodium"),
+        ("AST/ALT", "ALT/AST"),
+        ("ALT", "ALP"),
+        ("smoker", "nonsmoker"),
+        ("hypertension", "hypotension"),
+        ("age", "age at onset"),
+    ],
+)
+def test_a_like_name_is_never_applied(known, offered):
+    ours, theirs = (Columns(pd.DataFrame({name: np.linspace(100, 150, 60)})) for name in (known, offered))
+    assert not any(pair.is_sure for pair in pair_up(offered_columns(ours, []), theirs, offered_columns(theirs, [])))
+
+
+@pytest.mark.parametrize(
+    ("name", "known", "own", "codes", "is_sure"),
+    [
+        ("sex", "0 1 1", "M M F", {"m": "1", "f": "0"}, False),
+        ("sex", "male female", "M F", {"m": "male", "f": "female"}, False),
+        ("sex", "male female", "man woman", {"man": "male", "woman": "female"}, True),
+        ("sex", "0 1 1", "0 1 1", {"0": "0", "1": "1"}, False),
+        ("fever", "0 0 1", "ja nein", {"ja": "1", "nein": "0"}, True),
+        ("fever", "0 0 1", "0 1 1", {"0": "0", "1": "1"}, True),
+        ("fever", "0 0 1", "1 1 2", {"1": "0", "2": "1"}, False),
+        ("fever", "0 0 1", "0 0 1 9", {"0": "0", "1": "1", "9": "?"}, False),
+        ("grade", "0 1 2", "1 2 3", {"1": "0", "2": "1", "3": "2"}, False),
+        (
+            "smoking",
+            "never former current",
+            "curr nev form",
+            {"curr": "current", "nev": "never", "form": "former"},
+            False,
+        ),
+    ],
+)
+def test_codes(name, known, own, codes, is_sure):
+    wanted, column = (Described.of_column(Columns(pd.DataFrame({name: v.split() * 20})).all[0]) for v in (known, own))
+    found = translate(wanted, column, trusts_same_codes=False)
+    assert (found.codes, found.doubt is None) == (codes, is_sure)
+
+
+def test_a_model_of_dated_records_gives_its_design_and_guesses_at_the_tables():
+    contract = Contract.load(Path(__file__).parents[1] / "model/saved/format-2/records/contract.json")
+    rules, ids = contract.rules, [f"p{number}" for number in range(30)]
+    pd.DataFrame({"patient_id": ids, "date_of_birth": "1960-01-01", "gender": "F"}).to_csv("patients.csv", index=False)
+    for source in rules.sources:
+        pd.DataFrame({"patient_id": ids, "visit_date": "2020-01-01", "code": "A1"}).to_csv(f"{source}.csv", index=False)
+    Path("study.yaml").write_text(draft_local_study(contract, [Path()], None, Path.cwd(), "away", [], []).text)
+    confirm()
+    design = load_study("study.yaml").data
+    assert (design.people.path[0].name, design.people.birth, design.cases) == (
+        "patients.csv",
+        "date_of_birth",
+        rules.cases,
+    )
+    for name, source in rules.sources.items():
+        own = design.events[name]
+        assert (own.path[0].stem, own.date, own.code) == (name, "visit_date", ("code",))
+        assert (own.window, own.gap, own.system, own.levels) == (
+            source.window,
+            source.gap,
+            source.system,
+            source.levels,
+        )
+
+
+def test_two_columns_that_could_be_one_variable_are_offered():
+    values = np.linspace(60, 120, 60)
+    ours, theirs = (
+        Columns(pd.DataFrame({"creatinine": values})),
+        Columns(pd.DataFrame({"Crea": values, "creat": values})),
+    )
+    (pair,) = pair_up(offered_columns(ours, []), theirs, offered_columns(theirs, []))
+    assert (pair.is_sure, {pair.column.name, pair.second}) == (False, {"Crea", "creat"})
