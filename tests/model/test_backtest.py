@@ -83,7 +83,7 @@ def test_those_who_leave_are_made_up_for_and_a_sample_stands_for_a_large_populat
     assert ranking["risk"].sum() == pytest.approx(truth, rel=0.15)
 
 
-def test_nothing_about_a_held_out_person_shapes_the_risks_of_the_backtest(monkeypatch):
+def test_the_backtest_uses_nothing_that_was_learned_from_all_rows():
     study, cohort, rules, result, model = train(WORLD.study("2009", **MATCHED, holdout={"fraction": 0.4}))
     honest = backtest(study, cohort, rules, result, model)
     spoilt = rules.model_copy(update={"strata": tuple(one.model_copy(update={"offset": 0}) for one in rules.strata)})
@@ -93,7 +93,7 @@ def test_nothing_about_a_held_out_person_shapes_the_risks_of_the_backtest(monkey
 
 def test_the_gate_compares_designs_on_one_backtest():
     gate = {"gate": {"fraction": 0.4}}
-    for design in (MATCHED | {"index": "diagnosis"}, REFERRED, MATCHED):
+    for design in ({"controls": MATCHED["controls"]}, REFERRED, MATCHED):
         study, cohort, *_, model = train(WORLD.study(**design, **gate), with_splits=False)
         register(study, model, cohort)
     for worse in (1, 2):
@@ -101,7 +101,7 @@ def test_the_gate_compares_designs_on_one_backtest():
         assert [check.passed for check in evidence.checks] == [True] * 4
         assert "past dates" in evidence.basis
         assert "less" not in evidence.basis
-    assert not weigh(study, cohort, challenger=1, champion=3).checks[-1].passed
+    assert not weigh(study, cohort, challenger=2, champion=3).checks[-1].passed
 
 
 def test_a_few_cases_are_not_given_away():

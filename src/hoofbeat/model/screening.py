@@ -113,13 +113,16 @@ def _assumption(model: Model, rules: EventRules, share: float) -> str:
     if not rules.matched:
         return model.assumption
     within = f" within {describe_duration(rules.risk_period)}" if rules.risk_period else ""
-    scaled = ", scaled to the study's prevalence" if model.contract.prevalence else ""
+    update, rate = model.contract.recalibration, "the development population's rate in each sex and age band"
+    if update:
+        rate = f"the rate of {update.where}, on whom the model was recalibrated"
+    is_scaled = update.is_stated_prevalence if update else bool(model.contract.prevalence)
+    rate += ", scaled to the study's prevalence" * is_scaled
     if not rules.promises_yield:
         return (
             "This model learned from the day of diagnosis, so on any other day its risks may be far too high, and"
             " promise no yield. To learn from a day like this one, train with a `horizon` and no `index`."
         )
     return (
-        f"Risks are of a diagnosis{within}, at the development population's rate in each sex and age band{scaled}."
-        f" They assume that {100 * share:.3g}% of these people are cases."
+        f"Risks are of a diagnosis{within}, at {rate}. They assume that {100 * share:.3g}% of these people are cases."
     )

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from hoofbeat.cohort import Cohort
+from hoofbeat.data.source import source_of
 from hoofbeat.model.finished import Model
 from hoofbeat.model.recalibrating import in_sample, original_of
 from hoofbeat.registry.gate import CannotJudge, Check, Evidence, count_patients, judge, judge_calibration
@@ -22,7 +23,9 @@ from hoofbeat.validation.measures.catalogue import measure
 def weigh(study: Study, cohort: Cohort, challenger: int, champion: int | None) -> Evidence:
     models = {version: load_model(study.name, version)[0] for version in filter(None, (challenger, champion))}
     for version, model in models.items():
-        if conflict := outcome_conflict(study, model, version):
+        if (conflict := outcome_conflict(study, model, version)) and not (
+            version == champion and _only_lacks_horizon(study, model)
+        ):
             needed = "versions of this study's outcome. Give another study a `name` of its own"
             return Evidence("their outcomes", [Check("Outcome", False, conflict, needed)])
     patients, update = set_aside(study, cohort), models[challenger].contract.recalibration
@@ -48,6 +51,14 @@ def weigh(study: Study, cohort: Cohort, challenger: int, champion: int | None) -
         within = study.search.site_effects == "adjust"
         basis += f", compared {'within each site' if within else 'across sites (`site_effects: ignore`)'}"
     return Evidence(basis, checks, patients.external_sites if len(checks) > 1 else ())
+
+
+def _only_lacks_horizon(study: Study, model: Model) -> bool:
+    """A matched model of the same disease with no horizon still ranks people, so a backtest can compare it."""
+    recorded = model.contract.outcome
+    return bool(
+        recorded and not model.takes_tables and source_of(study).outcome().key.startswith(f"{recorded.key} within")
+    )
 
 
 def _gate_at(sites: tuple[str, ...], study: Study, patients: GatePatients | None) -> GatePatients | None:

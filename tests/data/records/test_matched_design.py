@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 from scipy.stats import kstest
 
+from hoofbeat.cohort import Cohort, Features
 from hoofbeat.data.records.backtest import past_dates, rows_on_dates
-from hoofbeat.data.records.cohort import build_cohort
+from hoofbeat.data.records.cohort import build_cohort, choose_rows
 from hoofbeat.data.records.design.lots import kept_for_gate
 from hoofbeat.data.records.loading.records import open_records
 from hoofbeat.errors import InputError
@@ -65,9 +66,10 @@ def test_after_three_years_of_monthly_extracts_the_gate_has_lost_no_patient():
     world, trained, kept, cases = WorkUps(1000), set(), set(), set()
     for month in pd.date_range("2009-01-01", periods=37, freq="MS"):
         study = world.study(month, **MATCHED, gate={"fraction": 0.3})
-        rows = set_gate_aside(build_cohort(study)[0], study).rows
-        trained |= set(rows["patient"][rows["role"] == "development"])
         with open_records(study) as records:
+            rows = choose_rows(records).described
+            rows = set_gate_aside(Cohort(Features(rows[[]]), (), rows), study).rows
+            trained |= set(rows["patient"][rows["role"] == "development"])
             tested = rows_on_dates(records, kept_for_gate(records), past_dates(records))
             patients = pd.Series(records.patients(tested["person"].to_numpy()))
         assert not trained & set(patients)

@@ -27,6 +27,7 @@ class WorkUps:
         self.records = records.assign(id=records["id"].astype(str), day=_dates(records["day"]))
         self.people = pd.DataFrame({"id": everyone.astype(str), "sex": random.choice(["F", "M"], size)})
         self.people["born"] = _dates(-random.uniform(30, 60, size) * 365)
+        self.people["joined"] = START
         self.people["left"] = _dates((random.exponential(365, size) / max(leaving, 1e-9)).clip(max=days))
         self.diagnosed = self.records[self.records["code"] == "disease"].set_index("id")["day"]
 
@@ -35,7 +36,8 @@ class WorkUps:
         people = self.people.assign(left=self.people["left"].clip(upper=pd.Timestamp(before) - pd.Timedelta(days=1)))
         records = self.records[self.records["day"] <= self.records["id"].map(people.set_index("id")["left"])]
         design = {
-            "people": PEOPLE | {"path": "people.parquet", "end": "left"},
+            "people": PEOPLE | {"path": "people.parquet", "start": "joined", "end": "left"},
+            "min_history": "1y",
             "events": {"records": source("records.parquet", window="2y", features="presence") | keys.pop("source", {})},
             "cases": {"of": {"records": "disease"}},
             "learners": ["logistic"],

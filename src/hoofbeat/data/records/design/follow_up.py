@@ -24,7 +24,7 @@ class FollowUp(NamedTuple):
 
 
 class Coverage(NamedTuple):
-    """For each site, the first and the last day of the sources that define a case. NaN where that cannot be told."""
+    """For each site, the first and the last day on which the records could show a case. NaN if that is unknown."""
 
     first: np.ndarray
     last: np.ndarray
@@ -37,7 +37,8 @@ class Coverage(NamedTuple):
         first, last = np.full((2, len(sites.categories)), np.nan)
         if not records.study.data.elapsed:
             last = _ends_of_records(records, _LATE_RECORD)[0]
-            earliest = records.days_of_case_sources.groupby("site")["day"].min()
+            begun = records.days_of_case_sources.groupby(["site", "source"])["day"].min().sort_values()
+            earliest = begun.groupby("site").head(records.rules.cases.at_least).groupby("site").max()
             first[earliest.index] = earliest
         return cls(np.where(np.isnan(last), np.nan, first), last, sites.codes)
 
@@ -75,7 +76,7 @@ def follow_up(records: Records, persons: np.ndarray, times: np.ndarray, horizon:
 def _ends_of_records(records: Records, slack: float) -> np.ndarray:
     """For each site, the last record in the sources that define a case, and until when silence after it is natural."""
     ends = np.full((2, len(records.people.site.categories)), np.nan)
-    for site, own in records.days_of_case_sources.groupby("site")["day"]:
+    for site, own in records.days_of_case_sources.drop_duplicates(["site", "day"]).groupby("site")["day"]:
         if len(own) >= _LAST_DAYS:  # fewer cannot show where the data stops
             last = own.nlargest(_LAST_DAYS).to_numpy()
             gaps = -np.diff(last) - DAY

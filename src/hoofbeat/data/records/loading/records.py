@@ -49,12 +49,13 @@ class Records:
 
     @cached_property
     def days_of_case_sources(self) -> pd.DataFrame:
-        """Each site's days with any record in the sources that define a case: site, day."""
+        """Each site's days with any record in each of the sources that define a case: site, source, day."""
         views = " UNION ALL ".join(
-            f"SELECT person, time FROM {self.sources[name].view}" for name in self.rules.cases.of
+            f"SELECT person, time, {at} AS source FROM {self.sources[name].view}"
+            for at, name in enumerate(self.rules.cases.of)
         )
         return self.database.execute(f"""
-            SELECT coalesce(site, 0) AS site, time // {DAY} * {DAY} AS day
+            SELECT coalesce(site, 0) AS site, source, time // {DAY} * {DAY} AS day
             FROM ({views}) JOIN people USING (person) GROUP BY ALL""").df()
 
     def listed(self, name: str, entries: Iterable[str]) -> np.ndarray:
