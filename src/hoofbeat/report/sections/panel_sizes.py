@@ -20,6 +20,8 @@ def panel_sizes(results: Results, sizes: PanelSizes) -> Section:
         "set chose its own panel. A panel counted as good as the best if its held-out AUC was lower by no more than "
         f"{NEGLIGIBLE_AUC:g}, or than one standard error of the paired difference."
     )
+    if sizes.own.costs:
+        rule += " Tests were chosen by their gain for their cost, so a dearer panel of the same size may do better."
     caption = "Held-out AUC by the cap on the number of tests, with 95% intervals. The dotted line is the best."
     blocks: list[Block] = [
         Text(_verdict(results, sizes)),
@@ -52,7 +54,7 @@ def _verdict(results: Results, sizes: PanelSizes) -> str:
     auc, tests = stated(smallest.measures["auc"], 3), counted(len(smallest.tests), "test")
     if smallest is best:
         text = f"The best panel has {tests}, with an AUC of {auc}."
-        text += " No smaller one is as good." * (best is not sizes.panels[0])
+        text += " None of the smaller ones that were tried is as good." * (best is not sizes.panels[0])
     else:
         gap = sizes.shortfalls[smallest.size]
         text = (
