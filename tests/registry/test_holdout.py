@@ -6,7 +6,7 @@ from hoofbeat.cohort import Cohort, Features, Variable, describe_rows
 from hoofbeat.errors import InputError
 from hoofbeat.registry.fingerprints import data_fingerprint, settings_fingerprint
 from hoofbeat.registry.holdout import set_gate_aside
-from hoofbeat.registry.trained_on import record_training_patients, was_trained_on
+from hoofbeat.registry.trained_on import recognised, record_training_patients
 from hoofbeat.study.schema import parse_study
 
 
@@ -60,32 +60,31 @@ def test_a_gate_site_that_cannot_be_meant_is_refused(external, site, message):
 def test_a_version_knows_its_patients_without_storing_their_ids(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     design, trained = study(patient="id"), cohort([111111, 222222, 333333], role=["development"] * 2 + ["gate"])
-    record_training_patients(design, trained, "run")
-    assert was_trained_on(design, cohort([333333, 222222, 4]), "run").tolist() == [False, True, False]
-    assert was_trained_on(design, trained, "another") is None
-    (record,) = tmp_path.rglob("*.npz")
+    record = record_training_patients(design, trained, "run")
+    assert recognised(record, design, cohort([333333, 222222, 4])).tolist() == [False, True, False]
+    assert list(tmp_path.rglob("*.npz")) == [record]
     assert "patients" in record.parts
     assert b"222222" not in record.read_bytes()
 
 
 def test_a_new_patient_whose_values_match_by_chance_is_new(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    record_training_patients(study(patient="id"), cohort(range(100), np.arange(100.0)), "run")
-    assert not was_trained_on(study(patient="id"), cohort(range(100, 200), np.arange(98.0, 198)), "run").any()
+    record = record_training_patients(study(patient="id"), cohort(range(100), np.arange(100.0)), "run")
+    assert not recognised(record, study(patient="id"), cohort(range(100, 200), np.arange(98.0, 198))).any()
 
 
 def test_an_id_is_known_in_either_case(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    record_training_patients(study(patient="id"), cohort(["a", "b"]), "run")
-    assert was_trained_on(study(patient="id"), cohort(["A", "C"]), "run").tolist() == [True, False]
+    record = record_training_patients(study(patient="id"), cohort(["a", "b"]), "run")
+    assert recognised(record, study(patient="id"), cohort(["A", "C"])).tolist() == [True, False]
 
 
 @pytest.mark.parametrize("keys", [{}, {"patient": "id"}])
 def test_a_row_is_known_after_the_file_is_sorted_or_gets_new_pseudonyms(tmp_path, monkeypatch, keys):
     monkeypatch.chdir(tmp_path)
     values = np.random.default_rng(0).normal(size=200)
-    record_training_patients(study(**keys), cohort(range(100), values[:100]), "run")
-    seen = was_trained_on(study(**keys), cohort(range(100, 300), values[::-1]), "run")
+    record = record_training_patients(study(**keys), cohort(range(100), values[:100]), "run")
+    seen = recognised(record, study(**keys), cohort(range(100, 300), values[::-1]))
     assert seen.tolist() == [False] * 100 + [True] * 100
 
 

@@ -93,7 +93,15 @@ def monitor(
     folder = results_folder(study.name) / "monitoring" / safe_key(batch.site) / stamp
     title, script = f"{batch.site}, against {model.contract.study} version {version}", folder.parents[1]
     write_drift_page(
-        drift, folder / _PAGE, title, cohort, scored=scored, measures=performance, failed=failed, script_folder=script
+        drift,
+        folder / _PAGE,
+        title,
+        cohort,
+        scored=scored,
+        measures=performance,
+        failed=failed,
+        script_folder=script,
+        is_recalibrated=bool(update),
     )
     write_csv(drift.table, folder / "drift.csv")
     write_summary(summary | figures, folder)

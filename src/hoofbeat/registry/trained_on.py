@@ -26,8 +26,9 @@ _BEYOND_CHANCE = 0.1
 _TIMES_CHANCE = 3
 
 
-def record_training_patients(study: Study, cohort: Cohort, run_id: str) -> None:
-    _record(study, cohort.take(cohort.positions("development")), _file(study.name, run_id))
+def record_training_patients(study: Study, cohort: Cohort, run_id: str) -> Path:
+    _record(study, cohort.take(cohort.positions("development")), file := _file(study.name, run_id))
+    return file
 
 
 def record_recalibration_patients(study: Study, local: Cohort, model: Model) -> None:
@@ -64,12 +65,12 @@ def link_version(name: str, version: int, model: Model) -> None:
 def seen_by(
     model: Model, study: Study, cohort: Cohort, allow_chance: bool = False, inputs: Features | None = None
 ) -> np.ndarray | None:
-    """As `was_trained_on`, for a model from anywhere, and with the patients who recalibrated it.
+    """For each row, whether its patient trained or recalibrated the model. None if this workspace has no record.
 
     It is known by its digest, and no registry is opened. `inputs` are its own features, if the cohort has others.
     """
     file, as_read = _training_record(model, study), cohort if inputs is None else replace(cohort, features=inputs)
-    trained = _recognised(file, study, cohort, allow_chance) if file else None
+    trained = recognised(file, study, cohort, allow_chance) if file else None
     recalibrated = recalibrated_on(model, study, as_read, allow_chance)
     return recalibrated if trained is None else trained if recalibrated is None else trained | recalibrated
 
@@ -77,7 +78,7 @@ def seen_by(
 def recalibrated_on(model: Model, study: Study, cohort: Cohort, allow_chance: bool = False) -> np.ndarray | None:
     """The cohort has the model's own features. None if the model has no recalibration that was made here."""
     file = _recalibration_record(model, study)
-    return _recognised(file, study, cohort, allow_chance) if file else None
+    return recognised(file, study, cohort, allow_chance) if file else None
 
 
 def has_record(model: Model, study: Study) -> bool:
@@ -101,18 +102,12 @@ def _recalibration_record(model: Model, study: Study) -> Path | None:
     return next(filter(Path.exists, (_file(name, model.digest) for name in names if re.fullmatch(NAME, name))), None)
 
 
-def was_trained_on(study: Study, cohort: Cohort, run_id: str, allow_chance: bool = False) -> np.ndarray | None:
-    """For each row, whether that run was trained on its patient. None if the record is not in this workspace.
+def recognised(file: Path, study: Study, cohort: Cohort, allow_chance: bool = False) -> np.ndarray:
+    """For each row, whether its patient is in the record.
 
-    In a study without IDs, a row with a training row's values counts as that patient. With `allow_chance` it does not,
+    In a study without IDs, a row with a recorded row's values counts as that patient. With `allow_chance` it does not,
     at a site that has no more of such twins than new patients would.
     """
-    return _recognised(_file(study.name, run_id), study, cohort, allow_chance)
-
-
-def _recognised(file: Path, study: Study, cohort: Cohort, allow_chance: bool) -> np.ndarray | None:
-    if not file.exists():
-        return None
     key, names, patients, rows = _read(file)
     seen = np.isin(_patient_hashes(cohort, key), patients)
     if names and set(names) <= set(cohort.features.names):

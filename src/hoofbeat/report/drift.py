@@ -30,12 +30,14 @@ def write_drift_page(
     scored: Scored | None = None,
     measures: Measures | None = None,
     is_rescaled: bool = False,
+    is_recalibrated: bool = False,
     failed: Sequence[str] = (),
     script_folder: Path | None = None,
 ) -> None:
     """`cohort` is the compared rows, `scored` those with an outcome, and `failed` a sentence for each failed check.
 
     `is_rescaled` says that the risks in `scored` were moved from the study's prevalence to these rows' share of cases.
+    `is_recalibrated` says that the reference is the patients who recalibrated the model.
     Pages share one copy of Evidently's script, which is in `script_folder` or else beside them.
     """
     from hoofbeat.report import evidently_charts  # importing Evidently takes seconds
@@ -57,6 +59,7 @@ def write_drift_page(
     charts = [("Calibration", groups), *bars] if len(groups) else bars
     keys = ["auc", "calibration_slope"] if is_rescaled else ["auc", "calibration_slope", "observed_over_expected"]
 
+    reference = "Recalibration" if is_recalibrated else "Development"
     path.parent.mkdir(parents=True, exist_ok=True)
     script = evidently_charts.save_script(script_folder or path.parent)
     template = (files("hoofbeat.report") / "drift_page.html").read_text(encoding="utf-8")
@@ -64,6 +67,7 @@ def write_drift_page(
     text = page.render(
         title=title,
         drift=drift,
+        reference=reference,
         people="matched sets" if is_matched else "patients",
         is_compared=is_compared,
         failed=failed,
@@ -78,7 +82,7 @@ def write_drift_page(
         ],
         groups=groups,
         bars=bars,
-        widgets=evidently_charts.widgets(charts) if charts else [],
+        widgets=evidently_charts.widgets(charts, reference) if charts else [],
         script=Path(relpath(script, path.parent)).as_posix(),
     )
     path.write_text(text, encoding="utf-8")

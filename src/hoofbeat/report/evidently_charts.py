@@ -19,6 +19,7 @@ class Chart(SingleValueMetric):
 
     table: str
     title: str
+    reference: str
 
 
 class ChartCalculation(SingleValueCalculation[Chart]):
@@ -27,18 +28,18 @@ class ChartCalculation(SingleValueCalculation[Chart]):
 
     def calculate(self, context: Any, current_data: Dataset, reference_data: Dataset | None) -> SingleValue:
         table = context.additional_data[self.metric.table].as_dataframe()
-        figure = _calibration(table) if "observed" in table else _bars(table)
+        figure = _calibration(table) if "observed" in table else _bars(table, self.metric.reference)
         result = self.result(len(table))
         result.widget = [BaseWidgetInfo(type="big_graph", title=self.metric.title, size=1, params=figure)]
         return result
 
 
-def widgets(charts: list[tuple[str, pd.DataFrame]]) -> list[dict[str, Any]]:
+def widgets(charts: list[tuple[str, pd.DataFrame]], reference: str) -> list[dict[str, Any]]:
     """Runs an Evidently report on these titled tables, and returns what its script needs to draw it."""
     # An empty definition keeps Evidently from guessing each column's type.
     definition = DataDefinition(numerical_columns=[], categorical_columns=[], text_columns=[], datetime_columns=[])
     tables = {str(place): Dataset.from_pandas(table, definition) for place, (_, table) in enumerate(charts)}
-    report = Report([Chart(table=str(place), title=title) for place, (title, _) in enumerate(charts)])
+    report = Report([Chart(table=str(at), title=title, reference=reference) for at, (title, _) in enumerate(charts)])
     return report.run(tables["0"], additional_data=dict(tables)).dump_dict()["widgets"]
 
 
@@ -54,12 +55,12 @@ def save_script(folder: Path) -> Path:
     return script
 
 
-def _bars(table: pd.DataFrame) -> dict[str, Any]:
+def _bars(table: pd.DataFrame, reference: str) -> dict[str, Any]:
     bins = [escape(label, quote=False) for label in table["bin"]]  # Plotly reads markup in labels
     bars = [
         {"type": "bar", "orientation": "h", "name": name, "marker": {"color": colour}, "hoverinfo": "text+name"}
         | {"x": table[side].tolist(), "y": list(range(len(bins))), "hovertext": table[f"{side}_text"].tolist()}
-        for side, name, colour in (("before", "Development", _BEFORE), ("now", "New", _NOW))
+        for side, name, colour in (("before", reference, _BEFORE), ("now", "New", _NOW))
     ]
     labels = {"tickvals": list(range(len(bins))), "ticktext": bins, "autorange": "reversed", "automargin": True}
     return {"data": bars, "layout": _LAYOUT | {"xaxis": {"tickformat": ".0%"}, "yaxis": labels | {"zeroline": False}}}

@@ -19,6 +19,7 @@ from hoofbeat.validation.estimates import Estimate, undefined, wald
 from hoofbeat.validation.measures.classification import observed_risk
 from hoofbeat.validation.measures.lowess import smoothed, smoothed_with_band
 from hoofbeat.validation.scored import Scored
+from hoofbeat.validation.shrunk_line import deal_clusters
 
 _EPSILON = np.finfo(float).eps
 _ROWS_IN_GROUP = 20
@@ -110,10 +111,7 @@ def risk_histogram(scored: Scored, edges: np.ndarray, policy: DisclosurePolicy) 
 
 def recalibrated(scored: Scored, *, slope: bool, parts: int = 5) -> Scored | None:
     """The risks after a new intercept, and slope if asked, fitted each time on the other clusters; None if too few."""
-    holds_case = np.bincount(scored.cluster, scored.outcome) > 0
-    dealt = np.empty(len(holds_case), dtype=int)
-    dealt[np.argsort(holds_case, kind="stable")] = np.arange(len(holds_case)) % parts
-    part, moved = dealt[scored.cluster], log_odds(scored.risk)
+    part, moved = deal_clusters(scored.cluster, scored.outcome, parts), log_odds(scored.risk)
     for index in np.unique(part):
         others = scored.take(part != index)
         level, steepness = _calibration_line(others) if slope else (calibration_intercept(others), Estimate(1.0))
