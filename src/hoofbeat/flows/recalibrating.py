@@ -21,7 +21,7 @@ from hoofbeat.model.recalibrating import Update, in_sample, lineage_of, original
 from hoofbeat.privacy.sites import hidden_sites
 from hoofbeat.registry.failures import store_failures
 from hoofbeat.registry.fingerprints import data_fingerprint
-from hoofbeat.registry.lookup import Choice, folder_of, model_for, outcome_conflict
+from hoofbeat.registry.lookup import Choice, folder_of, model_for
 from hoofbeat.registry.pyfunc import held_rows_notes
 from hoofbeat.registry.tracking import ATTEMPT, DIGEST, RECALIBRATES, check_model_destination, tracked
 from hoofbeat.registry.trained_on import link_version, recalibrated_on, record_recalibration_patients
@@ -55,7 +55,6 @@ class Prepared:
     account: RecalibrationAccount
     parent: dict[str, Any]
     against: dict[str, Any]
-    notes: tuple[Note, ...]
 
     @property
     def awaits_patients(self) -> bool:
@@ -120,12 +119,9 @@ def prepare(study: Study, which: Choice, site: str | None) -> Prepared:
         link_version(study.name, version, parent)
     original, lineage = original_of(parent), lineage_of(parent, version, is_exported)
     local = unseen_rows(study, original, site)
-    notes = list(local.notes)
-    if not is_exported and (conflict := outcome_conflict(study, parent, version)):
-        notes.append(Note(f"{conflict}. The new version's risks are of this study's outcome.", "warning"))
     account = RecalibrationAccount(study, local, original, recalibrate_on(original, lineage, study, local))
     named = {"name": parent.contract.study, "version": version, "digest": parent.digest}
-    return Prepared(account, named, _against(study, local, account.update), tuple(notes))
+    return Prepared(account, named, _against(study, local, account.update))
 
 
 def register(prepared: Prepared, out: Path | None = None) -> Recalibrated:
@@ -149,7 +145,7 @@ def register(prepared: Prepared, out: Path | None = None) -> Recalibrated:
             run.log_recalibration(summary)
             run.log_files(attempt.draft)
         attempt.commit(version)
-    notes = (*prepared.notes, *held_rows_notes(model, f"{run.info.artifact_uri}/model"))
+    notes = (*account.local.notes, *held_rows_notes(model, f"{run.info.artifact_uri}/model"))
     return Recalibrated(summary, contents.tables, contents.figures, notes, model, version, out / REPORT)
 
 
