@@ -19,6 +19,7 @@ from hoofbeat.data.harmonising.outcomes import labels_of, says_no, says_yes
 from hoofbeat.data.harmonising.rules import Rules, VariableRule
 from hoofbeat.data.names import name_key
 from hoofbeat.data.problems import NeedsSetting, listed, yaml_list, yaml_text
+from hoofbeat.data.records.rules import SEX
 from hoofbeat.data.records.starter import flow_style, write_records_design
 from hoofbeat.errors import InputError, counted, suggest
 from hoofbeat.model.contract import Contract
@@ -46,6 +47,8 @@ def draft_local_study(
         raise InputError("A model of dated records finds its cases by their codes. Leave out --outcome and --positive.")
     else:
         write_records_design(starter, contract.rules, files, folder, sites)
+        if any(map(str.isdecimal, sexes := contract.levels.get(SEX, ()))):
+            starter.ask(f"The model knows the sexes as {listed(sexes)}. Your files must use the same number for each.")
     starter.lines += [
         "",
         "# privacy: {smallest_count: 11} # if your hospital may not send counts under 11; 5 by default",

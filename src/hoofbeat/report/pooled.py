@@ -150,7 +150,7 @@ def _cautions(results: SiteResults, pools: Pools) -> Iterator[str]:
         yield f"Used to choose between versions of the model, so their figures may be optimistic: {listed(used)}."
     developed = {(site.rows, site.cases): site.name for site in sites if site.rows and not site.is_external}
     for site in sites:
-        if site.is_external and (twin := developed.get((site.rows, site.cases))):
+        if site.is_external and site.rows and (twin := developed.get((site.rows, site.cases))):
             yield (
                 f"{site.name} has just as many rows and cases as the development site {twin}. If they are the same "
                 "patients, the model has seen them: leave that result out."

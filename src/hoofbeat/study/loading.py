@@ -45,10 +45,10 @@ def load_study(study: Path | str | Mapping[str, Any]) -> Study:
 
 def _checked(keys: Mapping[str, Any], root: yaml.Node | None, path: Path | None) -> Study:
     if guesses := list(_unconfirmed(keys)):
-        lines = [f"line {_locate(root, place)[0]}" if root else f"`{_dotted(place)}`" for place in guesses]
+        places = [f"line {_locate(root, place)[0]}" if root else f"`{_dotted(place)}`" for place in guesses]
         raise InputError(
-            f"{path or 'The study'} has {counted(len(guesses), 'guess', 'guesses')} to confirm: {', '.join(lines)}. If "
-            f"a line is right, delete its word {CONFIRM.strip()}. If not, correct the line or delete it."
+            f"{path or 'The study'} has {counted(len(guesses), 'guess', 'guesses')} to confirm: {', '.join(places)}. If"
+            f" a line is right, delete its word {CONFIRM.strip()}. If not, correct the line or delete it."
         )
     try:
         return parse_study(keys, path and path.resolve().parent)

@@ -29,6 +29,11 @@ class _Measure(_Part):
     se: Annotated[float, Field(ge=0, le=1)] | None = None
     reason: str | None = None
 
+    @property
+    def estimate(self) -> Estimate:
+        low, high = self.ci or (None, None)
+        return Estimate(self.value, low, high, self.se, self.reason)
+
 
 class _Site(_Part):
     rows: NonNegativeInt | None
@@ -63,7 +68,7 @@ class _Site(_Part):
         return self
 
     def estimates(self) -> dict[str, Estimate]:
-        found = {key: Estimate(m.value, *(m.ci or (None, None)), m.se, m.reason) for key, m in self.measures.items()}
+        found = {key: measure.estimate for key, measure in self.measures.items()}
         return found if self.has_se else found | {"auc": replace(found["auc"], se=_se_from_interval(found["auc"]))}
 
 

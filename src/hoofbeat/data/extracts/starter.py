@@ -85,7 +85,7 @@ def draft_study(
     """`folder` is where the study file will be, since its paths are relative to that."""
     check_name(name)
     extracts = named_sites(files, sites)
-    given = {"name": name, "outcome": {"column": outcome, "positive": positive or None}, "external": external}
+    given: dict = {"name": name, "outcome": {"column": outcome, "positive": positive or None}, "external": external}
     starter = Starter(["# Drafted by `hoofbeat init`. Look at each line marked CHECK, then run `hoofbeat check`."])
     entries, study = [Entry(extract) for extract in extracts], _study(given, extracts)
     try:
