@@ -1,17 +1,29 @@
 """An equation as scales that are read with a ruler."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy.special import logit
 
 from hoofbeat.methods.written.formula import Curve, Formula, Term
-from hoofbeat.report.plots.canvas import INK, MUTED, TEAL, WIDTH, figure_of, row_axes, text_width, wrapped
+from hoofbeat.report.plots.canvas import (
+    FONT_SIZE,
+    INK,
+    MUTED,
+    PALE,
+    TEAL,
+    WIDTH,
+    figure_of,
+    new_axes,
+    text_height,
+    text_width,
+    wrapped,
+)
 
 if TYPE_CHECKING:
     from hoofbeat.report.written.naming import Naming
@@ -20,64 +32,56 @@ Ticks = list[tuple[float, str]]
 """Places on a scale, each with its text. Those that come first are the last to lose their text."""
 
 _RISKS = (0.5, 0.1, 0.9, 0.01, 0.99, 0.001, 0.0001, 0.3, 0.7, 0.05, 0.95, 0.2, 0.8, 0.02, 0.005, 0.4, 0.6, 0.999)
-_LINE, _SMALL, _ROOM = 0.46, 7.5, 0.05
+_SMALL, _MARGIN, _ROOM, _SPACING = 8, 0.5, 0.07, 0.18
+"""Points, and then inches."""
+
+
+@dataclass(frozen=True)
+class _Scale:
+    title: str
+    ticks: Ticks
+    missing: float | None = None
+    colour: str = TEAL
 
 
 def nomogram(formula: Formula, naming: "Naming") -> Figure:
     floors = [min(term.span[0], term.missing) for term in formula.terms]
     reaches = [max(term.span[1], term.missing) - floor for term, floor in zip(formula.terms, floors, strict=True)]
     per_point = max(*reaches, 1e-9) / 100
-    rows: list[tuple[str, Ticks, float | None]] = [("Points", _even(100, 100), None)]
+    scales = [_Scale("Points", _even(100), colour=INK)]
     for term, floor in zip(formula.terms, floors, strict=True):
-        for at, (words, ticks) in enumerate(_scales(term, naming)):
-            placed = [((height - floor) / per_point, text) for height, text in ticks]
-            rows.append(
-                (naming.label(term.variable) + words, placed, None if at else (term.missing - floor) / per_point)
-            )
+        title, missing = naming.label(term.variable), (term.missing - floor) / per_point
+        for ticks in _runs(term, naming):
+            left = [((height - floor) / per_point, text) for height, text in ticks]
+            while left:  # a level must keep its name, so those that find no room go on a further line
+                shown = _with_room(left)
+                scales.append(_Scale(title, shown, missing if title else None))
+                title, left = "", [] if isinstance(term, Curve) else [tick for tick in left if tick not in shown]
     most = max(sum(reaches) / per_point, 1)
-    totals = (logit(_RISKS) - formula.intercept - sum(floors)) / per_point
-    risks = [(100 * total / most, f"{100 * risk:g}%") for total, risk in zip(totals, _RISKS, strict=True)]
-    rows += [("Total points", _even(most, 100), None), ("Risk", [one for one in risks if 0 <= one[0] <= 100], None)]
-
-    axes = row_axes([label for label, _, _ in rows], _LINE, bottom=0.1, right=0.3)
-    axes.set(xlim=(-8, 100), xticks=[])
-    axes.spines["bottom"].set_visible(False)
-    for row, (_, ticks, missing) in enumerate(rows):
-        is_variable = 0 < row < len(rows) - 2
-        ends = [place for place, _ in ticks] if is_variable else [0, 100]
-        colour = TEAL if is_variable else INK
-        axes.plot([min(ends), max(ends)], [row, row], color=colour, linewidth=1, clip_on=False)
-        _draw_ticks(axes, row, ticks, colour)
-        if missing is not None:
-            axes.plot(missing, row, "o", color=MUTED, markerfacecolor="white", markersize=4.5, clip_on=False, zorder=3)
-    return figure_of(axes)
+    places = 100 * (logit(_RISKS) - formula.intercept - sum(floors)) / per_point / most
+    risks = [(place, f"{100 * risk:g}%") for place, risk in zip(places, _RISKS, strict=True) if 0 <= place <= 100]
+    return _drawn(
+        [*scales, _Scale("Total points", _even(most), None, INK), _Scale("Risk", _with_room(risks), None, INK)]
+    )
 
 
-def _even(most: float, length: float) -> Ticks:
+def _even(most: float) -> Ticks:
     values = MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(0, most)
-    return [(length * value / most, f"{value:g}") for value in values if value <= most]
+    return [(100 * value / most, f"{value:g}") for value in values if value <= most]
 
 
-def _scales(term: Term, naming: "Naming") -> Iterator[tuple[str, Ticks]]:
-    """Each scale's addition to the variable's label, and its ticks in log-odds."""
-
-    def ticks(values: Sequence) -> Ticks:
-        return list(zip(term.of(values), (naming.value(term.variable, value) for value in values), strict=True))
-
+def _runs(term: Term, naming: "Naming") -> Iterator[Ticks]:
+    """Ticks in log-odds, for each stretch in which the term only rises or only falls."""
     if not isinstance(term, Curve):
-        every = sorted(zip(term.values, naming.findings(term), strict=True))
-        # A level must never lose its name, so beyond two of them each gets a line.
-        yield from [("", every)] if len(every) < 3 else ((f": {name}", [(height, "")]) for height, name in every)
+        yield list(zip(term.values, naming.findings(term), strict=True))
         return
-    codes = [code for code in naming.codes(term.variable) if term.lowest <= code <= term.highest]
     rises = np.diff(term.of(term.corners)) > 0
-    runs = [list(run) for _, run in groupby(zip(pairwise(term.corners), rises, strict=True), lambda piece: piece[1])]
-    for run in runs:
-        low, high = run[0][0][0], run[-1][0][1]
-        between = codes or _round_values(low, high, term.log)
-        values = dict.fromkeys([low, high, *(value for value in between if low < value < high)])
-        words = f", {naming.value(term.variable, low)} to {naming.value(term.variable, high)}" * (len(runs) > 1)
-        yield words, ticks(list(values))
+    for _, run in groupby(zip(pairwise(term.corners), rises, strict=True), lambda piece: piece[1]):
+        corners = [corner for ends, _ in run for corner in ends]
+        low, high = corners[0], corners[-1]
+        between = naming.codes(term.variable) or [*corners, *_round_values(low, high, term.log)]
+        values = list(dict.fromkeys([low, high, *(value for value in between if low < value < high)]))
+        yield list(zip(term.of(values), (naming.value(term.variable, value) for value in values), strict=True))
 
 
 def _round_values(low: float, high: float, log: bool) -> list[float]:
@@ -88,18 +92,42 @@ def _round_values(low: float, high: float, log: bool) -> list[float]:
     return [float(f"{value:.10g}") for value in locator.tick_values(low, high)]
 
 
-def _draw_ticks(axes: Axes, row: int, ticks: Ticks, colour: str) -> None:
-    """A text goes above the line, or else below it. A tick whose text fits on neither side is left out."""
-    points_an_inch = np.ptp(axes.get_xlim()) / (axes.get_position().width * WIDTH)
-    taken: dict[int, list[tuple[float, float]]] = {1: [], -1: []}
-    for number, (place, text) in enumerate(ticks):
-        text = wrapped(text, 1.2)
-        half = (0.8 * text_width(text) + _ROOM) * points_an_inch / 2
-        free = [side for side, spans in taken.items() if all(abs(place - at) > half + other for at, other in spans)]
-        if not free or (free[0] < 0 and number > 1):
-            continue
-        side = free[0]
-        taken[side].append((place, half))
-        axes.plot(place, row, marker=2 if side > 0 else 3, markersize=4 if text else 8, color=colour, clip_on=False)
-        style = {"fontsize": _SMALL, "ha": "center", "va": "bottom" if side > 0 else "top", "annotation_clip": False}
-        axes.annotate(text, (place, row), (0, 5 * side), textcoords="offset points", **style)  # type: ignore[arg-type]
+def _with_room(ticks: Ticks) -> Ticks:
+    """Those whose texts do not run into an earlier one's."""
+
+    def half(text: str) -> float:
+        return 50 * (_SMALL / FONT_SIZE * text_width(_tick_text(text)) + _ROOM) / (WIDTH - 2 * _MARGIN)
+
+    kept: Ticks = []
+    for place, text in ticks:
+        if all(abs(place - other) > half(text) + half(its_text) for other, its_text in kept):
+            kept.append((place, text))
+    return kept
+
+
+def _tick_text(text: str) -> str:
+    return wrapped(text, 2 * _MARGIN)
+
+
+def _drawn(scales: Sequence[_Scale]) -> Figure:
+    """Down the page, y is in inches."""
+    titles = [wrapped(scale.title, WIDTH - 0.2) for scale in scales]
+    texts = [max((text_height(_tick_text(text)) for _, text in scale.ticks), default=0) for scale in scales]
+    above = [text_height(title) * bool(title) for title in titles]
+    bottoms = np.cumsum([_SPACING + title + text for title, text in zip(above, texts, strict=True)])
+    axes = new_axes(bottoms[-1], left=_MARGIN, right=_MARGIN, bottom=0.02, top=0.08)
+    axes.set(xlim=(0, 100), ylim=(bottoms[-1], 0))
+    axes.set_axis_off()
+    axes.vlines(range(0, 101, 10), above[0] + 0.05, bottoms[-3], color=PALE, linewidth=0.3, clip_on=False)
+    edge = -100 * (_MARGIN - 0.06) / (WIDTH - 2 * _MARGIN)
+    for scale, title, top, room in zip(scales, titles, [0, *bottoms], above, strict=False):
+        y, places = top + room + 0.06, [place for place, _ in scale.ticks]
+        axes.text(edge, top, title, va="top", fontweight="bold", fontsize=_SMALL + 0.5)
+        ends = (0, 100) if scale.colour == INK else (min(places), max(places))
+        axes.plot(ends, [y, y], color=scale.colour, linewidth=1, clip_on=False)
+        axes.plot(places, [y] * len(places), "|", color=scale.colour, markersize=6, clip_on=False)
+        for place, text in scale.ticks:
+            axes.text(place, y + 0.06, _tick_text(text), fontsize=_SMALL, ha="center", va="top")
+        if scale.missing is not None:
+            axes.plot(scale.missing, y, "o", color=MUTED, markerfacecolor="white", markersize=4.5, clip_on=False)
+    return figure_of(axes)
