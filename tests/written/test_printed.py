@@ -76,6 +76,15 @@ def test_the_card_has_words_for_codes_and_no_patients_value(written, tmp_path):
     assert max(len(cut.replace(".", "").strip("-0")) for cut in cuts) <= 3
 
 
+def test_the_stated_totals_are_those_that_predict_rules_out_and_in(written):
+    model, table = written["points"], simulate(400, seed=4)
+    totals = model.fitted.formula.parts(model.harmonise(table).features).sum(axis=1).astype(int)
+    scored, text = model.predict(table), specification(model)[0].text
+    assert f"{totals[scored['band'] == 'rule_out'].max()} or less rules out" in text
+    assert f"{totals[scored['band'] == 'rule_in'].min()} or more rules in" in text
+    assert f"{totals[scored['above_threshold']].min()} or more reaches the threshold" in text
+
+
 def test_a_note_says_when_a_pending_result_moved_the_risk(written):
     table = simulate(20, seed=3).dropna().astype(object)
     table.iloc[0, table.columns.get_loc("crp")] = "pending"

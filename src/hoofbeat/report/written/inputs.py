@@ -43,7 +43,8 @@ def _sentences(rule: VariableRule, how: Derivation | None, labels: dict[str, str
     if rule.reads_fractions:
         yield "A fraction is read as a percentage."
     if sides:
-        yield f"A value {' or '.join(sides)}{f' {rule.unit}' if rule.unit else ''} is impossible and counts as missing."
+        unit = f" ({rule.unit})" if rule.unit else ""
+        yield f"A value {' or '.join(sides)}{unit} is impossible, and counts as missing."
     if rule.missing:
         yield f"{listed((f'“{code}”' for code in rule.missing), joint='or')} means missing."
     if rule.scale:

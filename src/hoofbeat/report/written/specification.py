@@ -38,6 +38,7 @@ def specification(model: Model) -> list[Block]:
     rule = Text(" ".join([MISSING_RULE, *[_HELD] * _has_curves(formula), *_learned_gaps(model.fitted, naming)]))
     example = worked_example(formula, naming)
     if formula.is_card:
+        opening += f" {tables.cut_offs_text(formula, model.threshold, model.contract.bands)}"
         return [Text(opening), tables.card(formula, naming), tables.risks(formula, model), rule, example, *shared]
     caption = (
         "The equation as a nomogram. Read each value's points off the top scale, add them up, and read the risk under "

@@ -11,6 +11,7 @@ from hoofbeat.model.finished import Model
 from hoofbeat.report.blocks import Table, table_of
 from hoofbeat.report.written.naming import MISSING, Naming, exact
 from hoofbeat.validation.bands import WORDS
+from hoofbeat.validation.bands import Bands as RiskBands
 
 _MOST_ROWS_UNFOLDED = 60
 
@@ -87,6 +88,24 @@ def risks(formula: Formula, model: Model) -> Table:
         f"{exact(formula.scale)} × total. {model.assumption}"
     )
     return Table("card_risks", caption, pd.DataFrame(columns))
+
+
+def cut_offs_text(formula: Formula, threshold: float, bands: RiskBands | None) -> str:
+    """A card's thresholds as totals. They must be on the formula's own scale."""
+    totals = formula.totals()
+    risk = expit(formula.at_total(totals))
+    meanings = [("reaches the threshold", totals[risk >= threshold], True)]
+    if bands and bands.rule_out is not None:
+        meanings.append(("rules out", totals[risk < bands.rule_out], False))
+    if bands and bands.rule_in is not None:
+        meanings.append(("rules in", totals[risk >= bands.rule_in], True))
+
+    def which(met: np.ndarray, upwards: bool) -> str:
+        if not len(met):
+            return "No total"
+        return f"A total of {exact(met[0])} or more" if upwards else f"A total of {exact(met[-1])} or less"
+
+    return " ".join(f"{which(met, upwards)} {meaning}." for meaning, met, upwards in meanings)
 
 
 def equation(formula: Formula, naming: Naming) -> Table:
