@@ -35,17 +35,16 @@ def design_of(results: Results) -> Design:
 
 def _eligibility(design: VariableKeys, cohort: Cohort) -> str:
     """The values listed for a column that is no predictor may be IDs, so they are not repeated."""
-    predictors = {variable.name for variable in cohort.variables}
+    predictors = {variable.name: variable for variable in cohort.variables}
+
+    def condition(name: str, line: Criterion) -> str:
+        if name not in predictors:
+            return f"a listed value of {name}" if line.values else f"{name} {line}"
+        variable = predictors[name]
+        return f"{variable.label or name} {' or '.join(map(variable.word_for, line.values)) or line}"
 
     def conditions(lines: Mapping[str, Criterion], joint: str) -> str:
-        return listed(
-            (
-                f"a listed value of {name}" if line.values and name not in predictors else f"{name} {line}"
-                for name, line in lines.items()
-            ),
-            len(lines),
-            joint,
-        )
+        return listed((condition(name, line) for name, line in lines.items()), len(lines), joint)
 
     sentences = [f"We included those with {conditions(design.include, 'and')}."] * bool(design.include)
     sentences += [f"We excluded those with {conditions(design.exclude, 'or')}."] * bool(design.exclude)

@@ -158,9 +158,8 @@ class Sample:
         def described(within: np.ndarray) -> Band:
             measures = by_band.band_measures(scored, within)
             if not is_hidden:
-                return Band(
-                    *(round(rows.sum() / scored.repeats) for rows in (within, within & scored.outcome)), measures
-                )
+                rows, cases = (round(mask.sum() / scored.repeats) for mask in (within, within & scored.outcome))
+                return Band(rows, cases, measures)
             if self.policy.is_a_few(scored.clusters_among(within)):
                 measures |= dict.fromkeys(("observed_risk", "likelihood_ratio"), GIVES_AWAY)
             return Band(

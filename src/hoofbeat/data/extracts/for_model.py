@@ -41,7 +41,7 @@ def read_for_model(study: ExtractsStudy, rules: Rules, suite_path: Path) -> Mode
 
     parts = [_read_again(part, rules) for part in own_parts]
     inputs = rules.model_copy(update={"include": {}, "exclude": {}}).restricted_to(one.name for one in rules.predictors)
-    plain = replace(study, subgroups=(), search=study.search.model_copy(update={"baselines": ()}))
+    plain = replace(study, subgroups=(), search=study.search.model_copy(update={"baselines": (), "scores": ()}))
     cohort = assemble(plain, rules, parts, [*notes, *found])
     is_lost = cohort.rows["lost"].to_numpy()
     cohort = without_lost(cohort, study, cohort.rows["extract"][is_lost].to_numpy())

@@ -182,8 +182,8 @@ def _interactions(
             continue
         count = _rows_for(seconds / passes, models, _FEWEST_TO_AVERAGE, _MOST_INTERACTION_ROWS)
         work = _first(count, models, shuffled)
-        found = _each(lambda model, features: model.interactions(features), cohort, work)
-        if any(values is None for values in found):
+        asked = _each(lambda model, features: model.interactions(features), cohort, work)
+        if len(found := [values for values in asked if values is not None]) < len(work):
             continue
         means = [
             pd.DataFrame(np.average(np.abs(values), 0, _weights(cohort, rows)), model.inputs, model.inputs).stack()
