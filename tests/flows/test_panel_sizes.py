@@ -2,7 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy.special import expit
+from sklearn.metrics import brier_score_loss, roc_auc_score
 
+import hoofbeat
 from hoofbeat.flows.inputs import read_inputs
 from hoofbeat.flows.options import Options
 from hoofbeat.flows.panel_sizes import compare_panel_sizes
@@ -58,3 +61,18 @@ def test_the_saved_model_gives_bands_on_the_scale_of_its_risks(run, tmp_path):
     assert (scored["band"] == "rule_out").tolist() == (scored["risk"] < 0.01).tolist()
     assert (scored["band"][TABLE["ill"] == 0] == "rule_in").mean() == pytest.approx(0.045, abs=0.015)
     assert model.band(scored["risk"]).tolist() == scored["band"].tolist()
+
+
+def test_another_hospital_judges_a_published_risk_as_written_and_needs_no_panel_keys(run, tmp_path):
+    table = hospital("s", 400, seed=3).assign(noise=0.1, alive=lambda rows: (100 * expit(-rows["weak"])).round(1))
+    study = {"name": "south", "extracts": [table], "outcome": {"column": "ill"}, "patient": "id"}
+    study |= {
+        "baselines": [{"column": "alive", "as": "survival", "cutoff": 40}],
+        "costs": {"scan": 9},
+        "forced": "scan",
+    }
+    found = hoofbeat.validate(study, run[2], workspace=tmp_path).summary["all_rows"]["baselines"]["alive"]
+    assert found["auc"] == pytest.approx(roc_auc_score(table["ill"], -table["alive"]))
+    assert found["brier"] == pytest.approx(brier_score_loss(table["ill"], 1 - table["alive"] / 100))
+    assert found["sensitivity"] == pytest.approx((table["alive"][table["ill"] == 1] <= 40).mean())
+    assert found["added_auc"] > 0.1

@@ -74,7 +74,8 @@ def _without_training_keys(
     idle = [name for name in data.variables if name not in variables and name not in known]
     notes = [Note(f"`variables` names {listed(idle)}, which no extract has and the model does not read.", "warning")]
     data = data.model_copy(update={"variables": variables, "ignore": ignore, "derive": derive, "predictors": ()})
-    search = study.search.model_copy(update={"expert": (), "folds": 2, "holdout": None})
+    no_panel: dict[str, object] = {"expert": (), "forced": (), "ordered_together": {}, "costs": {}}
+    search = study.search.model_copy(update=no_panel | {"folds": 2, "holdout": None})
     return replace(study, data=data, search=search), notes * bool(idle)
 
 
