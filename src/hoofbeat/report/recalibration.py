@@ -83,7 +83,8 @@ class RecalibrationAccount:
         before, after = self.measures
         losses = [side["log_loss"].value or 0 for side in (before, after)]
         digits, is_lower = digits_for(*losses), losses[1] < losses[0]
-        short = "Yes." if self.change.below(0) else "Probably." if is_lower else "No. The original did as well."
+        lower = "Yes." if self.change.below(0) else "Perhaps. The gain could be chance."
+        short = lower if is_lower else "No. The original did at least as well."
         details = [
             f"Log loss went from {number(losses[0], digits)} to {number(losses[1], digits)}, a change of"
             f" {stated(self.change, digits)}. Lower is better.",
@@ -122,7 +123,7 @@ class RecalibrationAccount:
 
     def _line(self) -> list[Block]:
         update, old, new = self.update.recalibration, self.original.contract, self.update.model.contract
-        moved = {"Threshold": (old.threshold, new.threshold)}
+        moved: dict[str, tuple[float | None, float | None]] = {"Threshold": (old.threshold, new.threshold)}
         if old.bands and new.bands:
             moved["Rules out below"] = old.bands.rule_out, new.bands.rule_out
             moved["Rules in from"] = old.bands.rule_in, new.bands.rule_in
