@@ -97,6 +97,6 @@ def test_three_workspaces_give_the_figures_of_one_training(heart, workspace, tmp
             assert apart["external"][site][key] == expected[key], key
         assert {entry.name for entry in Path().iterdir()} == {"rows.csv", "study.yaml"}
 
-    pooled = hoofbeat.pool([tmp_path / "from-switzerland", tmp_path / "from-va"], out=tmp_path / "pooled")
-    alone = hoofbeat.pool([workspace / "results" / "heart"], out=tmp_path / "pooled-training")
-    assert pooled.summary["all_sites"] == alone.summary["all_sites"]
+    monkeypatch.chdir(tmp_path)
+    run_here("pool", "centre/results/heart", "from-switzerland", "from-va", "--out", "pooled")
+    assert summary_in(tmp_path / "pooled")["all_sites"] == together["all_sites"]

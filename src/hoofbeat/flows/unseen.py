@@ -70,7 +70,7 @@ def _other_question(study: Study, model: Model) -> Iterator[Note]:
     """Another hospital writes the same outcome in its own way, so only a reader can tell whether it is the same."""
     recorded, defined = model.contract.outcome, source_of(study).outcome()
     data, rules = study.data, model.contract.rules
-    if recorded and recorded.key != defined.key:
+    if recorded and recorded.key != defined.key and recorded.text != defined.text:
         yield Note(f"The model predicts “{recorded.text}”, and is judged here on “{defined.text}”.")
     if isinstance(data, ExtractsDesign) and isinstance(rules, Rules) and rules.outcome:
         then, now = (

@@ -22,7 +22,7 @@ from hoofbeat.study.durations import describe_duration
 from hoofbeat.validation.estimates import Estimate
 
 INPUTS = "inputs.csv"
-_MOST_INPUTS, _MOST_SAMPLES, _MOST_CODES = 16, 5, 8
+_MOST_INPUTS, _MOST_SAMPLES, _MOST_CODES = 18, 5, 8
 
 
 def write_card(model: Model, version: int, figures: Mapping[str, Any], file: Path) -> None:
@@ -55,12 +55,15 @@ def inputs_table(model: Model) -> pd.DataFrame:
     rules = model.contract.rules
     if isinstance(rules, Rules):
         variables = [rule.variable for rule in rules.inputs]
-        missing = {rule.name: rule.missing for rule in rules.inputs}
-    else:
-        variables, missing = list(model.contract.inputs), {}
+        names, missing = {}, {rule.name: rule.missing for rule in rules.inputs}
+    else:  # a row for each code or test, which its first feature describes
+        ordered = sorted(rules.features or (), key=lambda feature: feature.summary == "change")
+        first = {feature.stem: feature.variable for feature in reversed(ordered)}
+        names = {first[feature.stem].name: feature.stem for feature in rules.features or ()}
+        variables, missing = [one for one in model.contract.inputs if one.name in names], {}
     rows = [
         {
-            "Input": variable.name,
+            "Input": names.get(variable.name, variable.name),
             "Meaning": variable.label or "",
             "Unit": variable.unit or "",
             "Values": _values(model, variable),
@@ -129,7 +132,7 @@ def _population(model: Model) -> Iterator[str]:
         used = {feature.source for feature in rules.features or ()}
         windows = [f"{name} {window_text(source)}" for name, source in rules.sources.items() if name in used]
         yield f"It needs dated records under the names {listed(rules.sources)}."
-        yield from [f"It reads {listed(windows)} before that time."] * bool(windows)
+        yield from [f"Of the records before the index time, it reads those of {listed(windows)}."] * bool(windows)
     if update := contract.recalibration:
         yield f"It is {update.original.study} version {update.original.version} (digest {update.original.digest}),"
         yield f"recalibrated on {update.where}, so its risks are meant for patients like those."
