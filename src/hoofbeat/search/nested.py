@@ -96,7 +96,9 @@ def run_search(
 
 def _with_bands(result: TrainingResult, rows: Rows, asked: Thresholds, prevalence: float | None) -> TrainingResult:
     chosen, out, into = result.candidates[MODEL], asked.rule_out, asked.rule_in
-    bands = Bands(out and out.risk, into and into.risk, out and out.sensitivity, into and into.specificity)
+    bands = Bands(rule_out=out.risk, sensitivity=out.sensitivity) if out else Bands()
+    if into:
+        bands = replace(bands, rule_in=into.risk, specificity=into.specificity)
     if prevalence:
         bands = bands.moved(lambda risk: shift_risk(risk, prevalence, chosen.model.case_share), digits=17)
     bands = bands.chosen(rows.outcome, chosen.inner_risk, chosen.model.risk(rows.features), rows.weights)
