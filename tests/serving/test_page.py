@@ -243,6 +243,7 @@ def test_each_reading_of_a_doubtful_value_is_offered(page, models, name, typed, 
 def test_laboratories_ways_of_writing_a_number_raise_no_question(page, models):
     for typed, meant in (("<0.3", 0.3), ("2,5", 2.5), ("≤ 3", 3), ("4 MG/L", 4), ("0,625", 0.625), ("1.125", 1.125)):
         assert calculate(page, PCR=typed) == predicted(models["first"], PCR=meant)
+    assert calculate(page, PCR="", PLT="135.667") == predicted(models["first"], PLT=135.667)
 
 
 def test_an_unusual_value_that_is_confirmed_keeps_its_warning(page, models):

@@ -27,8 +27,8 @@ export function checkValue(input, typed, unit, agreed = []) {
   }
   if (TWO_READINGS.test(digits) && !agreed.includes("reading")) {
     const readings = [Number(digits.replace(",", ".")), Number(digits.replace(/[.,]/, ""))];
-    // A specific gravity of 1.025 is plain, since it could not be 1025 in any unit.
-    const isPlain = /\.(?!000)/.test(digits) && unitsOf(input).every((one) => isFar(input, readings[1], one));
+    // A creatinine of 1.025 mg/dL is plain: it is usual as it stands, and could not be 1025.
+    const isPlain = /\.(?!000)/.test(digits) && isUsual(input, readings[0], unit) && isFar(input, readings[1], unit);
     const offers = readings.map((one) => offer(one, likeliestUnit(input, one, unit)));
     if (!isPlain) return { problem: `${input.label} can be read in two ways. Which is meant?`, offers };
   }
@@ -86,5 +86,4 @@ function isFar(input, number, unit) {
 }
 
 const rangeIn = (input, unit) => input.ranges[Math.max(0, input.units.indexOf(unit))] ?? [-Infinity, Infinity];
-const unitsOf = (input) => (input.units.length ? input.units : [undefined]);
 const unitKey = (unit) => unit.normalize("NFKC").toLowerCase().replace("μ", "u").replace(/^[x×*]| /g, "");
