@@ -25,7 +25,7 @@ def without_lost(cohort: Cohort, study: Study, accounts: Sequence[int] | np.ndar
     lost = cohort.rows["lost"].to_numpy()
     if not lost.any():
         return cohort
-    censoring = _censoring(cohort, study, study.search.holdout and study.search.holdout.since)
+    censoring = _censoring(cohort, study, holdout.since if (holdout := study.search.holdout) else None)
     if reason := _too_few_followed(cohort, censoring):
         raise InputError(f"{reason} Shorten the horizon and check its unit, or leave out those who entered too late.")
     followed = np.flatnonzero(~lost)

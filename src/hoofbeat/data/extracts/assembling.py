@@ -91,7 +91,7 @@ def choose_rows(file: ExtractFile, rules: Rules, design: ExtractsDesign) -> Coho
         part.drop(neither, "the outcome is neither `positive` nor `negative`")
         part.end_step("With a listed outcome")
     if design.weights:
-        part.drop(values[design.weights] == 0, "the weight is 0")
+        part.drop(np.asarray(values[design.weights]) == 0, "the weight is 0")
         part.end_step("With a weight above 0")
     for finding in table.findings:
         part.notes += [finding.note(table.row_numbers[rows], site) for site, rows in part.by_site(finding.positions)]
