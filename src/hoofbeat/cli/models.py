@@ -39,9 +39,9 @@ def models(study: StudyArgument) -> None:
                 version.tags.get(RECALIBRATES, ""),
             ]
         )
-    headings, figures_from = ["Version", "Alias", "Made", *_FIGURES, "Data"], "held-out development rows"
+    headings, figures_from = ["Version", "Alias", "Trained", *_FIGURES, "Data"], "held-out development rows"
     if any(row[-1] for row in rows):
-        headings.append("Recalibrates")
+        headings = ["Version", "Alias", "Made", *_FIGURES, "Data", "Recalibrates"]
         figures_from += " or, for a recalibration, its cross-fitted local rows"
     console.print(f"{name}, with figures from {figures_from}", style="bold")
     print_table(headings, [row[: len(headings)] for row in rows], left=(1, 2, 7, 8))
