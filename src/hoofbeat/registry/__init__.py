@@ -6,5 +6,5 @@
   `keys`. `pyfunc` stores the model with its `wheel`, and `trained_on` remembers its patients.
 - Using a model: `versions` finds and loads one, and `lookup` checks it against the study. `monitoring` logs a batch.
 - Promotion: `evidence` chooses between `gate_patients` and a run's `recorded_figures`, `gate` has the checks,
-  `promotion` moves the alias, and `decisions` records why.
+  `promotion` moves the alias, and `decisions` records why. For dated records, `gate_backtest` screens those patients.
 """

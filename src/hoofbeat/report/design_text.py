@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 
 from hoofbeat.cohort import Cohort
 from hoofbeat.errors import counted
@@ -95,7 +96,7 @@ def _records(design: RecordsDesign, labels: Mapping[str, str]) -> str:
     sentences = [f"The outcome was {design.cases.label}."] * bool(design.cases.label)
     sentences += [f"Cases had a defining code in {several}{lists}, and were dated by the first such record."]
     if design.controls:
-        sentences.append(_matching(design.controls))
+        sentences.append(_matching(design.controls, design.trained_horizon))
     elif design.index and design.horizon:
         sentences.append(
             f"The index date was {index_text(design.index)}. The outcome was a first diagnosis within "
@@ -113,14 +114,21 @@ def _records(design: RecordsDesign, labels: Mapping[str, str]) -> str:
     return " ".join(sentences)
 
 
-def _matching(controls: Controls) -> str:
+def _matching(controls: Controls, horizon: timedelta | None) -> str:
     match = controls.match
     within = {"birth date": match.birth, "length of history": match.history}
     keys = ["site", *["sex"] * bool(match.sex)]
     keys += [f"{name} (within {describe_duration(limit)})" for name, limit in within.items() if limit is not None]
-    return (
+    matched = (
         f"Each was matched on {listed(keys)} to up to {counted(controls.per_case, 'control')}, drawn without "
-        "replacement from people who never met the definition and were alive on the case's index date, which they took."
+        "replacement from people who"
+    )
+    if horizon is None:
+        return f"{matched} never met the definition and were alive on the case's index date, which they took."
+    within_horizon = describe_duration(horizon)
+    return (
+        f"A case's index date was drawn at random from the {within_horizon} up to that record. {matched} were alive on "
+        f"that date, which they took, and were not diagnosed within {within_horizon} of it. Later cases could be drawn."
     )
 
 

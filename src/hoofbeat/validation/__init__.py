@@ -5,5 +5,5 @@
   function of `Scored` in `measures/` and list it in `measures/catalogue.py`.
 - `held_out`: the risks of cross-validation, and what they say about the candidates.
 - `site_results`: several runs' summaries, read back and checked for pooling.
-- `subgroups`, `cohort_tables`, `variables/`, `matched/`, `drift/`: the other analyses.
+- `subgroups`, `cohort_tables`, `variables/`, `matched/`, `drift/`, `screening_yield`: the other analyses.
 """

@@ -7,5 +7,7 @@
 5. `features/` summarises the records in each person's window, and stops for a feature that gives the outcome away.
 6. `expectations.py` applies the study's Great Expectations suite.
 
+`backtest.py` says whom screening would have met on past dates, and what became of them.
+
 `rules.py` is what a saved model keeps of all this, and `codes/` knows what coding systems mean by their codes.
 """
