@@ -105,7 +105,8 @@ def _unusual(contract: Contract, features: Features) -> Findings:
             unseen &= features.unknown.get(name, 0) == 0
             yield unseen, f"{name}: a category that was unseen or rare in development"
         elif name in strays:
-            span = "{:g} to {:g} {}".format(*contract.ranges[name], variable.unit or "").strip()
+            low, high = contract.ranges[name]
+            span = f"{low:g} to {high:g} {variable.unit or ''}".strip()
             yield strays[name], f"{name}: outside the development range ({span})"
     if inputs := len(contract.inputs):
         yield gaps == inputs, "all inputs are missing"

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import cache
+from os import fsdecode
 
 from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
@@ -35,5 +36,5 @@ def _installed() -> list[FT2Font]:
 def _registered(family: str) -> str:
     for font in _installed():
         if font.family_name == family:
-            font_manager.fontManager.addfont(font.fname)
+            font_manager.fontManager.addfont(fsdecode(font.fname))
     return family
