@@ -31,24 +31,26 @@ class Censoring:
     weight: np.ndarray
     traits: np.ndarray
     """Rows by numbers that were known at the start, with NaN for a gap."""
+    stands_for: np.ndarray | float = 1.0
+    """In a matched sample, how many people each row stands for. Its cases are never lost, and would hide the losses."""
 
     def weights(self, followed: np.ndarray) -> np.ndarray:
         """For the rows at these positions, estimated from them and the lost alone: no other row's outcome counts."""
-        weights = self.weight[followed].astype(float)
+        weights, people = self.weight[followed].astype(float), self.weight * self.stands_for
         for stratum, own in pd.Series(followed).groupby(self.stratum[followed]).indices.items():
             members = self.stratum == stratum
             if not len(lost := np.flatnonzero(members & self.lost)):
                 continue
             rows = np.concatenate([followed[own], lost])
             share = len(own) / (members.sum() - len(lost))  # a part of the followed gets the same part of the lost
-            losses = _Losses(self.time[rows], self.lost[rows], self.weight[rows] * np.where(self.lost[rows], share, 1))
+            losses = _Losses(self.time[rows], self.lost[rows], people[rows] * np.where(self.lost[rows], share, 1))
             chance = losses.chance_of_staying(losses.relative_hazard(self.traits[rows]))
             weights[own] /= np.maximum(chance[: len(own)], _LEAST_CHANCE)
         return weights
 
     def chance_of_reaching_horizon(self, rows: np.ndarray) -> float:
         """For someone like these rows who has no event before it."""
-        losses = _Losses(self.time[rows], self.lost[rows], self.weight[rows])
+        losses = _Losses(self.time[rows], self.lost[rows], (self.weight * self.stands_for)[rows])
         return float(np.prod(1 - losses.leaving / losses.at_risk(losses.weight)))
 
 

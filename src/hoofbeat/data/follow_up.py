@@ -76,7 +76,7 @@ def _censoring(cohort: Cohort, study: Study, held_out_since: date | None = None)
         common = column[(rows["role"] == "development").to_numpy()].value_counts().head(_MOST_LEVELS)
         traits += [(column == label).to_numpy(np.float32)[:, None] for label in common.index[common > 0]]
     time, lost, weight = (rows[name].to_numpy() for name in ("follow_up", "lost", "weight"))
-    return Censoring(time, lost, stratum, weight, np.hstack(traits))
+    return Censoring(time, lost, stratum, weight, np.hstack(traits), rows["population_weight"].to_numpy(float))
 
 
 def _too_few_followed(cohort: Cohort, censoring: Censoring) -> str | None:
