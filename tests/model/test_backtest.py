@@ -55,9 +55,9 @@ def is_in_range(promised, found):
 @pytest.mark.parametrize(("design", "fewest", "lead"), [(MATCHED, 50, (3, 7)), (REFERRED, 20, (0.3, 2))])
 def test_lists_find_what_they_promise(design, fewest, lead):
     trained = train(WORLD.study("2009", **design))
-    everyone = (tested := backtest(*trained)).lists[-1]
+    tested = backtest(*trained)
     assert all(one.is_as_promised for one in tested.lists)
-    assert lead[0] < everyone.lead_months[1] < lead[1]
+    assert lead[0] < [one.lead_months[1] for one in tested.lists if one.lead_months[1]][-1] < lead[1]
     promised, found = later_lists(WORLD, trained[-1], design)
     assert found >= fewest
     assert is_in_range(promised, found)

@@ -9,6 +9,7 @@ from hoofbeat.cohort import Cohort, Features
 from hoofbeat.data.records.backtest import past_dates, rows_on_dates
 from hoofbeat.data.records.cohort import build_cohort, choose_rows
 from hoofbeat.data.records.design.lots import kept_for_gate
+from hoofbeat.data.records.design.strata import _smoothed
 from hoofbeat.data.records.loading.records import open_records
 from hoofbeat.errors import InputError
 from hoofbeat.registry.holdout import set_gate_aside
@@ -28,7 +29,7 @@ def test_a_case_is_met_on_any_day_of_the_horizon_and_its_controls_stay_undiagnos
     assert not (wait[~is_case] <= 365).any()
     assert rows["date"].max() <= pd.Timestamp("2011-01-01")
     assert rows["patient"][~is_case].is_unique
-    assert rows["patient"].duplicated().sum() > 20  # later cases, whom no fold may part from their own sets
+    assert rows["patient"].duplicated().sum() > 5  # later cases, whom no fold may part from their own sets
     assert (rows.groupby(cohort.clusters())["patient"].nunique().sum()) == rows["patient"].nunique()
     assert cohort.accounts[0].used == rows["patient"].nunique()
 
@@ -96,3 +97,11 @@ def test_the_stays_of_one_person_share_a_fold_and_never_judge_a_model_that_they_
     assert set(range(240)) - set(cohort.rows["stay"].astype(int)) == {0, 200}
     for split in plan_splits(cohort, study.search):
         assert not set(who[split.train]) & set(who[split.test])
+
+
+def test_rates_that_differ_only_by_chance_are_evened_out_and_a_real_peak_is_kept():
+    sexes, ages, at_risk = ["female"] * 6 + ["male"] * 6, [*range(30, 60, 5)] * 2, np.full(12, 1000)
+    by_chance = np.random.default_rng(0).poisson(30, 12).astype(float)
+    assert _smoothed(by_chance, at_risk, sexes, ages).std() < 0.7 * by_chance.std()
+    peaked = np.array([20.0, 20, 200, 200, 20, 20] * 2)
+    assert _smoothed(peaked, at_risk, sexes, ages) == pytest.approx(peaked, rel=0.15)

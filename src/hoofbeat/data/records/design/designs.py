@@ -38,7 +38,8 @@ class Attrition:
             self.flow.append(FlowStep(name, site, int(count)))
 
     def readmit(self, name: str, persons: np.ndarray) -> None:
-        """A step to these rows, among which a person may be twice, or be back after an earlier step left them out."""
+        """Makes the last step one to these rows. A person may be there twice, or be back after being left out."""
+        del self.flow[-len(self.people.site.categories) :]
         for site, count in zip(self.people.site.categories, self._by_site(persons), strict=True):
             self.flow.append(FlowStep(name, site, int(count)))
         back = np.unique(persons[~self.kept[persons]])

@@ -65,7 +65,7 @@ def match_cases(records: Records, controls: Controls, attrition: Attrition, for_
     rows_of = np.bincount(persons, minlength=len(people))
     attrition.step("Cases and the controls drawn for them", rows_of > 0, "not drawn as a control")
     if is_diagnosed[drawn].any():
-        attrition.readmit("With the later cases who were drawn as controls", persons)
+        attrition.readmit("Cases and the controls drawn for them, who may be later cases", persons)
 
     rows = pd.DataFrame({"person": persons, "time": times[sets], "outcome": persons == sets, "case": sets})
     if horizon:

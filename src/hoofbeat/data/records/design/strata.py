@@ -117,12 +117,31 @@ def _strata(
     sampled_odds = sampled_cases / seen / np.maximum(sampled_controls, 1)
     overall = np.sum(list(counts.values()), axis=(0, 1)) / np.array([1, 1, seen, 1])
     # The middle of 0 to 4 stands in for a small count, which a saved offset would otherwise give away.
-    offsets = log_odds(np.where(cases < FEWEST_FOR_A_RATE, (FEWEST_FOR_A_RATE - 1) / 2, cases))
+    counted = np.where(cases < FEWEST_FOR_A_RATE, (FEWEST_FOR_A_RATE - 1) / 2, cases)
+    if study.data.trained_horizon:
+        counted = np.where(cases < FEWEST_FOR_A_RATE, counted, _smoothed(counted, at_risk, sexes, ages))
+    offsets = log_odds(counted)
     offsets -= np.log(np.where(sampled_cases < FEWEST_FOR_A_RATE, overall[2] / max(overall[3], 1), sampled_odds))
     strata = (
         Stratum(sex=s, from_age=a, offset=round(o, 3)) for s, a, o in zip(sexes, ages, offsets.tolist(), strict=True)
     )
     return tuple(strata), sampled_odds / np.exp(log_odds(cases))
+
+
+def _smoothed(cases: np.ndarray, at_risk: np.ndarray, sexes: list[str | None], ages: list[int | None]) -> np.ndarray:
+    """The counts, drawn towards a trend by sex and age as far as their scatter about it may be chance.
+
+    A list fills with the strata whose rates are highest, and so would promise too much where that is luck. The true
+    scatter of the log rates is estimated by moments (DerSimonian and Laird 1986).
+    """
+    trend = np.column_stack([pd.get_dummies(list(map(str, sexes)), dtype=float), [age or 0 for age in ages]])
+    if (freedom := len(cases) - np.linalg.matrix_rank(trend) if len(cases) else 0) < 1:
+        return cases
+    hat = trend @ np.linalg.pinv(trend.T * cases @ trend) @ (trend.T * cases)
+    rates = np.log(cases / np.maximum(at_risk, 1))
+    residuals = rates - hat @ rates
+    scatter = max(cases @ residuals**2 - freedom, 0) / (cases @ (1 - np.diag(hat)))
+    return cases * np.exp(-residuals / (1 + scatter * cases))
 
 
 def _joined_bands(cases: np.ndarray, at_risk: np.ndarray) -> list[int]:
