@@ -200,3 +200,14 @@ def test_a_model_of_elapsed_records_is_validated_in_the_hospitals_own_units(tmp_
     assert site["auc"] > 0.75
     assert {"sex: 0", "sex: 1"} <= set(validated.tables["subgroups"]["Subgroup"])  # no input of the model
     assert any("`horizon` is not the model's" in note.text for note in validated.notes)
+
+
+def test_a_site_can_bring_its_own_weights_and_an_existing_score(model, tmp_path):
+    table, rng = simulate(300, seed=1).query("age >= 30"), np.random.default_rng(0)
+    is_ill = table["diagnosis"] == "ill"
+    table = table.assign(points=rng.poisson(3 + 2 * is_ill), stands_for=rng.uniform(1, 9, len(table)))
+    keys = {"weights": "stands_for", "baselines": [{"column": "points", "cutoff": 4}], "variables": STUDY["variables"]}
+    found = hoofbeat.validate(south(table, **keys), model, workspace=tmp_path).summary["external"]["south"]
+    expected = roc_auc_score(is_ill, table["points"], sample_weight=table["stands_for"])
+    assert found["baselines"]["points"]["auc"] == pytest.approx(expected)
+    assert found["observed_risk"] == pytest.approx(np.average(is_ill, weights=table["stands_for"]))
