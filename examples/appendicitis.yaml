@@ -2,6 +2,9 @@
 #
 # The data is the Regensburg Pediatric Appendicitis Dataset, by Ricards Marcinkevics and others (2023), in the UCI
 # Machine Learning Repository. Put its app_data.xlsx into examples/data/appendicitis-regensburg/.
+#
+# A limitation to report: children who had no operation count as cases if the appendix measured 6 mm or more, and
+# Alvarado's or the paediatric score was 4 or more. That favours Alvarado's score, and any score with the same items.
 name: appendicitis
 extracts:
   - {path: data/appendicitis-regensburg/app_data.xlsx, sheet: All cases, site: regensburg}

@@ -127,6 +127,14 @@ def test_noise_shows_no_skill_and_each_fold_is_scored_by_its_own_formula(recipe)
         assert held[each.split.test].tolist() == printed.tolist()
 
 
+@BOTH
+def test_with_no_variable_that_five_patients_differ_in_the_risk_is_the_share_of_cases(recipe):
+    table = pd.DataFrame({"rare": np.arange(60) < 3}, dtype=float)
+    assert fitted(cohort_of(table, np.arange(60) % 4 == 0), recipe).risk(Features(table)) == pytest.approx(
+        0.25, abs=1e-3
+    )
+
+
 def test_the_bootstrap_repeats_the_selection():
     table, outcome = draw({"sure": 1.0, "twin": 0.7}, rows=600)
     table["other twin"] = table["twin"] + np.random.default_rng(1).normal(0, 0.05, 600)

@@ -12,6 +12,8 @@ from hoofbeat.data.writing import write_csv
 from hoofbeat.model.finished import Model
 from hoofbeat.report.blocks import Table
 from hoofbeat.report.written.specification import specification
+from hoofbeat.study.recipe import Recipe
+from tests.data.records.studies import simulated_claims
 from tests.model.hospital import fit, workspace, write_study
 from tests.written.by_hand import from_card, from_equation, read
 from tests.written.conftest import KEYS, recalibrated, simulate
@@ -113,6 +115,22 @@ def test_a_model_that_is_one_logistic_regression_is_written_out_too(keys, tmp_pa
     assert model.predict(table)["risk"].tolist() == pytest.approx(by_hand(from_equation, tmp_path, table), abs=1e-5)
     knots = [float(line["knot"]) for line in lines if line["variable"] == "sodium" and line["knot"]]
     assert not np.isclose(developed[["sodium"]], knots, rtol=1e-7, atol=0).any()
+
+
+@pytest.mark.parametrize("recipe", BY_HAND)
+def test_a_model_of_dated_records_takes_a_blank_code_as_not_recorded(recipe, tmp_path):
+    with workspace(tmp_path):
+        study, _ = simulated_claims(2000, rate=0.05, effect=4)
+        model, cohort = fit(study.model_copy(update={"search": Recipe(recipe=recipe)}))
+    print_tables(model, tmp_path)
+    features = cohort.features.take(np.arange(50))
+    table = features.to_frame(model.fitted.inputs)
+    codes = [name for name in table if name in features.code_names]
+    assert codes
+    table[codes] = table[codes].replace(0, np.nan)
+    expected = [BY_HAND[recipe](tmp_path, patient) for patient in table.to_dict("records")]
+    assert model.predict(table)["risk"].tolist() == pytest.approx(expected, abs=1e-9)
+    assert model.risk(features).tolist() == pytest.approx(expected, abs=1e-6)
 
 
 def test_a_stack_has_no_equation(tmp_path):

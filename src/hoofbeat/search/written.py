@@ -49,7 +49,7 @@ def fit_written(rows: Rows, test: Features, assignment: np.ndarray, recipe: Reci
         formula.intercept,
         _threshold(rows, recipe, expit(inner), expit(formula.at_total(parts.sum(axis=1)))),
         case_share(outcome, weights),
-        np.average(parts, axis=0, weights=weights),
+        np.array([np.average(part, weights=weights) for part in parts.T]),
         formula=formula,
         learned_gaps=dict(_gap_shifts(formula, parts, rows.features)) if recipe.keep_gaps else {},
     )

@@ -9,7 +9,7 @@ import pandas as pd
 
 from hoofbeat.cohort import Features
 from hoofbeat.methods.written.equation import equation
-from hoofbeat.methods.written.formula import Formula, significant
+from hoofbeat.methods.written.formula import Formula, Term, significant
 from hoofbeat.methods.written.points import card
 from hoofbeat.methods.written.selection import Candidates, NextVariable, Outcomes, select
 from hoofbeat.methods.written.shapes import Shape, shapes_of
@@ -36,10 +36,19 @@ class Fitter:
         """Without an intercept. Rows of weight 0 have no say, and `shrinkage` multiplies the log-odds."""
         outcomes = Outcomes(self.outcome, weight, np.flatnonzero(np.diff(self.sites, prepend=-1)))
         shapes, fitted = select(self._candidates(weight), outcomes, self.next_variable)
-        if not self.is_card:
-            return equation(shapes, fitted, shrinkage)
-        found = card(shapes, outcomes, self.forced)
-        return replace(found, per_point=significant(shrinkage * found.scale))
+        if self.is_card:
+            found = card(shapes, outcomes, self.forced)
+            found = replace(found, per_point=significant(shrinkage * found.scale))
+        else:
+            found = equation(shapes, fitted, shrinkage)
+        return replace(found, terms=tuple(map(self._with_blank_as_absent, found.terms)))
+
+    def _with_blank_as_absent(self, term: Term) -> Term:
+        """A code is never missing: a blank says that it was not recorded."""
+        if term.variable in self.features.dense:
+            return term
+        absent = float(term.of([0.0])[0])
+        return replace(term, missing=int(absent) if self.is_card else significant(absent, 6))
 
     def _candidates(self, weight: np.ndarray) -> Candidates:
         if self.features.codes is None:

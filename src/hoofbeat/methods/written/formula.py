@@ -114,12 +114,12 @@ class Formula:
 
     def parts(self, features: Features) -> np.ndarray:
         """Rows by terms. A code that these rows lack altogether is absent from each of them."""
-        known = set(features.names)
-        table = features.to_frame([name for name in self.variables if name in known])
+        codes = set(features.code_names).difference(features.dense)
+        counts = features.to_frame([name for name in self.variables if name in codes])
         parts = np.empty((len(features), len(self.terms)))
         for at, term in enumerate(self.terms):
-            is_absent_code = features.codes is not None and term.variable not in known
-            parts[:, at] = term.of([0.0] if is_absent_code else table[term.variable])
+            is_code = features.codes is not None and term.variable not in features.dense
+            parts[:, at] = term.of(counts.get(term.variable, [0.0]) if is_code else features.dense[term.variable])
         return parts
 
     def log_odds(self, features: Features) -> np.ndarray:

@@ -17,7 +17,8 @@ def worked_example(formula: Formula, naming: Naming) -> Table:
     rows = [] if formula.is_card else [{"Variable": "Intercept", "Value": "", column: exact(formula.intercept)}]
     total = 0.0
     for at, term in enumerate(formula.terms, 1):
-        value = None if at == len(formula.terms) >= _LEAST_TERMS_FOR_A_GAP else _made_up(term, naming, high=at % 2 == 1)
+        shows_gap = at == len(formula.terms) >= _LEAST_TERMS_FOR_A_GAP and not naming.is_recorded_code(term.variable)
+        value = None if shows_gap else _made_up(term, naming, high=at % 2 == 1)
         adds = term.missing if value is None else float(term.of([value])[0])
         total, shown = total + adds, exact(round(adds, 4))
         if isinstance(term, Curve) and isinstance(value, float):

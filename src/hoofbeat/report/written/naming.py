@@ -43,6 +43,10 @@ class Naming:
             label = f"{label} [{name}]"
         return f"{label} ({unit})" if unit and f"({unit})" not in label and f"[{unit}]" not in label else label
 
+    def is_recorded_code(self, name: str) -> bool:
+        """Whether it flags or counts a code in dated records, and so cannot be missing."""
+        return self.variables[name].kind == "number" and name not in self.contract.ranges
+
     def codes(self, name: str) -> list[float]:
         """Of a number that stands for words, or is only ever 0 or 1."""
         variable = self.variables[name]
@@ -63,6 +67,8 @@ class Naming:
         return [self._band(term.variable, low, high) for low, high in pairwise(edges)]
 
     def _band(self, name: str, low: float, high: float) -> str:
+        if self.is_recorded_code(name) and (low, high) in ((-np.inf, 1), (1, np.inf)):
+            return "recorded" if low == 1 else "not recorded"
         within = [code for code in self.codes(name) if low <= code < high]
         if np.isinf(low):
             span = "any value" if np.isinf(high) else f"under {exact(high)}"

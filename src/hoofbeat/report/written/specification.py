@@ -58,5 +58,5 @@ def _learned_gaps(fitted: WrittenModel, naming: Naming) -> list[str]:
         f"For {listed(labels, 50)}, that line was learned from the patients who lacked a value. It reflects "
         "who was tested in development, so it may mislead where habits differ, or while a result is awaited."
     )
-    average = f"{'For the others' if labels else 'For every variable'}, it is what the average patient scores."
+    average = f"{'For the others, it' if labels else 'It'} is what the average patient scores."
     return [learned] * bool(labels) + [average] * (len(labels) < len(fitted.inputs))

@@ -68,7 +68,7 @@ def card(formula: Formula, naming: Naming) -> Table:
         assert not isinstance(term, Curve)
         lines = list(zip(naming.findings(term), term.values, strict=True))
         lines = sorted(lines, key=lambda line: line[1]) if isinstance(term, Levels) else lines
-        lines.append((MISSING, term.missing))
+        lines += [(MISSING, term.missing)] * (not naming.is_recorded_code(term.variable))
         rows += [{"Variable": naming.label(term.variable), "Value": text, "Points": int(one)} for text, one in lines]
     return Table("card", "The card. Take one line for each variable, and add up the points.", table_of(rows))
 
@@ -115,7 +115,9 @@ def equation(formula: Formula, naming: Naming) -> Table:
             lines = [(_range(term, naming), expression(term))]
         else:
             lines = list(zip(naming.findings(term), map(exact, term.values), strict=True))
-        lines += [(MISSING, exact(term.missing))] * (not np.isnan(term.missing))
+        lines += [(MISSING, exact(term.missing))] * (
+            not np.isnan(term.missing) and not naming.is_recorded_code(term.variable)
+        )
         rows += [{"Variable": naming.label(term.variable), "Value": text, "Adds to L": adds} for text, adds in lines]
     caption = "The equation. L is the intercept plus one line for each variable, and risk = 1 / (1 + exp(−L))."
     if any(isinstance(term, Curve) and term.log for term in formula.terms):
