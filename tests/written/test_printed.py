@@ -121,7 +121,7 @@ def test_a_model_that_is_one_logistic_regression_is_written_out_too(keys, tmp_pa
 def test_a_model_of_dated_records_takes_a_blank_code_as_not_recorded(recipe, tmp_path):
     with workspace(tmp_path):
         study, _ = simulated_claims(2000, rate=0.05, effect=4)
-        model, cohort = fit(study.model_copy(update={"search": Recipe(recipe=recipe)}))
+        model, cohort = fit(replace(study, search=Recipe(recipe=recipe)))
     print_tables(model, tmp_path)
     features = cohort.features.take(np.arange(50))
     table = features.to_frame(model.fitted.inputs)

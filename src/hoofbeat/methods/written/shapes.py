@@ -114,7 +114,7 @@ def _curve(term: Curve, values: np.ndarray, keep_gaps: bool) -> Shape:
         weights[1, :2] = _KNOT / spread, -_KNOT / spread
     columns = np.zeros((len(weights) + 1, len(values)), np.float32)
     columns[:-1, present] = weights @ (printed - printed.mean(axis=1, keepdims=True))
-    columns[-1, ~present] = _gap_spread(np.count_nonzero(~present), len(values), keep_gaps)
+    columns[-1, ~present] = _gap_spread(int((~present).sum()), len(values), keep_gaps)
     return Shape(term, columns, weights, printed.mean(axis=1), present.astype(np.int8))
 
 
