@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit, logit
 
 import hoofbeat
 from hoofbeat.data.writing import write_csv
@@ -122,15 +123,19 @@ def test_a_model_of_dated_records_takes_a_blank_code_as_not_recorded(recipe, tmp
     with workspace(tmp_path):
         study, _ = simulated_claims(2000, rate=0.05, effect=4)
         model, cohort = fit(replace(study, search=Recipe(recipe=recipe)))
-    print_tables(model, tmp_path)
+    offsets = print_tables(model, tmp_path)["population_offsets"].to_numpy()
     features = cohort.features.take(np.arange(50))
     table = features.to_frame(model.fitted.inputs)
     codes = [name for name in table if name in features.code_names]
     assert codes
     table[codes] = table[codes].replace(0, np.nan)
     expected = [BY_HAND[recipe](tmp_path, patient) for patient in table.to_dict("records")]
-    assert model.predict(table)["risk"].tolist() == pytest.approx(expected, abs=1e-9)
     assert model.risk(features).tolist() == pytest.approx(expected, abs=1e-6)
+
+    table = table.assign(sex=offsets[0][0], age=60.0)
+    fits = [adds for sex, age, adds in offsets if sex == offsets[0][0] and (age == "any" or float(age) <= 60)]
+    in_sample = logit([BY_HAND[recipe](tmp_path, patient) for patient in table.to_dict("records")])
+    assert model.predict(table)["risk"].tolist() == pytest.approx(expit(in_sample + float(fits[-1])), abs=1e-9)
 
 
 def test_a_stack_has_no_equation(tmp_path):

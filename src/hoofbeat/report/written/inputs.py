@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from hoofbeat.data.harmonising.rules import Rules, VariableRule
+from hoofbeat.data.records.rules import EventRules
 from hoofbeat.model.contract import Contract
+from hoofbeat.model.finished import Model
 from hoofbeat.report.blocks import Table, table_of
 from hoofbeat.report.wording import listed
 from hoofbeat.report.written.naming import exact
@@ -28,6 +30,26 @@ def reading_rules(contract: Contract) -> list[Table]:
     ]
     caption = "How values are read. Unless a rule says otherwise, a result such as “<2” or “>200” counts as that limit."
     return [Table("reading_rules", caption, table_of(rows))] if rows else []
+
+
+def population_offsets(model: Model) -> list[Table]:
+    """A matched design's formula gives risks in the matched sample, and `predict` those in the population."""
+    if not (model.contract.predicts_population and isinstance(rules := model.contract.rules, EventRules)):
+        return []
+    rows = [
+        {
+            "Sex": stratum.sex or "any",
+            "From age": "any" if stratum.from_age is None else exact(stratum.from_age),
+            "Adds to L": exact(round(stratum.offset + model.population_shift, 10)).replace("−", "-"),
+        }
+        for stratum in rules.strata
+    ]
+    caption = (
+        "Cases and controls were matched, so L alone gives the risk in the matched sample, to which thresholds and "
+        "bands apply. For the risk in the population, which “hoofbeat predict” gives, first add the last line that "
+        "fits the patient."
+    )
+    return [Table("population_offsets", caption, table_of(rows))]
 
 
 def _sentences(rule: VariableRule, how: Derivation | None, labels: dict[str, str]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from hoofbeat.report.plots.nomogram import nomogram
 from hoofbeat.report.wording import listed
 from hoofbeat.report.written import tables
 from hoofbeat.report.written.example import worked_example
-from hoofbeat.report.written.inputs import reading_rules
+from hoofbeat.report.written.inputs import population_offsets, reading_rules
 from hoofbeat.report.written.naming import Naming
 from hoofbeat.search.written_model import WrittenModel
 
@@ -29,12 +29,14 @@ def specification(model: Model) -> list[Block]:
     """Empty for a model that cannot be written down."""
     if (formula := printed_formula(model)) is None:
         return []
-    naming, shared = Naming(model.contract), [*reading_rules(model.contract), *tables.for_programs(formula)]
+    naming, offsets = Naming(model.contract), population_offsets(model)
+    shared = [*offsets, *reading_rules(model.contract), *tables.for_programs(formula)]
     if not isinstance(model.fitted, WrittenModel):
         return [Text(f"{_ONLY_COMPLETE} {_HELD} {model.assumption}"), tables.equation(formula, naming), *shared]
     what = "card" if formula.is_card else "equation"
     outcome = f" It gives the risk of: {model.outcome}." if model.outcome else ""
-    opening = f"This {what} is the whole model, and “hoofbeat predict” does nothing more.{outcome}"
+    more = "adds only the offset for sex and age below" if offsets else "does nothing more"
+    opening = f"This {what} is the whole model, and “hoofbeat predict” {more}.{outcome}"
     rule = Text(" ".join([MISSING_RULE, *[_HELD] * _has_curves(formula), *_learned_gaps(model.fitted, naming)]))
     example = worked_example(formula, naming)
     if formula.is_card:
