@@ -129,15 +129,17 @@ def _figures(results: Results) -> list[Block]:
     """Each baseline has its own, since each may be known for other patients."""
     validation, compared, blocks = results.validation, results.beside_baselines, list[Block]()
     benefits = {(each.sample.name, each.name): each.decision_curve(validation.decision_thresholds) for each in compared}
-    drawn = [each for each in compared if each.sample is validation.main][:_MOST_DRAWN]
+    with_a_line = {key for key, curve in benefits.items() if {"baseline", "at_cutoff"} & set(curve)}
+    drawn = [c for c in compared if c.sample is validation.main and (c.sample.name, c.name) in with_a_line]
+    drawn = sorted(drawn, key=lambda each: not (each.as_written or each.at_cutoff))[:_MOST_DRAWN]
     for number, each in enumerate(drawn, 1):
-        suffix, who = f"_{number}" * (number > 1), f"{'held-out ' * bool(results.search)}rows"
+        suffix, who = f"_{number}" * (number > 1), f"all {'held-out ' * bool(results.search)}rows"
         who += " that have it" * each.is_partial
-        caption = f"Decision curves of the model and {each.name}, in the {who}. The highest line does most good."
+        caption = f"Decision curves of the model and {each.name}, in {who}. The highest line does most good."
         draw = partial(_decision, each, benefits[each.sample.name, each.name])
         blocks.append(Plot(f"decision_curve_baseline{suffix}", caption + _population(results), draw))
         if each.as_written:
-            caption = f"Calibration of {each.name} as it is written, and of the model, in the {who}."
+            caption = f"Calibration of {each.name} as it is written, and of the model, in {who}."
             blocks.append(Plot(f"calibration_baseline{suffix}", caption, partial(_calibration, each)))
     if benefits:
         table = pd.concat(benefits, names=["setting", "name"]).reset_index()
