@@ -108,7 +108,7 @@ def _write(model: Model, version: int, figures: dict[str, Any], folder: Path) ->
     write_csv(inputs_table(model), folder / INPUTS)
     (folder / FIGURES).write_text(json.dumps(figures, indent=2), encoding="utf-8")
     for block in specification(model):
-        if isinstance(block, Table) and block.most_rows == 0:
+        if isinstance(block, Table):
             write_csv(block.plain(), folder / "tables" / f"{block.name}.csv")
         elif isinstance(block, Plot):
             with styled():
