@@ -64,7 +64,7 @@ def weigh_known(cohort: Cohort, study: Study, has_outcome: np.ndarray) -> tuple[
 def _censoring(cohort: Cohort, study: Study, held_out_since: date | None = None) -> Censoring:
     """Each site has its own estimate, but for small development sites. So has a later period that is held out."""
     rows, (site, names) = cohort.rows, pd.factorize(cohort.rows["site"])
-    is_pooled = (np.bincount(site) < _FEWEST_FOR_OWN_ESTIMATE) & ~names.isin([*study.external, *study.gate.sites])
+    is_pooled = (np.bincount(site) < _FEWEST_FOR_OWN_ESTIMATE) & ~names.isin(study.untrained_sites)
     stratum = 3 * np.where(is_pooled[site], len(names), site)
     if held_out_since:
         stratum += ((rows["role"] == "development") & (rows["date"] >= pd.Timestamp(held_out_since))).to_numpy()

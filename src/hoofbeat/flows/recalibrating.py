@@ -60,7 +60,7 @@ class Prepared:
     def awaits_patients(self) -> bool:
         """Whether the gate, having no patients of its own, would find too few who are new to the parent."""
         gate, met = self.account.study.gate, self.against.get(self.parent["digest"])
-        if gate.fraction or gate.sites or not met:
+        if gate.has_patients or not met:
             return False
         change = Change.from_json(met)
         return min(change.cases, change.controls) < gate.min_cases

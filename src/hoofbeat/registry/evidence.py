@@ -63,7 +63,7 @@ def _only_lacks_horizon(study: Study, model: Model) -> bool:
 
 def _gate_at(sites: tuple[str, ...], study: Study, patients: GatePatients | None) -> GatePatients | None:
     """A recalibration is meant for its own sites. Only their share of the gate judges it, and the gate's own sites."""
-    if patients is None or not (study.gate.fraction or study.gate.sites):
+    if patients is None or not study.gate.has_patients:
         return None
     is_there = patients.cohort.rows["site"].iloc[patients.rows].isin([*sites, *study.gate.sites])
     return replace(patients, rows=patients.rows[is_there]) if is_there.any() else None

@@ -43,7 +43,7 @@ def on_past_dates(study: Study, patients: GatePatients) -> Iterator[GatePatients
         yield patients
         return
     with open_records(study) as records:
-        people, has_gate = records.people, bool(study.gate.fraction or study.gate.sites)
+        people, has_gate = records.people, study.gate.has_patients
         among = kept_for_gate(records) if has_gate else people.site.isin(patients.external_sites)
         if records.rules.has_windows:
             rows, when = rows_on_entry(records, among), "as their windows opened"

@@ -13,7 +13,7 @@ from hoofbeat.study.schema import Study
 
 def set_gate_aside(cohort: Cohort, study: Study) -> Cohort:
     """Gives the role `gate` to the rows of the gate's patients."""
-    if not (study.gate.fraction or study.gate.sites):
+    if not study.gate.has_patients:
         return cohort
     rows = cohort.rows
     chosen = _of_sites(rows, study)

@@ -23,6 +23,11 @@ class Gate(Section):
     margin: Annotated[float, Field(ge=0, lt=1)] = 0.02
     """The lower 95% limit of the challenger's AUC less the champion's must be above minus this."""
 
+    @property
+    def has_patients(self) -> bool:
+        """Whether any are kept from training for it."""
+        return bool(self.fraction or self.sites)
+
     @model_validator(mode="after")
     def _ordered(self) -> Self:
         for key in ("slope", "observed_over_expected"):

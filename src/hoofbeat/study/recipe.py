@@ -200,6 +200,11 @@ class Recipe(Section):  # type: ignore[no-redef]  # two fields are read from `le
         return self.recipe if self.recipe in _WRITTEN else None
 
     @property
+    def fold_column(self) -> str | None:
+        """The column that gives each row its outer fold, if `folds` names one."""
+        return self.folds if isinstance(self.folds, str) else None
+
+    @property
     def baseline_variables(self) -> tuple[str, ...]:
         """All that the baselines read."""
         names = (name for score in self.scores if score for name in score.variables)
@@ -314,7 +319,7 @@ class Recipe(Section):  # type: ignore[no-redef]  # two fields are read from `le
             raise ValueError("the expert selector needs a list of variables, such as `expert: [age, creatinine]`")
         if unlisted := [name for name in self.choose_from if name not in self.selectors]:
             raise ValueError(f"choose_from names {unlisted[0]!r}, which is not among the selectors")
-        if self.repeats > 1 and (isinstance(self.folds, str) or (self.holdout and self.holdout.since)):
+        if self.repeats > 1 and (self.fold_column or (self.holdout and self.holdout.since)):
             raise ValueError("repeats need random splits, and this study fixes its splits by a column or a date")
         learners = [*LEARNERS, *self.learners]
         named = [(self.spaces.learners, learners), (self.resample.learners or (), learners)]

@@ -35,6 +35,11 @@ class Study(Generic[Design]):
     def policy(self) -> DisclosurePolicy:
         return DisclosurePolicy(self.privacy.smallest_count)
 
+    @property
+    def untrained_sites(self) -> tuple[str, ...]:
+        """The external sites and the gate's."""
+        return (*self.external, *self.gate.sites)
+
 
 ExtractsStudy = Study[ExtractsDesign]
 RecordsStudy = Study[RecordsDesign]

@@ -126,3 +126,7 @@ class VariableKeys(Section):
     exclude: dict[str, Criterion] = Field(default_factory=dict)
     max_unusable: Annotated[float, Field(ge=0, le=1)] = 0.2
     """The share of a site's values in one column that may be impossible or unreadable before the run stops."""
+
+    def entry(self, name: str) -> VariableEntry:
+        """What `variables` says of a variable, which may be nothing."""
+        return self.variables.get(name) or VariableEntry()

@@ -171,7 +171,7 @@ def _describe(study: ExtractsStudy, part: CohortPart, index: int) -> pd.DataFram
         columns["condition"] = table.outcome_labels.relabel(spelt.get).to_series()
     if study.data.date:
         columns["date"] = np.full(len(sites), "NaT", "datetime64[us]") if table.date is None else table.date
-    if isinstance(study.search.folds, str) and (column := table.columns.find(study.search.folds)):
+    if (folds := study.search.fold_column) and (column := table.columns.find(folds)):
         columns["fold"] = filled_texts(column.cells).relabel(category_label).to_series()
     columns |= counting_columns(table, study.data.outcome, study.data.weights)
     rows = describe_rows(np.nan_to_num(columns.pop("outcome")), **columns)

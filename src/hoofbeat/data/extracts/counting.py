@@ -53,7 +53,7 @@ def check(design: ExtractsDesign, parts: "list[CohortPart]") -> Iterator[Problem
                     site: values[own].max() for site, own in part.by_site(np.flatnonzero(rows)) if len(own) > 20
                 }
     time = design.outcome.time
-    if time and longest and not (time in design.variables and design.variables[time].sites_differ):
+    if time and longest and not design.entry(time).sites_differ:
         short, long = min(longest, key=longest.__getitem__), max(longest, key=longest.__getitem__)
         if longest[long] > _OTHER_UNIT * longest[short]:
             fix = (

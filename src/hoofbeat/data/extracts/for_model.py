@@ -23,7 +23,7 @@ from hoofbeat.data.source import ModelCohort
 from hoofbeat.data.variables import NamedVariable
 from hoofbeat.errors import InputError
 from hoofbeat.study.schema import ExtractsStudy
-from hoofbeat.study.variables import Derivation, VariableEntry
+from hoofbeat.study.variables import Derivation
 
 
 def read_for_model(study: ExtractsStudy, rules: Rules, suite_path: Path) -> ModelCohort:
@@ -62,7 +62,7 @@ def _without_training_keys(
     data, known = study.data, {rule.name for rule in rules.variables}
 
     def is_there(name: str) -> bool:
-        spellings = NamedVariable(name, data.variables.get(name, VariableEntry())).spellings()
+        spellings = NamedVariable(name, data.entry(name)).spellings()
         return any(file.columns.find(name) or file.columns.match({name: spellings}) for file in files)
 
     derive: dict[str, Derivation] = {}

@@ -50,8 +50,8 @@ def align(study: ExtractsStudy, files: list[ExtractFile]) -> list[ColumnGroup]:
 def reserved_columns(study: ExtractsStudy, file: ExtractFile) -> set[Column]:
     """Those that say who a row is, or in what unit another column is."""
     columns, extract = file.columns, file.extract
-    names = [study.data.outcome and study.data.outcome.column, study.data.patient, study.data.date, extract.site_column]
-    names += [study.search.folds if isinstance(study.search.folds, str) else None, *study.data.number_columns]
-    found = [columns.find(name) for name in names if isinstance(name, str)]
+    names = [study.data.outcome.column, study.data.patient, study.data.date, extract.site_column]
+    names += [study.search.fold_column, *study.data.number_columns]
+    found = [columns.find(name) for name in names if name]
     found += map(columns.named_as_unit, extract.units.values())
     return set(filter(None, [*found, *map(columns.units_beside, columns.all)]))

@@ -55,7 +55,7 @@ def _counted_from_another_number(study: ExtractsStudy, cohort: Cohort) -> Iterat
         if column.dtype == "category":
             numbers = [float(label) if label.isdecimal() else -1 for label in column.cat.categories]
             column = pd.Series(np.append(numbers, np.nan)[column.cat.codes])
-        if not _is_settled(study, name) and (found := shifted_codes(column.to_numpy(), batches)):
+        if not study.data.entry(name).sites_differ and (found := shifted_codes(column.to_numpy(), batches)):
             batch, other, recoding = found
             cause = f"its codes start and end one away from those of site {sites[other]}, as 1 and 2 do from 0 and 1."
             fix = (
@@ -65,17 +65,17 @@ def _counted_from_another_number(study: ExtractsStudy, cohort: Cohort) -> Iterat
             yield Problem(cause, fix, sites[batch], name)
 
 
-def _is_settled(study: ExtractsStudy, name: str) -> bool:
-    return name in study.data.variables and study.data.variables[name].sites_differ
-
-
 def _without_shared_category(study: ExtractsStudy, cohort: Cohort) -> Iterator[Problem | Note]:
     sites, names = pd.factorize(cohort.rows["site"])
     is_development = (cohort.rows["role"] == "development").to_numpy()
     for name in (variable.name for variable in cohort.variables if variable.kind == "category" and len(names) > 1):
         column = cohort.features.dense[name].array
         filled = column.codes >= 0
-        if _is_settled(study, name) or not (filled & is_development).any() or len(column.categories) > _MOST_LEVELS:
+        if (
+            study.data.entry(name).sites_differ
+            or not (filled & is_development).any()
+            or len(column.categories) > _MOST_LEVELS
+        ):
             continue
         has = np.zeros((len(names), len(column.categories)), dtype=bool)
         has[sites[filled], column.codes[filled]] = True

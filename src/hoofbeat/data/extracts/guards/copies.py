@@ -15,7 +15,7 @@ def settle(study: ExtractsStudy, parts: list[CohortPart], cohort: Cohort) -> tup
         return [], False
     copies = _copies(cohort)
     sizes, found = cohort.rows["site"].value_counts(), list[Problem | Note]()
-    is_told_apart = study.data.patient or study.data.allow_copies or isinstance(study.search.folds, str)
+    is_told_apart = study.data.patient or study.data.allow_copies or study.search.fold_column
     for site, rows in copies.groupby("site", sort=False):
         where = rows_in_file(parts, rows)
         if len(rows) > max(sizes[site] * 0.1, 4) and not (study.data.patient or study.data.allow_copies):

@@ -19,7 +19,7 @@ from hoofbeat.study.schema import ExtractsStudy
 def check(study: ExtractsStudy, draft: Draft, parts: list[CohortPart]) -> Iterator[Problem | Note]:
     for part in parts:
         if part.file.shapes_rules.any():
-            folds = study.search.folds if isinstance(study.search.folds, str) else None
+            folds = study.search.fold_column
             sources = {
                 f"derive.{name}": how.part
                 for name, how in draft.rules.derived.items()

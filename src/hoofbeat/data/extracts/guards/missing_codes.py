@@ -13,7 +13,6 @@ from hoofbeat.data.harmonising.rules import Rules, VariableRule
 from hoofbeat.data.harmonising.sourcing import recoded
 from hoofbeat.data.problems import Problem, variable_line, yaml_text
 from hoofbeat.study.schema import ExtractsStudy
-from hoofbeat.study.variables import VariableEntry
 
 _HIGH_CODE = re.compile(r"([789])\1*(\.\1+)?|9+[678]")  # surveys also count down from 99: 98, 97
 _OFTEN = 5
@@ -21,7 +20,7 @@ _OFTEN = 5
 
 def check(study: ExtractsStudy, rules: Rules, parts: list[CohortPart]) -> Iterator[Problem]:
     for rule in rules.variables:
-        entry = study.data.variables.get(rule.name, VariableEntry())
+        entry = study.data.entry(rule.name)
         by_site: dict[str, Counter[float]] = defaultdict(Counter)
         for part in parts:
             values = _written_numbers(part, rule)

@@ -14,7 +14,6 @@ from hoofbeat.data.mixed_units import within_site
 from hoofbeat.data.problems import Problem, variable_line
 from hoofbeat.data.site_units import SiteValues, between_sites
 from hoofbeat.study.schema import ExtractsStudy
-from hoofbeat.study.variables import VariableEntry
 
 
 def check(study: ExtractsStudy, rules: Rules, parts: list[CohortPart]) -> Iterator[Problem | Note]:
@@ -23,7 +22,7 @@ def check(study: ExtractsStudy, rules: Rules, parts: list[CohortPart]) -> Iterat
         if problem := _unconverted(rule, parts):
             yield problem
             continue
-        entry = study.data.variables.get(rule.name, VariableEntry())
+        entry = study.data.entry(rule.name)
         remedy = f"give each row its unit in a column named {split_unit(rule.name)[0] + '_unit'!r}"
         unmixed = []
         for site, outcome in _site_values(rule, rows_of):

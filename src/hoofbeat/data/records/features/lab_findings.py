@@ -16,7 +16,6 @@ from hoofbeat.data.problems import Problem, ignore_line, listed, variable_line
 from hoofbeat.data.records.features.lab_parts import Reading
 from hoofbeat.data.records.features.lookback import IndexTimes
 from hoofbeat.data.site_units import SiteValues, between_sites
-from hoofbeat.study.variables import VariableEntry
 
 _FEWEST_PEOPLE = 5
 _FEWEST_TO_JUDGE = 20
@@ -54,7 +53,7 @@ class LabFindings:
         self.sites = index_times.records.people.site.categories
         self.site_of_row = index_times.records.people.site.codes[index_times.persons]
         self.site_sizes = np.bincount(self.site_of_row, minlength=len(self.sites))
-        self.is_development = ~self.sites.isin([*self.study.external, *self.study.gate.sites])
+        self.is_development = ~self.sites.isin(self.study.untrained_sites)
         self.most = max(self.study.data.max_unusable, 0.5)
         """The share of its results that a test may lose, unless the study names it."""
         self.found = [_TestFindings(len(self.sites)) for _ in tests]
@@ -118,7 +117,7 @@ class LabFindings:
         rule, firsts = self.tests[test], self.found[test].firsts
         if firsts.empty or rule.scale:
             return []
-        entry = self.study.data.variables.get(rule.name, VariableEntry())
+        entry = self.study.data.entry(rule.name)
         by_site = firsts["value"].groupby(self.site_of_row[firsts["cohort_row"].to_numpy()])
         sites = [SiteValues(self.sites[at], values.to_numpy(), self.is_development[at]) for at, values in by_site]
         remedy = f"give each result of {self.source} its unit, in the column that `unit` names"

@@ -37,7 +37,7 @@ def check_coverage(records: Records, as_of: float) -> list[Note]:
 def check_rows(records: Records, rows: pd.DataFrame) -> list[Note]:
     """Sites that ended up with nobody."""
     study, present = records.study, set(rows["site"].unique())
-    empty = [site for site in (*study.external, *study.gate.sites) if site not in present]
+    empty = [site for site in study.untrained_sites if site not in present]
     return [Note("No one from this site is in the cohort, so it is not evaluated.", "warning", site) for site in empty]
 
 

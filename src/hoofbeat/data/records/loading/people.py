@@ -130,7 +130,7 @@ def _labels(database: Database, name: str, label: Callable[[list[str]], list[str
 
 def _site_labels(texts: list[str], study: RecordsStudy) -> list[str]:
     """Spellings that differ only in letter case are one site, named as the study names it."""
-    named = {tidy(text).casefold(): tidy(text) for text in [*reversed(texts), *study.external, *study.gate.sites]}
+    named = {tidy(text).casefold(): tidy(text) for text in [*reversed(texts), *study.untrained_sites]}
     return [named[tidy(text).casefold()] for text in texts]
 
 

@@ -49,7 +49,7 @@ def _with_descendants(
 
 def _check_keys(study: RecordsStudy, mapping: StudyMapping) -> None:
     """A key that would silently do nothing here is refused."""
-    if isinstance(study.search.folds, str):
+    if study.search.fold_column:
         raise InputError("A study of dated records has no column of folds. Give a number, as in `folds: 5`.")
     if taken := {AGE, SEX} & set(study.data.groups):
         raise InputError(f"A group cannot be called {taken.pop()}, which is already a feature. Rename it.")
