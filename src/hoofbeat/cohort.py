@@ -234,6 +234,14 @@ class Cohort:
         kept = self.rows.iloc[rows].reset_index(drop=True)
         return replace(self, features=self.features.take(rows), rows=kept, extras=extras)
 
+    def with_notes(self, *notes: Note) -> Self:
+        return replace(self, notes=(*self.notes, *notes))
+
+    def flow_to(self, step: str, left: pd.DataFrame) -> tuple[FlowStep, ...]:
+        """The flow with one more step, after which only these of its `rows` are left."""
+        counts = left["site"].value_counts()
+        return (*self.flow, *(FlowStep(step, site, int(counts.get(site, 0))) for site in self.rows["site"].unique()))
+
     def clusters(self) -> np.ndarray:
         """A number for each row, in order of first appearance, shared by rows of one patient or one matched set."""
         from scipy.sparse.csgraph import connected_components
@@ -247,6 +255,15 @@ class Cohort:
         ends = (patients[matched], patients.max() + 1 + sets[matched])
         links = sparse.coo_array((np.ones(matched.sum()), ends), shape=(size, size))
         return pd.factorize(connected_components(links, directed=False)[1][patients])[0]
+
+
+def whole_clusters(clusters: np.ndarray, rows: Any) -> np.ndarray:
+    """A mask of every row that shares a cluster with one of these rows.
+
+    >>> whole_clusters(np.array([0, 1, 0]), [2]).tolist()
+    [True, False, True]
+    """
+    return np.isin(clusters, clusters[rows])
 
 
 def describe_rows(outcome: Any, **columns: Any) -> pd.DataFrame:

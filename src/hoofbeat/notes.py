@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 
 from hoofbeat.cohort import Note
+from hoofbeat.data.problems import listed
 from hoofbeat.errors import counted
 
 _PARTICULARS = re.compile(r" \((?:[^()]|\([^()]*\))*\)| in every usual unit|(?<=range), .*(?=\.$)")
-_MOST_NAMED = 12
 
 
 def grouped(notes: Iterable[Note]) -> list[Note]:
@@ -22,8 +22,10 @@ def grouped(notes: Iterable[Note]) -> list[Note]:
 
 def _cause(note: Note) -> str:
     """The text without its limits, its figures and the variable's own name."""
-    text = _PARTICULARS.sub("", note.text) if note.variable else note.text
-    return re.sub(rf'(?<=[{{\[])"?{re.escape(note.variable)}"?(?=[:\]])', "NAME", text) if note.variable else text
+    if not note.variable:
+        return note.text
+    text = _PARTICULARS.sub("", note.text)
+    return re.sub(rf'(?<=[{{\[])"?{re.escape(note.variable)}"?(?=[:\]])', "NAME", text)
 
 
 def _merged(cause: str, notes: list[Note]) -> Note:
@@ -35,22 +37,20 @@ def _merged(cause: str, notes: list[Note]) -> Note:
     if len(by_variable) == 1:
         text = first.text if all(note.text == first.text for note in notes) else cause
         parts = [f"{note.site or ''}{_figures([note], False)}".strip() for note in notes]
-        return Note(f"{text} At {_listed(parts)}.", first.level, variable=first.variable)
+        return Note(f"{text} At {listed(parts)}.", first.level, variable=first.variable)
     parts = [f"{name or 'others'}{_figures(found, site is None)}" for name, found in by_variable.items()]
-    return Note(f"{cause} In {_listed(parts)}.", first.level, site)
+    return Note(f"{cause} In {listed(parts)}.", first.level, site)
 
 
 def _figures(notes: list[Note], name_sites: bool) -> str:
+    """Such as " (12 rows at north)". One or two rows are given by their numbers."""
     count = sum(note.count or 0 for note in notes)
-    sites = list(dict.fromkeys(filter(None, (note.site for note in notes))))
-    rows = notes[0].where if len(notes) == 1 and notes[0].where and count <= 2 else counted(count, "row") * bool(count)
-    where = f"at {' and '.join(sites) if len(sites) <= 2 else counted(len(sites), 'site')}" * (
-        name_sites and bool(sites)
-    )
-    return f" ({figures})" if (figures := f"{rows} {where}".strip()) else ""
-
-
-def _listed(parts: list[str]) -> str:
-    return ", ".join(parts[:_MOST_NAMED]) + (
-        f" and {len(parts) - _MOST_NAMED:,} more" if len(parts) > _MOST_NAMED else ""
-    )
+    sites = list(dict.fromkeys(note.site for note in notes if note.site))
+    parts = []
+    if len(notes) == 1 and notes[0].where and count <= 2:
+        parts.append(notes[0].where)
+    elif count:
+        parts.append(counted(count, "row"))
+    if name_sites and sites:
+        parts.append(f"at {' and '.join(sites) if len(sites) <= 2 else counted(len(sites), 'site')}")
+    return f" ({' '.join(parts)})" if parts else ""

@@ -33,8 +33,7 @@ def check(study_file: StudyArgument, out: OutOption = None) -> None:
     try:
         cohort = read_inputs(study, quick=True).cohort
     except SearchRefused as refusal:
-        if refusal.cohort:
-            _show(study, refusal.cohort, out)
+        _show(study, refusal.cohort, out)
         raise
     _show(study, cohort, out)
     if suite.exists() and not had_suite:

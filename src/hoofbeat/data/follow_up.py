@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.censoring import Censoring
-from hoofbeat.cohort import Cohort, FlowStep, Note
+from hoofbeat.cohort import Cohort, Note
 from hoofbeat.errors import InputError
 from hoofbeat.study.schema import Study
 
@@ -30,8 +30,6 @@ def without_lost(cohort: Cohort, study: Study, accounts: Sequence[int] | np.ndar
         raise InputError(f"{reason} Shorten the horizon and check its unit, or leave out those who entered too late.")
     followed = np.flatnonzero(~lost)
     kept, counts = cohort.take(followed), np.bincount(accounts, minlength=len(cohort.accounts))
-    left = kept.rows["site"].value_counts()
-    steps = [FlowStep("Not lost to follow-up", site, int(left.get(site, 0))) for site in cohort.rows["site"].unique()]
     note = Note(
         f"Left out: {LOST}. The others are weighted to stand for them.", count=int(lost.sum()), repeats_account=True
     )
@@ -39,7 +37,7 @@ def without_lost(cohort: Cohort, study: Study, accounts: Sequence[int] | np.ndar
         kept,
         rows=kept.rows.assign(weight=censoring.weights(followed), entrant=followed),
         censoring=censoring,
-        flow=(*cohort.flow, *steps),
+        flow=cohort.flow_to("Not lost to follow-up", kept.rows),
         notes=(*cohort.notes, note),
         accounts=tuple(account.without(n, LOST) for account, n in zip(cohort.accounts, counts, strict=True)),
     )
@@ -54,11 +52,11 @@ def weigh_known(cohort: Cohort, study: Study, has_outcome: np.ndarray) -> tuple[
     censoring, followed = _censoring(entrants, study), np.flatnonzero(~lost[rows])
     if reason := _too_few_followed(entrants, censoring):
         note = Note(f"{reason} So performance cannot be measured yet.", "warning")
-        return replace(cohort, notes=(*cohort.notes, note)), np.zeros_like(has_outcome)
+        return cohort.with_notes(note), np.zeros_like(has_outcome)
     weight = cohort.rows["weight"].to_numpy(float, copy=True)
     weight[rows[followed]] = censoring.weights(followed)
     note = Note(f"Not judged: {LOST}. The others are weighted to stand for them.", count=int(lost[rows].sum()))
-    return replace(cohort, rows=cohort.rows.assign(weight=weight), notes=(*cohort.notes, note)), has_outcome & ~lost
+    return replace(cohort, rows=cohort.rows.assign(weight=weight)).with_notes(note), has_outcome & ~lost
 
 
 def _censoring(cohort: Cohort, study: Study, held_out_since: date | None = None) -> Censoring:

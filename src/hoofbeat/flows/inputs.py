@@ -1,6 +1,6 @@
 """All that a training needs, and all that can be refused before it starts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from hoofbeat.cohort import Cohort, Note
@@ -35,7 +35,7 @@ def read_cohort(study: Study, quick: bool = False) -> "tuple[Cohort, Rules | Eve
 class SearchRefused(InputError):
     """The data was read and passed its checks, but the search cannot run on it."""
 
-    def __init__(self, message: str, cohort: Cohort | None = None) -> None:
+    def __init__(self, message: str, cohort: Cohort) -> None:
         super().__init__(message)
         self.cohort = cohort
 
@@ -54,6 +54,5 @@ def read_inputs(study: Study, quick: bool = False) -> Inputs:
             raise
         raise SearchRefused(str(error), cohort) from None
     if trust:
-        note = Note(f"To open this study's models later, set {TRUST_VARIABLE}={','.join(trust)}")
-        cohort = replace(cohort, notes=(*cohort.notes, note))
+        cohort = cohort.with_notes(Note(f"To open this study's models later, set {TRUST_VARIABLE}={','.join(trust)}"))
     return Inputs(study, cohort, rules, splits)

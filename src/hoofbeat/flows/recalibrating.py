@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from hoofbeat.cohort import Cohort, Note
+from hoofbeat.cohort import Cohort, Note, whole_clusters
 from hoofbeat.flows.destinations import check_other_results_folder
 from hoofbeat.flows.interruptions.attempt import new_attempt
 from hoofbeat.flows.interruptions.signals import clean_exit_on_sigterm
@@ -158,7 +157,7 @@ def _against(study: Study, local: Cohort, update: Update) -> dict[str, Any]:
     champion = load_model(study.name)[0] if "champion" in aliases(study.name) else None
     is_sibling = champion and champion.original_digest == update.model.original_digest
     if champion and is_sibling and (seen := recalibrated_on(champion, study, local, allow_chance=True)) is not None:
-        new = ~np.isin(update.after.cluster, update.after.cluster[seen])
+        new = ~whole_clusters(update.after.cluster, seen)
         changes[champion.digest] = Change.between(in_sample(champion, study, local).take(new), update.after.take(new))
     policy = study.policy
     is_masked = policy.is_strict or hidden_sites(local.rows, policy)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from hoofbeat.cohort import Cohort, FlowStep, Note
+from hoofbeat.cohort import Cohort, Note, whole_clusters
 from hoofbeat.data.patients import drawn_by_lot
 from hoofbeat.errors import InputError, suggest
 from hoofbeat.study.schema import Study
@@ -19,13 +19,11 @@ def set_gate_aside(cohort: Cohort, study: Study) -> Cohort:
     chosen = _of_sites(rows, study)
     if study.gate.fraction:
         chosen |= _by_lot(rows, study.gate.fraction, study.name)
-    clusters = cohort.clusters()
-    chosen = np.isin(clusters, clusters[chosen]) & (rows["role"] == "development").to_numpy()
+    chosen = whole_clusters(cohort.clusters(), chosen) & (rows["role"] == "development").to_numpy()
     rows = rows.assign(role=rows["role"].astype(str).mask(chosen, "gate"))
-    left = rows[rows["role"] != "gate"]["site"].value_counts()
-    steps = [FlowStep("Not kept for the gate", site, int(left.get(site, 0))) for site in rows["site"].unique()]
+    flow = cohort.flow_to("Not kept for the gate", rows[~chosen])
     note = Note("Kept from training and from the report, to judge promotion", count=int(chosen.sum()))
-    return replace(cohort, rows=rows, flow=(*cohort.flow, *steps), notes=(*cohort.notes, note))
+    return replace(cohort, rows=rows, flow=flow).with_notes(note)
 
 
 def _of_sites(rows: pd.DataFrame, study: Study) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from hoofbeat.cohort import Cohort
+from hoofbeat.cohort import Cohort, whole_clusters
 from hoofbeat.errors import InputError, counted
 from hoofbeat.methods.folds import assign_folds, class_clusters, hold_out
 from hoofbeat.search.existing_scores import read_scores
@@ -55,7 +55,7 @@ def plan_splits(cohort: Cohort, recipe: Recipe) -> list[Split]:
     splits = []
     for scheme, repeat, fold, held in _held_rows(development, clusters, sites, recipe):
         # A patient with rows on both sides of a date or at two sites is tested, and not trained on.
-        trained = ~np.isin(clusters, clusters[held])
+        trained = ~whole_clusters(clusters, held)
         usable = min(class_clusters(outcome[trained], clusters[trained]))
         if scheme != "site":
             _check_split(f"Fold {fold}" if scheme == "cv" else "The hold-out", outcome[held], usable)

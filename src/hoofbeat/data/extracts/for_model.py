@@ -45,14 +45,13 @@ def read_for_model(study: ExtractsStudy, rules: Rules, suite_path: Path) -> Mode
     cohort = assemble(plain, rules, parts, [*notes, *found])
     is_lost = cohort.rows["lost"].to_numpy()
     cohort = without_lost(cohort, study, cohort.rows["extract"][is_lost].to_numpy())
-    cohort = replace(cohort, notes=(*cohort.notes, *_check_inputs(study, inputs, parts, cohort)))
-    notes = apply_expectations(cohort.features, suite_path, rules, written_only=True)
+    cohort = cohort.with_notes(*_check_inputs(study, inputs, parts, cohort))
+    cohort = cohort.with_notes(*apply_expectations(cohort.features, suite_path, rules, written_only=True))
 
     own = own.take(~is_lost)
     named = own.features.dense.filter([*study.subgroups, *study.search.baseline_variables])
     stated = [{*part.table.stated_units, *part.table.absent} for part in parts]
-    cohort = replace(cohort, notes=(*cohort.notes, *notes), extras=named.join(own.extras))
-    return ModelCohort(cohort, own.features, set.intersection(*stated))
+    return ModelCohort(replace(cohort, extras=named.join(own.extras)), own.features, set.intersection(*stated))
 
 
 def _without_training_keys(
