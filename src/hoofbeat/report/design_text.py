@@ -53,8 +53,7 @@ def _eligibility(design: VariableKeys, cohort: Cohort) -> str:
 
 
 def _extracts(design: ExtractsDesign) -> str:
-    if not (outcome := design.outcome):
-        return ""
+    outcome = design.outcome
     text = f"The outcome{f', {outcome.label},' * bool(outcome.label)} was read from the column {outcome.column}"
     for who, values in (("cases", outcome.positive), ("controls", outcome.negative)):
         text += f"; {who} had {_quoted(values)}" if values else ""
@@ -75,7 +74,7 @@ def _quoted(values: Sequence[str]) -> str:
 def disease_name(results: Results) -> str:
     """What the study calls the condition, or else what the data calls the codes that define a case, if anything."""
     data = results.study.data
-    label = data.cases.label if isinstance(data, RecordsDesign) else data.outcome and data.outcome.label
+    label = data.cases.label if isinstance(data, RecordsDesign) else data.outcome.label
     return label or listed(dict.fromkeys(results.validation.cohort.code_labels.values()), 2, "or")
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Account, Cohort, Features, FlowStep, Note, describe_rows
-from hoofbeat.data.cells import filled_texts
+from hoofbeat.data.cells import Texts, filled_texts
 from hoofbeat.data.extracts.counting import counting_columns
 from hoofbeat.data.extracts.files import ExtractFile
 from hoofbeat.data.harmonising import Harmonised, criteria, harmonise
@@ -39,6 +39,25 @@ class CohortPart:
     criteria: list[Failed]
     flow: list[FlowStep] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
+
+    @property
+    def outcome(self) -> np.ndarray:
+        """1, 0 or NaN. Only a file to be scored may lack the column."""
+        assert self.table.outcome is not None
+        return self.table.outcome.to_numpy()
+
+    @property
+    def outcome_labels(self) -> Texts:
+        assert self.table.outcome_labels is not None
+        return self.table.outcome_labels
+
+    def notes_on(self, table: Harmonised) -> list[Note]:
+        """What harmonising did to the rows that are kept, site by site."""
+        return [
+            finding.note(table.row_numbers[rows], site)
+            for finding in table.findings
+            for site, rows in self.by_site(finding.positions)
+        ]
 
     def by_site(self, positions: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
         """Those of these rows that are kept, site by site."""
@@ -82,19 +101,16 @@ def choose_rows(file: ExtractFile, rules: Rules, design: ExtractsDesign) -> Coho
         part.drop(rows & ~failed.for_a_gap, f"the study takes only rows with {kept}")
         part.drop(failed.for_a_gap, f"{name} is missing, and `include` needs it")
         part.end_step(f"With {kept}")
-    assert table.outcome is not None
-    assert table.outcome_labels is not None
-    part.drop(table.outcome_labels.codes < 0, "the outcome is blank or unknown")
+    part.drop(part.outcome_labels.codes < 0, "the outcome is blank or unknown")
     part.end_step("With a known outcome")
-    if rules.outcome and rules.outcome.negative:
-        neither = table.outcome.isna().to_numpy() & ~file.is_comparator
+    if design.outcome.negative:
+        neither = np.isnan(part.outcome) & ~file.is_comparator
         part.drop(neither, "the outcome is neither `positive` nor `negative`")
         part.end_step("With a listed outcome")
     if design.weights:
         part.drop(np.asarray(values[design.weights]) == 0, "the weight is 0")
         part.end_step("With a weight above 0")
-    for finding in table.findings:
-        part.notes += [finding.note(table.row_numbers[rows], site) for site, rows in part.by_site(finding.positions)]
+    part.notes += part.notes_on(table)
     return part
 
 
@@ -162,13 +178,12 @@ def _unknowns(part: CohortPart) -> Features:
 
 def _describe(study: ExtractsStudy, part: CohortPart, index: int) -> pd.DataFrame:
     file, table = part.file, part.table
-    assert table.outcome_labels is not None
     sites = file.sites.to_series()
     roles = np.where(file.is_comparator, "comparator", np.where(file.is_external, "external", "development"))
     columns: dict[str, Any] = {"patient": file.patients, "site": sites, "role": roles}
-    if study.data.outcome and study.data.outcome.comparators:
+    if study.data.outcome.comparators:
         spelt = {category_label(name): name for name in study.data.outcome.comparators}
-        columns["condition"] = table.outcome_labels.relabel(spelt.get).to_series()
+        columns["condition"] = part.outcome_labels.relabel(spelt.get).to_series()
     if study.data.date:
         columns["date"] = np.full(len(sites), "NaT", "datetime64[us]") if table.date is None else table.date
     if (folds := study.search.fold_column) and (column := table.columns.find(folds)):

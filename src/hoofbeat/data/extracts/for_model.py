@@ -99,9 +99,7 @@ def _read_again(part: CohortPart, rules: Rules) -> CohortPart:
             f"{table.columns.source} has none of the model's inputs: {listed(table.absent)}. Give its extract a"
             " `rename`. `hoofbeat init FILE --model FOLDER` drafts one."
         )
-    notes = [note for note in part.notes if note.variable is None]
-    for finding in table.findings:
-        notes += [finding.note(table.row_numbers[rows], site) for site, rows in part.by_site(finding.positions)]
+    notes = [note for note in part.notes if note.variable is None] + part.notes_on(table)
     given = {name: values for name, values in table.values.items() if name in table.sources}
     for name, kept, fails in criteria.failures(rules, given):
         text = f"The model was made for patients with {kept}, and these are not. `include` can leave them out."

@@ -9,8 +9,8 @@ from hoofbeat.data.labs.values import NOT_MEASURED, is_blank
 from hoofbeat.data.names import category_label
 from hoofbeat.study.extracts import Outcome
 
-_CASE = frozenset({"1", "true", "yes", "y", "case", "positive", "pos"})
-_CONTROL = frozenset({"0", "false", "no", "n", "control", "negative", "neg"})
+YES, NO = frozenset({"1", "true", "yes", "y"}), frozenset({"0", "false", "no", "n"})
+_CASE, _CONTROL = YES | {"case", "positive", "pos"}, NO | {"control", "negative", "neg"}
 _UNKNOWN = NOT_MEASURED - {"none"}  # "none" is a diagnosis that controls often have
 
 

@@ -6,11 +6,10 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from hoofbeat.cohort import Variable
+from hoofbeat.data.harmonising.outcomes import NO, YES
 from hoofbeat.data.labs.units import Substance
 from hoofbeat.study.extracts import Outcome
 from hoofbeat.study.variables import Censoring, Criterion, Derivation
-
-_YES, _NO = frozenset({"1", "true", "yes", "y"}), frozenset({"0", "false", "no", "n"})
 
 
 class VariableRule(BaseModel):
@@ -107,8 +106,8 @@ class Rules(BaseModel):
         variables = []
         for rule in self.variables:
             seen = set(values.get(rule.name, ()))
-            if len(seen) == 2 and seen & _YES and seen & _NO and not (rule.is_code or rule.scale or rule.unit):
-                synonyms = {word: min(seen & words) for words in (_YES, _NO) for word in sorted(words - seen)}
+            if len(seen) == 2 and seen & YES and seen & NO and not (rule.is_code or rule.scale or rule.unit):
+                synonyms = {word: min(seen & words) for words in (YES, NO) for word in sorted(words - seen)}
                 rule = rule.model_copy(update={"synonyms": synonyms | rule.synonyms})
             variables.append(rule)
         return self.model_copy(update={"variables": tuple(variables)})

@@ -24,8 +24,7 @@ def check(rules: Rules, parts: list[CohortPart]) -> Iterator[Problem | Note]:
 def _cases_without_a_value(rules: Rules, part: CohortPart) -> Iterator[Problem | Note]:
     """Cases that `include` turned away only because it could not judge them, as with an age masked as 300."""
     table, path = part.table, part.file.extract.path
-    assert table.outcome is not None
-    is_case = table.outcome.to_numpy() == 1
+    is_case = part.outcome == 1
     for failed in part.criteria:
         is_case &= ~failed.rows | failed.for_a_gap
     for name, _, for_a_gap in part.criteria:
@@ -60,8 +59,7 @@ def _is_unusable(part: CohortPart, names: tuple[str, ...]) -> np.ndarray:
 def _results_on_other_rows(rules: Rules, part: CohortPart) -> Iterator[Problem]:
     """The outcome is on one of a patient's rows, and some results only on the others, as REDCap exports them."""
     file, table = part.file, part.table
-    assert table.outcome_labels is not None
-    if (has_outcome := table.outcome_labels.codes >= 0).all():
+    if (has_outcome := part.outcome_labels.codes >= 0).all():
         return
     is_redcap = bool(layout_columns(file.table.columns))
     patients = file.table.iloc[:, 0] if is_redcap else file.patients

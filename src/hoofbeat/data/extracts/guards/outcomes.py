@@ -30,8 +30,7 @@ def check(study: ExtractsStudy, parts: list[CohortPart], is_training: bool = Tru
     by_site: dict[str, Counter[str]] = defaultdict(Counter)
     development: Counter[str] = Counter()
     for part in parts:
-        labels = part.table.outcome_labels
-        assert labels is not None
+        labels = part.outcome_labels
         for site, rows in part.by_site(np.flatnonzero(~part.file.is_comparator)):
             by_site[site].update(_tally(labels, rows))
         development.update(_tally(labels, part.kept & part.file.shapes_rules))
@@ -111,8 +110,7 @@ def _coded_otherwise(study: ExtractsStudy, parts: list[CohortPart]) -> Iterator[
     """With 0 and 1 at one site and 1 and 2 at another, a 1 may be a case here and a control there."""
     outcome, pieces = study.data.outcome, []
     for index, part in enumerate(parts):
-        labels = part.table.outcome_labels
-        assert labels is not None
+        labels = part.outcome_labels
         numbers = [float(label) if label.isdecimal() else np.nan for label in labels.texts]
         columns = {"extract": index, "site": part.file.sites.to_series(), "code": labels.spread(numbers, np.nan)}
         pieces.append(pd.DataFrame(columns)[~part.file.is_comparator])
@@ -135,8 +133,7 @@ def _mistaken(study: ExtractsStudy, counts: Counter[str], parts: list[CohortPart
     outcome, named = study.data.outcome, named_labels(study.data.outcome)
     cases = {label: counts[label] for label in labels_of(outcome.positive or ["1"])}
     for part in parts:
-        labels = part.table.outcome_labels
-        assert labels is not None
+        labels = part.outcome_labels
         unlisted = [label for label in labels.texts if label not in named and classify(label, outcome) != 1]
         like_cases = [one for one in unlisted if any(_resembles(one, counts[one], *case) for case in cases.items())]
         numbers = labels.spread(pd.to_numeric(pd.Series(labels.texts, dtype=object), errors="coerce"), np.nan)
@@ -169,7 +166,7 @@ def _resembles(label: str, count: int, case: str, cases: int) -> bool:
 def _unlisted(study: ExtractsStudy, counts: Counter[str], parts: list[CohortPart]) -> Iterator[Problem | Note]:
     """Whatever is not listed as positive counts as a control, so a slip in that list would mislabel cases."""
     outcome = study.data.outcome
-    seen = {label for part in parts if part.table.outcome_labels for label in part.table.outcome_labels.texts}
+    seen = {label for part in parts for label in part.outcome_labels.texts}
     controls = Counter({label: count for label, count in counts.items() if classify(label, outcome) == 0})
     are_mixed = len(controls.keys() - labels_of(outcome.competing)) > 1 and not outcome.negative
     unseen = listed(sorted(named_labels(outcome) - seen - {"1", "0", "true", "false"}))

@@ -19,12 +19,11 @@ def check(draft: Draft, parts: list[CohortPart]) -> Iterator[Problem]:
     for group in (group for group, kind in draft.unfit.items() if kind == "id"):
         for file, column in group.columns.items():
             part = part_of[file]
-            assert part.table.outcome is not None
             values = pd.to_numeric(column.cells, errors="coerce").to_numpy(float, na_value=np.nan)
             rows = part.kept & file.shapes_rules & np.isfinite(values)
             if rows.sum() < (part.kept & file.shapes_rules).sum() / 2:
                 continue
-            if (auc := separation(values[rows], part.table.outcome.to_numpy()[rows], 3.0)) >= _STOPS_AT_AUC:
+            if (auc := separation(values[rows], part.outcome[rows], 3.0)) >= _STOPS_AT_AUC:
                 cause = f"it is a row number or an ID, in a file sorted by outcome (AUC {auc:.2f})."
                 fix = f"Add {ignore_line(group.name)}. If it is a real measurement, add {keep_line(group.name)}."
                 yield Problem(cause, fix, file.sites.texts[file.sites.codes[rows][0]], group.name, can_ignore=True)

@@ -49,8 +49,8 @@ def _site_values(
 ) -> Iterator[tuple[SiteValues, np.ndarray]]:
     """Each site's positive values, and the outcomes of their rows."""
     for part, patients, sites in rows_of:
-        if (number := part.table.numbers.get(rule.name)) and part.table.outcome is not None:
-            is_case = part.table.outcome.to_numpy() == 1
+        if number := part.table.numbers.get(rule.name):
+            is_case = part.outcome == 1
             for site, all_rows in sites:
                 if len(rows := all_rows[number.before_limits[all_rows] > 1 / LARGEST]):
                     is_development = not part.file.is_external[rows[0]]

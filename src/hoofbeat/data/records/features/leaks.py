@@ -13,7 +13,7 @@ from hoofbeat.study.records import RecordsDesign
 def check_leaks(cohort: Cohort, rules: EventRules, design: RecordsDesign) -> list[Note]:
     """Gives one finding for all the features of a code or test, and `keep` on that code or test covers them all."""
     features = {feature.name: feature for feature in rules.features or ()}
-    stems = {name: name.removesuffix(f":{feature.summary}") for name, feature in features.items()}
+    stems = {name: feature.stem for name, feature in features.items()}
     names_of = defaultdict(list)
     for name, stem in stems.items():
         names_of[stem].append(name)
