@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Cohort
-from hoofbeat.data.expectations.suite import BETWEEN, EXISTS, IN_SET, NOT_NULL, new_suite, seal, summary
+from hoofbeat.data.expectations.suite import BETWEEN, EXISTS, IN_SET, NOT_NULL, assumptions, checksum, new_suite
 from hoofbeat.data.harmonising.rules import Rules, VariableRule
 from hoofbeat.privacy.policy import DisclosurePolicy
 
@@ -32,8 +32,8 @@ def draft_suite(cohort: Cohort, rules: Rules, name: str, policy: DisclosurePolic
         is_detailed = len(predictors) <= WIDE or rule.analyte or rule.limits != (None, None)
         for kind, kwargs, severity, why in expected if is_detailed else [next(expected)]:
             kwargs = {"column": rule.name, **kwargs}
-            meta: dict[str, Any] = {"why": why, "drafted": seal(kind, kwargs)}
-            meta |= {"assumes": summary(rule)} if kind in (BETWEEN, IN_SET) else {}
+            meta: dict[str, Any] = {"why": why, "drafted": checksum(kind, kwargs)}
+            meta |= {"assumes": assumptions(rule)} if kind in (BETWEEN, IN_SET) else {}
             meta |= {"derived": True} if rule.name in rules.derived else {}
             entries.append({"type": kind, "kwargs": kwargs, "severity": severity, "meta": meta})
     return new_suite(name, _ABOUT, entries)

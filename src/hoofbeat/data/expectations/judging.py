@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Note
-from hoofbeat.data.expectations.counting import count_failures
 from hoofbeat.data.expectations.engine import Verdict, validate
+from hoofbeat.data.expectations.quick_verdicts import quick_verdict
 from hoofbeat.data.expectations.suite import BETWEEN, EXISTS, IN_SET, NOT_NULL, Expectation
 from hoofbeat.data.problems import Problem, refuse
 from hoofbeat.errors import counted
@@ -45,11 +45,11 @@ def judge(expectations: list[Expectation], tables: Tables, path: Path, quick: bo
 
 
 def _verdicts(table: pd.DataFrame, drafted: list[Expectation], source: str, quick: bool) -> list[Verdict]:
-    counts = [count_failures(table, one) if quick else None for one in drafted]
-    known = [
-        count if count and (count.success or not one.stops) else None
-        for one, count in zip(drafted, counts, strict=True)
-    ]
+    def known_quickly(one: Expectation) -> Verdict | None:
+        verdict = quick_verdict(table, one) if quick else None
+        return verdict if verdict and (verdict.success or not one.stops) else None
+
+    known = list(map(known_quickly, drafted))
     asked = iter(validate(table, [one for one, verdict in zip(drafted, known, strict=True) if not verdict], source))
     return [verdict or next(asked) for verdict in known]
 
@@ -114,7 +114,7 @@ def _problem(one: Expectation, verdict: Verdict, site: str | None, path: Path, c
         return Problem(f"{path.name} expects this variable, but the study has none of that name.", fix, None, absent[0])
     if not verdict.applies:
         return Problem(f"{_wording(one)} cannot be applied to such values.", f"Correct it in {where}.", site, column)
-    how = f"{counted(verdict.unexpected, 'row fails', 'rows fail')}" if verdict.unexpected else "it fails"
+    how = counted(verdict.unexpected, "row fails", "rows fail") if verdict.unexpected else "it fails"
     fix = f"Correct the data, or change the expectation in {where}."
     return Problem(f"{how} {_wording(one)}.", fix, site, column)
 

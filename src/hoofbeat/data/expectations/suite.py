@@ -35,15 +35,15 @@ class Expectation:
         return [name for name in (*named, *(self.kwargs.get("column_list") or ())) if isinstance(name, str)]
 
 
-def seal(kind: str, kwargs: dict[str, Any]) -> str:
+def checksum(kind: str, kwargs: dict[str, Any]) -> str:
     """Kept beside a drafted expectation, so that an edit shows. Some editors save 5.0 as 5."""
     plain = json.loads(json.dumps([kind, kwargs]), parse_int=float)
     return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:8]
 
 
-def summary(rule: VariableRule) -> str:
-    """What a drafted expectation takes for granted about its variable."""
-    return seal(rule.kind, rule.model_dump(include={"unit", "limits", "bare_limits", "is_code", "scale"}))
+def assumptions(rule: VariableRule) -> str:
+    """A checksum of what a drafted expectation takes for granted about its variable."""
+    return checksum(rule.kind, rule.model_dump(include={"unit", "limits", "bare_limits", "is_code", "scale"}))
 
 
 def new_suite(name: str, about: str, entries: list[dict[str, Any]]) -> dict[str, Any]:
@@ -76,7 +76,7 @@ def parse_suite(content: Any, path: Path) -> list[Expectation]:
         if not isinstance(kind, str) or not isinstance(kwargs := entry.get("kwargs"), dict):
             raise InputError(f'{path}: expectation {number} needs a "type" and "kwargs".')
         meta = entry["meta"] if isinstance(entry.get("meta"), dict) else {}
-        is_drafted = meta.get("drafted") == seal(kind, kwargs)
+        is_drafted = meta.get("drafted") == checksum(kind, kwargs)
         is_critical = str(entry.get("severity", "critical")).lower() not in ("warning", "info")
         found.append(Expectation(kind, kwargs, is_critical or ("drafted" in meta and not is_drafted), is_drafted, meta))
     return found
@@ -87,7 +87,7 @@ def _still_holds(one: Expectation, rule: VariableRule) -> bool:
     unlimited = rule.model_copy(update={"limits": (None, None), "bare_limits": ()})
     unit = None if rule.unit == split_unit(rule.name)[1] else rule.unit
     earlier = (rule, unlimited, unlimited.model_copy(update={"unit": unit}))
-    return "assumes" not in one.meta or one.meta["assumes"] in map(summary, earlier)
+    return "assumes" not in one.meta or one.meta["assumes"] in map(assumptions, earlier)
 
 
 def for_rules(expectations: list[Expectation], rules: Rules, path: Path) -> tuple[list[Expectation], list[Note]]:

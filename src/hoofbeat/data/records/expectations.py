@@ -16,11 +16,11 @@ from hoofbeat.data.expectations.suite import (
     MATCHES,
     NOT_NULL,
     Expectation,
+    checksum,
     new_suite,
     parse_suite,
     read_suite,
     save_draft,
-    seal,
 )
 from hoofbeat.data.records.codes.spelling import SHAPES
 from hoofbeat.data.records.loading.records import Records
@@ -63,7 +63,7 @@ def _draft(records: Records) -> Iterator[dict[str, Any]]:
 
     def entry(kind: str, column: str, otherwise: str, system: str | None = None, **settings: Any) -> dict[str, Any]:
         kwargs = {"column": column, "mostly": _MOSTLY, **settings}
-        meta = {"drafted": seal(kind, kwargs), "otherwise": f"Over {1 - _MOSTLY:.0%} {otherwise}."}
+        meta = {"drafted": checksum(kind, kwargs), "otherwise": f"Over {1 - _MOSTLY:.0%} {otherwise}."}
         return {
             "type": kind,
             "kwargs": kwargs,

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hoofbeat.data.expectations import check_expectations
-from hoofbeat.data.expectations.counting import count_failures
 from hoofbeat.data.expectations.engine import validate
+from hoofbeat.data.expectations.quick_verdicts import quick_verdict
 from hoofbeat.data.expectations.suite import BETWEEN, EXISTS, IN_SET, MATCHES, NOT_NULL, Expectation
 from tests.data.expectations.test_applying import AWAY, HOME, POLICY
 from tests.data.extracts.studies import read
@@ -41,7 +41,7 @@ def test_counting_agrees_with_great_expectations(rows, bounds, value_set, mostly
         (MATCHES, "text", {"regex": r"(?i)^(?!a$)", "mostly": mostly}),
     ]
     drafted = [Expectation(kind, {"column": name, **kwargs}, is_drafted=True) for kind, name, kwargs in settings]
-    assert [count_failures(table, one) for one in drafted] == validate(table, drafted, "suite")
+    assert [quick_verdict(table, one) for one in drafted] == validate(table, drafted, "suite")
 
 
 def test_anything_else_is_left_to_great_expectations():
@@ -52,7 +52,7 @@ def test_anything_else_is_left_to_great_expectations():
         Expectation(IN_SET, {"column": "number", "value_set": ["1"]}, is_drafted=True),
         Expectation(EXISTS, {"column": "gone"}, is_drafted=True),
     ):
-        assert count_failures(table, one) is None
+        assert quick_verdict(table, one) is None
 
 
 def test_a_new_batch_gets_the_warnings_of_training_without_loading_great_expectations(tmp_path):

@@ -1,4 +1,4 @@
-"""Counts the rows that fail a drafted expectation, without Great Expectations, which takes seconds to import.
+"""Judges a drafted expectation without Great Expectations, which takes seconds to import.
 
 It serves the commands that must start quickly. tests/data/expectations holds its verdicts to Great Expectations' own.
 """
@@ -10,7 +10,7 @@ from hoofbeat.data.expectations.engine import Verdict
 from hoofbeat.data.expectations.suite import BETWEEN, EXISTS, IN_SET, MATCHES, NOT_NULL, Expectation
 
 
-def count_failures(table: pd.DataFrame, expectation: Expectation) -> Verdict | None:
+def quick_verdict(table: pd.DataFrame, expectation: Expectation) -> Verdict | None:
     """None for anything but a drafted expectation on the kind of column that it was drafted for."""
     kind, kwargs = expectation.type, expectation.kwargs
     if not expectation.is_drafted or kwargs["column"] not in table:
