@@ -8,8 +8,7 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 import hoofbeat
 from hoofbeat.flows.inputs import read_inputs
 from hoofbeat.flows.options import Options
-from hoofbeat.flows.panel_sizes import compare_panel_sizes
-from hoofbeat.flows.variants import Variants
+from hoofbeat.flows.variants import Variants, compare_panel_sizes
 from hoofbeat.flows.watcher import Watcher
 from hoofbeat.model.finished import Model
 from hoofbeat.registry.pyfunc import _load_pyfunc, _signature

@@ -1,8 +1,7 @@
 from hoofbeat.flows.inputs import read_inputs
 from hoofbeat.flows.options import Options
-from hoofbeat.flows.variants import Variants
+from hoofbeat.flows.variants import Variants, compare_windows
 from hoofbeat.flows.watcher import Watcher
-from hoofbeat.flows.windows import compare_windows
 from hoofbeat.report.design_text import design_of
 from hoofbeat.report.findings import gather
 from hoofbeat.search.nested import run_search

@@ -60,20 +60,14 @@ def run_stages(inputs: Inputs, options: Options, watcher: Watcher, started: floa
         model = Model.build(inputs.study, inputs.cohort, inputs.rules, result)
         drift = stage("Comparing the external sites", model.drift_by_site, inputs.cohort)
         findings = stage("Evaluating and explaining", _evaluate, inputs, options, result, model, drift)
-        from hoofbeat.flows.variants import Variants
+        from hoofbeat.flows.variants import Variants, compare_panel_sizes, compare_windows, compare_with_default
 
         variants = Variants(inputs, options, _resume_folder(inputs), watcher)
         if isinstance(inputs.study.data, RecordsDesign) and inputs.study.data.windows:
-            from hoofbeat.flows.windows import compare_windows
-
             findings = stage("Comparing the windows", compare_windows, findings, variants)
         if inputs.study.search.written and inputs.study.search.compare_with_default:
-            from hoofbeat.flows.against_default import compare_with_default
-
             findings = stage("Comparing with the default recipe", compare_with_default, findings, variants)
         if inputs.study.search.panel_sizes:
-            from hoofbeat.flows.panel_sizes import compare_panel_sizes
-
             findings = stage("Comparing panels of each size", compare_panel_sizes, findings, variants)
         summary = findings.summary()
         if isinstance(inputs.study.data, RecordsDesign) and not inputs.study.data.elapsed:
