@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from hoofbeat.cohort import Cohort
 from hoofbeat.flows.inputs import read_cohort
@@ -11,7 +10,7 @@ from hoofbeat.flows.unseen import read_for
 from hoofbeat.registry import promotion, store
 from hoofbeat.registry.decisions import Decision
 from hoofbeat.registry.holdout import set_gate_aside
-from hoofbeat.registry.versions import Which, load_model, run_of
+from hoofbeat.registry.versions import Which, load_model, run_files, run_of
 from hoofbeat.study.schema import Study
 from hoofbeat.workspace import workspace_folder
 
@@ -36,13 +35,10 @@ def promote(study: Study, cohort: Cohort, which: Which = "challenger", override:
 def _mark_reports(name: str, version: int, sites: list[str]) -> None:
     """Both copies: the one in MLflow, and the one in the results folder unless a later run has replaced it."""
     client, run_id = store.open_client(), run_of(name, version)
-    if not {REPORT, SUMMARY} <= {file.path for file in client.list_artifacts(run_id)}:  # its run was killed
-        return
-    with TemporaryDirectory() as scratch:
-        for file in (REPORT, SUMMARY):
-            client.download_artifacts(run_id, file, scratch)
-        if _mark_report(Path(scratch), name, version, sites):
-            client.log_artifacts(run_id, scratch)
+    with run_files(run_id, REPORT, SUMMARY) as copy:
+        if not _mark_report(copy, name, version, sites):
+            return
+        client.log_artifacts(run_id, str(copy))
     folder = workspace_folder() / client.get_run(run_id).data.tags["results"]
     with store.workspace_lock():
         _mark_report(folder, name, version, sites)

@@ -20,7 +20,7 @@ from hoofbeat.validation.calibration_change import Change
 from hoofbeat.validation.measures.catalogue import measure
 
 
-def weigh(study: Study, cohort: Cohort, challenger: int, champion: int | None) -> Evidence:
+def gather_evidence(study: Study, cohort: Cohort, challenger: int, champion: int | None) -> Evidence:
     models = {version: load_model(study.name, version)[0] for version in filter(None, (challenger, champion))}
     for version, model in models.items():
         if (conflict := outcome_conflict(study, model, version)) and not (

@@ -19,12 +19,12 @@ _LONGEST_REASON = 1000
 
 def promote(study: "Study", cohort: "Cohort", which: Which = "challenger", override: str | None = None) -> Decision:
     """Makes the version the champion if it passes the gate, or if `override` gives a reason to all the same."""
-    from hoofbeat.registry.evidence import weigh
+    from hoofbeat.registry.evidence import gather_evidence
     from hoofbeat.registry.fingerprints import data_fingerprint
 
     with store.workspace_lock():
         version, champion = resolve_version(study.name, which), aliases(study.name).get("champion")
-        evidence = weigh(study, cohort, version, champion)
+        evidence = gather_evidence(study, cohort, version, champion)
         passed = all(check.passed for check in evidence.checks)
         decision = Decision(
             "promoted" if passed else "overridden" if override else "refused",
@@ -38,8 +38,10 @@ def promote(study: "Study", cohort: "Cohort", which: Which = "challenger", overr
         )
         record(study.name, decision)
         if decision.action != "refused":
-            _list_earlier(study.name, _earlier_champions(study.name, champion) + ([champion] if champion else []))
-            _crown(study.name, version)
+            _set_earlier_champions(
+                study.name, _earlier_champions(study.name, champion) + ([champion] if champion else [])
+            )
+            _set_champion(study.name, version)
     listing(study.name)
     return decision
 
@@ -54,8 +56,8 @@ def roll_back(name: str, reason: str = "") -> tuple[int, int | None]:
         record(name, Decision("rolled back", champion, champion, reason))
         if restored:
             record(name, Decision("restored", restored, champion, reason))
-        _crown(name, restored)
-        _list_earlier(name, earlier)
+        _set_champion(name, restored)
+        _set_earlier_champions(name, earlier)
     listing(name)
     return champion, restored
 
@@ -82,11 +84,11 @@ def _earlier_champions(name: str, champion: int | None) -> list[int]:
     return earlier
 
 
-def _list_earlier(name: str, earlier: list[int]) -> None:
+def _set_earlier_champions(name: str, earlier: list[int]) -> None:
     store.open_client().set_registered_model_tag(name, _EARLIER, json.dumps(earlier[-500:]))  # a tag's size is limited
 
 
-def _crown(name: str, version: int | None) -> None:
+def _set_champion(name: str, version: int | None) -> None:
     client = store.open_client()
     if version is None:
         client.delete_registered_model_alias(name, "champion")

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from hoofbeat.errors import InputError
@@ -93,13 +94,21 @@ def run_of(name: str, version: int) -> str:
     return str(store.open_client().get_model_version(name, str(version)).run_id)
 
 
-def summary_of(run_id: str) -> dict[str, Any]:
-    """A run's summary.json. Empty if the run was killed before it wrote one."""
+@contextmanager
+def run_files(run_id: str, *names: str) -> Iterator[Path]:
+    """A temporary folder with these of a run's shared files. A run that was killed may lack some."""
     client = store.open_client()
-    if "summary.json" not in {file.path for file in client.list_artifacts(run_id)}:
-        return {}
-    with private_scratch() as scratch:
-        return json.loads(Path(client.download_artifacts(run_id, "summary.json", str(scratch))).read_bytes())
+    with TemporaryDirectory() as folder:
+        for file in client.list_artifacts(run_id):
+            if file.path in names:
+                client.download_artifacts(run_id, file.path, folder)
+        yield Path(folder)
+
+
+def summary_of(run_id: str) -> dict[str, Any]:
+    """A run's summary.json. Empty if it has none."""
+    with run_files(run_id, "summary.json") as folder:
+        return json.loads(file.read_bytes()) if (file := folder / "summary.json").exists() else {}
 
 
 def _resolve(name: str, which: Which, listed: Listing) -> int:
