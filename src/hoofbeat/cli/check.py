@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hoofbeat.cli.options import StudyArgument
 from hoofbeat.cli.out_file import check_out_file
-from hoofbeat.cli.output import StudyArgument, console, print_notes, print_table
+from hoofbeat.cli.output import console, print_notes, print_table
 from hoofbeat.errors import counted
 from hoofbeat.workspace import expectations_file, relative
 

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from hoofbeat.cli.output import JobsOption, console, print_places
+from hoofbeat.cli.options import JobsOption
+from hoofbeat.cli.output import console, print_places
 from hoofbeat.cli.train import train_and_show
 from hoofbeat.workspace import relative
 

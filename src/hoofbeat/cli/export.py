@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from hoofbeat.cli.output import ModelOption, StudyArgument, chosen_model, console, print_places
+from hoofbeat.cli.options import ModelOption, StudyArgument, chosen_model
+from hoofbeat.cli.output import console, print_places
 from hoofbeat.workspace import relative
 
 

@@ -2,7 +2,8 @@
 
 from datetime import datetime
 
-from hoofbeat.cli.output import StudyArgument, console, figure, print_table
+from hoofbeat.cli.options import StudyArgument
+from hoofbeat.cli.output import console, figure, print_table
 
 _FIGURES = {
     "Rows": ("rows", ",.0f"),

@@ -6,15 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hoofbeat.cli.output import (
-    SAID_NO,
-    ModelOption,
-    SiteOption,
-    StudyArgument,
-    chosen_model,
-    console,
-    print_notes,
-)
+from hoofbeat.cli.options import ModelOption, SiteOption, StudyArgument, chosen_model
+from hoofbeat.cli.output import SAID_NO, console, print_notes
 from hoofbeat.workspace import relative
 
 if TYPE_CHECKING:

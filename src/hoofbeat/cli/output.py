@@ -1,14 +1,12 @@
-"""What the commands share: the console, their common arguments and their exit statuses."""
+"""How the commands print, and their exit statuses."""
 
 from collections.abc import Container, Iterable, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING
 
-import typer
 from rich.console import Console
 from rich.text import Text
 
-from hoofbeat.errors import InputError, counted
+from hoofbeat.errors import counted
 
 if TYPE_CHECKING:
     from hoofbeat.cohort import Note
@@ -24,40 +22,6 @@ _WIDEST_LOG = 200
 # Lines are left for the terminal to wrap, so that a path or a command can be copied whole.
 console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 error_console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
-
-StudyArgument = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.", show_default=False)]
-SiteOption = Annotated[
-    str | None, typer.Option("--site", metavar="NAME", help="The site whose entry in the study file describes FILE.")
-]
-EffortOption = Annotated[
-    Literal["quick", "standard", "thorough"], typer.Option(help="How many settings each learner tries.")
-]
-JobsOption = Annotated[int | None, typer.Option(metavar="N", min=1, help="How many workers. By default, one a core.")]
-SchedulerOption = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Search on this Dask cluster. It receives the patients' rows.")
-]
-ModelOption = Annotated[
-    str,
-    typer.Option("--model", metavar="champion|challenger|N|FOLDER", help="A registered version, or an exported model."),
-]
-
-
-def chosen_model(text: str) -> Literal["champion", "challenger"] | int | Path:
-    """A `ModelOption` as the registry takes it.
-
-    >>> chosen_model("Champion"), chosen_model("3")
-    ('champion', 3)
-    """
-    word = text.strip().lower()
-    if word in ("champion", "challenger"):
-        return "champion" if word == "champion" else "challenger"
-    if word.removeprefix("v").isdecimal():
-        return int(word.removeprefix("v"))
-    if text and (folder := Path(text).expanduser()).exists():
-        return folder
-    raise InputError(
-        f"--model must be champion, challenger, a version's number or an exported model's folder, not {text!r}."
-    )
 
 
 def print_notes(notes: "Iterable[Note]") -> None:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hoofbeat.cli.options import ModelOption, SiteOption, chosen_model
 from hoofbeat.cli.out_file import check_out_file
-from hoofbeat.cli.output import ModelOption, SiteOption, chosen_model, console, print_notes
+from hoofbeat.cli.output import console, print_notes
 from hoofbeat.errors import InputError, counted
 from hoofbeat.workspace import relative
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.text import Text
 
-from hoofbeat.cli.output import SAID_NO, StudyArgument, chosen_model, console
+from hoofbeat.cli.options import StudyArgument, chosen_model
+from hoofbeat.cli.output import SAID_NO, console
 from hoofbeat.errors import InputError
 
 if TYPE_CHECKING:

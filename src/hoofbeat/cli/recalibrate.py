@@ -6,16 +6,8 @@ from typing import Annotated
 
 import typer
 
-from hoofbeat.cli.output import (
-    ModelOption,
-    StudyArgument,
-    chosen_model,
-    console,
-    figure,
-    print_notes,
-    print_places,
-    print_table,
-)
+from hoofbeat.cli.options import ModelOption, StudyArgument, chosen_model
+from hoofbeat.cli.output import console, figure, print_notes, print_places, print_table
 from hoofbeat.workspace import relative
 
 _SHOWN = {"log_loss": ".3f", "observed_over_expected": ".2f", "calibration_slope": ".2f", "auc": ".3f"}

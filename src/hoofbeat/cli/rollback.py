@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from hoofbeat.cli.output import StudyArgument, console
+from hoofbeat.cli.options import StudyArgument
+from hoofbeat.cli.output import console
 
 
 def rollback(

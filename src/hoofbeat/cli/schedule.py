@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hoofbeat.cli.output import EffortOption, JobsOption, SchedulerOption, StudyArgument, console
+from hoofbeat.cli.options import EffortOption, JobsOption, SchedulerOption, StudyArgument
+from hoofbeat.cli.output import console
 from hoofbeat.errors import InputError
 from hoofbeat.workspace import relative
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hoofbeat.cli.output import ModelOption, chosen_model, console
+from hoofbeat.cli.options import ModelOption, chosen_model
+from hoofbeat.cli.output import console
 
 if TYPE_CHECKING:
     from hoofbeat.serving.messages import Description

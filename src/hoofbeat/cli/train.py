@@ -6,18 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hoofbeat.cli.output import (
-    FAILED,
-    EffortOption,
-    JobsOption,
-    SchedulerOption,
-    StudyArgument,
-    console,
-    figure,
-    print_error,
-    print_places,
-    print_table,
-)
+from hoofbeat.cli.options import EffortOption, JobsOption, SchedulerOption, StudyArgument
+from hoofbeat.cli.output import FAILED, console, figure, print_error, print_places, print_table
 from hoofbeat.workspace import relative
 
 if TYPE_CHECKING:

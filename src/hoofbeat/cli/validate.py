@@ -5,16 +5,8 @@ from typing import Annotated
 
 import typer
 
-from hoofbeat.cli.output import (
-    ModelOption,
-    StudyArgument,
-    chosen_model,
-    console,
-    figure,
-    print_notes,
-    print_places,
-    print_table,
-)
+from hoofbeat.cli.options import ModelOption, StudyArgument, chosen_model
+from hoofbeat.cli.output import console, figure, print_notes, print_places, print_table
 from hoofbeat.workspace import relative
 
 _SHOWN = {"auc": ".3f", "calibration_slope": ".2f", "observed_over_expected": ".2f"}
