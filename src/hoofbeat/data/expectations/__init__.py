@@ -1,6 +1,6 @@
 """A study's Great Expectations suite: drafted once, edited by its users, and applied to every later extract.
 
-`applying` (start here) reads the `suite`, or has `drafting` make one. `judging` words what fails. Its verdicts come from
+`applying` (start here) reads the `suite`, or has `drafting` make one. `judging` words what fails, with verdicts from
 Great Expectations, through `engine`, or for commands that must start quickly from `quick_verdicts`.
 """
 
