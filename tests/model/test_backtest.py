@@ -14,7 +14,7 @@ from hoofbeat.model.backtest import backtest
 from hoofbeat.model.finished import Model
 from hoofbeat.model.screening import screen
 from hoofbeat.privacy.policy import DisclosurePolicy
-from hoofbeat.registry.evidence import weigh
+from hoofbeat.registry.evidence import gather_evidence
 from hoofbeat.registry.holdout import set_gate_aside
 from hoofbeat.report.sections.backtest import backtest_answer, backtest_section
 from hoofbeat.search.nested import run_search
@@ -97,11 +97,11 @@ def test_the_gate_compares_designs_on_one_backtest():
         study, cohort, *_, model = train(WORLD.study(**design, **gate), with_splits=False)
         register(study, model, cohort)
     for worse in (1, 2):
-        evidence = weigh(study, cohort, challenger=3, champion=worse)
+        evidence = gather_evidence(study, cohort, challenger=3, champion=worse)
         assert [check.passed for check in evidence.checks] == [True] * 4
         assert "past dates" in evidence.basis
         assert "less" not in evidence.basis
-    assert not weigh(study, cohort, challenger=2, champion=3).checks[-1].passed
+    assert not gather_evidence(study, cohort, challenger=2, champion=3).checks[-1].passed
 
 
 def test_a_few_cases_are_not_given_away():
