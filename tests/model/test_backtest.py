@@ -54,11 +54,12 @@ def is_in_range(promised, found):
 
 @pytest.mark.parametrize(("design", "fewest", "lead"), [(MATCHED, 50, (3, 7)), (REFERRED, 20, (0.3, 2))])
 def test_lists_find_what_they_promise(design, fewest, lead):
-    trained = train(WORLD.study("2009", **design))
+    world = WorkUps(24_000)  # the range allows for chance in what is found, so the training must add little
+    trained = train(world.study("2009", **design))
     tested = backtest(*trained)
     assert all(one.is_as_promised for one in tested.lists)
     assert lead[0] < [one.lead_months[1] for one in tested.lists if one.lead_months[1]][-1] < lead[1]
-    promised, found = later_lists(WORLD, trained[-1], design)
+    promised, found = later_lists(world, trained[-1], design)
     assert found >= fewest
     assert is_in_range(promised, found)
 

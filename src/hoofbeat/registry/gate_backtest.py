@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from hoofbeat.model.finished import Model
 from hoofbeat.model.screening import risks_of
 from hoofbeat.registry.gate_patients import GatePatients
 from hoofbeat.study.records import RecordsDesign
-from hoofbeat.study.schema import Study
+from hoofbeat.study.schema import RecordsStudy, Study
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def on_past_dates(study: Study, patients: GatePatients) -> Iterator[GatePatients
     if not isinstance(study.data, RecordsDesign) or study.data.elapsed:
         yield patients
         return
-    with open_records(study) as records:
+    with open_records(cast(RecordsStudy, study)) as records:
         people, has_gate = records.people, study.gate.has_patients
         among = kept_for_gate(records) if has_gate else people.site.isin(patients.external_sites)
         if records.rules.has_windows:

@@ -96,7 +96,7 @@ def population(study: RecordsStudy, rules: EventRules, as_of: AsOf, notes: list[
         if as_of is not None and opened is not None and rules.index and rules.index.first and not rules.index.landmark:
             opened[opened >= moment] = np.nan  # the record that opens their window is not known yet
         times = opened if as_of is None and opened is not None else np.full(len(everyone), moment)
-        kept, names = np.ones(len(everyone), dtype=bool), {}
+        kept, names = np.ones(len(everyone), dtype=bool), dict[str, None]()
         for condition, met in eligibility(records, rules, everyone, times, opened):
             if count := int((kept & ~met).sum()):
                 notes.append(Note(f"Only people {condition} {when} are scored. Others were left out.", count=count))
