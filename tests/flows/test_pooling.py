@@ -112,7 +112,6 @@ def test_another_model_or_the_same_site_is_refused(results, tmp_path):
         "different models": south | {"model": south["model"] | {"digest": "recalibrated"}},
         "same counts and figures": renamed(results["north"], "again"),
         "--name .*=NAME": renamed(south, "North"),
-        "at least two sites": summary_of({"healthy": (30, -30, 1)}),
     }
     for at, (cause, other) in enumerate(others.items()):
         with pytest.raises(InputError, match=cause):
@@ -126,6 +125,21 @@ def test_another_model_or_the_same_site_is_refused(results, tmp_path):
         hoofbeat.pool([north, "2"], north, names={"2": "south"})
     assert files_in(tmp_path) == before
     assert list(hoofbeat.pool([north, "2"], names={"2": "south"}).summary["sites"]) == ["north", "south"]
+
+
+def test_one_site_is_reported_beside_the_development_data_and_nothing_is_pooled(results, tmp_path):
+    own, theirs = (results[name]["external"][name] for name in ("north", "south"))
+    home = saved("home", results["north"] | {"external": {}, "cv": own | {"scheme": "cv"}})
+    run_here("pool", home, saved("south", results["south"]), "--out", "all")
+    summary, page = summary_in(tmp_path / "all"), (tmp_path / "all/report.html").read_text()
+    found = summary["all_sites"]
+    assert (found["auc_sites"], found["auc_ci"], found["prediction_interval"]) == (1, theirs["auc_ci"], None)
+    assert (list(summary["sites"]), summary["development"]["auc"]) == (["south"], own["auc"])
+    assert "One site cannot show" in page
+    assert "random effects" not in page
+    assert hoofbeat.pool([home, "south", saved("east", results["east"])]).summary["all_sites"]["auc_sites"] == 2
+    with pytest.raises(InputError, match="no figures from a site that the model had not seen"):
+        hoofbeat.pool([home])
 
 
 def test_development_sites_count_once_and_not_at_another_prevalence(results):

@@ -24,8 +24,9 @@ from hoofbeat.report.sections.pooled_sites import (
 from hoofbeat.report.summary import pools_as_json
 from hoofbeat.report.wording import limits, listed, percent, stated
 from hoofbeat.report.writing import write_figures_and_tables
+from hoofbeat.validation.estimates import undefined
 from hoofbeat.validation.measures.catalogue import LABELS, as_json
-from hoofbeat.validation.measures.pooling import ALL_SITES, SCALES, Pooled, Pools, pool_sites
+from hoofbeat.validation.measures.pooling import ALL_SITES, SCALES, Pooled, Pools, SiteFigures, pool_sites
 from hoofbeat.validation.site_results import ReportedSite, SiteResults
 
 _QUESTIONS = {
@@ -45,18 +46,13 @@ class PooledFindings(Contents):
 
     def summary(self) -> dict[str, Any]:
         results = self.results
-        sites = {
-            site.name: {"role": site.figures.role, "rows": site.rows, "cases": site.cases}
-            | as_json(site.figures.measures)
-            | {"used_for_promotion": site.used_for_promotion}
-            for site in results.sites
-        }
         return {
             "model": results.model,
             "assumed_prevalence": results.assumed_prevalence,
             "threshold": results.threshold,
-            "pooled_results": len({site.source for site in results.sites}),
-            "sites": sites,
+            "pooled_results": results.sources,
+            "sites": {site.name: _as_json(site) for site in results.sites},
+            "development": results.development and _as_json(results.development),
             "all_sites": pools_as_json(self.pools),
             "cautions": self.cautions,
         }
@@ -72,31 +68,52 @@ class PooledFindings(Contents):
         (folder / "report.html").write_text(page, encoding="utf-8")
 
 
+def _as_json(site: ReportedSite) -> dict[str, Any]:
+    about = {"role": site.figures.role, "rows": site.rows, "cases": site.cases}
+    return about | as_json(site.figures.measures) | {"used_for_promotion": site.used_for_promotion}
+
+
 def gather_pooled(results: SiteResults) -> PooledFindings:
     figures = [site.figures for site in results.sites]
-    if not (pools := pool_sites(figures)):
-        lacking = [f" At {site.name!r} {auc.reason}." for site in figures if (auc := site.figure("auc")).reason]
-        raise InputError(f"Pooling needs the figures of at least two sites.{''.join(lacking[:3])} Add more results.")
-    overview, *others = forests(figures, {ALL_SITES: pools}, {})
+    pooled = pool_sites(figures)
+    pools = pooled or _lone_figures(figures)
+    overview, *others = forests(figures, {ALL_SITES: pooled} if pooled else {}, {})
     cautions = list(_cautions(results, pools))
-    answers = [_answer(measure, pools[measure], results.sites) for measure in _QUESTIONS]
-    pooled: list[Block] = [Text(" ".join(pooled_sentences(pools))), *others, pools_table({ALL_SITES: pools})]
+    answers = [_answer(measure, pools[measure], results) for measure in _QUESTIONS]
+    together: list[Block] = [Text(" ".join(pooled_sentences(pools))), *others, pools_table({ALL_SITES: pools})]
     sections = [
-        Section("pooled", "All sites together", pooled),
-        Section("sites", "Each site", _site_tables(results.sites)),
+        *[Section("pooled", "All sites together", together)] * bool(pooled),
+        Section("sites", "Each site", _site_tables(results)),
         *[Section("cautions", "Cautions", list(map(Text, cautions)))] * bool(cautions),
-        Section("paper", "For the paper", [Text(_methods(results.sites), quoted=True)]),
+        Section("paper", "For the paper", [Text(_methods(results.sites, bool(pooled)), quoted=True)]),
     ]
     return PooledFindings([*answers, _how_sure(pools, cautions)], overview, sections, results, pools, cautions)
 
 
-def _answer(measure: str, pool: Pooled, sites: list[ReportedSite]) -> Answer:
-    question, spoken = _QUESTIONS[measure], SPOKEN[measure]
+def _lone_figures(sites: list[SiteFigures]) -> Pools:
+    """Where no measure is known at two sites, the one site's figure is all that is known."""
+    pools, no_range = {}, undefined("one site cannot show how much hospitals differ")
+    for measure in SCALES:
+        known = [figure for site in sites if (figure := site.figure(measure)).value is not None]
+        pools[measure] = Pooled(known[0] if known else undefined("no site has it"), no_range, sites=len(known))
+    if not any(pool.sites for pool in pools.values()):
+        lacking = "".join(f" At {site.name!r} {site.figure('auc').reason}." for site in sites[:3])
+        raise InputError(
+            f"These results have no figures from a site that the model had not seen.{lacking} Add those that"
+            " `hoofbeat validate` wrote at another hospital."
+        )
+    return pools
+
+
+def _answer(measure: str, pool: Pooled, results: SiteResults) -> Answer:
+    question, spoken, sites = _QUESTIONS[measure], SPOKEN[measure], results.sites
     if not pool.sites:
         return Answer(question, f"The {spoken} is known at fewer than two sites.", [], warns=True)
     has_range = pool.sites >= FEWEST_FOR_A_RANGE
     details = [f"Judging by {pool.sites} sites, a new hospital can expect {limits(pool.new_site)}."] * has_range
     warns = has_range and not pool.new_site.above(0.5)
+    if measure == "auc" and (home := results.development) and (auc := home.figures.measures["auc"]).value:
+        details.append(f"In development it was {stated(auc)}.")
     if measure in _FAULTS:
         # Among many sites some would stand out by chance, so each is held to its 99% interval.
         strict = {
@@ -111,12 +128,16 @@ def _answer(measure: str, pool: Pooled, sites: list[ReportedSite]) -> Answer:
             details += [f"Risks are clearly {fault} at {listed(names, 4)}."] * bool(names)
         warns = bool(below or above or pool.mean.below(1) or pool.mean.above(1))
         details = ["The ideal is 1.", *details, *["Recalibrating adjusts the risks to one hospital."] * warns]
-    return Answer(question, f"The pooled {spoken} is {stated(pool.mean)}.", details, warns)
+    where = next(site.name for site in sites if site.figures.figure(measure).value is not None)
+    subject = f"The pooled {spoken}" if pool.sites > 1 else f"At {where}, the {spoken}"
+    return Answer(question, f"{subject} is {stated(pool.mean)}.", details, warns)
 
 
 def _how_sure(pools: Pools, cautions: list[str]) -> Answer:
     most = max(pool.sites for pool in pools.values())
-    if most < FEWEST_FOR_A_RANGE:
+    if most == 1:
+        short = "One site cannot show how much hospitals differ, so nothing is pooled."
+    elif most < FEWEST_FOR_A_RANGE:
         short = "Two sites cannot show how much hospitals differ."
     elif most < FEW_SITES:
         short = f"{most} sites say little about how much hospitals differ."
@@ -126,8 +147,8 @@ def _how_sure(pools: Pools, cautions: list[str]) -> Answer:
     return Answer("How sure are we?", short, details, warns=most < FEW_SITES)
 
 
-def _site_tables(sites: list[ReportedSite]) -> list[Block]:
-    shown = [*SCALES, "sensitivity", "specificity"]
+def _site_tables(results: SiteResults) -> list[Block]:
+    sites, shown = [*filter(None, [results.development]), *results.sites], [*SCALES, "sensitivity", "specificity"]
     rows = [
         {
             "Site": site.name,
@@ -141,6 +162,7 @@ def _site_tables(sites: list[ReportedSite]) -> list[Block]:
         for site in sites
     ]
     caption = "Each site's performance, with 95% intervals. Sensitivity and specificity are at the model's threshold."
+    caption += " The development row is for comparison, and is in no pool." * bool(results.development)
     return [Table("sites", caption, table_of(rows)), Table("sites_in_full", "", table_of(whole), most_rows=0)]
 
 
@@ -148,15 +170,16 @@ def _cautions(results: SiteResults, pools: Pools) -> Iterator[str]:
     sites = results.sites
     if used := [site.name for site in sites if site.used_for_promotion]:
         yield f"Used to choose between versions of the model, so their figures may be optimistic: {listed(used)}."
-    developed = {(site.rows, site.cases): site.name for site in sites if site.rows and not site.is_external}
+    developed = {(site.rows, site.cases): f"site {site.name}" for site in sites if not site.is_external}
+    developed |= {(home.rows, home.cases): "data" for home in filter(None, [results.development])}
     for site in sites:
         if site.is_external and site.rows and (twin := developed.get((site.rows, site.cases))):
             yield (
-                f"{site.name} has just as many rows and cases as the development site {twin}. If they are the same "
+                f"{site.name} has just as many rows and cases as the development {twin}. If they are the same "
                 "patients, the model has seen them: leave that result out."
             )
     yield from _not_pooled(sites)
-    if pools["observed_over_expected"].sites and any(site.cases == 0 for site in sites):
+    if pools["observed_over_expected"].sites > 1 and any(site.cases == 0 for site in sites):
         yield "Without the sites that had no case, the pooled ratio of observed to expected cases is somewhat too high."
     for site in sites:
         if site.absent:
@@ -184,7 +207,7 @@ def _not_pooled(sites: list[ReportedSite]) -> Iterator[str]:
         yield f"Not in {which}, because {reason}: {listed(names)}."
 
 
-def _methods(sites: list[ReportedSite]) -> str:
+def _methods(sites: list[ReportedSite], is_pooled: bool) -> str:
     external, left_out = sum(site.is_external for site in sites), sum(not site.is_external for site in sites)
     sentences = [
         *[f"The finished model was validated at {counted(external, 'external site')}."] * bool(external),
@@ -193,8 +216,7 @@ def _methods(sites: list[ReportedSite]) -> str:
             "trained on the others."
         ]
         * bool(left_out),
-        "Only aggregate results were combined.",
-        METHOD,
-        "We give 95% prediction intervals for a new hospital.",
+        *["Only aggregate results were combined.", METHOD, "We give 95% prediction intervals for a new hospital."]
+        * is_pooled,
     ]
     return " ".join(sentences)

@@ -108,7 +108,7 @@ def pools_as_json(pools: Pools) -> dict[str, Any]:
     for measure, pool in pools.items():
         prefix = "" if measure == "auc" else f"{measure}_"
         entries |= pool.mean.as_json(measure) | {
-            f"{prefix}prediction_interval": [pool.new_site.low, pool.new_site.high] if pool.sites else None,
+            f"{prefix}prediction_interval": [pool.new_site.low, pool.new_site.high] if pool.sites > 1 else None,
             f"{prefix}tau2": pool.tau2,
             f"{measure}_sites": pool.sites,
         }

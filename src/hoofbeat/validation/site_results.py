@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationErr
 from hoofbeat.errors import InputError
 from hoofbeat.validation.estimates import Estimate, Z
 from hoofbeat.validation.measures.catalogue import LABELS
-from hoofbeat.validation.measures.pooling import SCALES, SiteFigures
+from hoofbeat.validation.measures.pooling import SCALES, Role, SiteFigures
 
 _SAME_PATIENTS = ("auc", "brier", "log_loss")
 """One model gives the same value of all of these only on the same patients."""
@@ -91,6 +91,10 @@ class _LeftOut(_Part):
     on_model_scale: bool | None = None
 
 
+class _HeldOut(_Site):
+    scheme: str
+
+
 class _Summary(_Part):
     model: _Model
     rows: NonNegativeInt
@@ -99,6 +103,7 @@ class _Summary(_Part):
     assumed_prevalence: Annotated[float, Field(gt=0, lt=1)]
     external: dict[str, _Site]
     leave_one_site_out: _LeftOut = _LeftOut()
+    cv: _HeldOut | None = None
 
     @property
     def left_out_on_model_scale(self) -> bool:
@@ -163,6 +168,9 @@ class SiteResults:
     threshold: float
     assumed_prevalence: float
     sites: list[ReportedSite]
+    development: ReportedSite | None
+    """A training's figures on its own sites' held-out patients. They are for comparison, and enter no pool."""
+    sources: int
     all_have_digests: bool
 
 
@@ -179,19 +187,16 @@ def join_results(summaries: Mapping[str, Any], names: Mapping[str, str]) -> Site
     sites: list[ReportedSite] = []
     for source, summary in read.items():
         own = _sites_of(source, summary, names.get(source))
-        if not own:
-            raise InputError(
-                f"{source} has no site that the model had not seen: it was developed at one site, and none is "
-                "`external`. Leave it out."
-            )
         if summary.external:  # two trainings of one model have the same development sites, which count once
             own = [site for site in own if site.is_external or not any(_is_repeat(site, known) for known in sites)]
         _refuse_repeats(own, sites)
         sites += own
     first = max(read.values(), key=lambda summary: bool(summary.model.digest))
     sites.sort(key=lambda site: site.is_external)
+    development = next((_development(source, summary.cv) for source, summary in read.items() if summary.cv), None)
     have_digests = all(summary.model.digest for summary in read.values())
-    return SiteResults(first.model.model_dump(), first.threshold, first.assumed_prevalence, sites, have_digests)
+    model = first.model.model_dump()
+    return SiteResults(model, first.threshold, first.assumed_prevalence, sites, development, len(read), have_digests)
 
 
 def _read(source: str, summary: Any) -> _Summary:
@@ -208,20 +213,25 @@ def _read(source: str, summary: Any) -> _Summary:
         raise InputError(f"The summary.json of {source} is damaged at {place!r} ({cause}). Ask for it again.") from None
 
 
-def _sites_of(source: str, summary: _Summary, hospital: str | None) -> list[ReportedSite]:
-    def reported(figures: SiteFigures, site: _Site) -> ReportedSite:
-        return ReportedSite(
-            figures, source, site.rows, site.cases, site.used_for_promotion, site.absent or [], site.has_se
-        )
+def _reported(source: str, site: _Site, name: str, role: Role, on_model_scale: bool = True) -> ReportedSite:
+    figures = SiteFigures(name, role, site.estimates(), on_model_scale)
+    return ReportedSite(figures, source, site.rows, site.cases, site.used_for_promotion, site.absent or [], site.has_se)
 
+
+def _development(source: str, held_out: _HeldOut) -> ReportedSite:
+    name = "Development, " + ("cross-validated" if held_out.scheme == "cv" else "held out")
+    return _reported(source, held_out, name, "development")
+
+
+def _sites_of(source: str, summary: _Summary, hospital: str | None) -> list[ReportedSite]:
     sites = [
-        reported(SiteFigures(name, "left out in turn", site.estimates(), summary.left_out_on_model_scale), site)
+        _reported(source, site, name, "left out in turn", summary.left_out_on_model_scale)
         for name, site in summary.leave_one_site_out.sites.items()
     ]
     for name, site in summary.external.items():
         if hospital:
             name = hospital if len(summary.external) == 1 else f"{hospital}: {name}"
-        sites.append(reported(SiteFigures(name, "external", site.estimates()), site))
+        sites.append(_reported(source, site, name, "external"))
     return sites
 
 

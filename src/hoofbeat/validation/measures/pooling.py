@@ -17,6 +17,7 @@ from scipy.special import expit, logit
 from hoofbeat.validation.estimates import Estimate, Z, undefined
 
 LEFT_OUT, ALL_SITES = "Left-out sites", "All sites"
+Role = Literal["left out in turn", "external", "development"]
 _LARGEST_LOG = 700  # beyond it, exp overflows
 
 
@@ -25,7 +26,7 @@ class SiteFigures:
     """What shared results say about one site that the model had not seen."""
 
     name: str
-    role: Literal["left out in turn", "external"]
+    role: Role
     measures: Mapping[str, Estimate]
     on_model_scale: bool = True
     """False for a left-out site of a study with a `prevalence`: its risks are not at the level that the model gives."""
