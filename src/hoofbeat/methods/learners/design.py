@@ -8,6 +8,7 @@ from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 
 from hoofbeat.methods.learners.base import dense
+from hoofbeat.methods.preparation.scaling import rounded_quantiles
 
 Shape = Literal["given", "standard", "ranks"]
 _KNOTS = 15
@@ -99,17 +100,7 @@ def _rank_curve(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     shares = tail + (1 - 2 * tail) * (1 - np.cos(np.linspace(0, np.pi, _KNOTS))) / 2
     knots = np.unique(values[np.round(shares * (len(values) - 1)).astype(int)])
     ranks = (np.searchsorted(values, knots, "left") + np.searchsorted(values, knots, "right")) / 2
-    return _rounded(knots, values), ndtri(ranks / len(values))
-
-
-def _rounded(knots: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """A knot may be printed, so one that few rows share is rounded, by at most a tenth of the way to the next."""
-    if len(knots) < 2:
-        return knots
-    apart = np.diff(knots)
-    step = 10 ** np.floor(np.log10(np.minimum(np.r_[apart[0], apart], np.r_[apart, apart[-1]]) / 5))
-    shared = np.searchsorted(values, knots, "right") - np.searchsorted(values, knots, "left")
-    return np.where(shared < _ROWS_BEYOND_THE_KNOTS, np.round(knots / step) * step, knots)
+    return rounded_quantiles(knots, values), ndtri(ranks / len(values))
 
 
 def _columns_to_flag(gaps: np.ndarray) -> np.ndarray:

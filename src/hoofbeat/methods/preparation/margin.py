@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from hoofbeat.methods.preparation.encoding import LEAST_PATIENTS
+from hoofbeat.methods.preparation.scaling import rounded_quantiles
 
 _QUANTILES = ndtr(np.linspace(-2.7, 2.7, 18))
 _SHIFTS = np.linspace(-6, 6, 49)
@@ -26,7 +27,8 @@ class Margin:
             return cls(np.zeros(1), np.ones(1))
         tail = min(LEAST_PATIENTS - 1, (len(values) - 1) // 2)
         places = np.clip((_QUANTILES * len(values)).astype(int), tail, len(values) - 1 - tail)
-        points = np.unique(np.sort(values)[places])
+        ordered = np.sort(values)
+        points = rounded_quantiles(np.unique(ordered[places]), ordered)
         sizes = np.bincount(_nearest(points, values), weights)
         return cls(points, sizes / sizes.sum())
 

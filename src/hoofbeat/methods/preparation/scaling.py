@@ -2,6 +2,10 @@
 
 import numpy as np
 
+from hoofbeat.methods.preparation.encoding import LEAST_PATIENTS
+
+_COMMON_SHARE = 0.02  # one patient with many rows may have the same value in each
+
 
 def rounded_bounds(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Bounds rounded outwards, since an exact extreme is one patient's value.
@@ -13,6 +17,21 @@ def rounded_bounds(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.nd
     step = 10 ** np.floor(np.log10(span))
     step = np.where(span < 2 * step, step / 2, step)
     return np.floor(low / step) * step, np.ceil(high / step) * step
+
+
+def rounded_quantiles(quantiles: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    """A quantile is some patient's value, so one that few rows share moves up to a tenth of the way to the next.
+
+    >>> rounded_quantiles(np.array([0.25, 3.1416, 512.34]), np.r_[[0.25] * 9, 3.1416, 512.34])
+    array([2.5e-01, 3.1e+00, 5.0e+02])
+    """
+    if len(quantiles) < 2:
+        return quantiles
+    apart = np.diff(quantiles)
+    step = 10 ** np.floor(np.log10(np.minimum(np.r_[apart[0], apart], np.r_[apart, apart[-1]]) / 5))
+    shared = np.searchsorted(ordered, quantiles, "right") - np.searchsorted(ordered, quantiles, "left")
+    is_rare = shared < max(LEAST_PATIENTS, _COMMON_SHARE * len(ordered))
+    return np.where(is_rare, np.round(quantiles / step) * step, quantiles)
 
 
 def shift_and_scale(x: np.ndarray, method: str) -> tuple[np.ndarray, np.ndarray]:
