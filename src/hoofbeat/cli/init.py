@@ -67,7 +67,7 @@ def init(
     for text in starter.pointed_out:
         console.print(text)
     if guesses := starter.guesses:
-        how = "If a line is right, delete its word CONFIRM. If not, correct the line or delete it."
+        how = "If a line is right, delete CONFIRM and the space after it. If not, correct or delete the line."
         console.print(f"To settle first: {counted(len(guesses), 'guess', 'guesses')}. {how}", style="yellow")
         for line in guesses:
             console.print(f"  {line}")

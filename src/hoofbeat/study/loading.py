@@ -48,7 +48,7 @@ def _checked(keys: Mapping[str, Any], root: yaml.Node | None, path: Path | None)
         places = [f"line {_locate(root, place)[0]}" if root else f"`{_dotted(place)}`" for place in guesses]
         raise InputError(
             f"{path or 'The study'} has {counted(len(guesses), 'guess', 'guesses')} to confirm: {', '.join(places)}. If"
-            f" a line is right, delete its word {CONFIRM.strip()}. If not, correct the line or delete it."
+            f" a line is right, delete {CONFIRM.strip()} and the space after it. If not, correct or delete the line."
         )
     try:
         return parse_study(keys, path and path.resolve().parent)
@@ -76,8 +76,9 @@ def _parse(path: Path) -> yaml.MappingNode:
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark if error.context and "flow" in error.context else error.problem_mark
         raise InputError(
-            f"{path}, line {mark.line + 1 if mark else 1}: this is not valid YAML ({error.problem}). Use plain "
-            "spaces, not tabs or no-break ones, close every bracket, and quote a value that holds : , # % * > [ ]"
+            f"{path}, line {mark.line + 1 if mark else 1}: this is not valid YAML ({error.problem}). Start each "
+            "key exactly under its neighbours, use plain spaces, not tabs or no-break ones, close every bracket, and "
+            "quote a value that holds : , # % * > [ ]"
         ) from None
     except (yaml.YAMLError, RecursionError):
         raise InputError(f"{path} is not YAML text. Save it as UTF-8.") from None

@@ -34,7 +34,7 @@ _SITE_NAME = re.compile(r"(site|hospital|centre|center|clinic|facility|instituti
 _MOST_LEVELS = 20
 _HOW_TO_CONFIRM = (
     "# A line that starts with CONFIRM is a guess, and nothing runs while one is left. If the line is right,\n"
-    "# delete that word. If not, correct the line or delete it."
+    "# delete that word and the space after it. If not, correct the line or delete it."
 )
 
 
