@@ -6,7 +6,9 @@ import pytest
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import hoofbeat
+from hoofbeat.flows.loading import model_for_files
 from hoofbeat.flows.unseen import unseen_rows
+from hoofbeat.model.screening import screen
 from hoofbeat.study.loading import load_study
 from hoofbeat.workspace import use_workspace
 from tests.flows.studies import files_in
@@ -192,12 +194,29 @@ def test_a_model_of_elapsed_records_is_validated_in_the_hospitals_own_units(tmp_
         theirs.assign(creatinine=theirs["creatinine"] * CREATININE_FACTOR).to_csv("si.csv", index=False)
         with use_workspace(tmp_path / "south"):
             usual = unseen_rows(load_study(landmark_study("south.csv", "south", "mg/dL")), sent.model)
+        theirs.assign(creatinine=theirs["creatinine"] * 10).to_csv("mg_per_l.csv", index=False)
+        bare = landmark_study("mg_per_l.csv", "south", None)
+        del bare["events"]["labs"]["units"]
+        with use_workspace(tmp_path / "south"):
+            for use in (unseen_rows, lambda study, model: screen(model, study, None)):
+                with pytest.raises(hoofbeat.InputError, match=r"labs:creatinine: .* times larger") as refused:
+                    use(load_study(bare), sent.model)
+                assert str(refused.value).count("times larger") == 1
+            assert len(
+                unseen_rows(load_study(bare | {"variables": {"creatinine": {"sites_differ": True}}}), sent.model)
+            )
+            declared = load_study(bare | {"variables": {"creatinine": {"unit": "mg/L"}}})
+            ranking = screen(model_for_files(declared, sent.folder)[0], declared, None).ranking.set_index("patient")
+            assert ranking["risk"][usual.rows["patient"]].to_numpy() == pytest.approx(sent.model.risk(usual.features))
         there = landmark_study("si.csv", "south", "umol/L") | {"subgroups": ["sex"], "horizon": "3d"}
+        there["baselines"] = [{"column": "labs:creatinine:last", "cutoff": 90}]
         validated = hoofbeat.validate(there, "sent", workspace=tmp_path / "south")
     outcome = theirs.groupby("id")["label"].max()[usual.rows["patient"]]
     site = validated.summary["external"]["south"]
     assert site["brier"] == pytest.approx(brier_score_loss(outcome, sent.model.risk(usual.features)), abs=1e-5)
     assert site["auc"] > 0.75
+    last = theirs.query("hour == 18").set_index("id")["creatinine"][usual.rows["patient"]]
+    assert site["baselines"]["labs:creatinine:last"]["auc"] == pytest.approx(roc_auc_score(outcome, last))
     assert {"sex: 0", "sex: 1"} <= set(validated.tables["subgroups"]["Subgroup"])  # no input of the model
     assert any("`horizon` is not the model's" in note.text for note in validated.notes)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from hoofbeat.data.harmonising.local_rules import local_rules
+from hoofbeat.data.records.rules import EventRules
 from hoofbeat.errors import InputError
 from hoofbeat.flows.recovery import recover
 from hoofbeat.methods.trust import Trust, trusting
@@ -69,12 +70,14 @@ def load_model(
 def model_for_files(study: Study, which: Choice) -> tuple[Model, int]:
     """As `model_for`. An exported model has never seen this hospital's files, so the study says how to read them."""
     model, version = model_for(study, which)
-    update = model.contract.recalibration
-    is_imported = folder_of(which) or (update and update.original.is_imported)
-    if is_imported and model.takes_tables and isinstance(study.data, ExtractsDesign):
-        rules = local_rules(model.require_extracts(), study.data)
-        model = replace(model, contract=model.contract.model_copy(update={"rules": rules}))
-    return model, version
+    update, rules = model.contract.recalibration, model.contract.rules
+    if not (folder_of(which) or (update and update.original.is_imported)):
+        return model, version
+    if isinstance(rules, EventRules):
+        rules = rules.read_locally(study.data.variables)
+    elif isinstance(study.data, ExtractsDesign):
+        rules = local_rules(rules, study.data)
+    return replace(model, contract=model.contract.model_copy(update={"rules": rules})), version
 
 
 def study_and_choice(study_file: Path | None, which: Choice) -> tuple[Study, Choice]:

@@ -12,7 +12,7 @@ from hoofbeat.data.records.rules import EventRules
 from hoofbeat.data.source import ModelCohort, source_of
 from hoofbeat.errors import InputError, TooFewNewPatients, suggest
 from hoofbeat.model.finished import Model
-from hoofbeat.model.misreading import refuse_misread_inputs
+from hoofbeat.model.misreading import refuse_misread_inputs, refuse_misread_records
 from hoofbeat.model.scoring import said_to_differ
 from hoofbeat.registry.holdout import set_gate_aside
 from hoofbeat.registry.trained_on import seen_by
@@ -47,10 +47,12 @@ def unseen_rows(study: Study, model: Model, site: str | None = None) -> Cohort:
         raise TooFewNewPatients(
             f"The model was {trained} on all of these patients. Add an extract of new ones to the study.{how_known}"
         )
-    if model.takes_tables:
-        for name, at in judged.rows.groupby("site").indices.items():
-            features = judged.features.take(at)
-            refuse_misread_inputs(model, features, read.stated_units, said_to_differ(model, study), f"Site {name}")
+    differ = said_to_differ(model, study)
+    for name, at in judged.rows.groupby("site").indices.items():
+        if model.takes_tables:
+            refuse_misread_inputs(model, judged.features.take(at), read.stated_units, differ, f"Site {name}")
+        else:
+            refuse_misread_records(model, judged.features.take(at), differ, f"Site {name}")
 
     left = judged.rows["site"].value_counts()
     notes = [note for note in cohort.notes if note.site in left or note.site not in sites]

@@ -18,6 +18,7 @@ from hoofbeat.data.harmonising.rules import VariableRule
 from hoofbeat.data.labs.units import Conversion
 from hoofbeat.data.names import category_label
 from hoofbeat.data.problems import Problem, listed, refuse, variable_line
+from hoofbeat.data.records.rules import SEX, EventRules, lab_name
 from hoofbeat.data.site_units import Guess, unit_guesses
 from hoofbeat.validation.drift.bins import Distribution
 
@@ -34,6 +35,7 @@ _LEAST_FACTOR = 1.5
 _EXACT_FIT = np.log(1.3)
 _FEW_LEVELS = 10  # with more, as with wards or postcodes, new ones are ordinary
 _UNKNOWN_SHARE = 0.2
+_NO_UNIT = "The model's study gave it no unit, so convert them to the development data's."
 
 
 def refuse_misread_inputs(
@@ -41,8 +43,7 @@ def refuse_misread_inputs(
 ) -> None:
     """`stated_units` are the inputs whose unit came with the rows, and `differ` those said to differ for real."""
     rules, known, problems = model.require_extracts(), model.contract.known_values, []
-    if len(features) > _MOST_ROWS:
-        features = features.take(np.random.default_rng(0).choice(len(features), _MOST_ROWS, replace=False))
+    features = _sampled(features)
     for rule in rules.predictors:
         seen = model.contract.profile.variables.get(rule.name)
         made_from = rules.derived[rule.name].sources if rule.name in rules.derived else (rule.name,)
@@ -53,13 +54,40 @@ def refuse_misread_inputs(
             cause = rule.name not in rules.include and _other_coding(features.dense[rule.name], codes, seen, left_out)
             fix = "Translate them with `recode` in the site's extract."
         else:
-            cause = len(features) >= _FEWEST_VALUES and _other_unit(model, features, rule, seen)
+            cause = _other_unit(model, features, rule.name, rule, seen)
             fix = f'Put their unit in the header, as in "{rule.name} ({rule.unit})", or in the site\'s `units`.'
-            fix = fix if rule.unit else "The study gave it no unit, so convert them to the development data's."
+            fix = fix if rule.unit else _NO_UNIT
         if cause:
             real = f"add {variable_line(rule.name, 'sites_differ: true')} (from Python, `differ=[{rule.name!r}]`)"
             problems.append(Problem(f"{where}, {rule.name}: {cause}", f"{fix} If the difference is real, {real}."))
     refuse(problems)
+
+
+def refuse_misread_records(model: "Model", features: Features, differ: Collection[str], where: str) -> None:
+    """For a model of dated records. As in a training, a test is judged even if its results state their unit."""
+    rules, profile, problems = model.contract.rules, model.contract.profile.variables, {}
+    assert isinstance(rules, EventRules)
+    features = _sampled(features)
+    for feature in rules.features or ():
+        if (seen := profile.get(feature.name)) is None or feature.name not in features.dense:
+            continue
+        rule = rules.labs.get(lab_name(feature.source, feature.key))
+        if feature.name == SEX and (sexes := model.contract.levels.get(SEX)):
+            if cause := _other_coding(features.dense[SEX], sexes, seen, ()):
+                problems[SEX] = Problem(f"{where}, sex: {cause}", "Write it in the model's codes, in `people`.")
+        elif rule and not (feature.part or feature.summary == "change" or rule.scale or rule.name in differ):
+            cause = None if feature.stem in problems else _other_unit(model, features, feature.name, rule, seen)
+            if cause:
+                fix = "Give their unit in the source's `units` or `unit` column." if rule.unit else _NO_UNIT
+                real = f"If the difference is real, add {variable_line(rule.name, 'sites_differ: true')}."
+                problems[feature.stem] = Problem(f"{where}, {feature.stem}: {cause}", f"{fix} {real}")
+    refuse(list(problems.values()))
+
+
+def _sampled(features: Features) -> Features:
+    if len(features) <= _MOST_ROWS:
+        return features
+    return features.take(np.random.default_rng(0).choice(len(features), _MOST_ROWS, replace=False))
 
 
 def _whole_numbers(model: "Model", features: Features, name: str, seen: Distribution) -> tuple[str, ...]:
@@ -91,10 +119,10 @@ def _other_coding(
     return None
 
 
-def _other_unit(model: "Model", features: Features, rule: VariableRule, seen: Distribution) -> str | None:
+def _other_unit(model: "Model", features: Features, name: str, rule: VariableRule, seen: Distribution) -> str | None:
     """Compares the new values' quantiles with the bins' edges, which are all that a model keeps of the old ones."""
-    values = features.dense[rule.name].dropna().to_numpy()
-    (low, high), theirs, counts = model.contract.ranges[rule.name], np.array(seen.cuts), np.array(seen.counts[:-1])
+    values = features.dense[name].dropna().to_numpy()
+    (low, high), theirs, counts = model.contract.ranges[name], np.array(seen.cuts), np.array(seen.counts[:-1])
     if low == 0 and len(theirs) and counts[0] > _MANY_ZEROS * counts.sum():  # they are the same in every unit
         values, theirs, counts = values[values > 0], theirs[1:], counts[1:]
     if len(values) < _FEWEST_VALUES or len(theirs) < 3 or theirs[0] <= 0:
@@ -125,7 +153,7 @@ def _other_unit(model: "Model", features: Features, rule: VariableRule, seen: Di
     widths = [np.ptp(np.log(quantiles[positive])) for quantiles in (ours, theirs)]
     has_same_shape = len(values) >= _FEWEST_FOR_SHAPE and max(widths) < _LEAST_FACTOR * min(widths)
     is_clear = outside > 0.1 or (left < _EXACT_FIT and (outside > 0 or has_same_shape))
-    if left < gap / 2 and (is_clear or _seem_healthier(model, features, rule.name, best)):
+    if left < gap / 2 and (is_clear or _seem_healthier(model, features, name, best)):
         return f"{cause}, as if they were in {best.ours or 'another unit'}."
     return f"{cause}, as if they were in another unit." if outside > 0.5 and gap > 6 * spread else None
 

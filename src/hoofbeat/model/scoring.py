@@ -7,6 +7,7 @@ import pandas as pd
 from hoofbeat.cohort import Note
 from hoofbeat.data.expectations import apply_expectations
 from hoofbeat.data.extracts.new_files import refuse_unusable_columns
+from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.names import name_key
 from hoofbeat.data.problems import listed
 from hoofbeat.data.source import ALL_SITES, source_of
@@ -51,4 +52,6 @@ def score_file(
 def said_to_differ(model: Model, study: Study) -> set[str]:
     """The model's names for the variables that the study marks with `sites_differ`."""
     keys = {name_key(name) for name, entry in study.data.variables.items() if entry.sites_differ}
-    return {rule.name for rule in model.require_extracts().variables if keys & {name_key(rule.name), *rule.aliases}}
+    rules = model.contract.rules
+    known = rules.variables if isinstance(rules, Rules) else rules.labs.values()
+    return {rule.name for rule in known if keys & {name_key(rule.name), *rule.aliases}}

@@ -1,5 +1,6 @@
 """Ranks a whole population's undiagnosed people by risk."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import cast
 
@@ -13,8 +14,10 @@ from hoofbeat.data.records.rules import EventRules
 from hoofbeat.data.records.screening import AsOf, Inputs, Screened
 from hoofbeat.data.source import source_of
 from hoofbeat.model.finished import Model
+from hoofbeat.model.misreading import refuse_misread_records
 from hoofbeat.model.reasons import reasons_for_people
 from hoofbeat.model.row_notes import row_notes
+from hoofbeat.model.scoring import said_to_differ
 from hoofbeat.study.durations import describe_duration
 from hoofbeat.study.schema import Study
 
@@ -37,7 +40,7 @@ def screen(model: Model, study: Study, as_of: AsOf, top: int = LIST_SIZE, reason
     notes: list[Note] = []
     with source_of(study).population(model.contract.rules, as_of, notes) as screened:
         rules = cast(EventRules, model.contract.rules)  # the source has refused any others
-        scored = pd.concat([_score(model, inputs) for inputs in screened.batches()], ignore_index=True)
+        scored = pd.concat([_score(model, inputs) for inputs in _checked(model, study, screened)], ignore_index=True)
         offsets = scored.pop("offset")
         scored.insert(0, "patient", screened.records.patients(screened.persons))
         share = scored["risk"].mean() if rules.matched else model.contract.assumed_prevalence
@@ -54,6 +57,16 @@ def screen(model: Model, study: Study, as_of: AsOf, top: int = LIST_SIZE, reason
             said = reasons_for_people(model, screened, rows.to_numpy(), np.log(np.exp(offsets).mean()))
             ranking["reasons"] = pd.Series(said, rows, dtype="str")
     return Screening(ranking.reset_index(drop=True), _assumption(model, rules, share), notes)
+
+
+def _checked(model: Model, study: Study, screened: Screened) -> Iterator[Inputs]:
+    """The batches, unless a site seems to write a test in another unit than the model's."""
+    sites, differ = pd.Series(screened.records.people.site[screened.persons]), said_to_differ(model, study)
+    for inputs in screened.batches():
+        own, sites = sites.iloc[: len(inputs.features)], sites.iloc[len(inputs.features) :]
+        for site, rows in own.groupby(own, observed=True).indices.items():
+            refuse_misread_records(model, inputs.features.take(rows), differ, f"Site {site}")
+        yield inputs
 
 
 def rank(scored: pd.DataFrame) -> pd.DataFrame:

@@ -200,6 +200,16 @@ def test_an_external_site_changes_nothing_about_development():
     assert rules == same_rules
 
 
+def test_for_a_finished_model_each_sites_controls_are_weighted_as_an_external_sites_are():
+    files = random_population(1)
+    trained, rules = build_cohort(write_study(files, **MATCHED, external="east"))
+    judged, _ = build_cohort(write_study(files, **MATCHED), rules=rules, with_named=True)
+    expected, found = (
+        cohort.rows.query("site == 'east'")["population_weight"].tolist() for cohort in (trained, judged)
+    )
+    assert found == pytest.approx(expected)
+
+
 def test_each_window_and_an_older_models_rules_give_the_same_rows_their_own_features():
     study = write_study(random_population(2), **MATCHED)
     (short,) = cohorts_by_window(study, [timedelta(days=90)])

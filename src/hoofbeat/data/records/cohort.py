@@ -68,7 +68,7 @@ def build_cohort(
         notes = check_codes(records)
         if rules:
             check_sources(rules, {name: source.mapping for name, source in records.sources.items()})
-        chosen = choose_rows(records)
+        chosen = choose_rows(records, weigh_by_site=with_named)
         notes += check_rows(records, chosen.rows)
         cohort, complete_rules = _with_features(records, chosen, rules or chosen.rules)
         if with_named:
@@ -101,7 +101,8 @@ def _followed(cohort: Cohort, study: RecordsStudy) -> Cohort:
     return without_lost(cohort, study, [people] * int(cohort.rows["lost"].sum()))
 
 
-def choose_rows(records: Records) -> StudyRows:
+def choose_rows(records: Records, weigh_by_site: bool = False) -> StudyRows:
+    """With `weigh_by_site`, every site's controls are weighted as an external site's are."""
     study, people, rules = records.study, records.people, records.rules
     sites = people.site.categories
     for site in (*study.external, *study.gate.sites):
@@ -137,7 +138,7 @@ def choose_rows(records: Records) -> StudyRows:
         )
         raise InputError(f"No one is left to develop a model on. {steps}. Check these steps, and `external`.{fix}")
     if study.data.controls:
-        rules = _weight_controls(records, rows, for_gate)
+        rules = _weight_controls(records, rows, for_gate, weigh_by_site)
 
     described = describe_rows(
         rows["outcome"],
@@ -161,12 +162,13 @@ def _note_masked_ages(rows: pd.DataFrame, attrition: Attrition) -> None:
     attrition.note(f"Ages of about 300, which hide an age over 89, count as {OVER_89}.", masked)
 
 
-def _weight_controls(records: Records, rows: pd.DataFrame, for_gate: np.ndarray) -> EventRules:
+def _weight_controls(records: Records, rows: pd.DataFrame, for_gate: np.ndarray, by_site: bool) -> EventRules:
     """Weights each control by its own population's strata. Only the development people's go into the rules."""
     study, people, rules = records.study, records.people, records.rules
     apart = {*study.external, *study.gate.sites}
     development = ~people.site.isin(apart) & ~for_gate
-    for population in (development, ~people.site.isin(apart) & for_gate, *(people.site == site for site in apart)):
+    own_sites = [development & (people.site == site) for site in people.site.categories] if by_site else [development]
+    for population in (*own_sites, ~people.site.isin(apart) & for_gate, *(people.site == site for site in apart)):
         own = rows[population[rows["person"]]]
         if own.empty:
             continue

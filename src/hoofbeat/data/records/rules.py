@@ -1,6 +1,6 @@
 """All that a saved model needs to turn dated records into its inputs again."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, Self
 
 import numpy as np
@@ -8,12 +8,13 @@ import pandas as pd
 from pydantic import Field
 
 from hoofbeat.cohort import Cohort, Variable
+from hoofbeat.data.harmonising.local_rules import local_rule
 from hoofbeat.data.harmonising.rules import VariableRule
 from hoofbeat.study.durations import Duration
 from hoofbeat.study.records import Cases, CodeLists, Index
 from hoofbeat.study.section import Section
 from hoofbeat.study.sources import Lookback, Summary
-from hoofbeat.study.variables import Criterion
+from hoofbeat.study.variables import Criterion, VariableEntry
 from hoofbeat.validation.scored import Scored
 
 AGE, SEX = "age", "sex"
@@ -176,6 +177,10 @@ class EventRules(Section):
             shift = calibration_intercept(scored).value if scored.outcome.sum() >= FEWEST_FOR_A_RATE else None
             strata.append(stratum.model_copy(update={"offset": round(stratum.offset + (shift or 0), 3)}))
         return self.model_copy(update={"strata": tuple(strata)})
+
+    def read_locally(self, entries: Mapping[str, VariableEntry]) -> Self:
+        """At another hospital, whose `variables` say how its own records write each test."""
+        return self.model_copy(update={"labs": {name: local_rule(rule, entries) for name, rule in self.labs.items()}})
 
     def restricted_to(self, names: Iterable[str]) -> Self:
         """Only these features, so that no code which a model does not use, a rare one above all, is saved."""

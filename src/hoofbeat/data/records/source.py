@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Cohort, Features, Note
-from hoofbeat.data.harmonising.local_rules import local_rule
 from hoofbeat.data.problems import listed
 from hoofbeat.data.records.cohort import build_cohort
 from hoofbeat.data.records.formats.inputs import record_files
@@ -50,10 +49,10 @@ class RecordsSource(Source[RecordsDesign]):
         return rules.recalibrated(development, held_out_risk)
 
     def cohort_for(self, rules: "AnyRules", suite_path: Path) -> ModelCohort:
-        own: EventRules = self._own(rules, EventRules)
-        labs = {name: local_rule(rule, self.study.data.variables) for name, rule in own.labs.items()}
-        own, suite = own.model_copy(update={"labs": labs}), suite_path if suite_path.exists() else None
-        cohort, _ = build_cohort(self.study, suite, own, quick=True, with_named=True)
+        own = self._own(rules, EventRules).read_locally(self.study.data.variables)
+        cohort, _ = build_cohort(
+            self.study, suite_path if suite_path.exists() else None, own, quick=True, with_named=True
+        )
         return ModelCohort(cohort, cohort.features)
 
     def features_for(self, rules: "AnyRules", cohort: Cohort, rows: np.ndarray) -> Features:
