@@ -45,7 +45,7 @@ def screen(model: Model, study: Study, as_of: AsOf, top: int = LIST_SIZE, reason
         scored.insert(0, "patient", screened.records.patients(screened.persons))
         share = scored["risk"].mean() if rules.matched else model.contract.assumed_prevalence
         scored.insert(len(scored.columns) - 1, "assumed_prevalence", share)
-        if rules.has_windows and not study.data.elapsed:
+        if rules.has_windows and not screened.records.study.data.elapsed:
             scored["index_date"] = screened.index_times.astype("datetime64[s]")
         ranking = rank(scored)
         if not rules.promises_yield:
@@ -122,7 +122,7 @@ def _assumption(model: Model, rules: EventRules, share: float) -> str:
                 "Risks are for each person's whole window, however much of it has passed, so they promise no yield."
                 " Train again for the risk that is left."
             )
-        return f"Risks are for what is left of each person's window. {model.assumption}"
+        return f"{model.assumption} That is as a person's window opens: each risk is for what is left of it."
     if not rules.matched:
         return model.assumption
     within = f" within {describe_duration(rules.risk_period)}" if rules.risk_period else ""
