@@ -23,6 +23,11 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f" Did you mean {by_lower_case[close[0]]!r}?" if close else ""
 
 
+def no_column(table: object, name: str, known: Iterable[str]) -> InputError:
+    hint = suggest(name, known) or " Check the name in the study file."
+    return InputError(f"{table} has no column {name!r}.{hint}")
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     """
     >>> counted(1, "row"), counted(1200, "row")

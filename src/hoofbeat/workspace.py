@@ -53,6 +53,11 @@ def patients_folder(study_name: str) -> Path:
     return protect(results_folder(study_name) / PATIENTS)
 
 
+def patients_folders() -> Iterator[Path]:
+    """Those of all studies."""
+    return (workspace_folder() / "results").glob(f"*/{PATIENTS}")
+
+
 def mlruns_folder() -> Path:
     return workspace_folder() / "mlruns"
 

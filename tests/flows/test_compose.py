@@ -4,11 +4,9 @@ import os
 import re
 import secrets
 import shutil
-import signal
 import subprocess
 import sys
-import tempfile
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import httpx
@@ -17,8 +15,9 @@ import yaml
 
 from hoofbeat.registry.versions import aliases
 from hoofbeat.telemetry import SILENT
-from tests.conftest import ROOT, require
+from tests.conftest import ROOT
 from tests.flows.studies import PATIENCE, free_port, hospital, run_here, running, wait_for, write_study
+from tests.postgres import postgres
 
 COMPOSE = (ROOT / "docker" / "compose.yaml").read_text()
 PROGRAMS = Path(sys.executable).parent
@@ -36,29 +35,6 @@ def test_the_image_is_built_from_files_that_exist_and_from_no_others():
     allowed = re.findall(r"^!(.*)", (ROOT / "docker" / "Dockerfile.dockerignore").read_text(), re.MULTILINE)
     assert sorted(" ".join(copied).split()) == allowed
     assert all((ROOT / name).exists() for name in allowed)
-
-
-@contextmanager
-def postgres(settings, port):
-    """What the official image does with these settings."""
-    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    programs = Path(require(initdb, "PostgreSQL's initdb")).resolve().parent
-    with tempfile.TemporaryDirectory() as folder:
-        (Path(folder) / "password").write_text(settings["POSTGRES_PASSWORD"])
-        options = {"cwd": folder}
-        if os.getuid() == 0:  # PostgreSQL will not run as root
-            options["user"] = "nobody"
-            shutil.chown(folder, "nobody")
-        user = f"--username={settings['POSTGRES_USER']}"
-        made = [programs / "initdb", "data", user, "--pwfile=password", "--auth=scram-sha-256", "-EUTF8", "--no-sync"]
-        subprocess.run(made, check=True, **options)
-        with running([programs / "postgres", "-Ddata", "-h127.0.0.1", f"-p{port}", "-k."], signal.SIGINT, **options):
-            address = ["-h127.0.0.1", f"-p{port}", user, "-dpostgres"]
-            wait_for(lambda: subprocess.run([programs / "pg_isready", "-q", *address]).returncode == 0, "PostgreSQL")
-            databases = [f"-cCREATE DATABASE {settings['POSTGRES_DB']}", f"-f{ROOT / 'docker' / 'databases.sql'}"]
-            password = os.environ | {"PGPASSWORD": settings["POSTGRES_PASSWORD"]}
-            subprocess.run([programs / "psql", *address, *databases], check=True, env=password)
-            yield
 
 
 @pytest.fixture

@@ -88,7 +88,7 @@ def test_a_dict_may_hold_data_frames_which_no_dump_or_repr_shows():
     [
         ({"lerners": ["logistic"]}, "The study: `lerners` is no known key. Did you mean 'learners'?"),
         ({"extracts": [pd.DataFrame(), pd.DataFrame()]}, "its own site"),
-        ({"extracts": [{"table": "a.csv"}]}, "`extracts.table` should be a pandas DataFrame"),
+        ({"extracts": [{"table": "a.csv"}]}, "`table` needs `database`"),
         ({"horizon": "1y"}, "`horizon` belongs to a study of dated records"),
     ],
 )

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from hoofbeat.cli.output import FAILED, REFUSED, console, print_error
+from hoofbeat.data.databases.copies import fetching_once
 from hoofbeat.errors import InputError
 from hoofbeat.flows.interruptions.signals import clean_exit_on_sigterm
 from hoofbeat.flows.recovery import recover
@@ -41,6 +42,7 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
     """Diagnostic risk models from hospitals' extracts, validated at the next hospital.
@@ -49,6 +51,7 @@ def _options(
     2 input refused, 3 the gate said no, or monitoring found drift or failed performance.
     """
     recover()
+    context.with_resource(fetching_once())
 
 
 def main() -> None:

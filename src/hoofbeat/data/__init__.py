@@ -8,6 +8,7 @@ A study has one of two kinds of data, and `source` gives both one interface:
 Both use:
 
     reading/        reads a file of any format into a table of the cells that the hospital wrote
+    databases/      copies a database's tables and queries to private files, for those readers
     labs/           knows lab results, units and analytes
     harmonising/    turns a table into values by the study's `Rules`, row by row, in training and in prediction
     expectations/   drafts and applies the study's Great Expectations suite

@@ -4,17 +4,19 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from hoofbeat.data.scratch import remove_abandoned
 from hoofbeat.errors import InputError
 from hoofbeat.flows.interruptions import journal
 from hoofbeat.flows.interruptions.attempt import settle_abandoned_attempts
 from hoofbeat.flows.orchestration.server import Server
+from hoofbeat.workspace import patients_folders
 
 _KIND = "flow"
 
 
 def recover() -> None:
     """What cannot be tidied now, as when a server is down, is left for a later command."""
-    for step in (settle_abandoned_attempts, _end_abandoned_flow_runs):
+    for step in (settle_abandoned_attempts, _end_abandoned_flow_runs, _remove_abandoned_copies):
         try:
             step()
         except (OSError, InputError) as error:
@@ -31,6 +33,11 @@ def journalled_flow_run(server: Server, key: str) -> Iterator[None]:
             entry.close()
             raise
         entry.close()
+
+
+def _remove_abandoned_copies() -> None:
+    for folder in patients_folders():
+        remove_abandoned(folder)
 
 
 def _end_abandoned_flow_runs() -> None:

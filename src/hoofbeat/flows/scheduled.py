@@ -19,6 +19,7 @@ from prefect import flow, runtime
 from prefect.client.schemas.objects import State
 from prefect.states import Completed
 
+from hoofbeat.data.databases.copies import fetching_once
 from hoofbeat.errors import InputError, TooFewNewPatients, counted
 from hoofbeat.flows.options import Options
 from hoofbeat.flows.orchestration.notifying import send
@@ -132,7 +133,7 @@ def _scheduled_run() -> Iterator[None]:
     if runtime.deployment.id:  # else a user's own program has called the flow
         worker = int(os.environ.get(WORKER_PID) or os.getppid())
         threading.Thread(target=_stop_with_worker, args=(worker,), daemon=True).start()
-    with journalled_flow_run(Server(), runtime.flow_run.id):
+    with journalled_flow_run(Server(), runtime.flow_run.id), fetching_once():
         recover()
         yield
 

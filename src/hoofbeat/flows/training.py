@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from hoofbeat.data.databases.copies import fetching_once
 from hoofbeat.flows.interruptions.signals import clean_exit_on_sigterm
 from hoofbeat.flows.options import Options
 from hoofbeat.flows.orchestration.server import Server
@@ -75,7 +76,7 @@ def train(
         trained.summary["cv"]["auc"]
         trained.model.predict(table.head())
     """
-    with use_workspace(workspace), clean_exit_on_sigterm(), rare_collections():
+    with use_workspace(workspace), fetching_once(), clean_exit_on_sigterm(), rare_collections():
         recover()
         return run_training(study, Options(effort, out, jobs, scheduler), Watcher())
 

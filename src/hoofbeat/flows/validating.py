@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from hoofbeat.cohort import Note
+from hoofbeat.data.databases.copies import fetching_once
 from hoofbeat.flows import publishing
 from hoofbeat.flows.destinations import check_other_results_folder
 from hoofbeat.flows.recovery import recover
@@ -69,7 +70,7 @@ def validate(
     >>> study = {"name": "south", "extracts": "south.csv", "outcome": "diagnosis"}
     >>> hoofbeat.validate(study, hoofbeat.load_model("lupus")).summary["external"]["south"]["auc"]  # doctest: +SKIP
     """
-    with use_workspace(workspace), store_failures(), trusting(trust):
+    with use_workspace(workspace), fetching_once(), store_failures(), trusting(trust):
         design = load_study(study)
         recover()
         folder = check_other_results_folder(Path(out).expanduser().absolute(), design.name) if out else None

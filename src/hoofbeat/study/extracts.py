@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
 
-from hoofbeat.study.section import Section, Several, StudyPath
+from hoofbeat.study.databases import FileOrDatabase, table_label
+from hoofbeat.study.section import Section, Several, StudyPath, no_address
 from hoofbeat.study.variables import Derivation, Unit, VariableKeys
 
 
@@ -17,11 +18,13 @@ def _known_encoding(name: str) -> str:
     return name
 
 
-def _data_frame(table: Any) -> Any:
+def _name_or_frame(table: Any) -> Any:
+    if isinstance(table, str):
+        return no_address(table)
     import pandas as pd
 
     if not isinstance(table, pd.DataFrame):
-        raise ValueError("should be a pandas DataFrame, given from Python. Name a file with `path`")
+        raise ValueError("should be the name of a table in the `database` or, from Python, a pandas DataFrame")
     return table
 
 
@@ -31,10 +34,10 @@ DateOrder = _DateHabit | tuple[_DateHabit, ...]
 """Whether the day or the month comes first, which program's day numbers a file has, or both."""
 
 
-class Extract(Section):
+class Extract(FileOrDatabase):
     path: StudyPath
-    table: Annotated[Any, AfterValidator(_data_frame)] = Field(None, exclude=True, repr=False)
-    """From Python, a DataFrame in place of a file. `path` then only names it in messages."""
+    table: Annotated[Any, AfterValidator(_name_or_frame)] = Field(None, exclude=True, repr=False)
+    """A table of the `database` or, from Python, a DataFrame. `path` then only names it in messages."""
     site: Annotated[str, Field(min_length=1)] | None = None
     site_column: str | None = None
     rename: dict[str, str] = Field(default_factory=dict)
@@ -59,7 +62,7 @@ class Extract(Section):
         if isinstance(given, str | Path):
             return {"path": given}
         given = {"table": given} if hasattr(given, "columns") else given
-        if isinstance(given, dict) and "table" in given:
+        if isinstance(given, dict) and "table" in given and not given.get("database"):
             return {"path": given.get("site") or "table"} | given
         return given
 
@@ -69,9 +72,15 @@ class Extract(Section):
             raise ValueError("give either site or site_column")
         return self
 
+    @classmethod
+    def _name_of(cls, given: dict[str, Any]) -> Path:
+        return table_label("", given.get("table") or f"{given.get('site') or 'extract'} query")
+
     @property
     def site_name(self) -> str:
         """The site of every row, unless `site_column` gives each its own."""
+        if self.database:
+            return self.site or (self.table or "query").rpartition(".")[2]
         return self.site or (self.path.with_suffix("") if self.path.suffix.lower() == ".gz" else self.path).stem
 
 
@@ -134,7 +143,10 @@ class ExtractsDesign(VariableKeys):
 
     @model_validator(mode="after")
     def _tables_are_named(self) -> Self:
-        names = [extract.path for extract in self.extracts if extract.table is not None]
+        queries = [extract for extract in self.extracts if extract.query]
+        if len(queries) > 1 and not all(extract.site or extract.site_column for extract in queries):
+            raise ValueError("give each `query` its `site` or `site_column`")
+        names = [extract.path for extract in self.extracts if extract.table is not None and not extract.database]
         if len(set(names)) < len(names):
             raise ValueError('give each DataFrame its own site, as in {"table": north, "site": "north"}')
         return self

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from hoofbeat.study.databases import FileOrDatabase, Name, Variable
 from hoofbeat.study.durations import Duration
 from hoofbeat.study.extracts import DateOrder, Encoding
 from hoofbeat.study.section import Section, Several, StudyPath
@@ -63,7 +64,7 @@ class Lookback(Section):
         return self
 
 
-class Join(Section):
+class Join(FileOrDatabase):
     """A table with one row for each value of `on`, whose other columns a source borrows."""
 
     path: StudyPath
@@ -126,7 +127,7 @@ class RowSystems(Section):
         return self
 
 
-class Table(Section):
+class Table(FileOrDatabase):
     path: Paths
     patient: str
     join: Several[Join] = ()
@@ -137,6 +138,11 @@ class Table(Section):
     encoding: Encoding | None = None
     decimal: Literal["point", "comma"] | None = None
     dates: DateOrder | None = None
+
+    @property
+    def columns(self) -> set[str]:
+        """Every column that the keys name, here or in a joined table."""
+        return {self.patient, *self.where, *(key for join in self.join for key in join.on)}
 
 
 class People(Table):
@@ -154,6 +160,11 @@ class People(Table):
     site: str | None = None
     sites: Several[str] = ()
     """The site of each file in `path`, where no column names it."""
+
+    @property
+    def columns(self) -> set[str]:
+        named = (self.person, self.birth, self.age, self.sex, self.death, self.start, self.end, self.site)
+        return super().columns | set(filter(None, named))
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -175,6 +186,11 @@ class Source(Table, Lookback):
     """Columns of a wide table that each hold one test's results."""
     row_systems: RowSystems | None = None
     """Users write it as `system`."""
+
+    @property
+    def columns(self) -> set[str]:
+        named = (self.date, self.label, self.value, self.unit, self.row_systems.column if self.row_systems else None)
+        return super().columns | {*self.code, *self.values, *filter(None, named)}
 
     @model_validator(mode="before")
     @classmethod
@@ -217,6 +233,24 @@ class Omop(Standard):
     """Whether a concept in a code list stands for its descendants too."""
     site: str | None = None
     """The column of `person` that names each person's site, such as care_site_id."""
+    database: Variable | None = None
+    """In place of `path`."""
+    cdm_schema: Name | None = Field(None, alias="schema")
+    vocabulary_schema: Name | None = None
+    """Where the concepts are, if not with the other tables."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_place(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        if "database" not in given:
+            if given.keys() & {"schema", "vocabulary_schema"}:
+                raise ValueError("a schema needs `database`, the environment variable that holds the address")
+            return given
+        if "path" in given:
+            raise ValueError("give either `path` or `database`")
+        return given | {"path": "database"}
 
 
 class Fhir(Standard):

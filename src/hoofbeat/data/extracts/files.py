@@ -1,5 +1,7 @@
 """Opens a study's extracts, and says for each row which site it is from and whether it is for development."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,6 +9,7 @@ import pandas as pd
 
 from hoofbeat.cohort import Note
 from hoofbeat.data.cells import Texts, filled_texts, identifiers
+from hoofbeat.data.databases.copies import Place, Request, copies_of
 from hoofbeat.data.extracts.people import are_personal_names, not_a_site
 from hoofbeat.data.harmonising.columns import Column, Columns
 from hoofbeat.data.harmonising.deriving import add_text_parts
@@ -42,13 +45,24 @@ class ExtractFile:
         return _require(self.columns, name, key)
 
 
+@contextmanager
+def extract_reader(study: ExtractsStudy) -> Iterator[Callable[[Extract], pd.DataFrame]]:
+    """Reads any of the study's extracts, from its file or from its database."""
+    requests = [
+        Request(Place.of(one), one.shown_as(one.site or "extract")) for one in study.data.extracts if one.database
+    ]
+    with copies_of(study.name, requests) as copies:
+        yield lambda one: read_table(one.path, one, copy=copies[Place.of(one)].file if one.database else None)
+
+
 def open_extracts(study: ExtractsStudy) -> list[ExtractFile]:
-    seen = [(extract.path.resolve(), extract.sheet) for extract in study.data.extracts]
-    if twice := next((path for path, sheet in seen if seen.count((path, sheet)) > 1), None):
+    seen = [(one.path.resolve(), Place.of(one) if one.database else one.sheet) for one in study.data.extracts]
+    if twice := next((path for path, part in seen if seen.count((path, part)) > 1), None):
         raise InputError(f"`extracts` lists {twice.name} twice. If it holds several sites, use `site_column`.")
     # A site is spelt as the study spells it, since others look it up by that name.
     spellings = {site_key(name): name for name in (*study.gate.sites, *study.external)}
-    files = [_open(extract, study, spellings) for extract in study.data.extracts]
+    with extract_reader(study) as read:
+        files = [_open(extract, read(extract), study, spellings) for extract in study.data.extracts]
     sites = list(dict.fromkeys(site for file in files for site in file.sites.texts))
     for key, names in (("external", study.external), ("gate.sites", study.gate.sites)):
         for name in names:
@@ -66,8 +80,7 @@ def site_key(name: str) -> str:
     return " ".join(category_label(name).replace("_", " ").split())
 
 
-def _open(extract: Extract, study: ExtractsStudy, spellings: dict[str, str]) -> ExtractFile:
-    table = read_table(extract.path, extract)
+def _open(extract: Extract, table: pd.DataFrame, study: ExtractsStudy, spellings: dict[str, str]) -> ExtractFile:
     columns = Columns(table, extract.rename, extract.path.name)
     for old in extract.rename:
         if old not in columns.renamed:

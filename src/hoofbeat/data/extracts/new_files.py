@@ -90,11 +90,11 @@ def _of_site(study: ExtractsStudy, site: str) -> list[Extract]:
 
 
 def _way(extract: Extract) -> str:
-    return extract.model_dump_json(exclude={"path", "site"})
+    return extract.model_dump_json(exclude={"path", "site", "database", "query"})
 
 
 def _for_file(extract: Extract, path: Path, site: str | None) -> Extract:
-    changes: dict[str, object] = {"path": path, "site": site, "table": None}
+    changes: dict[str, object] = {"path": path, "site": site, "database": None, "table": None, "query": None}
     if extract.path.suffix.lower() != path.suffix.lower():
         changes |= dict.fromkeys(_FILE_FORMAT)
     return extract.model_copy(update=changes)

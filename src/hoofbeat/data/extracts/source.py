@@ -12,13 +12,13 @@ from hoofbeat.data.cells import filled_texts
 from hoofbeat.data.expectations import check_expectations
 from hoofbeat.data.extracts.cohort import read_extracts
 from hoofbeat.data.extracts.counting import counting_columns
+from hoofbeat.data.extracts.files import extract_reader
 from hoofbeat.data.extracts.for_model import read_for_model
 from hoofbeat.data.extracts.new_files import read_new_file, refuse_unusable_columns
 from hoofbeat.data.harmonising import Harmonised, harmonise
 from hoofbeat.data.harmonising.outcomes import case_labels
 from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.names import name_key
-from hoofbeat.data.reading import read_table
 from hoofbeat.data.source import ALL_SITES, Batch, ModelCohort, OutcomeDefinition, Source
 from hoofbeat.errors import InputError
 from hoofbeat.study.extracts import ExtractsDesign
@@ -36,7 +36,7 @@ class ExtractsSource(Source[ExtractsDesign]):
         return bool(self.study.data.patient)
 
     def files(self) -> list[Path]:
-        return [extract.path for extract in self.study.data.extracts if extract.table is None]
+        return [one.path for one in self.study.data.extracts if one.table is None and not one.database]
 
     def outcome(self) -> OutcomeDefinition:
         outcome = self.study.data.outcome
@@ -58,15 +58,16 @@ class ExtractsSource(Source[ExtractsDesign]):
         own: Rules = self._own(rules, Rules)
         wanted, nowhere = cohort.rows.iloc[rows].reset_index(drop=True), {rule.name for rule in own.inputs}
         pieces, order = [], []
-        for number, extract in enumerate(self.study.data.extracts):
-            lines = wanted["line"][wanted["extract"] == number]
-            if len(lines) or nowhere:
-                table = harmonise(read_table(extract.path, extract), own, extract)
-                nowhere &= set(table.absent)
-            if len(lines):
-                refuse_unusable_columns(table, self.study.data.max_unusable)
-                pieces.append(table.features.take(lines.to_numpy()))
-                order += list(lines.index)
+        with extract_reader(self.study) as read:
+            for number, extract in enumerate(self.study.data.extracts):
+                lines = wanted["line"][wanted["extract"] == number]
+                if len(lines) or nowhere:
+                    table = harmonise(read(extract), own, extract)
+                    nowhere &= set(table.absent)
+                if len(lines):
+                    refuse_unusable_columns(table, self.study.data.max_unusable)
+                    pieces.append(table.features.take(lines.to_numpy()))
+                    order += list(lines.index)
         if nowhere:
             raise InputError(f"The model needs {', '.join(sorted(nowhere))}, which no extract has.")
         categories = {rule.name: "category" for rule in own.predictors if rule.kind == "category"}

@@ -33,14 +33,14 @@ def is_mostly_empty(rows: int, columns: int, filled: int) -> bool:
     return rows * columns > max(10_000_000, 100 * filled)
 
 
-def check_parquet(path: Path, metadata: Any, fields: list[pa.Field]) -> None:
+def check_parquet(path: Path, name: str, metadata: Any, fields: list[pa.Field]) -> None:
     """Parquet stores a repeated value once, so the sizes that a file declares say little about the table's."""
     import pyarrow.parquet
 
     groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
-    check_size(path.name, metadata.num_rows, metadata.num_columns, sum(group.total_byte_size for group in groups))
+    check_size(name, metadata.num_rows, metadata.num_columns, sum(group.total_byte_size for group in groups))
     size = metadata.num_rows * sum(_bytes_a_cell(field.type) for field in fields)
-    check_size(path.name, size=size)
+    check_size(name, size=size)
     chunks = (group.column(place) for group in groups for place in range(metadata.num_columns))
     encodings: dict[str, set[str]] = {field.name: set() for field in fields}
     for chunk in chunks:
@@ -50,10 +50,10 @@ def check_parquet(path: Path, metadata: Any, fields: list[pa.Field]) -> None:
     texts = {name: any("DELTA" in one for one in found) for name, found in encodings.items() if found}
     plain = [name for name, is_delta in texts.items() if not is_delta]
     with pyarrow.parquet.ParquetFile(path, metadata=metadata, read_dictionary=plain) as file:
-        for name, is_delta in texts.items():
-            for batch in file.iter_batches(128 if is_delta else 1 << 20, columns=[name]):
+        for column, is_delta in texts.items():
+            for batch in file.iter_batches(128 if is_delta else 1 << 20, columns=[column]):
                 size += sum(map(_text_bytes, batch.columns))
-                check_size(path.name, size=size)
+                check_size(name, size=size)
 
 
 def _bytes_a_cell(kind: pa.DataType) -> int:

@@ -41,11 +41,11 @@ _COMMON_BLANKS = ("?", "NA", "N/A", "NaN", "NULL", "na", "n/a", "nan", "null")
 
 
 def read_table(
-    path: Path | str, extract: Extract | None = None, blanks: Sequence[str] = _COMMON_BLANKS
+    path: Path | str, extract: Extract | None = None, blanks: Sequence[str] = _COMMON_BLANKS, copy: Path | None = None
 ) -> pd.DataFrame:
     """A CSV file's or a workbook's cells stay text, or missing if among `blanks`. Other cells keep their types.
 
-    If the extract has a `table`, that is read, and `path` is only its name.
+    If the extract is a DataFrame, or there is a Parquet `copy` of its rows in a database, `path` is only its name.
 
     The index holds the rows' numbers in the file. `attrs` has the `account` of the file's rows and `notes` on how it
     was read. It may have, by column, the `units` from a row below the header, the `labels` and `codes` of a statistics
@@ -54,14 +54,14 @@ def read_table(
     path = Path(path)
     extract = extract.model_copy(update={"path": path}) if extract else Extract(path=path)
     try:
-        found = _read(extract)
+        found = read_parquet(extract, copy) if copy else _read(extract)
         table = _table_in(found, extract, blanks) if isinstance(found, Grid) else found
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or 'it is damaged'}.") from None
     except MemoryError:
         raise InputError(f"{path.name} does not fit in the memory that is free. Split it, or drop columns.") from None
     if not len(table):
-        raise InputError(f"{path.name} has column names but no rows. Export it again.")
+        raise InputError(f"{path.name} has column names but no rows.{' Export it again.' * (not copy)}")
     return one_row_a_record(table, extract) if extract.instance else table
 
 

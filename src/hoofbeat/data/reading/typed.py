@@ -1,10 +1,13 @@
 """Reads tables whose columns already have names and types: Parquet files and DataFrames."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hoofbeat.cohort import Account, Note
 from hoofbeat.data.cells import cell_text
@@ -16,15 +19,15 @@ from hoofbeat.errors import InputError
 from hoofbeat.study.extracts import Extract
 
 
-def read_parquet(extract: Extract) -> pd.DataFrame:
+def read_parquet(extract: Extract, copy: Path | None = None) -> pd.DataFrame:
     import pyarrow.parquet
 
-    name = extract.path.name
+    name, path = extract.path.name, copy or extract.path
     try:
-        with pyarrow.parquet.ParquetFile(extract.path) as file:
+        with pyarrow.parquet.ParquetFile(path) as file:
             nested = [field.name for field in file.schema_arrow if pa.types.is_nested(field.type)]
             flat = [field for field in file.schema_arrow if field.name not in nested]
-            limits.check_parquet(extract.path, file.metadata, flat)
+            limits.check_parquet(path, name, file.metadata, flat)
             stored = file.read([field.name for field in flat] if nested else None)
     except MemoryError:  # Arrow's is also an ArrowException, but it is no sign of damage
         raise
@@ -66,11 +69,21 @@ def _as_table(stored: pa.Table, extract: Extract, nested: Sequence[str]) -> pd.D
     return table
 
 
+def from_decimals(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Whole numbers keep every digit, since they may be IDs. Those too long for an integer become text."""
+    texts = pc.replace_substring_regex(column.cast(pa.string()), r"\.0+$", "")
+    with suppress(pa.ArrowInvalid):
+        return texts.cast(pa.int64())
+    return texts if pc.all(pc.match_substring_regex(texts, r"^-?\d+$")).as_py() else texts.cast(pa.float64())
+
+
 def _simplified(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_dictionary(column.type):
         if column.type.value_type == pa.string():  # which cannot hold more than 2 GB
             column = column.cast(pa.dictionary(column.type.index_type, pa.large_string()))
         column = column.cast(column.type.value_type)
-    if column.type == pa.float32() or pa.types.is_decimal(column.type):
+    if pa.types.is_decimal(column.type):
+        column = from_decimals(column)
+    if column.type == pa.float32():
         return column.cast(pa.string()).cast(pa.float64())  # so that 1.2 stays 1.2, as in a CSV file
     return column.cast(pa.large_string()) if column.type == pa.string() else column

@@ -3,6 +3,7 @@
 import unicodedata
 
 from hoofbeat.cohort import Note
+from hoofbeat.data.databases.copies import Copies
 from hoofbeat.data.harmonising.columns import split_unit
 from hoofbeat.data.names import tidy
 from hoofbeat.data.records.formats.mappings import FileMapping, LeftOut, RecordColumns, TableMapping, with_defaults
@@ -18,9 +19,9 @@ _MOST_VALUES = 100_000
 _MAY_HAVE_ZEROS = (None, "local", "icd9cm", "icd9proc", "icd", "mixed")
 
 
-def map_people(database: Database, people: People) -> TableMapping:
+def map_people(database: Database, people: People, copies: Copies) -> TableMapping:
     files = []
-    for position, raw in open_table(database, people):
+    for position, raw in open_table(database, people, copies):
         keys = ("patient", "birth", "age", "sex", "death", "start", "end", "site")
         fields = {key: raw.column(getattr(people, key)) for key in keys if getattr(people, key)}
         fields |= {"owner": raw.column(people.person)} if people.person else {}
@@ -29,8 +30,8 @@ def map_people(database: Database, people: People) -> TableMapping:
     return TableMapping(files, people.dates, notes=_notes(database, people, [file.raw for file in files]))
 
 
-def map_source(database: Database, source: Source) -> TableMapping:
-    raws = [raw for _, raw in open_table(database, source)]
+def map_source(database: Database, source: Source, copies: Copies) -> TableMapping:
+    raws = [raw for _, raw in open_table(database, source, copies)]
     numeric = [(raw, name) for raw in raws for name in source.code if raw.column(name).stored_as_numbers]
     numeric = numeric if source.system in _MAY_HAVE_ZEROS else []
     files = []

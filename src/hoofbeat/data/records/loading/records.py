@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Account, Note
+from hoofbeat.data.databases.copies import Copies, copies_of
 from hoofbeat.data.records.codes.icd import REVISIONS
 from hoofbeat.data.records.codes.lists import resembling
 from hoofbeat.data.records.codes.spelling import LOCAL
 from hoofbeat.data.records.formats.fhir.mapping import map_fhir
+from hoofbeat.data.records.formats.inputs import record_requests
 from hoofbeat.data.records.formats.mappings import StudyMapping, TableMapping
 from hoofbeat.data.records.formats.omop.mapping import map_omop
 from hoofbeat.data.records.formats.tables import map_people, map_source
@@ -125,8 +127,9 @@ class Records:
 @contextmanager
 def open_records(study: RecordsStudy, rules: EventRules | None = None, before: float = np.inf) -> Iterator[Records]:
     """Under a model's `rules`, or else the study's own. Only records from `before` a time can make a diagnosis."""
-    with open_database(patients_folder(study.name)) as database:
-        mapping = _map_study(database, study.data)
+    requests = list(record_requests(study.data))
+    with copies_of(study.name, requests) as copies, open_database(patients_folder(study.name)) as database:
+        mapping = _map_study(database, study.data, copies)
         notes = [*mapping.notes, *(note for one in (mapping.people, *mapping.sources.values()) for note in one.notes)]
         if rules:
             check_sources(rules, mapping.sources)
@@ -145,18 +148,18 @@ def open_records(study: RecordsStudy, rules: EventRules | None = None, before: f
         yield replace(records, people=replace(people, start=starts(records), diagnosed=_diagnosed(records, before)))
 
 
-def _map_study(database: Database, design: RecordsDesign) -> StudyMapping:
+def _map_study(database: Database, design: RecordsDesign, copies: Copies) -> StudyMapping:
     if design.people:
-        mapping = StudyMapping(map_people(database, design.people), {})
+        mapping = StudyMapping(map_people(database, design.people, copies), {})
     elif design.omop:
-        mapping = map_omop(database, design.omop)
+        mapping = map_omop(database, design.omop, copies)
     else:
         assert design.fhir is not None
         mapping = map_fhir(database, design.fhir, design)
     for name, source in design.events.items():
         if name in mapping.sources:
             raise InputError(f"`events` has a source called {name}, and so has the standard's folder. Rename it.")
-        mapping.sources[name] = map_source(database, source)
+        mapping.sources[name] = map_source(database, source, copies)
     return mapping
 
 

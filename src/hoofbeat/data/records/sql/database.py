@@ -1,18 +1,16 @@
 """A DuckDB database for one reading of the records, in a private folder that goes when it closes."""
 
 import os
-import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 import duckdb
-from filelock import FileLock, Timeout
 
+from hoofbeat.data.scratch import scratch_folder
 from hoofbeat.errors import InputError
-from hoofbeat.workspace import make_private
 
 Database = duckdb.DuckDBPyConnection
 DAY = 86_400
@@ -32,11 +30,8 @@ _SETTINGS: dict[str, Any] = {
 
 @contextmanager
 def open_database(parent: Path) -> Iterator[Database]:
-    _remove_abandoned(parent)
-    folder = parent / f"records-{uuid4().hex}"
-    with _lock(folder):
+    with scratch_folder(parent) as folder:
         try:
-            make_private(folder)
             settings = _SETTINGS | {"temp_directory": str(folder / "spill")}
             with duckdb.connect(folder / "records.duckdb", config=settings) as database, ExitStack() as on_exit:
                 on_exit.callback(database.interrupt)  # or closing would wait for a query that Ctrl-C left running
@@ -52,25 +47,6 @@ def open_database(parent: Path) -> Iterator[Database]:
             if "interrupted" not in str(error):
                 raise
             raise error.__cause__ or KeyboardInterrupt from None  # DuckDB wraps what Ctrl-C raised during a query
-        finally:
-            _remove(folder)
-
-
-def _lock(folder: Path) -> FileLock:
-    return FileLock(folder.with_suffix(".lock"), timeout=0, thread_local=False)
-
-
-def _remove(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    with suppress(OSError):
-        folder.with_suffix(".lock").unlink()
-
-
-def _remove_abandoned(parent: Path) -> None:
-    """A run that was killed could not clean up. Its lock is free, unlike that of a run still at work."""
-    for folder in filter(Path.is_dir, parent.glob("records-*")):
-        with suppress(Timeout), _lock(folder):
-            _remove(folder)
 
 
 def new_name(kind: str) -> str:

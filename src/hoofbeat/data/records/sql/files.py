@@ -14,6 +14,7 @@ import duckdb
 import pyarrow as pa
 from pyarrow import parquet
 
+from hoofbeat.data.databases.copies import Copies, Place
 from hoofbeat.data.labs.values import BLANKS
 from hoofbeat.data.names import name_key
 from hoofbeat.data.reading import STATISTICS_SUFFIXES, read_table, row_numbers
@@ -21,7 +22,7 @@ from hoofbeat.data.records.sql.database import Database, identifier, literal, ne
 from hoofbeat.data.records.sql.raw_table import FRACTIONAL, Column, RawTable
 from hoofbeat.errors import InputError, counted
 from hoofbeat.study.extracts import Extract
-from hoofbeat.study.sources import Source, Table
+from hoofbeat.study.sources import Join, Source, Table
 
 LARGEST_READ_WHOLE = 20_000_000
 """Bytes. A larger text file is streamed."""
@@ -59,16 +60,24 @@ def files_at(path: Path, suffixes: Sequence[str] = (*_TEXT, *_PARQUET, ".xlsx", 
     return found
 
 
-def open_table(database: Database, table: Table) -> Iterator[tuple[int, RawTable]]:
+def open_table(database: Database, table: Table, copies: Copies) -> Iterator[tuple[int, RawTable]]:
     """Each file of a table with its joins, and the entry of `path` that it comes from."""
-    lookups = [(_lookup(database, join.path, join.on, table), join.on) for join in table.join]
+    lookups = [(_lookup(database, join, table, copies), join.on) for join in table.join]
     for entry, path in enumerate(table.path):
-        for file in files_at(path):
-            raw = open_file(database, file, table)
+        for file, name in _files_and_names(table, path, copies):
+            raw = replace(open_file(database, file, table), path=name)
             for lookup, keys in lookups:
                 equal = (f"{raw.column(key).id} = {lookup.column(key).id}" for key in keys)
                 raw = raw.joined(lookup, " AND ".join(equal))
             yield entry, raw
+
+
+def _files_and_names(keys: Table | Join, path: Path, copies: Copies) -> list[tuple[Path, Path]]:
+    """The files to read, each with what messages call it."""
+    if not keys.database:
+        return [(file, file) for file in files_at(path)]
+    copy = copies[Place.of(keys)]
+    return [(copy.file, copy.label)]
 
 
 def open_file(database: Database, path: Path, table: Table | None = None) -> RawTable:
@@ -159,12 +168,12 @@ def _local(sql: str, zone: str) -> str:
     return f"timezone({literal(zone)}, {sql})"
 
 
-def _lookup(database: Database, path: Path, keys: Sequence[str], table: Table) -> RawTable:
+def _lookup(database: Database, join: Join, table: Table, copies: Copies) -> RawTable:
     """A table to join. A repeated key would multiply the records, so it is refused."""
-    file, *others = files_at(path)
+    keys, ((file, path), *others) = join.on, _files_and_names(join, join.path, copies)
     if others:
-        raise InputError(f"{path} is {len(others) + 1} files, and a table under `join` must be one. Combine them.")
-    raw = open_file(database, file, table.model_copy(update={"sheet": None}))
+        raise InputError(f"{join.path} is {len(others) + 1} files, and a table under `join` must be one. Combine them.")
+    raw = replace(open_file(database, file, table.model_copy(update={"sheet": None})), path=path)
     texts = [raw.column(key).id for key in keys]
     known = " AND ".join(f"{text} IS NOT NULL" for text in texts)
     with reading([path]):

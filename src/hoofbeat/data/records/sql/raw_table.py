@@ -6,7 +6,7 @@ from typing import Self
 
 from hoofbeat.cohort import Note
 from hoofbeat.data.names import name_key
-from hoofbeat.errors import InputError, suggest
+from hoofbeat.errors import no_column
 
 FRACTIONAL = ("DOUBLE", "FLOAT", "DECIMAL")
 
@@ -61,8 +61,7 @@ class RawTable:
     def column(self, name: str | None) -> Column:
         """Whatever its letter case. It must be there, unless no name is given."""
         if name and self.get(name) is NO_COLUMN:
-            hint = suggest(name, self.columns)
-            raise InputError(f"{self.path} has no column {name!r}.{hint or ' Check the name in the study file.'}")
+            raise no_column(self.path, name, self.columns)
         return self.get(name)
 
     def joined(self, other: Self, condition: str) -> Self:

@@ -14,6 +14,16 @@ from hoofbeat.data.records.sql.files import exact, files_at, open_file, reading
 from hoofbeat.data.records.sql.raw_table import Column, RawTable
 from hoofbeat.errors import InputError
 
+TABLES = {
+    "condition_occurrence": ("condition_concept_id", "condition_start"),
+    "drug_exposure": ("drug_concept_id", "drug_exposure_start"),
+    "procedure_occurrence": ("procedure_concept_id", "procedure"),
+    "measurement": ("measurement_concept_id", "measurement"),
+    "observation": ("observation_concept_id", "observation"),
+    "device_exposure": ("device_concept_id", "device_exposure_start"),
+    "visit_occurrence": ("visit_concept_id", "visit_start"),
+}
+"""Each source's column of codes, and how its columns of dates begin."""
 _LONGEST_HEADER = 2000
 _LARGEST_COUNTED = 100_000_000
 """Bytes. A larger table that is not used is named without counting its rows, which would take as long as using it."""

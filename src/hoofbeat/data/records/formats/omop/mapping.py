@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import starmap
 
 from hoofbeat.cohort import Account, Note
+from hoofbeat.data.databases.copies import Copies
 from hoofbeat.data.records.formats.mappings import (
     FileMapping,
     LeftOut,
@@ -14,23 +15,14 @@ from hoofbeat.data.records.formats.mappings import (
     check_source_names,
     with_defaults,
 )
-from hoofbeat.data.records.formats.omop.folder import Folder, integer, whole_number
+from hoofbeat.data.records.formats.omop.folder import TABLES, Folder, integer, whole_number
+from hoofbeat.data.records.formats.omop.schema import Schema
 from hoofbeat.data.records.formats.omop.vocabulary import Vocabulary, load_ingredients, load_vocabulary
 from hoofbeat.data.records.sql.database import Database, one_row
 from hoofbeat.data.records.sql.raw_table import NO_COLUMN, Column, RawTable
 from hoofbeat.errors import InputError
 from hoofbeat.study.sources import CODE_SUMMARIES, LAB_SUMMARIES, Lookback, Omop, Summary
 
-TABLES = {
-    "condition_occurrence": ("condition_concept_id", "condition_start"),
-    "drug_exposure": ("drug_concept_id", "drug_exposure_start"),
-    "procedure_occurrence": ("procedure_concept_id", "procedure"),
-    "measurement": ("measurement_concept_id", "measurement"),
-    "observation": ("observation_concept_id", "observation"),
-    "device_exposure": ("device_concept_id", "device_exposure_start"),
-    "visit_occurrence": ("visit_concept_id", "visit_start"),
-}
-"""Each source's column of codes, and how its columns of dates begin."""
 _WITH_RESULTS: dict[str, tuple[Summary, ...]] = {
     "measurement": ("presence", *LAB_SUMMARIES),
     "observation": (*CODE_SUMMARIES, *LAB_SUMMARIES),
@@ -40,8 +32,8 @@ _OPERATORS = "WHEN 4171756 THEN '<' WHEN 4171754 THEN '<=' WHEN 4172704 THEN '>'
 _UNCONFIRMED = "(32899, 32892)"  # preliminary diagnosis, and condition to be diagnosed by procedure
 
 
-def map_omop(database: Database, omop: Omop) -> StudyMapping:
-    folder = Folder(database, omop.path)
+def map_omop(database: Database, omop: Omop, copies: Copies) -> StudyMapping:
+    folder = Schema(database, omop, copies) if omop.database else Folder(database, omop.path)
     wanted = omop.sources or {table: Lookback() for table in TABLES if folder.files(table)}
     check_source_names("omop.sources", wanted, TABLES)
     notes = list(_check_descendants(folder)) if omop.descendants else []
@@ -58,7 +50,7 @@ def map_omop(database: Database, omop: Omop) -> StudyMapping:
 
 
 def _check_descendants(folder: Folder) -> Iterator[Note]:
-    fix = "list every concept yourself and write `omop: {path: ..., descendants: false}`."
+    fix = "list every concept yourself and write `descendants: false` under `omop`."
     if not folder.has("concept_ancestor"):
         raise InputError(
             f"{folder.path} has no concept_ancestor table, so a concept's descendants cannot be found. Add it, or {fix}"
