@@ -226,7 +226,7 @@ class Cohort:
         return self.censoring.weights(self.rows["entrant"].to_numpy())
 
     def positions(self, role: Role) -> np.ndarray:
-        return np.flatnonzero(self.rows["role"].to_numpy() == role)
+        return np.flatnonzero(self.rows["role"] == role)
 
     def take(self, rows: np.ndarray) -> Self:
         """The rows at these positions, or under this mask."""

@@ -7,7 +7,13 @@ from hoofbeat.methods.site_pools import pool_small_sites
 
 def class_clusters(outcome: np.ndarray, clusters: np.ndarray) -> tuple[int, int]:
     """How many clusters hold a case, and how many a control. No more folds than the smaller can have both."""
-    return len(np.unique(clusters[outcome == 1])), len(np.unique(clusters[outcome == 0]))
+    return _count_distinct(clusters[outcome == 1]), _count_distinct(clusters[outcome == 0])
+
+
+def _count_distinct(values: np.ndarray) -> int:
+    """On millions of distinct values, `np.unique` takes far longer than a sort."""
+    ordered = np.sort(values)
+    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(values))
 
 
 def assign_folds(

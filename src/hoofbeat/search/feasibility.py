@@ -48,12 +48,12 @@ def too_few_shared(outcome: np.ndarray, sites: np.ndarray) -> list[int]:
     return [kind for kind in (1, 0) if _shared(outcome, sites, kind) < min(LEAST_SHARED, (outcome == kind).sum())]
 
 
-def check_sites_overlap(outcome: np.ndarray, sites: np.ndarray) -> None:
-    if not (kinds := too_few_shared(outcome, sites)):
+def check_sites_overlap(outcome: np.ndarray, sites: pd.Categorical) -> None:
+    if not (kinds := too_few_shared(outcome, sites.codes)):
         return
     kind = kinds[0]
     own, other = ("case", "control") if kind else ("control", "case")
-    count = _shared(outcome, sites, kind)
+    count = _shared(outcome, sites.codes, kind)
     found = f"Only {counted(count, own)} {'shares' if count == 1 else 'share'}" if count else f"No {own} shares"
     alone = [repr(str(site)) for site in sorted(set(sites) - set(sites[outcome != kind]))]
     named = ", ".join(alone[:_MOST_SITES_NAMED]) + ", ..." * (len(alone) > _MOST_SITES_NAMED)
@@ -67,8 +67,10 @@ def check_sites_overlap(outcome: np.ndarray, sites: np.ndarray) -> None:
 
 
 def _shared(outcome: np.ndarray, sites: np.ndarray, kind: int) -> int:
-    site = pd.factorize(sites)[0]
-    return int(np.isin(site[outcome == kind], site[outcome != kind]).sum())
+    """`sites` are numbers from 0."""
+    has_other_kind = np.zeros(int(sites.max(initial=0)) + 1, dtype=bool)
+    has_other_kind[sites[outcome != kind]] = True
+    return int(has_other_kind[sites[outcome == kind]].sum())
 
 
 def full_enough(features: Features, limit: float | None) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The outer splits of a study, and the refusal of data that cannot fill them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -35,8 +35,10 @@ class Split:
 
 def plan_splits(cohort: Cohort, recipe: Recipe) -> list[Split]:
     """Splits of the development rows. Raises `InputError` for all that can be refused before training."""
-    positions = cohort.positions("development")
-    development = cohort.take(positions)
+    # A region has millions of rows: positions are short, sites are numbers, and the codes are not copied.
+    positions = cohort.positions("development").astype(np.int32)
+    development = replace(cohort, features=replace(cohort.features, codes=None))
+    development = development.take(positions) if len(positions) < len(cohort) else development
     outcome, clusters = development.outcome, development.clusters()
     if len(np.unique(outcome)) < 2:
         found = (
@@ -48,9 +50,11 @@ def plan_splits(cohort: Cohort, recipe: Recipe) -> list[Split]:
         )
     check_feasible(development, recipe)
     read_scores(cohort, recipe)  # what it refuses must not wait until after the search
-    sites = development.rows["site"].to_numpy() if recipe.site_effects == "adjust" else None
-    if sites is not None:
-        check_sites_overlap(outcome, sites)
+    sites = None
+    if recipe.site_effects == "adjust":
+        named = pd.Categorical(development.rows["site"])
+        check_sites_overlap(outcome, named)
+        sites = named.codes
 
     splits = []
     for scheme, repeat, fold, held in _held_rows(development, clusters, sites, recipe):
@@ -82,20 +86,19 @@ def _held_rows(
             yield "holdout", repeat, "1", _holdout_rows(rows, clusters, strata, recipe.holdout, seed)
             continue
         if isinstance(recipe.folds, str):
-            folds = _given_folds(rows, clusters, recipe.folds)
+            folds = pd.Series(_given_folds(rows, clusters, recipe.folds))
         else:
             _check_fold_count(rows, clusters, recipe.folds)
-            folds = (assign_folds(rows.outcome, clusters, recipe.folds, seed, strata) + 1).astype(str)
-        for fold in sorted(set(folds.tolist()), key=lambda label: (len(label), label)):
-            yield "cv", repeat, fold, folds == fold
+            folds = pd.Series(assign_folds(rows.outcome, clusters, recipe.folds, seed, strata) + 1, dtype=np.int8)
+        for fold in sorted(folds.unique(), key=lambda label: (len(str(label)), str(label))):
+            yield "cv", repeat, str(fold), (folds == fold).to_numpy()
 
-    sites = rows.rows["site"].to_numpy()
-    names = pd.unique(sites)
+    sites, names = pd.factorize(rows.rows["site"])
     if recipe.leave_one_site_out and not 2 <= len(names) <= MOST_FOLDS:
         raise InputError(f"`leave_one_site_out` needs 2 to {MOST_FOLDS} development sites, and there are {len(names)}.")
     if recipe.leave_one_site_out or (recipe.leave_one_site_out is None and 2 <= len(names) <= _MOST_SITES_BY_DEFAULT):
-        for site in names:
-            yield "site", 0, str(site), sites == site
+        for number, name in enumerate(names):
+            yield "site", 0, str(name), sites == number
 
 
 def _holdout_rows(
