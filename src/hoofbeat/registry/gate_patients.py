@@ -63,7 +63,7 @@ class GatePatients:
 
 def set_aside(study: Study, cohort: Cohort) -> GatePatients | None:
     """The gate's patients, or else the external sites'. None if the study has neither."""
-    if study.gate.fraction or study.gate.sites:
+    if study.gate.has_patients:
         return GatePatients("the gate's patients", cohort, cohort.positions("gate"), None)
     if not study.external:
         return None

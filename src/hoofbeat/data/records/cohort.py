@@ -105,7 +105,7 @@ def choose_rows(records: Records, weigh_by_site: bool = False) -> StudyRows:
     """With `weigh_by_site`, every site's controls are weighted as an external site's are."""
     study, people, rules = records.study, records.people, records.rules
     sites = people.site.categories
-    for site in (*study.external, *study.gate.sites):
+    for site in study.untrained_sites:
         if site not in sites:
             hint = suggest(site, sites) or f" The sites are {', '.join(sites[:20])}."
             raise InputError(f"The study names the site {site!r}, and no one in `people` is from there.{hint}")
@@ -128,7 +128,7 @@ def choose_rows(records: Records, weigh_by_site: bool = False) -> StudyRows:
     _note_masked_ages(rows, attrition)
 
     site = people.site[rows["person"].to_numpy()]
-    rows = rows.assign(site=site, apart=site.isin([*study.external, *study.gate.sites]), weight=1.0, stratum=-1)
+    rows = rows.assign(site=site, apart=site.isin(study.untrained_sites), weight=1.0, stratum=-1)
     rows = rows.sort_values("apart", kind="stable", ignore_index=True)
     if rows["apart"].all():
         left = pd.DataFrame(attrition.flow).groupby("step", sort=False)["rows"].sum()
@@ -165,7 +165,7 @@ def _note_masked_ages(rows: pd.DataFrame, attrition: Attrition) -> None:
 def _weight_controls(records: Records, rows: pd.DataFrame, for_gate: np.ndarray, by_site: bool) -> EventRules:
     """Weights each control by its own population's strata. Only the development people's go into the rules."""
     study, people, rules = records.study, records.people, records.rules
-    apart = {*study.external, *study.gate.sites}
+    apart = study.untrained_sites
     development = ~people.site.isin(apart) & ~for_gate
     own_sites = [development & (people.site == site) for site in people.site.categories] if by_site else [development]
     for population in (*own_sites, ~people.site.isin(apart) & for_gate, *(people.site == site for site in apart)):
