@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hoofbeat.cohort import Cohort, FlowStep, Note
+from hoofbeat.cohort import Cohort, Note, whole_clusters
 from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.problems import listed
 from hoofbeat.data.records.rules import EventRules
@@ -38,8 +38,7 @@ def unseen_rows(study: Study, model: Model, site: str | None = None) -> Cohort:
         raise InputError(f"There is no site {site!r}.{suggest(site, sites)} The sites are {listed(sites)}.")
     seen = seen_by(model, study, replace(cohort, features=read.own_features), True, cohort.features)
     trained = "trained or recalibrated" if model.contract.recalibration else "trained"
-    clusters = cohort.clusters()
-    unseen = np.ones(len(cohort), dtype=bool) if seen is None else ~np.isin(clusters, clusters[seen])
+    unseen = np.ones(len(cohort), dtype=bool) if seen is None else ~whole_clusters(cohort.clusters(), seen)
     wanted = (cohort.rows["role"] != "gate") & cohort.rows["site"].isin([site] if site else sites)
     source = source_of(study)
     how_known = _KNOWN_BY_ID * source.values_identify_rows if source.has_ids else _KNOWN_BY_PLACE
@@ -54,18 +53,18 @@ def unseen_rows(study: Study, model: Model, site: str | None = None) -> Cohort:
         else:
             refuse_misread_records(model, judged.features.take(at), differ, f"Site {name}")
 
-    left = judged.rows["site"].value_counts()
+    left = set(judged.rows["site"])
     notes = [note for note in cohort.notes if note.site in left or note.site not in sites]
     notes += _other_question(study, model)
-    flow = list(cohort.flow)
+    flow = cohort.flow
     if seen is None:
         text = "Patients from the model's training cannot be recognised here. Any among these rows flatter it."
         notes.append(Note(text, "warning"))
     elif seen.any():  # with no count, which could give away those that the report's flow of rows masks
         notes.append(Note(f"Patients that the model was {trained} on are left out.{how_known}"))
-        flow += [FlowStep("Not used to train the model", name, int(left.get(name, 0))) for name in sites]
+        flow = cohort.flow_to("Not used to train the model", judged.rows)
     rows = judged.rows.assign(role=judged.rows["role"].astype(str).replace("development", "external"))
-    return replace(judged, variables=model.contract.inputs, rows=rows, flow=tuple(flow), notes=tuple(notes))
+    return replace(judged, variables=model.contract.inputs, rows=rows, flow=flow, notes=tuple(notes))
 
 
 def _other_question(study: Study, model: Model) -> Iterator[Note]:

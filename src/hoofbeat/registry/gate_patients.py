@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hoofbeat.cohort import Cohort
+from hoofbeat.cohort import Cohort, whole_clusters
 from hoofbeat.data.source import source_of
 from hoofbeat.errors import InputError, counted
 from hoofbeat.methods.site_pools import pool_small_sites
@@ -84,7 +84,7 @@ def unseen_by(models: Mapping[int, Model], study: Study, patients: GatePatients)
             needed = f"results/{study.name}/patients/trained-on, from the workspace that trained it"
             raise CannotJudge(basis, Check("Patients", False, f"no record of whom version {version} saw", needed))
         inputs = patients.read_by(study, version, model).features if model.contract.recalibration else None
-        unseen &= ~np.isin(clusters, clusters[seen_by(model, study, held_out, inputs=inputs)])
+        unseen &= ~whole_clusters(clusters, seen_by(model, study, held_out, inputs=inputs))
     left_out = int((~unseen).sum())
     masks = policy.is_a_few(left_out) or any(
         hidden_sites(rows, policy) for rows in (held_out.rows, held_out.rows[unseen])

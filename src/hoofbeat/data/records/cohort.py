@@ -79,7 +79,7 @@ def build_cohort(
             notes += check_leaks(cohort, complete_rules, study.data)
         if suite_path:
             notes += check_against_suite(records, cohort, suite_path, quick)
-        return replace(cohort, notes=(*cohort.notes, *notes)), complete_rules
+        return cohort.with_notes(*notes), complete_rules
 
 
 def cohorts_by_window(study: RecordsStudy, windows: Sequence[timedelta]) -> Iterator[Cohort]:
