@@ -5,7 +5,8 @@ A variable may do so for all rows, by its values or by being missing, or for one
 Only development rows are looked at: those of all sites together, and then each site's.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ from hoofbeat.data.pure_groups import LEAST_SHARE, pure_groups
 from hoofbeat.study.variables import VariableEntry
 
 
-class Limits(NamedTuple):
+class AucLimits(NamedTuple):
     """The AUCs from which a variable is reported, stops the run, and stops it though only one site shows that."""
 
     report: float
@@ -28,14 +29,18 @@ class Limits(NamedTuple):
 
 
 # Real markers reach an AUC of 0.98, and a test that doctors order on suspicion can be missing with one of 0.75.
-VALUES = Limits(0.95, 0.99, 0.99)
-MISSINGNESS = Limits(0.65, 0.85, 0.95)
+VALUES = AucLimits(0.95, 0.99, 0.99)
+MISSINGNESS = AucLimits(0.65, 0.85, 0.95)
 _MOST_PER_CLASS = 4000  # an AUC from this many cases and controls is within 0.01
 _MOST_SITES = 20
 _SHARE_OF_REPEATS = 0.1  # with fewer, the first visits are much the same rows as the last
 _LEAST_EFFECT = 0.25  # in standard deviations; the smallest pure group that counts moves the mean by more
 _FEWEST_IN_A_GROUP = 25  # patients, and twice as many if only one site shows the group
 _FALSE_ALARM_RATE = 0.005  # the share of sound studies that may be stopped, however many variables and sites they have
+
+
+ValuesAt = Callable[[np.ndarray], Any]
+"""Gives a variable's values in these rows."""
 
 
 class Sample(NamedTuple):
@@ -68,11 +73,11 @@ def find_leaks(cohort: Cohort, entries: Mapping[str, VariableEntry]) -> Iterator
     tests = 4 * len(groups) * max(len(cohort.features.names), 1)  # values and gaps, each in both directions
     z = -NormalDist().inv_cdf(_FALSE_ALARM_RATE / tests)
     outcome, strata = cohort.outcome, _strata(cohort)
-    for name, values in _variables(cohort, [group.some for group in groups]):
-        signs = list(_signs([Sample(site, values[rows], outcome[rows]) for site, _, rows in groups], z))
+    for name, values_at in _variables(cohort, [group.some for group in groups]):
+        signs = list(_signs([Sample(site, values_at(rows), outcome[rows]) for site, _, rows in groups], z))
         # A disease may well spare one sex, or children.
         if not is_only_sex_or_age(name) and not any(sign.cause for sign in signs):
-            signs = [*_pure_group_signs(cohort, values, name not in cohort.features.dense, groups, strata), *signs]
+            signs = [*_pure_group_signs(cohort, values_at, name not in cohort.features.dense, groups, strata), *signs]
         is_kept = name in entries and entries[name].keep
         stop = next((sign for sign in signs if sign.cause), None)
         if stop and not is_kept:
@@ -107,15 +112,16 @@ def _strata(cohort: Cohort) -> np.ndarray:
 
 
 def _pure_group_signs(
-    cohort: Cohort, values: Any, is_code: bool, groups: Sequence[SiteRows], strata: np.ndarray
+    cohort: Cohort, values_at: ValuesAt, is_code: bool, groups: Sequence[SiteRows], strata: np.ndarray
 ) -> Iterator[Sign]:
     """A group that the thinned rows show is confirmed in all of them."""
     outcome = cohort.outcome
     for position, (site, rows, some) in enumerate(groups):
-        if not any(pure_groups(values[some], outcome[some], strata[some])):
+        if not any(pure_groups(values_at(some), outcome[some], strata[some])):
             continue
-        for group in pure_groups(values[rows], outcome[rows], strata[rows]):
-            if is_code and not values[rows[group.rows]].all():
+        values = values_at(rows)
+        for group in pure_groups(values, outcome[rows], strata[rows]):
+            if is_code and not values[group.rows].all():
                 continue  # every case may have a code for good reason, such as the illness that a drug was given for
             if cohort.rows["patient"].iloc[rows[group.rows]].nunique() >= _FEWEST_IN_A_GROUP * (2 if position else 1):
                 is_own, word = outcome[rows] == group.of_cases, "cases" if group.of_cases else "controls"
@@ -134,12 +140,12 @@ def _thinned(rows: np.ndarray, outcome: np.ndarray) -> np.ndarray:
     return np.concatenate([members[:: len(members) // _MOST_PER_CLASS + 1] for members in classes])
 
 
-def _variables(cohort: Cohort, groups: Sequence[np.ndarray]) -> Iterator[tuple[str, Any]]:
+def _variables(cohort: Cohort, groups: Sequence[np.ndarray]) -> Iterator[tuple[str, ValuesAt]]:
     """Every dense variable, and those of the sparse codes that are common enough, and differ enough, to show a sign."""
     features = cohort.features
     for name in features.dense:
         column = features.dense[name]
-        yield str(name), column.array if isinstance(column.dtype, pd.CategoricalDtype) else column.to_numpy()
+        yield str(name), (column.array if isinstance(column.dtype, pd.CategoricalDtype) else column.to_numpy()).take
     if (codes := features.codes) is None:
         return
     is_suspect = np.zeros(codes.shape[1], dtype=bool)
@@ -153,7 +159,12 @@ def _variables(cohort: Cohort, groups: Sequence[np.ndarray]) -> Iterator[tuple[s
             is_suspect |= (share >= LEAST_SHARE) & (np.abs(means[0] - means[1]) >= _LEAST_EFFECT * spread)
     suspects = codes[:, np.flatnonzero(is_suspect)].tocsc()
     for position, name in enumerate(np.array(features.code_names)[is_suspect].tolist()):
-        yield name, suspects[:, [position]].toarray().ravel()
+        column = suspects[:, [position]]
+        yield name, partial(_or_zero, pd.Series(column.data, column.indices))
+
+
+def _or_zero(entries: pd.Series, rows: np.ndarray) -> np.ndarray:
+    return entries.reindex(rows, fill_value=0).to_numpy()
 
 
 def _signs(samples: Sequence[Sample], z: float) -> Iterator[Sign]:
