@@ -7,7 +7,8 @@ from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_va
 
 from hoofbeat.study.section import Section, Several
 
-Censoring = Literal["bound", "half", "missing"]
+BoundHandling = Literal["bound", "half", "missing"]
+"""What a result such as <5 becomes."""
 
 
 def _filled_in(unit: str) -> str:
@@ -37,7 +38,7 @@ class VariableEntry(Section):
     max: float | None = None
     missing: Several[str] = ()
     scale: dict[str, float] = Field(default_factory=dict)
-    censored: Censoring = "bound"
+    censored: BoundHandling = "bound"
     keep: bool = False
     """The column is a real predictor, however much it looks like an ID or a copy of the outcome."""
     sites_differ: bool = False

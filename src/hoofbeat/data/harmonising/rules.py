@@ -9,7 +9,7 @@ from hoofbeat.cohort import Variable
 from hoofbeat.data.harmonising.outcomes import NO, YES
 from hoofbeat.data.labs.units import Substance
 from hoofbeat.study.extracts import Outcome
-from hoofbeat.study.variables import Censoring, Criterion, Derivation
+from hoofbeat.study.variables import BoundHandling, Criterion, Derivation
 
 
 class VariableRule(BaseModel):
@@ -44,7 +44,7 @@ class VariableRule(BaseModel):
     reads_fractions: bool = False
     """Whether a percentage that is possible only as a fraction, such as an FiO2 of 0.4, is read as one."""
     scale: dict[str, float] = Field(default_factory=dict)
-    censored: Censoring = "bound"
+    censored: BoundHandling = "bound"
     synonyms: dict[str, str] = Field(default_factory=dict)
     """Other labels for the values that development had, such as `1` and `true` for `yes`."""
     answers: tuple[str, ...] = ()

@@ -13,10 +13,10 @@ from hoofbeat.errors import InputError
 from hoofbeat.study.sources import EITHER_ICD, MIXED, RowSystem, plain_system
 
 
-def listed(codes: Sequence[str], entries: Iterable[str], system: str | None, keep_filler: bool = False) -> list[bool]:
+def in_list(codes: Sequence[str], entries: Iterable[str], system: str | None, keep_filler: bool = False) -> list[bool]:
     """Whether each code, in standard spelling, is in a list. An entry that ends in a star is a beginning.
 
-    >>> listed(["253.0", "253.1", "584.9"], ["2530", "584*"], "icd9cm")
+    >>> in_list(["253.0", "253.1", "584.9"], ["2530", "584*"], "icd9cm")
     [True, False, True]
     """
     entries = list(entries)
@@ -33,7 +33,7 @@ def resembling(codes: Sequence[str], entries: Iterable[str]) -> list[bool]:
     >>> resembling(["2530", "h01cb02", "02530", "G35X"], ["253.0", "H01CB*", "G35"])
     [True, True, False, True]
     """
-    return listed(_bare(codes), _bare(list(entries)), None)
+    return in_list(_bare(codes), _bare(list(entries)), None)
 
 
 def _bare(texts: Sequence[str]) -> list[str]:
@@ -69,7 +69,7 @@ class CodeList:
         found = np.zeros(len(codes), dtype=bool)
         for system, entries in self.entries.items():
             own = codes["system"].to_numpy() == np.array(system, dtype=object)
-            found[own] = listed(codes["standard"][own].tolist(), entries, system, self.keep_filler)
+            found[own] = in_list(codes["standard"][own].tolist(), entries, system, self.keep_filler)
         return found
 
     def meant(self, codes: pd.DataFrame) -> np.ndarray:
@@ -96,7 +96,7 @@ class CodeList:
 
     def _equivalents_listed(self, code: str, revision: str) -> list[bool]:
         other = icd.OTHER[revision]
-        return listed(icd.equivalents(code, revision), self.entries[other], other)
+        return in_list(icd.equivalents(code, revision), self.entries[other], other)
 
 
 def _of_system(codes: pd.DataFrame, system: str) -> list[tuple[int, str]]:

@@ -14,7 +14,7 @@ from hoofbeat.data.labs.dictionary import find_analyte
 from hoofbeat.data.names import name_key
 from hoofbeat.data.problems import refuse
 from hoofbeat.data.reading.decimals import with_decimal_points
-from hoofbeat.data.records.codes.lists import listed
+from hoofbeat.data.records.codes.lists import in_list
 from hoofbeat.data.records.features.lab_findings import LabFindings
 from hoofbeat.data.records.features.lab_parts import parts, read_results
 from hoofbeat.data.records.features.lab_rules import draft_lab_rules, tests_of
@@ -137,7 +137,7 @@ class LabResults:
         for test, written in self.written.iterrows():
             stem = f"{self.name}:{written['code']}"
             names = [f"{stem}:{summary}" for summary in lookback.features or ()]
-            if all(listed(names, study.data.ignore, None)):
+            if all(in_list(names, study.data.ignore, None)):
                 self.ignored[test] = names
                 continue
             if found := findings.unit_problems(test) or findings.losses(test, self._is_named(test, study), f"{stem}:*"):

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from hoofbeat.cohort import Account, Features, Note
 from hoofbeat.data.records.codes.icd import REVISIONS
-from hoofbeat.data.records.codes.lists import listed
+from hoofbeat.data.records.codes.lists import in_list
 from hoofbeat.data.records.features.accounts import account_for_records
 from hoofbeat.data.records.features.code_counts import CodeCounts
 from hoofbeat.data.records.features.icd_change import continued_sources, era_markers, revisions_seen
@@ -144,17 +144,17 @@ class FeatureTable:
         names = [feature.name for feature in features]
         stems = [feature.stem for feature in features]
         known = names + [name for labs in self.labs for some in labs.ignored.values() for name in some]
-        if idle := [entry for entry in design.ignore if not any(listed(known, [entry], None))]:
+        if idle := [entry for entry in design.ignore if not any(in_list(known, [entry], None))]:
             self.notes.append(
                 Note(f"`ignore` names {idle[0]!r}, which is no feature.{suggest(idle[0], names)}", "warning")
             )
-        if absent := [entry for entry in design.predictors if not any(listed([*names, *stems], [entry], None))]:
+        if absent := [entry for entry in design.predictors if not any(in_list([*names, *stems], [entry], None))]:
             raise InputError(
                 f"`predictors` names {absent[0]!r}, which is no feature of the development rows."
                 f"{suggest(absent[0], names) or ' Without that key, `hoofbeat check --out` shows the features.'}"
             )
-        by_name, by_stem = (listed(texts, design.predictors or "*", None) for texts in (names, stems))
-        marks = zip(names, by_name, by_stem, listed(names, design.ignore, None), strict=True)
+        by_name, by_stem = (in_list(texts, design.predictors or "*", None) for texts in (names, stems))
+        marks = zip(names, by_name, by_stem, in_list(names, design.ignore, None), strict=True)
         chosen = [name for name, named, has_stem, ignored in marks if (named or has_stem) and not ignored]
         # A score's other summaries, such as its mean beside its last value, would give it away.
         kept_out = {stem for name, stem in zip(names, stems, strict=True) if name in scores and not design.predictors}
