@@ -20,7 +20,8 @@ from hoofbeat.search.workers.checkpoints import Checkpoints
 from hoofbeat.search.workers.fingerprint import code_fingerprint, modules_of
 from hoofbeat.search.workers.pool import open_workers
 from hoofbeat.search.workers.progress import Progress, ProgressMeter
-from hoofbeat.study.recipe import Effort, Recipe, Thresholds, Trials
+from hoofbeat.study.recipe import Effort, Recipe, Trials
+from hoofbeat.study.thresholds import Thresholds
 from hoofbeat.validation.bands import Bands
 from hoofbeat.validation.measures.population import shift_risk
 

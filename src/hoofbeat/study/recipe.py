@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import date
-from importlib.resources import files
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-import yaml
 from pydantic import (
     BeforeValidator,
     Field,
@@ -21,7 +19,9 @@ from hoofbeat.methods.catalogue import LEARNERS, SELECTORS, method_class
 from hoofbeat.methods.space import Space
 from hoofbeat.study.baselines import Baseline
 from hoofbeat.study.classifiers import NamedClassifier, entry_keys
+from hoofbeat.study.named_recipes import over_named_recipe
 from hoofbeat.study.section import Section, Several, Share
+from hoofbeat.study.thresholds import Thresholds
 
 if TYPE_CHECKING:
     from hoofbeat.methods.learners.base import Learner
@@ -30,7 +30,6 @@ Effort = Literal["quick", "standard", "thorough"]
 _WRITTEN = ("points", "equation")
 _KEYS_OF_TUNING = ("selectors", "learners", "spaces", "trials", "objective", "stack", "choose_from", "expert")
 _KEYS_OF_PREPARATION = ("impute", "scale", "resample")
-_RECIPES = files("hoofbeat.study") / "recipes"
 
 
 class Trials(Section):
@@ -76,50 +75,6 @@ class Holdout(Section):
     def _one_way(self) -> Self:
         if (self.fraction is None) == (self.since is None):
             raise ValueError("give either fraction or since")
-        return self
-
-
-class RuleOut(Section):
-    sensitivity: Share | None = None
-    risk: Share | None = None
-
-    @model_validator(mode="after")
-    def _one_way(self) -> Self:
-        if (self.sensitivity is None) == (self.risk is None):
-            raise ValueError("give either sensitivity or risk")
-        return self
-
-
-class RuleIn(Section):
-    specificity: Share | None = None
-    risk: Share | None = None
-
-    @model_validator(mode="after")
-    def _one_way(self) -> Self:
-        if (self.specificity is None) == (self.risk is None):
-            raise ValueError("give either specificity or risk")
-        return self
-
-
-class Thresholds(Section):
-    """A stated risk is on the scale of the risks that `predict` gives."""
-
-    rule_out: RuleOut | None = None
-    rule_in: RuleIn | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_one_risk(cls, given: Any) -> Any:
-        """One bare risk rules out below it, and rules in from it on."""
-        is_bare = isinstance(given, Mapping) and set(given) == {"risk"}
-        return {"rule_out": given, "rule_in": given} if is_bare else given
-
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        if not (self.rule_out or self.rule_in):
-            raise ValueError("give rule_out, rule_in or both")
-        if self.rule_out and self.rule_in and (self.rule_out.risk or 0) > (self.rule_in.risk or 1):
-            raise ValueError("the risk of rule_out is above that of rule_in. Swap them")
         return self
 
 
@@ -253,14 +208,7 @@ class Recipe(Section):  # type: ignore[no-redef]  # two fields are read from `le
             raise ValueError("`classifiers` is no known key. List a classifier under `learners`")
         if "scores" in given:
             raise ValueError("`scores` is no known key. List an existing score under `baselines`")
-        named = _read_recipe(str(given.get("recipe", "default")))
-        if "folds" in given or "repeats" in given:
-            named.pop("holdout", None)
-        if "selectors" in given:
-            named.pop("choose_from", None)
-        if not given.get("expert") and "selectors" in named:
-            named["selectors"] = [name for name in named["selectors"] if name != "expert"]
-        return _overlay(named, given)
+        return over_named_recipe(given)
 
     @field_validator("selectors", "learners")
     @classmethod
@@ -327,34 +275,3 @@ class Recipe(Section):  # type: ignore[no-redef]  # two fields are read from `le
             if unknown := [name for name in names if name not in known]:
                 raise ValueError(f"{unknown[0]!r} is no known method.{suggest(unknown[0], known)}")
         return self
-
-
-def recipe_names() -> list[str]:
-    return sorted(file.name.removesuffix(".yaml") for file in _RECIPES.iterdir() if file.name.endswith(".yaml"))
-
-
-def _read_recipe(name: str) -> dict[str, Any]:
-    if name not in (known := recipe_names()):
-        raise ValueError(f"there is no recipe {name!r}.{suggest(name, known)} The choices are {', '.join(known)}")
-    return yaml.load((_RECIPES / f"{name}.yaml").read_text(encoding="utf-8"), yaml.BaseLoader)
-
-
-def _without_nulls(spaces: Any, levels: int) -> Any:
-    """A whole space that is `null` is unset. Only for a setting can it be a value."""
-    if not levels or not isinstance(spaces, Mapping):
-        return spaces
-    return {key: _without_nulls(item, levels - 1) for key, item in spaces.items() if item not in (None, "null", "~")}
-
-
-def _overlay(named: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """The study's keys over the recipe's. Changing one effort's trials or one method's space keeps the others."""
-    merged = {**named, **given}
-    for key in ("trials", "max_missing"):
-        if isinstance(given.get(key), Mapping):
-            merged[key] = {**named.get(key, {}), **given[key]}
-    if isinstance(given.get("spaces"), Mapping):
-        merged["spaces"] = {**named.get("spaces", {}), **_without_nulls(given["spaces"], levels=2)}
-        for kind, spaces in named.get("spaces", {}).items():
-            if isinstance(merged["spaces"][kind], Mapping):
-                merged["spaces"][kind] = {**spaces, **merged["spaces"][kind]}
-    return merged
