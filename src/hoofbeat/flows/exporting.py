@@ -20,7 +20,6 @@ from hoofbeat.model.finished import Model
 from hoofbeat.model.sending import for_sending
 from hoofbeat.registry.failures import store_failures
 from hoofbeat.registry.lookup import Choice, folder_of, model_for
-from hoofbeat.registry.trained_on import link_version
 from hoofbeat.registry.versions import run_of, summary_of
 from hoofbeat.report.blocks import Plot, Table
 from hoofbeat.report.card import INPUTS, inputs_table, write_card
@@ -94,7 +93,6 @@ def export(
             figures = json.loads((source / FIGURES).read_bytes())
         else:
             figures = card_figures(summary_of(run_of(design.name, version)))
-            link_version(design.name, version, chosen)
         sent = for_sending(chosen, design.policy)
         with _drafted(folder, earlier, is_private=sent.holds_rows) as draft:
             _write(sent, version, shown_under(figures, design.policy), draft)

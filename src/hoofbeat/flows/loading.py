@@ -61,10 +61,8 @@ def load_model(
         if isinstance(study, str) and re.fullmatch(NAME, study) and not study.endswith((".yaml", ".yml")):
             loaded, version = versions.load_model(study, cast(versions.Which, model))
             link_version(study, version, loaded)
-        else:
-            loaded, version = model_for(design := load_study(study), model)
-            link_version(design.name, version, loaded)
-        return loaded
+            return loaded
+        return model_for(load_study(study), model)[0]
 
 
 def model_for_files(study: Study, which: Choice) -> tuple[Model, int]:

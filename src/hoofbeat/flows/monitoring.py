@@ -22,7 +22,7 @@ from hoofbeat.registry.failures import StoreFailed, store_failures
 from hoofbeat.registry.keys import safe_key
 from hoofbeat.registry.lookup import Choice, folder_of
 from hoofbeat.registry.monitoring import log_report
-from hoofbeat.registry.trained_on import link_version, recalibrated_on, seen_by
+from hoofbeat.registry.trained_on import recalibrated_on, seen_by
 from hoofbeat.report.drift import write_drift_page
 from hoofbeat.study.gate import Gate
 from hoofbeat.study.schema import Study
@@ -59,8 +59,7 @@ def monitor(
 ) -> Monitored:
     study, which = study_and_choice(study_path, which)
     model, version = model_for_files(study, which)
-    if is_registered := not folder_of(which):
-        link_version(study.name, version, model)
+    is_registered = not folder_of(which)
     batch = _read(model, study, file, site, since)
     if not (file or since):
         batch = _without_training(batch, model, study)

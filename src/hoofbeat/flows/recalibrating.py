@@ -23,7 +23,7 @@ from hoofbeat.registry.fingerprints import data_fingerprint
 from hoofbeat.registry.lookup import Choice, folder_of, model_for
 from hoofbeat.registry.pyfunc import held_rows_notes
 from hoofbeat.registry.tracking import ATTEMPT, DIGEST, RECALIBRATES, check_model_destination, tracked
-from hoofbeat.registry.trained_on import link_version, recalibrated_on, record_recalibration_patients
+from hoofbeat.registry.trained_on import recalibrated_on, record_recalibration_patients
 from hoofbeat.registry.versions import aliases, load_model
 from hoofbeat.report.page import lay_out
 from hoofbeat.report.recalibration import RecalibrationAccount
@@ -114,9 +114,7 @@ def prepare(study: Study, which: Choice, site: str | None) -> Prepared:
     """All that can be refused. It writes no result."""
     parent, version = model_for(study, which)
     check_model_destination(study, parent)
-    if not (is_exported := bool(folder_of(which))):
-        link_version(study.name, version, parent)
-    original, lineage = original_of(parent), lineage_of(parent, version, is_exported)
+    original, lineage = original_of(parent), lineage_of(parent, version, is_exported=bool(folder_of(which)))
     local = unseen_rows(study, original, site)
     account = RecalibrationAccount(study, local, original, recalibrate_on(original, lineage, study, local))
     named = {"name": parent.contract.study, "version": version, "digest": parent.digest}
