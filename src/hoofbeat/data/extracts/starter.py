@@ -17,7 +17,7 @@ from hoofbeat.data.extracts.files import open_extracts
 from hoofbeat.data.extracts.guards.outcomes import common_labels
 from hoofbeat.data.extracts.matching.entry import Entry, one_line
 from hoofbeat.data.extracts.matching.files import align_files
-from hoofbeat.data.extracts.roles import role_of
+from hoofbeat.data.extracts.telltale_names import telltale_meaning
 from hoofbeat.data.harmonising.columns import Columns, split_unit
 from hoofbeat.data.harmonising.outcomes import classify
 from hoofbeat.data.harmonising.rules import VariableRule
@@ -215,12 +215,12 @@ def _write_ignore(starter: Starter, found: Inspection) -> set[str]:
         elif problem.column and not problem.setting:  # ignoring a column that links a patient's rows silences the guard
             reasons.pop(problem.column, None)
     for name, values in found.cohort.features.dense.items():
-        if (role := role_of(name)) and values.nunique() > 2:
-            reasons[name] = f"CHECK: it seems to be {role}"
-            starter.pointed_out.append(f"{name} is under `ignore`: it seems to be {role}.")
-            if "follow-up" in role:
+        if (meaning := telltale_meaning(name)) and values.nunique() > 2:
+            reasons[name] = f"CHECK: it seems to be {meaning}"
+            starter.pointed_out.append(f"{name} is under `ignore`: it seems to be {meaning}.")
+            if "follow-up" in meaning:
                 reasons[name] += ". To use it, give `outcome` this `time` and a `horizon`"
-            elif "survey" in role:
+            elif "survey" in meaning:
                 reasons[name] += ". If it is the sampling weight, name it under `weights`"
     starter.lines += ["", "# CHECK: add anything that is known only after the diagnosis.", "ignore:"]
     starter.lines += [f"  - {yaml_text(name)} # {reason}" for name, reason in reasons.items()]

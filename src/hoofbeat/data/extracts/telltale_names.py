@@ -6,7 +6,7 @@ from hoofbeat.data.names import words_of
 
 _SPAN = r"(time|days?|weeks?|months?|mos?|years?|yrs?|duration)"
 _END = r"(death|dead|event|censor\w*|discharge|outcome|recurrence|relapse|progression|conversion|readmission)"
-_ROLES = {
+_MEANINGS = {
     "a length of stay, which is known only at discharge": (
         rf"(.* )?(s|icu|hosp|hospital)?los( .*)?|.*(length|{_SPAN}) (of )?(\w+ )?(stay|hospitali[sz]ation).*"
         rf"|.*lengthofstay.*|{_SPAN} in (hospital|icu)|(hospital|hosp|icu|stay) {_SPAN}|.*discharge ?offset"
@@ -24,11 +24,13 @@ _ROLES = {
 _EARLIER = re.compile(r"\b(prior|previous|prev|pre|past|last year|before)\b")
 
 
-def role_of(name: str) -> str | None:
+def telltale_meaning(name: str) -> str | None:
     """
-    >>> role_of("d.time"), role_of("prothrombin time"), role_of("previous_length_of_stay")
+    >>> telltale_meaning("d.time"), telltale_meaning("prothrombin time"), telltale_meaning("previous_length_of_stay")
     ('a time of follow-up, which the outcome cuts short', None, None)
     """
     words = " ".join(words_of(name))
-    fitting = (role for role, form in _ROLES.items() if re.fullmatch(form, words) and not _EARLIER.search(words))
+    fitting = (
+        meaning for meaning, form in _MEANINGS.items() if re.fullmatch(form, words) and not _EARLIER.search(words)
+    )
     return next(fitting, None)
