@@ -1,1 +1,1 @@
-"""What laboratories write: results, units, and the dictionary of analytes."""
+"""What laboratories write: `values` and `answers`, `units` and their `unit_spelling`, and the analytes' `dictionary`."""
