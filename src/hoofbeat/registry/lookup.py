@@ -7,6 +7,7 @@ from hoofbeat.data.source import source_of
 from hoofbeat.errors import InputError
 from hoofbeat.model.exported import load_export
 from hoofbeat.model.finished import Model
+from hoofbeat.registry.trained_on import link_version
 from hoofbeat.registry.versions import BY_ALIAS, Which, load_model
 from hoofbeat.study.schema import Study
 
@@ -21,7 +22,7 @@ def folder_of(which: Choice) -> Path | None:
     return which if isinstance(which, Path) else None
 
 
-def model_for(study: Study, which: Choice = None) -> tuple[Model, int]:
+def model_for(study: Study, which: Choice) -> tuple[Model, int]:
     """The model and its version. A folder's version is of the workspace that exported it, and no registry is opened.
 
     An alias is refused if its model predicts another outcome. Whoever gives a number or a folder has chosen that model.
@@ -34,6 +35,7 @@ def model_for(study: Study, which: Choice = None) -> tuple[Model, int]:
             f"{conflict}. If this is another study, give it a `name` of its own and train it. If the outcome was"
             f" redefined, train again and promote with --override. To use it as it is, pass --model {version}."
         )
+    link_version(study.name, version, model)
     return model, version
 
 

@@ -58,7 +58,7 @@ def link_model(name: str, run_id: str, model: Model) -> None:
 def link_version(name: str, version: int, model: Model) -> None:
     """Release 0.1 noted no model's run, so that is done when one of its versions is handed out."""
     with suppress(OSError):  # a workspace that may only be read still gives its models
-        if (link := _link(name, model)).parent.is_dir() and not link.exists():
+        if not model.contract.recalibration and (link := _link(name, model)).parent.is_dir() and not link.exists():
             link_model(name, run_of(name, version), model)
 
 
