@@ -1,1 +1,1 @@
-"""What laboratories write: `values` and `answers`, `units` and their `unit_spelling`, and the analytes' `dictionary`."""
+"""What laboratories write: `values` and `answers`, `units` and their `unit_spelling`, and the `dictionary`."""
