@@ -1,11 +1,18 @@
 """Time and memory of `hoofbeat check` on a region's simulated claims.
 
-    python benchmarks/records.py [--people 500000 5000000] [--design matched cohort]
+    python benchmarks/records.py [--people 500000 5000000] [--design matched cohort lost] [--postgresql VARIABLE]
 
 Each person has 20 records on average, in Parquet files in no order, with text IDs. One in a thousand is a case.
+`lost` is the cohort design with a fifth of the people leaving before the horizon.
+
+With --postgresql, the records are read from the database whose address is in that environment variable. They are put in
+a new schema there, which is dropped afterwards. The server's own time and memory are not counted.
 """
 
 import argparse
+import os
+import re
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,6 +32,7 @@ groups: {lipids: {discharges: ["272*"], pharmacy: ["C10*"]}}
 DESIGNS = {
     "matched": "controls: {per_case: 10, match: {sex: exact, birth: 2y, history: 1y}}",
     "cohort": "index: 2016-01-01\nhorizon: 2y",
+    "lost": "index: 2016-01-01\nhorizon: 2y",
 }
 # Records a person, how many codes there are, how code number n is written, and the code that cases get.
 SOURCES = {
@@ -47,6 +55,7 @@ def write_region(folder: Path, people: int) -> None:
         "people",
         f"""SELECT id(i) AS id, DATE '1925-01-01' + draw(i, 0, 31000) AS born, ['F', 'M'][draw(i, 1, 2) + 1] AS sex,
             CASE WHEN draw(i, 2, 12) = 0 THEN DATE '2011-01-01' + draw(i, 3, 2922) END AS died,
+            CASE WHEN draw(i, 14, 5) = 0 THEN DATE '2016-01-02' + draw(i + {people}, 14, 729) END AS moved,
             'province ' || draw(i, 4, 9) AS region FROM range({people}) AS r(i)""",
     )
     for salt, (name, (each, codes, spelling, defining)) in enumerate(SOURCES.items()):
@@ -63,17 +72,47 @@ def write_region(folder: Path, people: int) -> None:
     database.close()
 
 
+@contextmanager
+def in_postgresql(folder: Path, variable: str):
+    """Yields the study's keys, with tables in place of its files."""
+    import psycopg2
+
+    schema = f"benchmark_{os.getpid()}"
+    with closing(psycopg2.connect(os.environ[variable])) as connection, connection.cursor() as cursor:
+        connection.autocommit = True
+        cursor.execute(f"CREATE SCHEMA {schema}")
+        try:
+            for file in folder.glob("*.parquet"):
+                rows, text = duckdb.read_parquet(str(file)), file.with_suffix(".csv")
+                rows.write_csv(str(text), header=False)
+                columns = ", ".join(f"{name} {kind}" for name, kind in zip(rows.columns, rows.types, strict=True))
+                cursor.execute(f"CREATE TABLE {schema}.{file.stem} ({columns})")
+                with text.open() as lines:
+                    cursor.copy_expert(f"COPY {schema}.{file.stem} FROM STDIN (FORMAT csv)", lines)
+            yield re.sub(r"path: (\w+)\.parquet", rf"database: {variable}, table: {schema}.\1", STUDY)
+        finally:
+            cursor.execute(f"DROP SCHEMA {schema} CASCADE")
+
+
+def report(folder: Path, people: int, design: str, study: str) -> None:
+    study = study.replace("death: died", "death: died, end: moved") if design == "lost" else study
+    (folder / "study.yaml").write_text(f"name: {design}\n{study}{DESIGNS[design]}\n")
+    cost = measure([*HOOFBEAT, "check", "study.yaml"], folder, every=0.5)
+    cells = "{seconds:.0f} | {cpu_seconds:.0f} | {peak_mb:,.0f}".format(**cost)
+    print(f"| {design} | {people:,} | {20 * people:,} | {cells} |", flush=True)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--people", type=int, nargs="+", default=[500_000, 5_000_000])
     parser.add_argument("--design", nargs="+", choices=DESIGNS, default=["matched"])
+    parser.add_argument("--postgresql", metavar="VARIABLE")
     options = parser.parse_args()
     print("| Design | People | Records | s | CPU s | MB |\n|---|--:|--:|--:|--:|--:|")
     for people in options.people:
         with TemporaryDirectory() as folder:
             write_region(Path(folder), people)
-            for design in options.design:
-                (Path(folder) / "study.yaml").write_text(f"name: {design}\n{STUDY}{DESIGNS[design]}\n")
-                cost = measure([*HOOFBEAT, "check", "study.yaml"], folder, every=0.5)
-                cells = "{seconds:.0f} | {cpu_seconds:.0f} | {peak_mb:,.0f}".format(**cost)
-                print(f"| {design} | {people:,} | {20 * people:,} | {cells} |", flush=True)
+            variable = options.postgresql
+            with in_postgresql(Path(folder), variable) if variable else nullcontext(STUDY) as study:
+                for design in options.design:
+                    report(Path(folder), people, design, study)
