@@ -1,6 +1,5 @@
 """Extracts as a `Source`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,9 +46,7 @@ class ExtractsSource(Source[ExtractsDesign]):
 
     def cohort(self, suite_path: Path, quick: bool = False) -> tuple[Cohort, Rules]:
         cohort, rules = read_extracts(self.study)
-        policy = self.study.policy
-        notes = check_expectations(cohort, rules, suite_path, policy, quick)
-        return replace(cohort, notes=(*cohort.notes, *notes)), rules
+        return cohort.with_notes(*check_expectations(cohort, rules, suite_path, self.study.policy, quick)), rules
 
     def cohort_for(self, rules: "AnyRules", suite_path: Path) -> ModelCohort:
         return read_for_model(self.study, self._own(rules, Rules), suite_path)
