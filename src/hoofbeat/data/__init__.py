@@ -13,5 +13,13 @@ Both use:
     harmonising/    turns a table into values by the study's `Rules`, row by row, in training and in prediction
     expectations/   drafts and applies the study's Great Expectations suite
 
-The single modules here are checks and small tools that the two kinds share.
+The single modules are shared too:
+
+    cells, dates, names             what a column, a date or a name says
+    variables, patients             what a variable is, and who a row is
+    leaks, pure_groups              variables that give the outcome away
+    site_units, mixed_units         units that nobody declared
+    follow_up                       those who were lost before the horizon
+    problems                        the message that stops a run
+    checked_table, writing          what `check --out` writes, and CSV files
 """
