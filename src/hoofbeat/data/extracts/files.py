@@ -80,6 +80,10 @@ def site_key(name: str) -> str:
     return " ".join(category_label(name).replace("_", " ").split())
 
 
+def sites_in(column: Column, extract: Extract) -> Texts:
+    return filled_texts(recoded(column, extract)).relabel(without_point_zero)
+
+
 def _open(extract: Extract, table: pd.DataFrame, study: ExtractsStudy, spellings: dict[str, str]) -> ExtractFile:
     columns = Columns(table, extract.rename, extract.path.name)
     for old in extract.rename:
@@ -124,7 +128,7 @@ def _sites(extract: Extract, table: pd.DataFrame, columns: Columns) -> Texts:
     if not extract.site_column:
         return Texts(np.zeros(len(table), dtype=int), [extract.site_name])
     column = _require(columns, extract.site_column, "site_column")
-    sites = filled_texts(recoded(column, extract)).relabel(without_point_zero)
+    sites = sites_in(column, extract)
     if are_personal_names(column.name, sites.texts):
         raise InputError(not_a_site(column.name))
     if (blank := sites.codes < 0).any():

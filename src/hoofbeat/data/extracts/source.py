@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Cohort, Features, describe_rows
-from hoofbeat.data.cells import filled_texts
 from hoofbeat.data.expectations import check_expectations
 from hoofbeat.data.extracts.cohort import read_extracts
 from hoofbeat.data.extracts.counting import counting_columns
-from hoofbeat.data.extracts.files import extract_reader
+from hoofbeat.data.extracts.files import extract_reader, sites_in
 from hoofbeat.data.extracts.for_model import read_for_model
 from hoofbeat.data.extracts.new_files import read_new_file, refuse_unusable_columns
 from hoofbeat.data.harmonising import Harmonised, harmonise
@@ -77,7 +76,7 @@ class ExtractsSource(Source[ExtractsDesign]):
         counts = counting_columns(table, own.outcome, self.study.data.weights)
         outcome = counts.pop("outcome")
         column = table.columns.find(extract.site_column) if extract.site_column else None
-        sites = filled_texts(column.cells).to_series() if column else extract.site_name
+        sites = sites_in(column, extract).to_series() if column else extract.site_name
         rows = describe_rows(np.nan_to_num(outcome), patient=self._patients(table, sites), **counts)
         if column:
             rows["site"] = pd.Series(sites).fillna(ALL_SITES)
