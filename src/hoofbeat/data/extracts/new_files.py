@@ -17,6 +17,7 @@ from hoofbeat.study.schema import ExtractsStudy
 
 _FILE_FORMAT = ("sheet", "header_row", "encoding")
 _SITE_HABITS = ("header", "rename", "units", "recode", "decimal", "dates")
+_NOT_FOR_READING = {"site", "site_column", "rename", "units", "recode", "dates"}
 _FEWEST_UNUSABLE = 5
 _FIX_FOR_WORDS = "If they stand for numbers, translate them with `recode` in the site's extract, and pass its --site."
 _FIX_FOR_UNITS = "If they are in another unit, put it in the header or pass the --site that declares it."
@@ -24,12 +25,18 @@ _FIX_FOR_UNITS = "If they are in another unit, put it in the header or pass the 
 
 def read_new_file(study: ExtractsStudy, rules: Rules, path: Path, site: str | None) -> tuple[Harmonised, Extract]:
     """The file as its site writes. If that is unknown, the ways of all sites that fit the file must agree."""
-    extracts = study.data.extracts
+    extracts, tables = study.data.extracts, {}
+
+    def read(extract: Extract) -> Harmonised:
+        if (key := extract.model_dump_json(exclude=_NOT_FOR_READING)) not in tables:
+            tables[key] = read_table(path, extract)
+        return harmonise(tables[key], rules, extract)
+
     known = [one for one in extracts if one.path.resolve() == path.resolve()] if site is None else _of_site(study, site)
     if known:
         first = min(known, key=lambda one: one.path.resolve() != path.resolve())
         extract = _for_file(first, path, site if first.site_column else first.site_name)
-        return _read(extract, rules), extract
+        return read(extract), extract
 
     habits = {key: getattr(extracts[0], key) for key in _SITE_HABITS}
     shared = {key: habit for key, habit in habits.items() if all(getattr(one, key) == habit for one in extracts)}
@@ -37,13 +44,13 @@ def read_new_file(study: ExtractsStudy, rules: Rules, path: Path, site: str | No
     readings = []
     for own in reversed(ways.values()):
         try:
-            readings.append((_read(extract := _for_file(own, path, site), rules), extract, own.site_name))
+            readings.append((read(extract := _for_file(own, path, site)), extract, own.site_name))
         except InputError:  # so the file is not written as that site's are
             continue
     plain = Extract(path=path, site=site, **shared)
     if not readings or min(len(table.absent) for table, _, _ in readings):
         try:
-            readings.append((_read(plain, rules), plain, ""))
+            readings.append((read(plain), plain, ""))
         except InputError:
             if not readings:
                 raise
@@ -98,10 +105,6 @@ def _for_file(extract: Extract, path: Path, site: str | None) -> Extract:
     if extract.path.suffix.lower() != path.suffix.lower():
         changes |= dict.fromkeys(_FILE_FORMAT)
     return extract.model_copy(update=changes)
-
-
-def _read(extract: Extract, rules: Rules) -> Harmonised:
-    return harmonise(read_table(extract.path, extract), rules, extract)
 
 
 def _misfit(table: Harmonised, extract: Extract) -> tuple[int, bool]:
