@@ -3,13 +3,18 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
+from hoofbeat.data.databases.copies import fetching_once
 from hoofbeat.data.scratch import remove_abandoned
 from hoofbeat.errors import InputError
 from hoofbeat.flows.interruptions import journal
 from hoofbeat.flows.interruptions.attempt import settle_abandoned_attempts
+from hoofbeat.flows.interruptions.signals import clean_exit_on_sigterm
 from hoofbeat.flows.orchestration.server import Server
-from hoofbeat.workspace import patients_folders
+from hoofbeat.methods.trust import Trust, trusting
+from hoofbeat.registry.failures import store_failures
+from hoofbeat.workspace import patients_folders, use_workspace
 
 _KIND = "flow"
 
@@ -21,6 +26,14 @@ def recover() -> None:
             step()
         except (OSError, InputError) as error:
             print(f"Could not tidy up after a run that was stopped. {error}", file=sys.stderr)
+
+
+@contextmanager
+def python_call(workspace: str | Path | None, trust: Trust = ()) -> Iterator[None]:
+    """Does for a call from Python what `cli/main.py` does for a command."""
+    with use_workspace(workspace), clean_exit_on_sigterm(), store_failures(), fetching_once(), trusting(trust):
+        recover()
+        yield
 
 
 @contextmanager
