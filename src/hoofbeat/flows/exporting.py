@@ -13,12 +13,11 @@ from hoofbeat.data.writing import write_csv
 from hoofbeat.errors import InputError
 from hoofbeat.flows.destinations import check_results_folder
 from hoofbeat.flows.interruptions.signals import uninterrupted
-from hoofbeat.flows.recovery import recover
-from hoofbeat.methods.trust import Trust, trusting
+from hoofbeat.flows.recovery import python_call
+from hoofbeat.methods.trust import Trust
 from hoofbeat.model.exported import CARD, MANIFEST, MODEL, is_export, read_manifest, write_manifest
 from hoofbeat.model.finished import Model
 from hoofbeat.model.sending import for_sending
-from hoofbeat.registry.failures import store_failures
 from hoofbeat.registry.lookup import Choice, folder_of, model_for
 from hoofbeat.registry.versions import run_of, summary_of
 from hoofbeat.report.blocks import Plot, Table
@@ -28,7 +27,7 @@ from hoofbeat.report.plots.canvas import rendered, styled
 from hoofbeat.report.written.specification import specification
 from hoofbeat.serving.offline import offline_page
 from hoofbeat.study.loading import load_study
-from hoofbeat.workspace import protect, use_workspace
+from hoofbeat.workspace import protect
 
 FIGURES, CALCULATOR = "performance.json", "calculator.html"
 
@@ -77,9 +76,8 @@ def export(
     --------
     >>> hoofbeat.export("study.yaml", "lupus-model").card  # doctest: +SKIP
     """
-    with use_workspace(workspace), store_failures(), trusting(trust):
+    with python_call(workspace, trust):
         design, folder = load_study(study), Path(out).expanduser().absolute()
-        recover()
         chosen, version = model_for(design, model)
         if chosen.holds_rows and not allow_rows:
             raise InputError(

@@ -9,18 +9,16 @@ from typing import Any, cast
 from hoofbeat.data.harmonising.local_rules import local_rules
 from hoofbeat.data.records.rules import EventRules
 from hoofbeat.errors import InputError
-from hoofbeat.flows.recovery import recover
-from hoofbeat.methods.trust import Trust, trusting
+from hoofbeat.flows.recovery import python_call
+from hoofbeat.methods.trust import Trust
 from hoofbeat.model.exported import is_export, load_export
 from hoofbeat.model.finished import Model
 from hoofbeat.registry import versions
-from hoofbeat.registry.failures import store_failures
 from hoofbeat.registry.lookup import Choice, folder_of, model_for
 from hoofbeat.registry.trained_on import link_version
 from hoofbeat.study.extracts import ExtractsDesign
 from hoofbeat.study.loading import load_study
 from hoofbeat.study.schema import NAME, Study
-from hoofbeat.workspace import use_workspace
 
 
 def load_model(
@@ -56,8 +54,7 @@ def load_model(
         return Model.load(Path(study), trust)
     if folder := folder_of(model) or (not isinstance(study, Mapping) and is_export(Path(study)) and Path(study)):
         return load_export(folder, trust)[0]
-    with use_workspace(workspace), store_failures(), trusting(trust):
-        recover()
+    with python_call(workspace, trust):
         if isinstance(study, str) and re.fullmatch(NAME, study) and not study.endswith((".yaml", ".yml")):
             loaded, version = versions.load_model(study, cast(versions.Which, model))
             link_version(study, version, loaded)

@@ -5,16 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hoofbeat.data.databases.copies import fetching_once
-from hoofbeat.flows.interruptions.signals import clean_exit_on_sigterm
 from hoofbeat.flows.options import Options
 from hoofbeat.flows.orchestration.server import Server
-from hoofbeat.flows.recovery import recover
+from hoofbeat.flows.recovery import python_call
 from hoofbeat.flows.watcher import Watcher
 from hoofbeat.gc_tuning import rare_collections
 from hoofbeat.study.loading import load_study
 from hoofbeat.study.recipe import Effort
-from hoofbeat.workspace import use_workspace
 
 if TYPE_CHECKING:
     from hoofbeat.flows.stages import Trained
@@ -76,8 +73,7 @@ def train(
         trained.summary["cv"]["auc"]
         trained.model.predict(table.head())
     """
-    with use_workspace(workspace), fetching_once(), clean_exit_on_sigterm(), rare_collections():
-        recover()
+    with python_call(workspace), rare_collections():
         return run_training(study, Options(effort, out, jobs, scheduler), Watcher())
 
 
