@@ -14,6 +14,7 @@ ignore: [series]
 gate: {fraction: 0.15}
 variables:
   Age: {unit: years}
+  Sex: {words: {0: Female, 1: Male}}
   Suspect: {label: Symptoms of COVID-19 at triage, words: {0: "No", 0.5: Unclear, 1: "Yes"}}
   CA: {analyte: calcium, unit: mmol/L}
   CK: {analyte: creatine kinase, unit: U/L}

@@ -8,7 +8,7 @@ omop:
     condition_occurrence: {}          # no window: any time before
     drug_exposure: {window: 2y}
     procedure_occurrence: {window: 2y}
-cases: {of: {condition_occurrence: [192671]}}   # gastrointestinal haemorrhage, and its descendants
+cases: {of: {condition_occurrence: [192671]}, label: gastrointestinal bleeding}   # the code and its descendants
 controls: {per_case: 4, match: {sex: exact, birth: 2y}}
 min_history: 1y
 horizon: 1y                           # `predict --as-of` gives the risk of a bleed within a year

@@ -11,6 +11,6 @@ fhir:
     Observation: {window: 7d}
     MedicationRequest: {window: 7d}
     Procedure: {window: 7d}
-cases: {of: {Condition: ["N17*", "584*"]}}
+cases: {of: {Condition: ["N17*", "584*"]}, label: acute kidney failure}
 index: {first: {Encounter: ["*"]}, landmark: 24h}
 horizon: 90d

@@ -23,6 +23,6 @@ events:
     value: value
     unit: valueuom
     window: 7d
-cases: {of: {diagnoses: ["584*"]}}
+cases: {of: {diagnoses: ["584*"]}, label: acute kidney failure}
 index: {first: {admissions: ["*"]}, landmark: 24h}
 horizon: 90d

@@ -2,7 +2,7 @@
 name: mps
 extracts:
   - {path: data/mps.csv, site: simulated}
-outcome: {column: y, positive: [1]}
+outcome: {column: y, positive: [1], label: simulated mucopolysaccharidosis}
 folds: fold
 recipe: mps
 # An imperfect expert: ten of the twenty flags that matter, and twenty that do not.

@@ -9,7 +9,11 @@ outcome: {column: group, positive: [1], negative: [2], label: conversion to mult
 # Each gives the outcome away: EDSS is recorded only for those who converted, and the numbered rows are sorted.
 ignore: [Initial_EDSS, Final_EDSS, "Unnamed: 0"]
 variables:
-  Initial_Symptom: {type: category}  # fifteen combinations of symptoms
+  Initial_Symptom:
+    type: category
+    words: {1: Visual, 2: Sensory, 3: Motor, 4: Other, 5: Visual and sensory, 6: Visual and motor, 7: Visual and other,
+            8: Sensory and motor, 9: Sensory and other, 10: Motor and other, 11: "Visual, sensory and motor",
+            12: "Visual, sensory and other", 13: "Visual, motor and other", 14: "Sensory, motor and other", 15: All four}
   Gender: {words: {1: Male, 2: Female}}
   Breastfeeding: {words: {1: "Yes", 2: "No", 3: Not recorded}}
   Varicella: {words: {1: Positive, 2: Negative, 3: Not recorded}}

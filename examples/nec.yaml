@@ -20,6 +20,8 @@ extracts:
              PREDS_TAH, JELUD_TAH, FIBR_JELUD, A_V_BLOK, OTEK_LANC, RAZRIV, DRESSLER, ZSN, REC_IM, P_IM_STEN, LET_IS]
 outcome: {column: LET_IS, positive: [1, 2, 3, 4, 5, 6, 7], label: death after infarction}  # by seven causes
 patient: ID
+variables:
+  SEX: {label: Sex, words: {0: Female, 1: Male}}
 ignore:
   # The other outcomes.
   - FIBR_PREDS

@@ -18,7 +18,7 @@ events:
     values: [HR, O2Sat, Temp, SBP, MAP, Resp, FiO2, pH, BUN, Creatinine, Glucose, Lactate, Potassium, Hgb, WBC, Platelets]
     units: {Temp: °C, BUN: mg/dL, Creatinine: mg/dL, Glucose: mg/dL, Lactate: mmol/L, Potassium: mmol/L, Hgb: g/dL}
   label: {path: *hourly, patient: patient_id, date: ICULOS, code: SepsisLabel, features: []}
-cases: {of: {label: [1]}}
+cases: {of: {label: [1]}, label: sepsis}
 index: {landmark: 24h}
 horizon: 14d                          # as long as the longest stay
 external: [B]

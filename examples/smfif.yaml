@@ -9,5 +9,7 @@ extracts:
 external: [B]
 outcome: {column: sepsis_after_24h, positive: [1], label: sepsis after the first day}
 patient: patient_id
+variables:
+  Gender: {words: {0: Female, 1: Male}}
 recipe: smfif
 baselines: [Lactate, WBC, Temp]

@@ -7,7 +7,7 @@ fhir:
   sources:
     Condition: {system: snomed}
     Observation: {window: 3y}
-cases: {of: {Condition: [444814009, 195662009]}}
+cases: {of: {Condition: [444814009, 195662009]}, label: viral sinusitis or pharyngitis}
 index: 2010-06-01
 horizon: 4y
 folds: 3                              # there are three cases
