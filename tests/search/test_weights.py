@@ -20,11 +20,11 @@ def population(rows=12_000, seed=1):
     return x, risk, rng.random(rows) < risk
 
 
-def sampled(rate_of_controls, weighted=True, **described):
+def sampled(rate_of_controls, weighted=True, seed=2, **described):
     """Every case, and some controls."""
     x, _, outcome = population()
     rate = np.where(outcome, 1, rate_of_controls(x))
-    kept = np.random.default_rng(2).random(len(x)) < rate
+    kept = np.random.default_rng(seed).random(len(x)) < rate
     described = {key: of(x)[kept] for key, of in described.items()}
     return cohort_of(x[kept], outcome[kept], weight=1 / rate[kept] if weighted else 1.0, **described)
 
@@ -41,7 +41,7 @@ def assert_the_populations_risks(model, within=0.3):
     x, risk, outcome = population()
     features, high = cohort_of(x, outcome).features, x[:, 0] > 0
     found = model.risk(features)
-    assert found.mean() == pytest.approx(risk.mean(), rel=0.15)
+    assert found.mean() == pytest.approx(risk.mean(), rel=0.12)
     for part in (high, ~high):
         assert found[part].mean() == pytest.approx(risk[part].mean(), rel=within)
     without_x0 = model.risk(Features(features.dense[:4000].assign(x0=np.nan)))
@@ -63,6 +63,14 @@ def assert_the_populations_risks(model, within=0.3):
 )
 def test_controls_sampled_by_a_predictor_give_the_populations_risks(keys):
     assert_the_populations_risks(final(sampled(by_a_predictor), **keys))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_margin_becomes_a_risk_at_the_right_level(seed):
+    """Margins are standardised on some of the rows, and chance in their choice once moved all risks by a tenth."""
+    cohort = sampled(by_a_predictor, weighted=False, seed=seed)
+    model = final(cohort, learners=["linear_svm"], objective="auc")
+    assert model.risk(cohort.features).mean() == pytest.approx(cohort.outcome.mean(), rel=0.015)
 
 
 def test_without_its_weights_that_sample_misleads_even_at_the_right_share_of_cases():
@@ -119,6 +127,6 @@ def test_the_estimator_takes_weights():
     cohort, search = sampled(lambda x: 0.08), NestedSearch(learners=["logistic"], effort="quick", folds=2)
     x, risk, _ = population()
     search.fit(cohort.features.dense.to_numpy(), cohort.outcome, weights=cohort.rows["weight"])
-    assert search.predict_proba(x)[:, 1].mean() == pytest.approx(risk.mean(), rel=0.15)
+    assert search.predict_proba(x)[:, 1].mean() == pytest.approx(risk.mean(), rel=0.12)
     with pytest.raises(InputError, match="above 0"):
         search.fit(cohort.features.dense, cohort.outcome, weights=cohort.rows["weight"] - 1)

@@ -9,7 +9,7 @@ from sklearn.metrics import pairwise_distances_argmin
 
 from hoofbeat.methods.learners.base import Learner, Sample
 from hoofbeat.methods.preparation.resampling import smaller_class
-from hoofbeat.methods.selectors.columns import bounds, count_equal
+from hoofbeat.methods.selectors.columns import bounds, correlations, count_equal, deviations
 from hoofbeat.methods.weights import product
 from hoofbeat.search.site_effects import SiteEffects
 from hoofbeat.search.training_sets import PreparedFold
@@ -81,11 +81,16 @@ def _vstack(upper: Any, lower: Any) -> Any:
 
 
 def _reference_rows(x: Any, outcome: np.ndarray) -> np.ndarray:
-    """Enough rows to include the rarer class and the rarest flag, since a score may depend on that flag alone."""
+    """Enough rows to include the rarer class and the rarest flag, since a score may depend on that flag alone.
+
+    They are evenly spaced along a rough score. The error in a random sample's mean would shift all of a model's risks.
+    """
     rows = len(outcome)
     if rows <= _LEAST_REFERENCE_ROWS:
         return np.arange(rows)
     unusual = rows - np.maximum(*(count_equal(x, bound) for bound in bounds(x)))
     rarest = unusual[unusual > 0].min(initial=np.bincount(outcome).min())
     count = np.clip(_REFERENCE_ROWS_OF_THE_RAREST_KIND * rows // rarest, _LEAST_REFERENCE_ROWS, rows)
-    return np.argsort(outcome, kind="stable")[np.linspace(0, rows - 1, count).round().astype(int)]
+    spread = deviations(x)
+    order = np.lexsort([x @ (correlations(x, outcome, spread) / np.where(spread > 0, spread, 1)), outcome])
+    return order[((np.arange(count) + 0.5) * rows / count).astype(int)]
