@@ -99,6 +99,8 @@ def test_a_whole_number_column_may_have_a_gap(model, dtype):
         ({"ward": "moon"}, "ward: a category that was unseen or rare in development"),
         ({"age": 104}, "age: outside the development range"),
         ({"creatinine": 6}, "creatinine: outside the development range"),
+        ({"smoker": 0.5}, "smoker: a fraction, where development had only whole numbers"),
+        ({"age": 50.5}, ""),
         ({"creatinine": "haemolysed"}, "creatinine: not a number"),
         ({"age": None, "creatinine": None, "albumin": None}, "most inputs are missing"),
         (dict.fromkeys(["age", "creatinine", "albumin", "ward", "smoker"]), "all inputs are missing"),

@@ -1,6 +1,7 @@
 """Weights, bands, existing scores and the study's words, in one simulated study's report."""
 
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -131,6 +132,14 @@ def test_a_strict_policy_hides_the_counts_of_bands_that_hold_a_few(cohort, train
     strict = frozen(cohort, trained, privacy={"smallest_count": 40})
     assert set(strict.tables["bands"]["Cases / rows"]) == {"hidden"}
     assert {band["cases"] for band in strict.summary()["all_rows"]["bands"].values()} == {None}
+    assert re.match(r"It rules out about \d+% of patients, missing under 40 cases", strict.answers[1].short)
+
+
+def test_a_band_of_three_patients_is_not_said_to_be_empty(cohort, trained, east):
+    keys = {"threshold": 0.3, "assumed_prevalence": 0.3, "bands": Bands(rule_in=east["risk"].nlargest(3).min())}
+    rows = cohort.take(cohort.positions("external"))
+    found = gather_frozen(study_of(cohort), rows, trained.results.validation.risk_of, **keys)
+    assert found.answers[1].short == "It rules in under 5 patients."
 
 
 def test_a_band_that_no_one_is_in_is_said_to_be_empty(cohort, trained):

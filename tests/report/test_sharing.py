@@ -75,7 +75,7 @@ def test_names_stay_text_in_the_page_and_the_figures(folder):
     texts = {
         text for file in (folder / "figures").glob("*.svg") for text in ElementTree.parse(file).getroot().itertext()
     }
-    assert {FORMULA, MATHS.replace("\x07", " ")} <= texts
+    assert {FORMULA, MATHS.removesuffix("\x07")} <= texts
 
 
 def test_no_cell_is_a_formula(folder):

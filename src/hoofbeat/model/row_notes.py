@@ -96,6 +96,7 @@ def _unusual(contract: Contract, features: Features) -> Findings:
     numbers, bounds = features.columns(names).to_numpy(float), np.reshape([contract.ranges[n] for n in names], (-1, 2))
     gaps, outside = np.isnan(numbers).sum(axis=1), (numbers < bounds[:, 0]) | (numbers > bounds[:, 1])
     strays = {names[at]: outside[:, at] for at in np.flatnonzero(outside.any(axis=0))}
+    fractions = dict(zip(names, (numbers % 1 > 0).T, strict=True))
     for variable in plain:
         name = variable.name
         if variable.kind == "category":
@@ -108,6 +109,8 @@ def _unusual(contract: Contract, features: Features) -> Findings:
             low, high = contract.ranges[name]
             span = f"{low:g} to {high:g} {variable.unit or ''}".strip()
             yield strays[name], f"{name}: outside the development range ({span})"
+        if name in contract.counts and not variable.unit:
+            yield fractions[name], f"{name}: a fraction, where development had only whole numbers"
     if inputs := len(contract.inputs):
         yield gaps == inputs, "all inputs are missing"
         yield (gaps < inputs) & (gaps > inputs / 2), "most inputs are missing"

@@ -38,6 +38,8 @@ class Table:
     folded: bool = False
     """Whether the page shows it only on a click, and in print."""
     digits: int = 3
+    only_saved: tuple[str, ...] = ()
+    """Columns that the page leaves out."""
 
     def plain(self) -> pd.DataFrame:
         """The table with each estimate as columns of numbers."""

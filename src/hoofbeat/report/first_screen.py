@@ -16,6 +16,7 @@ from hoofbeat.report.wording import limits, listed, number, percent, percent_cle
 from hoofbeat.search.results import TESTS_DONE
 from hoofbeat.validation.analysis import Validation
 from hoofbeat.validation.bands import RULE_IN, RULE_OUT, Bands
+from hoofbeat.validation.disclosed_bands import Band
 from hoofbeat.validation.estimates import Estimate
 from hoofbeat.validation.measures.catalogue import Measures
 from hoofbeat.validation.samples import Sample
@@ -156,7 +157,7 @@ def _by_bands(results: Results) -> list[Answer]:
     details = [
         _band_meaning(rule.format(f"a risk of {threshold_text(cut)}"), found[name])
         for name, (rule, cut) in ends.items()
-        if cut is not None and found[name]["share"].value
+        if cut is not None and found[name]["share"].value != 0
     ]
     if validation.prevalence:
         details.append(f"That is where {percent(validation.prevalence)} of patients are cases.")
@@ -169,14 +170,14 @@ def _by_bands(results: Results) -> list[Answer]:
         for aim in _missed_aims(validation, bands, sample, is_few):
             short_of[aim].append(own if sample is validation.main else f"at {sample.name}")
     details += [f"It clearly falls short of {aim} {listed(places, 3)}." for aim, places in short_of.items()]
-    is_idle = any(not found[name]["share"].value for name in ends if name in found)
+    is_idle = any(found[name]["share"].value == 0 for name in ends if name in found)
     question = f"Can it {' or '.join(name.replace('_', ' ') for name in ends if name in found)}?"
     return [Answer(question, f"It {_band_shares(validation, validation.main)}.", details, bool(short_of) or is_idle)]
 
 
 def _band_meaning(rule: str, found: Measures) -> str:
     if found["observed_risk"].value is None:
-        return f"Too few are ruled {rule}, to say more of them."
+        return f"The risk of those ruled {rule}, is not shown, since it would give a small count away."
     text, ratio = f"Of those ruled {rule}, {_share(found['observed_risk'])} are cases", found["likelihood_ratio"]
     if ratio.value is None:
         return f"{text}."
@@ -185,15 +186,22 @@ def _band_meaning(rule: str, found: Measures) -> str:
 
 def _band_shares(validation: Validation, sample: Sample) -> str:
     found, clauses = sample.by_band(validation.prevalence), []
-    for name, key, cost in (
-        (RULE_OUT, "share_of_cases", "missing {} of cases"),
-        (RULE_IN, "share_of_controls", "including {} of controls"),
+    for name, key, wrongly in (
+        (RULE_OUT, "share_of_cases", "cases"),
+        (RULE_IN, "share_of_controls", "controls"),
     ):
         if band := found.get(name):
-            share, wrong = band.measures["share"], cost.format(_share(band.measures[key]))
-            whom = f"{_share(share)} of patients, {wrong}" if share.value else "no one"
+            share, wrong = band.measures["share"], band.measures[key]
+            whom = "no one" if share.value == 0 else _share_of(share, "patients", band)
+            if share.value:
+                whom += f", {'missing' if name == RULE_OUT else 'including'} {_share_of(wrong, wrongly, band)}"
             clauses.append(f"{name.replace('rule_', 'rules ')} {whom}")
     return ", and ".join(clauses)
+
+
+def _share_of(share: Estimate, who: str, band: Band) -> str:
+    """A share that may not be shown has a reason such as "under 5 patients"."""
+    return str(share.reason) if share.value is None else f"{'about ' * (band.rows is None)}{_share(share)} of {who}"
 
 
 def _missed_aims(validation: Validation, bands: Bands, sample: Sample, is_few: bool) -> Iterator[str]:
@@ -209,7 +217,8 @@ def _missed_aims(validation: Validation, bands: Bands, sample: Sample, is_few: b
 
 def _against_baselines(results: Results) -> Answer:
     validation, question = results.validation, "Does it beat simpler tools?"
-    compared = validation.main.against_baselines.items()
+    named = {each.name for each in results.beside_baselines}
+    compared = sorted(validation.main.against_baselines.items(), key=lambda item: item[0] not in named)
     if not (leads := {_spoken(name): lead for name, (_, lead) in compared if lead.value is not None}):
         return Answer(question, "Unknown: no baseline could be measured.", [], True)
     beaten = [name for name, lead in leads.items() if lead.above(0)]

@@ -79,6 +79,7 @@ def _runs(blocks: Sequence[Block]) -> Iterator[tuple[str, list[Block]]]:
 def _grids(table: Table) -> list[list[list[Cell]]]:
     """The rows that the page shows. A wide table is cut into several, which all begin with its naming columns."""
     frame = table.frame.head(table.most_rows) if table.most_rows else table.frame
+    frame = frame.drop(columns=list(table.only_saved))
     columns = [
         _column(str(name), values.tolist(), table.digits, first=at == 0)
         for at, (name, values) in enumerate(frame.items())

@@ -6,4 +6,5 @@
 - `held_out`: the risks of cross-validation, and what they say about the candidates.
 - `site_results`: several runs' summaries, read back and checked for pooling.
 - `subgroups`, `cohort_tables`, `variables/`, `matched/`, `drift/`, `screening_yield`: the other analyses.
+- `bands`, `disclosed_bands`: the thresholds for ruling out and in, and what may be said of the patients in each band.
 """

@@ -1,18 +1,19 @@
 """One set of rows that the model is judged on, and its measures there."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from hoofbeat.privacy.policy import DisclosurePolicy, rounded_value
+from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.validation.bands import Bands
+from hoofbeat.validation.disclosed_bands import Band, DisclosedBands
 from hoofbeat.validation.drift.disclosed import disclosed_calibration
 from hoofbeat.validation.estimates import Estimate, undefined
 from hoofbeat.validation.existing_scores import JudgedScore
-from hoofbeat.validation.measures import by_band, calibration
+from hoofbeat.validation.measures import calibration
 from hoofbeat.validation.measures.catalogue import AT_THRESHOLD, Measures, measure, unmeasured
 from hoofbeat.validation.measures.classification import confusion, observed_risk, sensitivity, specificity
 from hoofbeat.validation.measures.discrimination import auc, auc_difference
@@ -38,14 +39,6 @@ class ScoredBaseline:
     @property
     def judged(self) -> Scored:
         return self.scored.take(self.has_inputs)
-
-
-@dataclass(frozen=True)
-class Band:
-    rows: int | None
-    cases: int | None
-    """Unweighted, in one repeat, or None where hidden."""
-    measures: Measures
 
 
 @dataclass(frozen=True)
@@ -147,26 +140,7 @@ class Sample:
         """From the lowest band to the highest; nothing if the model has none, or the sample is hidden."""
         if not self.bands or self.band is None or self.hidden or self.hides_counts:
             return {}
-        scored, masks = self.scored.at_prevalence(prevalence), {name: self.band == name for name in self.bands.names}
-        # The threshold cuts a band in two, and the confusion matrix would give the size of each part.
-        sides = [
-            (side, part) for side in (scored.outcome, ~scored.outcome) for part in (scored.flagged, ~scored.flagged)
-        ]
-        parts = (scored.clusters_among(within & side & part) for within in masks.values() for side, part in sides)
-        is_hidden = any(self.policy.hides_split(count, 0) for count in parts)
-
-        def described(within: np.ndarray) -> Band:
-            measures = by_band.band_measures(scored, within)
-            if not is_hidden:
-                rows, cases = (round(mask.sum() / scored.repeats) for mask in (within, within & scored.outcome))
-                return Band(rows, cases, measures)
-            if self.policy.is_a_few(scored.clusters_among(within)):
-                measures |= dict.fromkeys(("observed_risk", "likelihood_ratio"), GIVES_AWAY)
-            return Band(
-                None, None, {key: each.mapped(partial(rounded_value, digits=2)) for key, each in measures.items()}
-            )
-
-        return {name: described(within) for name, within in masks.items()}
+        return DisclosedBands(self.scored.at_prevalence(prevalence), self.policy).of(self.band, self.bands.names)
 
     def assuming(self, share: float) -> Scored:
         """The rows, with risks moved to assume another share of cases."""

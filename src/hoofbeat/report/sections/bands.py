@@ -34,6 +34,9 @@ def bands(results: Results) -> Section | None:
     what = "What each band says, with 95% intervals. Its likelihood ratio multiplies a patient's odds of being a case."
     what += " Counts are unweighted, and all else is weighted." * results.is_weighted
     what += " Counts are a mean over repeats." * (validation.main.scored.repeats > 1)
+    if any(row["Cases / rows"] == HIDDEN for row in meanings):
+        rounded = " Where a band's counts would give a small count away, its figures come from rounded ones."
+        who, what = who + rounded, what + rounded
     if validation.prevalence:
         who += f" Shares of patients are for a population in which {percent(validation.prevalence)} are cases."
         what += f" Risks are for a population in which {percent(validation.prevalence)} are cases."

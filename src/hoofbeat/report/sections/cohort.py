@@ -6,7 +6,7 @@ from hoofbeat.report.design_text import disease_name
 from hoofbeat.report.results import Results
 from hoofbeat.report.sections.distributions import distributions
 from hoofbeat.report.sections.validation_size import validation_size
-from hoofbeat.report.wording import p_value
+from hoofbeat.report.wording import listed, p_value
 from hoofbeat.validation.measures.sample_size import DIRECT_SHARE, USUAL_SHARE
 from hoofbeat.validation.variables.description import Contrast
 
@@ -47,8 +47,11 @@ def _table_one(results: Results) -> list[Block]:
     caption += " The tests ignore the matching." * bool(validation.cohort.rows["matched_set"].notna().any())
     caption += f" Counts under {smallest} are masked, as is whatever would give them away."
     caption += " Shares include missing values, and tests leave them out."
-    caption += " P-values are not corrected for multiple testing."
-    return [Heading("Table 1"), Table("table_one", caption, table_of(lines), _MOST_LINES)] if lines else []
+    if not lines:
+        return []
+    if tests := listed(dict.fromkeys(line["Test"] for line in lines if line["p"])):
+        caption += f" P-values ({tests}) are not corrected for multiple testing."
+    return [Heading("Table 1"), Table("table_one", caption, table_of(lines), _MOST_LINES, only_saved=("Test",))]
 
 
 def _p(compared: Contrast) -> str:

@@ -67,7 +67,9 @@ def _verdict(results: Results, sizes: PanelSizes) -> str:
         text += f" On all development rows, it takes {_named(results, smallest)}."
         if smallest.stability is not None:
             text += f" On average, an outer training set chose {percent(smallest.stability)} of these."
-    if smallest is not sizes.own:
+    if smallest is not sizes.own and set(smallest.variables) == set(sizes.own.variables):
+        text += " The registered model takes the same tests."
+    elif smallest is not sizes.own:
         text += (
             f" The registered model is not that one. To train it, set max_features to {smallest.size}. A size that was "
             "picked from this curve is slightly flattered by it."

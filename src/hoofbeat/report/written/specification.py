@@ -37,7 +37,7 @@ def specification(model: Model) -> list[Block]:
     outcome = f" It gives the risk of: {model.outcome}." if model.outcome else ""
     more = "adds only the offset for sex and age below" if offsets else "does nothing more"
     opening = f"This {what} is the whole model, and “hoofbeat predict” {more}.{outcome}"
-    rule = Text(" ".join([MISSING_RULE, *[_HELD] * _has_curves(formula), *_learned_gaps(model.fitted, naming)]))
+    rule = Text(" ".join([MISSING_RULE, *_learned_gaps(model.fitted, naming), *[_HELD] * _has_curves(formula)]))
     example = worked_example(formula, naming)
     if formula.is_card:
         opening += f" {tables.cut_offs_text(formula, model.threshold, model.contract.bands)}"

@@ -7,20 +7,22 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.linalg import LinAlgWarning
-from scipy.special import expit, logit
+from scipy.special import expit, logit, stdtrit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from statsmodels.genmod.families import Binomial
 from statsmodels.genmod.generalized_linear_model import GLM
 from statsmodels.tools.sm_exceptions import ModelWarning
 
+from hoofbeat.methods.weights import effective_count
 from hoofbeat.privacy.policy import DisclosurePolicy, rounded_value
-from hoofbeat.validation.estimates import Estimate, undefined, wald
+from hoofbeat.validation.estimates import Estimate, Z, undefined, wald
 from hoofbeat.validation.measures.classification import observed_risk
 from hoofbeat.validation.measures.lowess import smoothed, smoothed_with_band
 from hoofbeat.validation.scored import Scored
 from hoofbeat.validation.shrunk_line import deal_clusters
 
+_LEAST_FREEDOM = 5
 _EPSILON = np.finfo(float).eps
 _ROWS_IN_GROUP = 20
 _NO_FIT = "the calibration model did not converge"
@@ -44,7 +46,11 @@ def observed_over_expected(scored: Scored) -> Estimate:
         return undefined(scored.lacking or "every risk is zero")
     observed, expected = scored.weight @ scored.outcome, scored.weight @ scored.risk
     influence = scored.weight * (scored.outcome / observed - scored.risk / expected)
-    return wald(np.log(observed / expected), scored.variance(influence)).mapped(np.exp)
+    variance = scored.variance(influence)
+    if scored.is_weighted and variance:  # a few heavy rows can carry the variance, which is then itself uncertain
+        freedom = max(_LEAST_FREEDOM, effective_count(influence**2) / scored.repeats)
+        variance *= (stdtrit(freedom, 0.975) / Z) ** 2
+    return wald(np.log(observed / expected), variance).mapped(np.exp)
 
 
 def calibration_intercept(scored: Scored) -> Estimate:
