@@ -10,7 +10,6 @@ from scipy.special import logit
 
 from hoofbeat.data.source import source_of
 from hoofbeat.errors import InputError
-from hoofbeat.flows.inputs import read_inputs
 from hoofbeat.model.finished import Model
 from hoofbeat.search.nested import run_search
 from hoofbeat.study.loading import load_study
@@ -64,9 +63,10 @@ def test_an_outcome_of_bare_codes_is_named_as_the_data_names_it():
     assert fit(load_study(design))[0].outcome == f"Acromegaly ({bare})"
 
 
-def test_a_baseline_outside_the_predictors_is_told_where_to_go():
-    with pytest.raises(InputError, match=r"'albumin', which is no predictor\. List it under `predictors` too"):
-        read_inputs(write_study(predictors=["age", "creatinine"], baselines=["albumin"]))
+def test_a_baseline_need_not_be_a_predictor():
+    model, cohort = fit(write_study(predictors=["age", "creatinine"], baselines=["albumin"]))
+    assert "albumin" in cohort.extras
+    assert model.fitted.inputs == ["age", "creatinine"]
 
 
 def test_a_later_format_asks_for_an_upgrade(model, tmp_path):
