@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from hoofbeat.cohort import Cohort, Note, whole_clusters
+from hoofbeat.data.databases.copies import fetching_once
 from hoofbeat.flows.destinations import check_other_results_folder
 from hoofbeat.flows.interruptions.attempt import new_attempt
 from hoofbeat.flows.interruptions.signals import clean_exit_on_sigterm
@@ -103,7 +104,7 @@ def recalibrate(
     >>> done = hoofbeat.recalibrate("south.yaml", model="lupus-model")  # doctest: +SKIP
     >>> done.summary["before"]["log_loss"], done.summary["after"]["log_loss"]  # doctest: +SKIP
     """
-    with use_workspace(workspace), clean_exit_on_sigterm(), store_failures(), trusting(trust):
+    with use_workspace(workspace), fetching_once(), clean_exit_on_sigterm(), store_failures(), trusting(trust):
         design = load_study(study)
         recover()
         folder = check_other_results_folder(Path(out).expanduser().absolute(), design.name) if out else None

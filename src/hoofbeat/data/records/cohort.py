@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from hoofbeat.cohort import Cohort, describe_rows
+from hoofbeat.cohort import Cohort, Features, describe_rows
 from hoofbeat.data.follow_up import without_lost
 from hoofbeat.data.records.design.designs import Attrition, follow_everyone
 from hoofbeat.data.records.design.dropped_cases import lost_diagnoses, refuse_dropped_cases, undescribed_cases
@@ -31,7 +32,7 @@ from hoofbeat.data.records.rules import (
     EventRules,
     stratum_of,
 )
-from hoofbeat.data.records.sql.database import YEAR, literal, one_row
+from hoofbeat.data.records.sql.database import YEAR, literal, making_room, one_row, release_memory
 from hoofbeat.errors import InputError, suggest
 from hoofbeat.study.schema import RecordsStudy
 
@@ -42,11 +43,16 @@ _DAY = timedelta(days=1)
 class StudyRows:
     """Who is in the study. Development rows come first, so that nothing about them depends on the other sites."""
 
+    records: Records
     rows: pd.DataFrame
     development: int
-    described: pd.DataFrame
     attrition: Attrition
     rules: EventRules
+
+    @cached_property
+    def described(self) -> pd.DataFrame:
+        """As `Cohort.rows`, with those who were lost."""
+        return _describe(self.records, self.rows)
 
 
 def build_cohort(
@@ -70,16 +76,18 @@ def build_cohort(
             check_sources(rules, {name: source.mapping for name, source in records.sources.items()})
         chosen = choose_rows(records, weigh_by_site=with_named)
         notes += check_rows(records, chosen.rows)
-        cohort, complete_rules = _with_features(records, chosen, rules or chosen.rules)
-        if with_named:
-            extras = [cohort.extras, _named_features(records, chosen), _offsets(records, chosen, complete_rules)]
-            cohort = replace(cohort, extras=pd.concat(extras, axis=1))
-        cohort = cohort if keep_lost else _followed(cohort, study)
-        if not rules:
-            notes += check_leaks(cohort, complete_rules, study.data)
-        if suite_path:
-            notes += check_against_suite(records, cohort, suite_path, quick)
-        return cohort.with_notes(*notes), complete_rules
+        table = _feature_table(chosen, rules or chosen.rules)
+        extras = [_named_features(records, chosen), _offsets(records, chosen, table.rules)] if with_named else []
+        cohort = _without_codes(chosen, table, extras)
+        del chosen
+        with making_room(records.database):
+            cohort = cohort if keep_lost else _followed(cohort, study)
+            cohort = _with_codes(cohort, table)
+            if not rules:
+                notes += check_leaks(cohort, table.rules, study.data)
+            if suite_path:
+                notes += check_against_suite(records, cohort, suite_path, quick)
+        return cohort.with_notes(*notes), table.rules
 
 
 def cohorts_by_window(study: RecordsStudy, windows: Sequence[timedelta]) -> Iterator[Cohort]:
@@ -91,9 +99,8 @@ def cohorts_by_window(study: RecordsStudy, windows: Sequence[timedelta]) -> Iter
                 name: source.model_copy(update={"window": source.window and window})
                 for name, source in chosen.rules.sources.items()
             }
-            yield _followed(
-                _with_features(records, chosen, chosen.rules.model_copy(update={"sources": sources}))[0], study
-            )
+            table = _feature_table(chosen, chosen.rules.model_copy(update={"sources": sources}))
+            yield _with_codes(_followed(_without_codes(chosen, table), study), table)
 
 
 def _followed(cohort: Cohort, study: RecordsStudy) -> Cohort:
@@ -140,11 +147,16 @@ def choose_rows(records: Records, weigh_by_site: bool = False) -> StudyRows:
     if study.data.controls:
         rules = _weight_controls(records, rows, for_gate, weigh_by_site)
 
+    return StudyRows(records, rows, int((~rows["apart"]).sum()), attrition, rules)
+
+
+def _describe(records: Records, rows: pd.DataFrame) -> pd.DataFrame:
+    study = records.study
     described = describe_rows(
         rows["outcome"],
         patient=pd.array(records.patients(rows["person"].to_numpy(), owners=True), dtype="str"),
-        site=rows["site"].astype("str"),
-        role=np.where(rows["site"].isin(study.external), "external", "development"),
+        site=rows["site"].cat.categories.astype("str").array.take(rows["site"].cat.codes.to_numpy()),
+        role=pd.array(["development", "external"], dtype="str").take(rows["site"].isin(study.external).to_numpy(int)),
         matched_set=pd.factorize(rows["case"])[0] + 1 if study.data.controls else None,
         date=pd.NaT if study.data.elapsed else rows["time"].to_numpy("i8").astype("datetime64[s]"),
         population_weight=rows["weight"],
@@ -152,7 +164,7 @@ def choose_rows(records: Records, weigh_by_site: bool = False) -> StudyRows:
     )
     if records.has_stays:
         described["stay"] = pd.array(records.patients(rows["person"].to_numpy()), dtype="str")
-    return StudyRows(rows, int((~rows["apart"]).sum()), described, attrition, rules)
+    return described
 
 
 def _note_masked_ages(rows: pd.DataFrame, attrition: Attrition) -> None:
@@ -184,29 +196,40 @@ def _weight_controls(records: Records, rows: pd.DataFrame, for_gate: np.ndarray,
     return rules
 
 
-def _with_features(records: Records, chosen: StudyRows, rules: EventRules) -> tuple[Cohort, EventRules]:
+def _feature_table(chosen: StudyRows, rules: EventRules) -> FeatureTable:
     persons, times = chosen.rows["person"].to_numpy(), chosen.rows["time"].to_numpy()
-    table = FeatureTable(records, rules, persons, times, chosen.development)
+    return FeatureTable(chosen.records, rules, persons, times, chosen.development)
+
+
+def _without_codes(chosen: StudyRows, table: FeatureTable, more_extras: Sequence[pd.DataFrame] = ()) -> Cohort:
+    """The codes take most of the memory, so they wait until it is known who stays."""
+    records, persons, times = chosen.records, table.persons, table.times
+    accounts = tuple(table.accounts())
+    release_memory(records.database)
     extras = pd.DataFrame({STRATUM: chosen.rows["stratum"]} if records.study.data.controls else {})
     if records.study.data.controls and not np.isnan(records.people.start).all():
         extras[HISTORY] = records.people.history(persons, times) / YEAR
     if table.others:
         extras = pd.concat([extras, table.rows(0, len(persons), table.others).to_frame()], axis=1)
-    cohort = Cohort(
-        features=table.rows(0, len(persons)),
+    return Cohort(
+        features=Features(table.dense(0, len(persons), table.rules.features or ())),
         variables=tuple(feature.variable for feature in table.rules.features or ()),
-        rows=chosen.described,
+        rows=_describe(records, chosen.rows),
         flow=tuple(chosen.attrition.flow),
         notes=(*records.notes, *chosen.attrition.notes, *table.notes),
-        extras=extras,
+        extras=pd.concat([extras, *more_extras], axis=1) if more_extras else extras,
         accounts=(
             *followed_by(records.people_account, chosen.attrition.account(used=int(chosen.attrition.kept.sum()))),
-            *table.accounts(),
+            *accounts,
             *records.mapping.accounts,
         ),
         code_labels=_case_labels(records),
     )
-    return cohort, table.rules
+
+
+def _with_codes(cohort: Cohort, table: FeatureTable) -> Cohort:
+    rows = cohort.rows["entrant"].to_numpy() if cohort.censoring else np.arange(len(cohort))
+    return replace(cohort, features=table.with_codes(cohort.features.dense, rows, table.rules.features or ()))
 
 
 def _offsets(records: Records, chosen: StudyRows, rules: EventRules) -> pd.DataFrame:
@@ -224,10 +247,9 @@ def _offsets(records: Records, chosen: StudyRows, rules: EventRules) -> pd.DataF
 def _named_features(records: Records, chosen: StudyRows) -> pd.DataFrame:
     if not (names := {*records.study.subgroups, *records.study.search.baseline_variables}):
         return pd.DataFrame()
-    persons, times = chosen.rows["person"].to_numpy(), chosen.rows["time"].to_numpy()
-    table = FeatureTable(records, chosen.rules, persons, times, chosen.development)
+    table = _feature_table(chosen, chosen.rules)
     named = [feature for feature in (*(table.rules.features or ()), *table.others) if feature.name in names]
-    return table.rows(0, len(persons), named).to_frame() if named else pd.DataFrame()
+    return table.rows(0, len(chosen.rows), named).to_frame() if named else pd.DataFrame()
 
 
 def _case_labels(records: Records) -> dict[str, str]:

@@ -66,7 +66,9 @@ class FeatureTable:
 
     def rows(self, first: int, last: int, features: Sequence[Feature] | None = None) -> Features:
         features = features or self.rules.features or ()
-        coded = [feature for feature in features if feature.summary in ("presence", "count", "group")]
+        return self.with_codes(self.dense(first, last, features), np.arange(first, last), features)
+
+    def dense(self, first: int, last: int, features: Sequence[Feature]) -> pd.DataFrame:
         measured = [feature for feature in features if feature.summary in LAB_SUMMARIES]
         if len(measured) * (last - first) > MOST_LAB_CELLS:
             raise InputError(
@@ -81,14 +83,23 @@ class FeatureTable:
         for labs in self.labs:
             columns |= labs.summaries(measured, first, last)
         names = [feature.name for feature in features if feature.summary in ("person", *LAB_SUMMARIES)]
-        dense = pd.DataFrame({name: columns[name] for name in names}, index=pd.RangeIndex(last - first))
-        if not coded:
-            return Features(dense)
+        return pd.DataFrame({name: columns[name] for name in names}, index=pd.RangeIndex(last - first))
 
-        blocks = [
-            self._codes(coded, at, min(at + PEOPLE_PER_BATCH, last)) for at in range(first, last, PEOPLE_PER_BATCH)
-        ]
-        return Features(dense, sparse.vstack(blocks, format="csr"), tuple(feature.name for feature in coded))
+    def with_codes(self, dense: pd.DataFrame, rows: np.ndarray, features: Sequence[Feature]) -> Features:
+        """`dense` is of these `rows`, which ascend. The arrays grow in place: stacking would hold them twice."""
+        if not (coded := [feature for feature in features if feature.summary in ("presence", "count", "group")]):
+            return Features(dense)
+        data, indices, lengths = np.empty(0, np.float32), np.empty(0, np.int32), [np.zeros(1, np.int32)]
+        for at in range(0, len(rows), PEOPLE_PER_BATCH):
+            batch = rows[at : at + PEOPLE_PER_BATCH]
+            block = self._codes(coded, int(batch[0]), int(batch[-1]) + 1)[batch - batch[0]]
+            for whole, part in ((data, block.data), (indices, block.indices)):
+                whole.resize(len(whole) + len(part), refcheck=False)
+                whole[len(whole) - len(part) :] = part
+            lengths.append(np.diff(block.indptr))
+        starts = np.concatenate(lengths).cumsum(dtype=sparse.get_index_dtype(maxval=len(data)))
+        codes = sparse.csr_array((data, indices, starts), shape=(len(rows), len(coded)))
+        return Features(dense, codes, tuple(feature.name for feature in coded))
 
     def _codes(self, coded: list[Feature], first: int, last: int) -> sparse.csr_array:
         codes = sparse.csr_array((last - first, len(coded)), dtype=np.float32)

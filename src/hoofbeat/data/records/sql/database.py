@@ -8,6 +8,7 @@ from typing import Any
 from uuid import uuid4
 
 import duckdb
+import pyarrow as pa
 
 from hoofbeat.data.scratch import scratch_folder
 from hoofbeat.errors import InputError
@@ -18,12 +19,16 @@ YEAR = 365.25 * DAY
 """Times are seconds since 1970 throughout, or since a person's start where the study's times are elapsed."""
 
 LONGEST_TEXT = 255
+_THREADS = min(os.cpu_count() or 1, 8)  # each needs its own share of the memory
+_MEMORY = f"{500 + 190 * _THREADS}MB"
+_MEMORY_TO_SCAN = f"{100 + 60 * _THREADS}MB"
 _SETTINGS: dict[str, Any] = {
-    "memory_limit": "2GB",
+    "memory_limit": _MEMORY,
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
-    "threads": min(os.cpu_count() or 1, 8),  # each needs its own share of the memory
+    "threads": _THREADS,
+    "allocator_bulk_deallocation_flush_threshold": "32MB",  # what it frees goes back to the system
     "storage_compatibility_version": "latest",
 }
 
@@ -47,6 +52,21 @@ def open_database(parent: Path) -> Iterator[Database]:
             if "interrupted" not in str(error):
                 raise
             raise error.__cause__ or KeyboardInterrupt from None  # DuckDB wraps what Ctrl-C raised during a query
+
+
+@contextmanager
+def making_room(database: Database) -> Iterator[None]:
+    """For a block in which the database only scans its tables, and the cohort needs the memory that caches them."""
+    database.execute(f"SET memory_limit = '{_MEMORY_TO_SCAN}'")
+    pa.default_memory_pool().release_unused()
+    yield
+    database.execute(f"SET memory_limit = '{_MEMORY}'")
+
+
+def release_memory(database: Database) -> None:
+    """Empties the cache of tables, and leaves the next query all its room."""
+    with making_room(database):
+        pass
 
 
 def new_name(kind: str) -> str:
