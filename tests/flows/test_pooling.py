@@ -142,6 +142,16 @@ def test_one_site_is_reported_beside_the_development_data_and_nothing_is_pooled(
         hoofbeat.pool([home])
 
 
+def test_a_case_control_site_is_not_said_to_have_risks_that_are_too_low(results, tmp_path):
+    sampled = results["south"] | {
+        "external": {"south": results["south"]["external"]["south"] | {"ppv_at_prevalence": 0}}
+    }
+    for name, south in (("typical", results["south"]), ("sampled", sampled)):
+        pooled = hoofbeat.pool([saved(f"north-{name}", results["north"]), saved(name, south)], f"all-{name}")
+        assert ("clearly too low" in pooled.report.read_text()) == (name == "typical")
+    assert "set by design" in pooled.summary["cautions"][0]
+
+
 def test_development_sites_count_once_and_not_at_another_prevalence(results):
     left_out = {"sites": results["north"]["external"] | results["south"]["external"], "on_model_scale": False}
     folders = [saved(name, results[name] | {"leave_one_site_out": left_out}) for name in ("east", "west")]

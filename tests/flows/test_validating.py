@@ -8,6 +8,7 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 import hoofbeat
 from hoofbeat.flows.loading import model_for_files
 from hoofbeat.flows.unseen import unseen_rows
+from hoofbeat.model.local_study import draft_local_study
 from hoofbeat.model.screening import screen
 from hoofbeat.study.loading import load_study
 from hoofbeat.workspace import use_workspace
@@ -230,3 +231,25 @@ def test_a_site_can_bring_its_own_weights_and_an_existing_score(model, tmp_path)
     expected = roc_auc_score(is_ill, table["points"], sample_weight=table["stands_for"])
     assert found["baselines"]["points"]["auc"] == pytest.approx(expected)
     assert found["observed_risk"] == pytest.approx(np.average(is_ill, weights=table["stands_for"]))
+
+
+def test_a_matched_model_of_omop_is_validated_with_its_own_sampling(tmp_path, public_data):
+    cdm = public_data / "eunomia-gibleed"
+    keys = {
+        "name": "bleed",
+        "omop": {"path": str(cdm), "sources": {"condition_occurrence": {}}},
+        "cases": {"of": {"condition_occurrence": [192671]}},
+        "controls": {"per_case": 2, "match": {"birth": "1y"}},
+        "learners": ["logistic"],
+    }
+    with working_in(tmp_path):
+        model = fit(load_study(keys))[0]
+        draft = draft_local_study(model.contract, [cdm], None, tmp_path, "away", [], ["south"]).text
+        (study := tmp_path / "study.yaml").write_text(draft)
+        assert load_study(study).data.controls == model.contract.rules.controls
+        rows = unseen_rows(load_study(study), model)
+        assert set(rows.rows["site"]) == {"south"}
+        assert model.risk(rows.features).mean() == pytest.approx(rows.outcome.mean(), abs=0.02)  # they are its own
+        study.write_text(draft.replace("per_case: 2", "per_case: 10"))
+        with pytest.raises(hoofbeat.InputError, match="per_case: 2"):
+            hoofbeat.validate(study, model)

@@ -9,6 +9,8 @@ import pandas as pd
 
 from hoofbeat.cohort import Note
 from hoofbeat.data.databases.copies import fetching_once
+from hoofbeat.data.records.rules import EventRules
+from hoofbeat.errors import InputError, counted
 from hoofbeat.flows import publishing
 from hoofbeat.flows.destinations import check_other_results_folder
 from hoofbeat.flows.recovery import recover
@@ -22,6 +24,8 @@ from hoofbeat.registry.trained_on import link_version
 from hoofbeat.report.findings import gather_frozen
 from hoofbeat.report.sections.validation_size import needed_to_validate
 from hoofbeat.study.loading import load_study
+from hoofbeat.study.records import RecordsDesign
+from hoofbeat.study.schema import Study
 from hoofbeat.workspace import use_workspace
 
 
@@ -77,6 +81,7 @@ def validate(
         frozen, version = (model, None) if isinstance(model, Model) else model_for(design, model)
         if version and not isinstance(model, Model) and not folder_of(model):
             link_version(design.name, version, frozen)
+        _refuse_other_sampling(design, frozen)
         cohort = unseen_rows(design, frozen)
         findings = gather_frozen(
             design,
@@ -99,3 +104,15 @@ def validate(
                 write_pages(findings, draft, version)
                 publishing.write_summary(summary, draft)
     return Validated(summary, findings.tables, findings.figures, cohort.notes, folder and folder / publishing.REPORT)
+
+
+def _refuse_other_sampling(study: Study, model: Model) -> None:
+    """A matched model's risks are for a sample like its own, so another ratio would pass for miscalibration."""
+    rules, data = model.contract.rules, study.data
+    if not (isinstance(rules, EventRules) and isinstance(data, RecordsDesign) and rules.controls and data.controls):
+        return
+    if (theirs := rules.controls.per_case) != data.controls.per_case:
+        raise InputError(
+            f"The model's risks are for a sample with {counted(theirs, 'control')} for each case, and this study draws"
+            f" {data.controls.per_case}, so they would seem wrong. Write `per_case: {theirs}` under `controls`."
+        )

@@ -16,6 +16,7 @@ from hoofbeat.model.contract import Contract
 from hoofbeat.model.finished import Model
 from hoofbeat.model.recalibration import Line, Original, Recalibration
 from hoofbeat.privacy.sites import hidden_sites
+from hoofbeat.study.records import RecordsDesign
 from hoofbeat.study.schema import Study
 from hoofbeat.validation.drift.comparison import profile
 from hoofbeat.validation.measures.calibration import log_odds
@@ -78,6 +79,9 @@ def recalibrate_on(original: Model, lineage: Original, study: Study, local: Coho
     outcome, trained_for = source_of(study).outcome(), original.contract.outcome
     outcome = trained_for if trained_for and trained_for.key == outcome.key else outcome
     contract = _rescaled(original.contract, line.apply, recalibration=update, study=study.name, outcome=outcome)
+    if isinstance(study.data, RecordsDesign) and is_matched:  # its risks are now for a sample like this one
+        rules = contract.rules.model_copy(update={"controls": study.data.controls})
+        contract = contract.model_copy(update={"rules": rules})
     after = replace(before, risk=cross_fitted(rows, before.cluster))
     return Update(replace(original, contract=contract), update, before, after)
 

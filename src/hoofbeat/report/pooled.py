@@ -114,7 +114,9 @@ def _answer(measure: str, pool: Pooled, results: SiteResults) -> Answer:
     warns = has_range and not pool.new_site.above(0.5)
     if measure == "auc" and (home := results.development) and (auc := home.figures.measures["auc"]).value:
         details.append(f"In development it was {stated(auc)}.")
-    if measure in _FAULTS:
+    if measure == "observed_over_expected" and any(site.is_external and site.may_be_sampled for site in sites):
+        details.append("Where cases were sought out or controls sampled, that sets the ratio, and not the model.")
+    elif measure in _FAULTS:
         # Among many sites some would stand out by chance, so each is held to its 99% interval.
         strict = {
             site.name + " (left out of training)" * (not site.is_external): site.figures.figure(measure).stricter()
@@ -178,12 +180,17 @@ def _cautions(results: SiteResults, pools: Pools) -> Iterator[str]:
                 f"{site.name} has just as many rows and cases as the development {twin}. If they are the same "
                 "patients, the model has seen them: leave that result out."
             )
+    if sampled := [site.name for site in sites if site.is_external and site.may_be_sampled]:
+        yield (
+            f"The study of {listed(sampled)} has a `prevalence` or matched controls. If its share of cases was set by "
+            "design, observed over expected cases says nothing about the model."
+        )
     yield from _not_pooled(sites)
     if pools["observed_over_expected"].sites > 1 and any(site.cases == 0 for site in sites):
         yield "Without the sites that had no case, the pooled ratio of observed to expected cases is somewhat too high."
     for site in sites:
         if site.absent:
-            yield f"{site.name} has no value of {listed(site.absent)}, so its figures are of the model without them."
+            yield f"{site.name} has no value of {listed(site.absent)}, so the model had less to go on there."
     if not results.all_have_digests:
         yield "Results of release 0.1 have no digest, so their model was recognised by name, version and threshold."
     if not all(site.has_exact_se for site in sites):

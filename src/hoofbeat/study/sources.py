@@ -221,6 +221,8 @@ class Standard(Section):
 
     path: StudyPath
     sources: dict[SourceName, Lookback] | None = None
+    site_name: str | None = None
+    """What results call the one site, where no `site` tells several apart."""
 
     @model_validator(mode="before")
     @classmethod

@@ -41,6 +41,7 @@ class _Site(_Part):
     used_for_promotion: bool = False
     absent: list[str] | None = None
     has_se: bool
+    may_be_sampled: bool
     measures: dict[str, _Measure]
 
     @model_validator(mode="before")
@@ -53,7 +54,8 @@ class _Site(_Part):
             for key in LABELS
             if key in given
         }
-        return given | {"measures": measures, "has_se": "auc_se" in given}
+        flags = {"has_se": "auc_se" in given, "may_be_sampled": "ppv_at_prevalence" in given}
+        return given | flags | {"measures": measures}
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -143,6 +145,8 @@ class ReportedSite:
     absent: list[str]
     """The model's inputs that the site has no value of."""
     has_exact_se: bool
+    may_be_sampled: bool
+    """Whether its study had a `prevalence` or matched controls, so that its share of cases may be set by design."""
 
     @property
     def name(self) -> str:
@@ -215,7 +219,8 @@ def _read(source: str, summary: Any) -> _Summary:
 
 def _reported(source: str, site: _Site, name: str, role: Role, on_model_scale: bool = True) -> ReportedSite:
     figures = SiteFigures(name, role, site.estimates(), on_model_scale)
-    return ReportedSite(figures, source, site.rows, site.cases, site.used_for_promotion, site.absent or [], site.has_se)
+    counts, absent = (site.rows, site.cases), site.absent or []
+    return ReportedSite(figures, source, *counts, site.used_for_promotion, absent, site.has_se, site.may_be_sampled)
 
 
 def _development(source: str, held_out: _HeldOut) -> ReportedSite:

@@ -52,6 +52,10 @@ def cohort_of(*args, **keys):
     return build_cohort(study(*args, **keys))[0]
 
 
+def test_one_hospital_can_be_named():
+    assert set(cohort_of(omop={"path": "cdm", "site_name": "St Mary's"}).rows["site"]) == {"St Mary's"}
+
+
 def results(table, columns, *values):
     """One result of concept 30 for each person."""
     rows = [f"{person},30,2018-06-01,{value}" for person, value in enumerate(values, 1)]

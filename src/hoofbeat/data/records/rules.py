@@ -11,7 +11,7 @@ from hoofbeat.cohort import Cohort, Variable
 from hoofbeat.data.harmonising.local_rules import local_rule
 from hoofbeat.data.harmonising.rules import VariableRule
 from hoofbeat.study.durations import Duration
-from hoofbeat.study.records import Cases, CodeLists, Index
+from hoofbeat.study.records import Cases, CodeLists, Controls, Index
 from hoofbeat.study.section import Section
 from hoofbeat.study.sources import Lookback, Summary
 from hoofbeat.study.variables import Criterion, VariableEntry
@@ -116,6 +116,8 @@ class EventRules(Section):
     """Its code lists are complete: an OMOP concept's descendants are listed."""
     groups: dict[str, CodeLists] = Field(default_factory=dict)
     index: Index | None = None
+    controls: Controls | None = None
+    """How a matched design's were drawn. Format 1 did not record it."""
     horizon: Duration | None = None
     """What the model was trained to look ahead. None if it was matched on the day of diagnosis, or is of format 1."""
     course: Course | None = None

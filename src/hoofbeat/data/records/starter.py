@@ -26,6 +26,7 @@ from hoofbeat.data.records.sql.files import files_at, open_file, reading
 from hoofbeat.data.variables import NamedVariable
 from hoofbeat.errors import InputError
 from hoofbeat.study.durations import describe_duration
+from hoofbeat.study.records import Controls
 from hoofbeat.study.sources import LAB_SUMMARIES, MIXED
 
 _SAMPLE = 2_000
@@ -40,6 +41,7 @@ _HEADERS = {
     "unit": r".*(unit|uom).*",
 }
 """How the words of a header go, for each key of a table."""
+_CHECK_SITE = " # CHECK: your hospital's name, by which pooled results know it"
 _PEOPLE = ("people", "patients", "persons", "demographics", "members")
 
 
@@ -62,14 +64,16 @@ def write_records_design(
     starter: Starter, rules: EventRules, paths: Sequence[Path], folder: Path, sites: Sequence[str]
 ) -> None:
     paths = [path.absolute() for path in paths]
+    if len(sites) > 1:
+        raise InputError("Give one --site. For several, name their column as `site` in the draft.")
     if standard := _standard_of(paths):
-        lines = [f"{standard}:", f"  path: {written_path(paths[0], folder)}", "  sources:"]
-        starter.lines += lines + [
-            f"    {yaml_text(name)}: {flow_style(_lookback(rules, name))}" for name in rules.sources
-        ]
+        site = yaml_text(sites[0] if sites else paths[0].name) + _CHECK_SITE * (not sites)
+        starter.lines += [f"{standard}:", f"  path: {written_path(paths[0], folder)}", f"  site_name: {site}"]
+        if standard == "omop" and not any("concept_ancestor" in one.name.casefold() for one in paths[0].iterdir()):
+            starter.lines.append("  descendants: false # there is no concept_ancestor, and the model's lists have them")
+        starter.lines.append("  sources:")
+        starter.lines += [f"    {yaml_text(name)}: {flow_style(_lookback(rules, name))}" for name in rules.sources]
     else:
-        if len(sites) > 1:
-            raise InputError("Give one --site. For several, name their column as `site` under `people` in the draft.")
         _Tables(starter, rules, [file for path in paths for file in files_at(path)], folder).write(sites)
     starter.lines += ["", "# The design is the model's own. With another, the figures would answer another question."]
     cases = rules.cases.model_dump(include={"of", "label", "at_least"}, exclude_defaults=True)
@@ -79,10 +83,9 @@ def write_records_design(
     if rules.index:
         starter.lines.append(f"index: {flow_style(rules.index.model_dump(exclude_defaults=True))}")
     else:
-        match = {"sex": "exact"} if SEX in rules.stratified_by else {}
-        match |= {"birth": "2y"} if AGE in rules.stratified_by else {}
-        controls = flow_style({"per_case": 10} | ({"match": match} if match else {}))
-        starter.lines.append(f"{yaml_key('controls', False)}: {controls} # match them as the model's study did")
+        controls = flow_style((rules.controls or Controls()).model_dump(exclude_none=True))
+        ask = "" if rules.controls else " # this model did not record how it drew them: ask its authors"
+        starter.lines.append(f"{yaml_key('controls', not ask)}: {controls}{ask}")
         starter.lines += ["index: diagnosis"] * (not rules.horizon)
     starter.lines += [f"{key}: {flow_style(value)}" for key, value in design.items() if value]
     if rules.index and not design["horizon"]:
@@ -149,9 +152,7 @@ class _Tables:
             if column or needed.get(key):
                 self._guess("  ", key, column, "when follow-up ends" * (key == "end") or "")
         site = yaml_list(sites or [people.name.split(".")[0]])
-        lines.append(
-            f"  sites: {site}" + " # CHECK: your hospital's name, by which pooled results know it" * (not sites)
-        )
+        lines.append(f"  sites: {site}" + _CHECK_SITE * (not sites))
         if self.counts_time:
             comment = "times seem to count from each person's start: give their unit, and the time of that start"
             lines.append(f"{yaml_key('elapsed', False)}: {{unit: hours, first: {self.first_time:g}}} # {comment}")

@@ -32,6 +32,7 @@ def draft_rules(database: Database, study: RecordsStudy, mapping: StudyMapping) 
         cases=study.data.cases.model_copy(update={"of": complete("cases.of", study.data.cases.of)}),
         groups={name: complete(f"groups.{name}", lists) for name, lists in study.data.groups.items()},
         index=index,
+        controls=study.data.controls,
         horizon=study.data.trained_horizon,
         eligibility=Eligibility.model_validate({key: getattr(study.data, key) for key in Eligibility.model_fields}),
     )

@@ -105,7 +105,10 @@ def _people(export: Export, fhir: Fhir, merged: str | None) -> TableMapping:
         "death": Column(
             "coalesce(resource.deceasedDateTime, nullif(resource.deceasedBoolean, 'false'))", name="deceasedDateTime"
         ),
-    } | ({"site": Column(referenced_id(f"resource.{fhir.site}.reference"))} if fhir.site else {})
+    }
+    if fhir.site or fhir.site_name:
+        site = referenced_id(f"resource.{fhir.site}.reference") if fhir.site else literal(fhir.site_name)
+        fields["site"] = Column(site)
     left_out = [LeftOut(REPLACED, "is_replaced")]
     if merged:
         is_merged = f"resource.id IN (SELECT old_id FROM {merged})"

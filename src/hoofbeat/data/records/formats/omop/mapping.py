@@ -18,7 +18,7 @@ from hoofbeat.data.records.formats.mappings import (
 from hoofbeat.data.records.formats.omop.folder import TABLES, Folder, integer, whole_number
 from hoofbeat.data.records.formats.omop.schema import Schema
 from hoofbeat.data.records.formats.omop.vocabulary import Vocabulary, load_ingredients, load_vocabulary
-from hoofbeat.data.records.sql.database import Database, one_row
+from hoofbeat.data.records.sql.database import Database, literal, one_row
 from hoofbeat.data.records.sql.raw_table import NO_COLUMN, Column, RawTable
 from hoofbeat.errors import InputError
 from hoofbeat.study.sources import CODE_SUMMARIES, LAB_SUMMARIES, Lookback, Omop, Summary
@@ -84,7 +84,9 @@ def _people(folder: Folder, omop: Omop) -> tuple[TableMapping, list[Account]]:
             "patient": Column(_patient(raw)),
             "sex": Column(f"(CASE {integer(raw.column('gender_concept_id'))} {_SEXES} ELSE nullif({written}, '') END)"),
             "birth": Column(f"coalesce({birth}, {raw.get('birth_datetime').text})"),
-        } | ({"site": raw.column(omop.site)} if omop.site else {})
+        }
+        if omop.site or omop.site_name:
+            fields["site"] = raw.column(omop.site) if omop.site else Column(literal(omop.site_name))
         for name, table in loaded.items():
             raw = replace(raw, relation=f"{raw.relation} LEFT JOIN {table} ON {table}.patient = {_patient(raw)}")
             fields |= {key: Column(f'{table}."{key}"', name=f"{name} {key}") for key in additions[name][1]}
