@@ -112,6 +112,7 @@ class _LocalExtracts:
         starter.lines.append("")
         patients = {file.patient for file in surveyed}
         write_patient(starter, patients.pop() if len(patients) == 1 else None)
+        starter.lines.append("# weights: COLUMN # if some of your rows stand for more people than others")
         self._write_criteria([pair for own in pairs for pair in own])
         for file, own_pairs in zip(surveyed, pairs, strict=True):
             self._write_lacking(file, own_pairs)
