@@ -16,6 +16,7 @@ from hoofbeat.data.names import tidy, without_point_zero
 
 PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _FEW = 64  # below this many rows, plain Python is quicker than setting up Arrow
+_TRIED_FIRST = 1000  # a cast that fails is slow
 
 
 class Texts(NamedTuple):
@@ -84,18 +85,26 @@ def identifiers(column: pd.Series) -> pd.Series:
     return texts
 
 
+def cells_at(column: pd.Series, places: np.ndarray) -> pd.Series:
+    """The cells at these rising places, under any index. With thousands of short columns, `iloc` is much of the work."""
+    return column if len(places) == len(column) else pd.Series(column.array.take(places), dtype=column.dtype, copy=False)
+
+
+def in_arrow(texts: pd.Series) -> pa.ChunkedArray:
+    cells = pa.array(texts.array)
+    return cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
+
+
 def split_numbers(column: pd.Series) -> tuple[np.ndarray, Texts | None]:
     """The cells that are plain numbers, with NaN for the rest, and the texts of the rest if there may be any."""
     if pd.api.types.is_numeric_dtype(column.dtype):
         return column.to_numpy(dtype=float, na_value=np.nan, copy=True), None
     if len(column) <= _FEW:
         return np.full(len(column), np.nan), all_texts(column)
-    if isinstance(column.dtype, pd.StringDtype):
-        cells = pa.chunked_array(pa.array(column))
-    else:
-        cells = pa.chunked_array(pa.array(all_texts(column).to_series()))
+    cells = in_arrow(column if isinstance(column.dtype, pd.StringDtype) else all_texts(column).to_series())
     with suppress(pa.ArrowInvalid):
-        cells[:1000].cast(pa.float64())  # a cast that fails is slow, so try a few cells first
+        if len(cells) > _TRIED_FIRST:
+            cells[:_TRIED_FIRST].cast(pa.float64())
         return np.require(cells.cast(pa.float64()).to_numpy(), requirements="W"), None
     encoded = cells.combine_chunks().dictionary_encode()
     codes = encoded.indices.fill_null(-1).to_numpy()

@@ -1,15 +1,17 @@
 """The formula that gives a finished model's risks, if it has one."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 from scipy.special import logit
 
 from hoofbeat.methods.learners.design import Design
 from hoofbeat.methods.learners.linear import LinearLearner
 from hoofbeat.methods.preparation.encoding import LEAST_PATIENTS
 from hoofbeat.methods.preparation.pipeline import Preparation
+from hoofbeat.methods.ragged import Ragged
 from hoofbeat.methods.written.formula import Curve, Formula, Levels, Term, significant
 from hoofbeat.model.finished import Model
 from hoofbeat.search.risk_model import RiskModel
@@ -38,9 +40,9 @@ def _of_linear_model(fitted: RiskModel) -> Formula | None:
         return None
     if fitted.averaging is None and fitted.preparation.plain_variables:  # format 1, whose knots are patients' values
         return None
-    corners = _corners(learner, len(member.columns))
+    corners = Ragged.of(_corners(learner, len(member.columns)))
     # Each column's share of the log-odds at its corners, and last for a gap.
-    x = np.array([np.resize(own, max(map(len, corners))) for own in corners]).T
+    x = corners.look_up(np.arange(len(corners)), np.arange(corners.sizes.max()) % corners.sizes[:, None]).T
     gaps = np.full(x.shape[1], np.nan if learner.takes_gaps else 0)
     scale = member.weight * member.slope
     shares = scale * learner.contributions(np.vstack([x, gaps]), fitted.typical)
@@ -62,8 +64,8 @@ def _corners(learner: LinearLearner, width: int) -> list[np.ndarray]:
     corners, design = [np.array([0.0, 1.0])] * width, learner.design_
     if isinstance(design, Design):
         for column, knots, scores in zip(design.measured_, design.knots_, design.scores_, strict=True):
-            bends = np.unique(np.r_[knots, np.interp(design.hinges, scores, knots)])
-            corners[column] = np.r_[bends[0] - 1, bends, bends[-1] + 1]
+            bends = np.union1d(knots, np.interp(design.hinges, scores, knots)) if design.hinges else knots
+            corners[column] = np.concatenate([bends[:1] - 1, bends, bends[-1:] + 1])
     return corners
 
 
@@ -74,8 +76,9 @@ def _terms(preparation: Preparation, by_column: dict) -> Iterator[tuple[Term, fl
     scales = dict(
         zip([*encoder.numbers_, *encoder.codes_], [*preparation.scale_, *preparation.code_scale_], strict=True)
     )
+    columns_of = pd.Series(names).groupby(names).indices
     for name in dict.fromkeys(names[list(by_column)]):
-        columns = np.flatnonzero(names == name)
+        columns = columns_of[name]
         if name not in encoder.levels_:
             corners, shares, gap = by_column[columns[0]]
             shows_gap = name in shifts and preparation.shows_gaps_[columns[0]]
@@ -91,10 +94,10 @@ def _terms(preparation: Preparation, by_column: dict) -> Iterator[tuple[Term, fl
 def _curve(name: str, x: np.ndarray, shares: np.ndarray, gap: float) -> tuple[Curve, float]:
     ends = (-np.inf, np.inf)
     if len(x) > 2:
-        x, shares = np.array([significant(value, _DIGITS) for value in x[1:-1]]), shares[1:-1]
+        x, shares = np.array([significant(value, _DIGITS) for value in x[1:-1].tolist()]), shares[1:-1]
         ends = x[0], x[-1]
-    slopes = np.diff(shares) / np.diff(x) if len(x) > 1 else np.zeros(1)
-    slope, *changes = (significant(value, _DIGITS) for value in np.diff(slopes, prepend=0))
-    curve = Curve(name, *ends, False, slope, tuple(x[1:-1]) if any(changes) else (), tuple(changes) * any(changes), 0)
-    constant = shares[0] - slope * x[0]
-    return replace(curve, missing=significant(gap - constant, _DIGITS)), constant
+    slopes = (np.diff(shares) / np.diff(x)).tolist() or [0.0]
+    slope, *changes = (significant(after - before, _DIGITS) for before, after in pairwise([0.0, *slopes]))
+    knots, constant = tuple(x[1:-1].tolist()) * any(changes), shares[0] - slope * x[0]
+    missing = significant(gap - constant, _DIGITS)
+    return Curve(name, *ends, False, slope, knots, tuple(changes) * any(changes), missing), constant

@@ -14,7 +14,8 @@ from scipy import sparse
 
 from hoofbeat.cohort import Features
 from hoofbeat.methods.learners.base import Sample, dense
-from hoofbeat.methods.learners.linear import Logistic
+from hoofbeat.methods.learners.linear import Logistic, sum_by_source
+from hoofbeat.methods.preparation.imputers import MedianImputer
 from hoofbeat.search.candidates import FittedCandidate, ModelBuilder
 from hoofbeat.search.existing_scores import marker_name
 from hoofbeat.search.losses import column_aucs
@@ -55,12 +56,17 @@ class WithGaps(Logistic):
 
     def learn(self, sample: Sample) -> None:
         self.gappy_ = np.flatnonzero(np.isnan(sample.x.sum(axis=0)))
-        self.complete_ = np.setdiff1d(np.arange(sample.x.shape[1]), self.gappy_)
-        self.medians_ = np.array([np.nanmedian(values) for values in dense(sample.x[:, self.gappy_]).T])
+        self.complete_ = np.delete(np.arange(sample.x.shape[1]), self.gappy_)
+        self.medians_ = MedianImputer().fit(dense(sample.x[:, self.gappy_])).fills_
         super().learn(replace(sample, x=self._expanded(sample.x), shared={}))
 
     def log_odds(self, x: Any) -> np.ndarray:
         return super().log_odds(self._expanded(x))
+
+    def contributions(self, x: Any, typical: np.ndarray) -> np.ndarray:
+        terms = super().contributions(self._expanded(x), typical)
+        sources = np.r_[self.complete_, self.gappy_, self.gappy_][: terms.shape[1]]
+        return sum_by_source(terms, sources, x.shape[1])
 
     def _expanded(self, x: Any) -> Any:
         blocks = [x[:, self.complete_], self._of_gappy(dense(x[:, self.gappy_]))]
@@ -112,7 +118,8 @@ def _columns_of(variable: str | None, fold: PreparedFold) -> np.ndarray:
 def _columns_with_gaps(fold: PreparedFold) -> np.ndarray:
     """A variable's last column: a number's only one, and a category's flag for a gap."""
     names = fold.preparation.plain_variables
-    return np.array([_columns_of(names[at], fold)[-1] for at in fold.preparation.shown], dtype=int)
+    last = {name: column for column, name in enumerate(fold.preparation.sources_)}
+    return np.array([last[names[at]] for at in fold.preparation.shown], dtype=int)
 
 
 def _strongest(fold: PreparedFold, sees_gaps: bool) -> str | None:

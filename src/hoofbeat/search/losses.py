@@ -1,12 +1,13 @@
 """Losses row by row, so that two trials can be compared on the same rows."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import brentq
 from scipy.special import expit
+
+from hoofbeat.methods.ragged import column_batches
 
 
 def log_losses(outcome: np.ndarray, log_odds: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
@@ -42,16 +43,30 @@ def auc_losses(outcome: np.ndarray, scores: np.ndarray, weights: np.ndarray | No
 
 def column_aucs(outcome: np.ndarray, x: Any, weights: np.ndarray | None = None) -> np.ndarray:
     """Each column's AUC. Zeros are counted and not sorted, so a rare code costs next to nothing."""
-    x, weights = sparse.csc_array(x), np.ones(len(outcome)) if weights is None else weights
+    weights = np.ones(len(outcome)) if weights is None else weights
+    x = sparse.csc_array(x) if sparse.issparse(x) else x
     total, cases, rank_sums = weights.sum(), weights @ outcome, []
-    for start, stop in pairwise(x.indptr):
-        stored = start + np.flatnonzero(x.data[start:stop])
-        values, weight = x.data[stored], weights[x.indices[stored]]
-        as_case, zeros = weight * outcome[x.indices[stored]], total - weight.sum()
-        ranks = _share_below(values, weight, values) * weight.sum() + 0.5
-        rank_of_zero = weight @ (values < 0) + (zeros + 1) / 2
-        rank_sums.append(as_case @ (ranks + zeros * (values > 0)) + (cases - as_case.sum()) * rank_of_zero)
-    return (np.array(rank_sums) - cases * (cases + 1) / 2) / (cases * (total - cases))
+    for batch in column_batches(x.shape[1], x.size // max(x.shape[1], 1)):
+        column, value, weight, as_case = _in_order(x[:, batch], weights, weights * outcome)
+        ties = np.flatnonzero(np.r_[True, (column[1:] != column[:-1]) | (value[1:] != value[:-1])])
+        column, weight, as_case = column[ties], np.add.reduceat(weight, ties), np.add.reduceat(as_case, ties)
+        rank_sums.append(np.bincount(column, as_case * (weight.cumsum() - weight / 2 - column * total)))
+    # Rounded, so that equal columns get equal AUCs wherever they stand.
+    return ((np.concatenate(rank_sums) - cases**2 / 2) / (cases * (total - cases))).round(9)
+
+
+def _in_order(x: Any, *by_row: np.ndarray) -> list[np.ndarray]:
+    """Each cell's column, value and entries of `by_row`, by column and value. A sparse column's zeros are one cell."""
+    columns = np.arange(x.shape[1])
+    if not sparse.issparse(x):
+        rows = np.argsort(by_column := np.ascontiguousarray(x.T))
+        return [columns.repeat(len(x)), np.sort(by_column).ravel(), *(each[rows.ravel()] for each in by_row)]
+    column = columns.repeat(np.diff(x.indptr))
+    cells = [np.r_[column, columns], np.r_[x.data, np.zeros(len(columns))]]
+    for each in by_row:
+        cells.append(np.r_[each[x.indices], each.sum() - np.bincount(column, each[x.indices], len(columns))])
+    order = np.lexsort((cells[1], cells[0]))
+    return [each[order] for each in cells]
 
 
 def clearly_worse(losses: np.ndarray, rival: np.ndarray, standard_errors: float) -> bool:

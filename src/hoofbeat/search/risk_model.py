@@ -16,7 +16,7 @@ from hoofbeat.methods.preparation.pipeline import Encoded, Preparation, Prepared
 from hoofbeat.search.losses import shift_to_mean_risk
 from hoofbeat.validation.bands import Bands
 
-_CELLS_A_BATCH = 20_000_000
+_CELLS_A_BATCH = 5_000_000
 _DRAWN_CELLS_A_BATCH = 3_000_000
 _MOST_ROWS_TO_RECENTRE = 1_000
 MOST_COLUMNS_FOR_INTERACTIONS = 150
@@ -123,7 +123,10 @@ class RiskModel:
         preparation, encoded = self.preparation, self.preparation.encode(train)
         if not preparation.plain_variables:
             return self
-        averaging = Averaging.fit(preparation, self._log_odds, encoded, outcome, sites, weights)
+        # A learned imputer fills a gap from the other variables, which then count twice.
+        fills_alone = preparation.impute == "median" or not len(preparation.shown)
+        parts = self._parts if fills_alone and all(learner.is_additive for _, learner in self._fitted()) else None
+        averaging = Averaging.fit(preparation, self._log_odds, encoded, outcome, sites, weights, parts)
         model = replace(self, averaging=averaging)
         if preparation.keep_gaps or not np.isnan(encoded.x).any():
             return model
@@ -155,12 +158,8 @@ class RiskModel:
         An input that is not known gets its mean effect, and its share of what the averaging of risks adds.
         """
         prepared, drawn = self._completed(features)
-        by_column = np.zeros((len(features), len(self.typical)))
-        for member, learner in self._fitted():
-            contributions = learner.contributions(member.matrix(prepared), self.typical[member.columns])
-            by_column[:, member.columns] += member.weight * member.slope * contributions
-        base = float(np.mean(self._log_odds(prepared) - by_column.sum(axis=1)))
-        values = by_column @ self._variable_of_column()
+        values = self._parts(prepared)
+        base = float(np.mean(self._log_odds(prepared) - values.sum(axis=1)))
         for rows, draws in drawn:
             cells, variance = (rows[draws.row_of_cell], draws.variable_of_cell), draws.effects.var(axis=1) + 1e-12
             values[cells] = draws.effects.mean(axis=1)
@@ -191,6 +190,14 @@ class RiskModel:
 
     def _log_odds(self, prepared: Prepared) -> np.ndarray:
         return self.intercept + np.sum([member.weight * member.log_odds(prepared) for member in self.members], axis=0)
+
+    def _parts(self, prepared: Prepared) -> np.ndarray:
+        """SHAP values, rows by inputs."""
+        by_column = np.zeros(prepared.complete.shape)
+        for member, learner in self._fitted():
+            contributions = learner.contributions(member.matrix(prepared), self.typical[member.columns])
+            by_column[:, member.columns] += member.weight * member.slope * contributions
+        return by_column @ self._variable_of_column()
 
     def _fitted(self) -> list[tuple[Member, Learner]]:
         return [(member, member.estimator) for member in self.members if member.estimator is not None]

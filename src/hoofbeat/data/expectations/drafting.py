@@ -27,10 +27,10 @@ def draft_suite(cohort: Cohort, rules: Rules, name: str, policy: DisclosurePolic
     patients = pd.factorize(cohort.rows["patient"].iloc[development])[0]
     entries = []
     for rule in (predictors := rules.predictors):
-        column = cohort.features.dense[rule.name].iloc[development]
-        expected = _expect(rule, column, sites, patients, policy)
-        is_detailed = len(predictors) <= WIDE or rule.analyte or rule.limits != (None, None)
-        for kind, kwargs, severity, why in expected if is_detailed else [next(expected)]:
+        expected: list[tuple[str, dict[str, Any], str, str]] = [(EXISTS, {}, "critical", "the study's structure")]
+        if len(predictors) <= WIDE or rule.analyte or rule.limits != (None, None):
+            expected += _expect(rule, cohort.features.dense[rule.name].iloc[development], sites, patients, policy)
+        for kind, kwargs, severity, why in expected:
             kwargs = {"column": rule.name, **kwargs}
             meta: dict[str, Any] = {"why": why, "drafted": checksum(kind, kwargs)}
             meta |= {"assumes": assumptions(rule)} if kind in (BETWEEN, IN_SET) else {}
@@ -42,7 +42,6 @@ def draft_suite(cohort: Cohort, rules: Rules, name: str, policy: DisclosurePolic
 def _expect(
     rule: VariableRule, column: pd.Series, sites: np.ndarray, patients: np.ndarray, policy: DisclosurePolicy
 ) -> Iterator[tuple[str, dict[str, Any], str, str]]:
-    yield EXISTS, {}, "critical", "the study's structure"
     filled = column.notna().to_numpy()
     # A range check passes on a column with no values, so completeness is always checked beside it.
     shares = np.bincount(sites, filled) / np.bincount(sites)

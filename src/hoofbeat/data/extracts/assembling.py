@@ -151,7 +151,7 @@ def assemble(study: ExtractsStudy, rules: Rules, parts: list[CohortPart], notes:
         columns = {
             name: _join([part.table.values[name][part.kept] for part in parts], is_development) for name in names
         }
-        return pd.DataFrame(columns, copy=False)
+        return pd.DataFrame(columns)  # the copy joins the numbers in one block, whose rows are far quicker to take
 
     predictors = [rule.name for rule in rules.predictors]
     used = np.bincount(rows["extract"], minlength=len(parts)).tolist()

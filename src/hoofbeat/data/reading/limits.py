@@ -14,6 +14,10 @@ MOST_COLUMNS = 25_000
 MOST_CELLS = 1_000_000_000
 MOST_BYTES = 2_000_000_000
 """Once unpacked."""
+_FEWER_COLUMNS = (
+    "Each patient must be a row, not a column. If that is so, export fewer columns, chosen without looking at the "
+    "outcome (those that vary most, say): choosing by the outcome would inflate every figure."
+)
 
 
 def check_size(name: str, rows: int = 0, columns: int = 0, size: int = 0) -> None:
@@ -25,7 +29,8 @@ def check_size(name: str, rows: int = 0, columns: int = 0, size: int = 0) -> Non
     }
     for what, (found, limit) in limits.items():
         if found > limit:
-            raise InputError(f"{name} has more than {limit:,} {what}, the limit for one extract. Split the file.")
+            fix = _FEWER_COLUMNS if what == "columns" else "Split the file."
+            raise InputError(f"{name} has more than {limit:,} {what}, the limit for one extract. {fix}")
 
 
 def is_mostly_empty(rows: int, columns: int, filled: int) -> bool:

@@ -65,6 +65,8 @@ class Learner(ClassifierMixin, BaseEstimator):
     """Whether its scores are true log-odds. If not, it is tuned by AUC and its scores are calibrated."""
     holds_rows: ClassVar[bool] = False
     """Whether the fitted learner contains training rows."""
+    is_additive: ClassVar[bool] = False
+    """Whether each column's contribution depends on that column's value alone."""
     needs_sets: ClassVar[bool] = False
     chooses_tests: ClassVar[bool] = False
     """Whether it keeps to `sample.tests` by itself. It is then given all of the selector's columns."""

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 
 from hoofbeat.methods.learners.base import dense
-from hoofbeat.methods.preparation.scaling import rounded_quantiles
+from hoofbeat.methods.ragged import Ragged, column_batches, starts_a_run
 
 Shape = Literal["given", "standard", "ranks"]
 _KNOTS = 15
@@ -42,11 +42,12 @@ class Design(BaseEstimator):
 
     def fit(self, x: Any) -> Self:
         self.measured_ = _measured_columns(x) if self.shape == "ranks" else np.arange(0)
-        self.plain_ = np.setdiff1d(np.arange(x.shape[1]), self.measured_)
+        self.plain_ = np.delete(np.arange(x.shape[1]), self.measured_)
         measured = _by_column(x[:, self.measured_])
-        curves = [_rank_curve(column[~np.isnan(column)]) for column in measured.T]
-        self.knots_, self.scores_ = [knots for knots, _ in curves], [scores for _, scores in curves]
-        self.hinged_ = np.flatnonzero([len(knots) > 4 for knots in self.knots_])
+        curves = [_rank_curves(measured.T[batch]) for batch in column_batches(measured.shape[1], len(measured))]
+        knots, scores, sizes = map(np.concatenate, zip(*curves, strict=True))
+        self.knots_, self.scores_ = Ragged.of_sizes(knots, sizes), Ragged.of_sizes(scores, sizes)
+        self.hinged_ = np.flatnonzero(sizes > 4)
         self.flagged_ = _columns_to_flag(np.isnan(measured))
 
         plain = x[:, self.plain_]
@@ -64,10 +65,10 @@ class Design(BaseEstimator):
         measured = _by_column(x[:, self.measured_])
         gaps = np.isnan(measured)
         scores = np.empty(measured.shape, order="F")
-        for column, curve in enumerate(zip(self.knots_, self.scores_, strict=True)):
-            scores[:, column] = np.interp(measured[:, column], *curve)
+        for own, values, knots, at_knots in zip(scores.T, measured.T, self.knots_, self.scores_, strict=True):
+            own[:] = np.interp(values, knots, at_knots)
         scores[gaps] = 0
-        bent = scores[:, self.hinged_]
+        bent = scores[:, self.hinged_] if self.hinges else scores
         hinges = [np.maximum(bent - at, 0) if at >= 0 else np.minimum(bent - at, 0) for at in self.hinges]
         blocks = [scores, *hinges, gaps[:, self.flagged_].astype(float)]
         if self.centred_:
@@ -91,16 +92,30 @@ def _measured_columns(x: Any) -> np.ndarray:
     return np.flatnonzero(has_gaps | (graded > x.shape[0] / 4))
 
 
-def _rank_curve(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Knots and their normal scores. The outermost knots lie well inside the data, so no extreme value is kept."""
-    if not len(values):
-        return np.zeros(1), np.zeros(1)
-    values = np.sort(values)
-    tail = np.clip(_ROWS_BEYOND_THE_KNOTS / len(values), 0.005, 0.25)
+def _rank_curves(by_column: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The knots of one column after another, their normal scores, and how many knots each column has.
+
+    The outermost knots lie well inside the data, so no extreme value is kept. An empty column gets one knot, at 0.
+    """
+    ordered, counts = np.sort(by_column), (~np.isnan(by_column)).sum(axis=1, keepdims=True).clip(min=1)
+    tail = np.clip(_ROWS_BEYOND_THE_KNOTS / counts, 0.005, 0.25)
     shares = tail + (1 - 2 * tail) * (1 - np.cos(np.linspace(0, np.pi, _KNOTS))) / 2
-    knots = np.unique(values[np.round(shares * (len(values) - 1)).astype(int)])
-    ranks = (np.searchsorted(values, knots, "left") + np.searchsorted(values, knots, "right")) / 2
-    return rounded_quantiles(knots, values), ndtri(ranks / len(values))
+    firsts = ordered.shape[1] * np.arange(len(ordered))
+    runs = np.append(np.flatnonzero(starts_a_run(ordered)), ordered.size)  # of equal values, in `ordered.ravel()`
+    run = runs.searchsorted(firsts[:, None] + np.round(shares * (counts - 1)).astype(int), "right") - 1
+    distinct = starts_a_run(run)
+    column, start, end = np.nonzero(distinct)[0], runs[run[distinct]], runs[run[distinct] + 1]
+    knots, ranks = np.nan_to_num(ordered.ravel()[start]), (start + end) / 2 - firsts[column]
+    return _rounded(knots, column, end - start), ndtri(ranks / counts[column, 0]), distinct.sum(axis=1)
+
+
+def _rounded(knots: np.ndarray, column: np.ndarray, shared: np.ndarray) -> np.ndarray:
+    """A knot may be printed, so one that few rows share is rounded, by at most a tenth of the way to the next."""
+    apart = np.where(np.diff(column), np.inf, np.diff(knots))
+    nearest = np.minimum(np.r_[np.inf, apart], np.r_[apart, np.inf])
+    is_rare = (shared < _ROWS_BEYOND_THE_KNOTS) & np.isfinite(nearest)
+    step = 10 ** np.floor(np.log10(np.where(is_rare, nearest, 1) / 5))
+    return np.where(is_rare, np.round(knots / step) * step, knots)
 
 
 def _columns_to_flag(gaps: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import solve_triangular
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
@@ -13,6 +14,7 @@ from hoofbeat.methods.learners.design import Design, PlainDesign, Shape
 from hoofbeat.methods.space import Positive, Range, Space
 
 _WIDEST_FOR_NEWTON = 120
+_NUDGE = 1e-11  # centred or repeated rows would otherwise have no Cholesky factor
 
 
 class DesignLearner(Learner):
@@ -37,26 +39,32 @@ class DesignLearner(Learner):
 class LinearLearner(DesignLearner):
     C: float
     overfits_with = "C"
+    is_additive = True
 
     def _solver(self, matrix: Any) -> Any:
         raise NotImplementedError
 
     def _solve(self, sample: Sample, strengths: Sequence[float]) -> Iterator[tuple[np.ndarray, float]]:
         """The coefficients and intercept for each C, each fit starting from the one before where the solver can."""
-        matrix, basis = self._reduced(sample)
+        design, matrix = self._design(sample), self._reduced(sample)
         solver = self._solver(matrix)
         for strength in strengths:
             solver.C = strength
             fit_quietly(solver, matrix, sample)
-            yield solver.coef_[0] if basis is None else solver.coef_[0] @ basis, solver.intercept_[0]
+            found = solver.coef_[0]
+            yield found if matrix is design else solve_triangular(matrix.T, found) @ design, solver.intercept_[0]
 
-    def _reduced(self, sample: Sample) -> tuple[Any, np.ndarray | None]:
+    def _reduced(self, sample: Sample) -> Any:
         """A wide design in the span of its rows, where a ridge penalty has the same solution with fewer unknowns."""
         matrix = self._design(sample)
         if sparse.issparse(matrix) or matrix.shape[1] <= matrix.shape[0]:
-            return matrix, None
-        basis, triangle = sample.once(("span", self.inputs, self.hinges), lambda: np.linalg.qr(matrix.T))
-        return triangle.T, basis.T
+            return matrix
+
+        def factor() -> np.ndarray:
+            products = matrix @ matrix.T
+            return np.linalg.cholesky(products + _NUDGE * (products.diagonal().max() or 1) * np.eye(len(matrix)))
+
+        return sample.once(("span", self.inputs, self.hinges), factor)
 
     def learn(self, sample: Sample) -> None:
         self.coef_, self.intercept_ = next(self._solve(sample, [self.C]))
@@ -75,9 +83,13 @@ class LinearLearner(DesignLearner):
         return 1e-7
 
     def contributions(self, x: Any, typical: np.ndarray) -> np.ndarray:
-        values = np.zeros(x.shape)
-        np.add.at(values.T, self.design_.sources_, ((dense(self.design_.transform(x)) - self.centre_) * self.coef_).T)
-        return values
+        terms = (dense(self.design_.transform(x)) - self.centre_) * self.coef_
+        return sum_by_source(terms, self.design_.sources_, x.shape[1])
+
+
+def sum_by_source(terms: np.ndarray, sources: np.ndarray, width: int) -> np.ndarray:
+    """For each of `width` columns, the sum of the terms that came from it."""
+    return terms @ sparse.csr_array((np.ones(len(sources)), (np.arange(len(sources)), sources)), (len(sources), width))
 
 
 class Logistic(LinearLearner):
@@ -121,8 +133,8 @@ class LassoLogistic(LinearLearner):
         self.C = C
         self.inputs = inputs
 
-    def _reduced(self, sample: Sample) -> tuple[Any, None]:
-        return self._design(sample), None
+    def _reduced(self, sample: Sample) -> Any:
+        return self._design(sample)
 
     def _solver(self, matrix: Any) -> Any:
         # liblinear penalises the intercept too, less so the larger its scaling.

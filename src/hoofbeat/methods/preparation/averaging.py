@@ -15,10 +15,14 @@ from typing import Self
 import numpy as np
 from scipy.special import expit, logit, ndtri
 
-from hoofbeat.methods.preparation.copula import Copula, look_up
+from hoofbeat.methods.preparation.copula import Copula
 from hoofbeat.methods.preparation.pipeline import Encoded, Preparation, Prepared
+from hoofbeat.methods.ragged import Ragged
 
 Score = Callable[[Prepared], np.ndarray]
+Varied = Iterator[tuple[np.ndarray, np.ndarray]]
+"""Columns with equally many bins, and some rows' log-odds with each column in turn set to each of its bins and last to
+a gap (columns by settings by rows)."""
 
 SUMMARY = (
     "Where a value was not known (pending, unreadable, impossible, in a column that a site lacked, or missing where "
@@ -49,7 +53,7 @@ class Draws:
     @property
     def averaged(self) -> np.ndarray:
         """The log-odds of each row's mean risk."""
-        return _log_odds_of_mean(self.log_odds)
+        return logit(_risk(self.log_odds).mean(axis=1))
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ class Averaging:
     copula: Copula
     ranks: np.ndarray
     """A fixed shuffle of the draws for each column, so that each covers its distribution evenly (a Latin hypercube)."""
-    effects: list[np.ndarray]
+    effects: Ragged
     """For each plain variable, the partial dependence of the log-odds on each of its bins, and last on a gap."""
     interaction: np.ndarray
     """The variance of each variable's effect from patient to patient."""
@@ -73,7 +77,9 @@ class Averaging:
         outcome: np.ndarray,
         sites: np.ndarray | None,
         weights: np.ndarray | None = None,
+        parts: Score | None = None,
     ) -> Self:
+        """If the log-odds are a sum of one part for each variable, `parts` gives those (rows by variables)."""
         copula, rng = preparation.fit_copula(train.x, outcome, sites, weights), np.random.default_rng(0)
         half = rng.permuted(np.tile(np.arange(DRAWS // 2), (train.x.shape[1] + 1, 1)), axis=1)
         half = np.where(rng.random(half.shape) < 0.5, half, DRAWS - 1 - half)
@@ -82,7 +88,7 @@ class Averaging:
         by_class = [rng.permutation(np.flatnonzero(outcome == kind))[: _BACKGROUND_ROWS // 2] for kind in (0, 1)]
         background = train.take(np.concatenate(by_class))
         background = replace(background, x=copula.likeliest(background.x, preparation.not_known(background.x)))
-        return cls(copula, ranks, *_effects(preparation, score, copula, background))
+        return cls(copula, ranks, *_effects(preparation, score, parts, copula, background))
 
     def draw(self, preparation: Preparation, score: Score, encoded: Encoded) -> Draws:
         """For rows that each have a value that is not known."""
@@ -125,14 +131,14 @@ class Averaging:
         depends = wanted & (guesses is not None or np.isin(np.arange(wanted.shape[1]), self.copula.joined))
         bins = self._independent_bins[column]
         bins[depends[wanted]] = self.copula.draw(encoded.x, depends, self._noise, guesses)
-        points = [margin.points for margin in self.copula.margins]
-        values, is_value = look_up(points, column, bins), column < width
+        points = self.copula.margins.points
+        values, is_value = points.look_up(column, bins), column < width
 
         cell = (wanted[:, :width].cumsum() - 1).reshape(len(wanted), width)
         flagged, value_bins = preparation.shown[column[~is_value] - width], bins[is_value]
-        of_flag, gap_bins = cell[row[~is_value], flagged], np.array(list(map(len, points)))[flagged, None]
+        of_flag, gap_bins = cell[row[~is_value], flagged], points.sizes[flagged, None]
         value_bins[of_flag] = np.where(values[~is_value] == 1, gap_bins, value_bins[of_flag])
-        return values, look_up(self.effects, column[is_value], value_bins)
+        return values, self.effects.look_up(column[is_value], value_bins)
 
     @cached_property
     def _noise(self) -> np.ndarray:
@@ -151,41 +157,61 @@ class Averaging:
 
 
 def _effects(
-    preparation: Preparation, score: Score, copula: Copula, background: Encoded
-) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+    preparation: Preparation, score: Score, parts: Score | None, copula: Copula, background: Encoded
+) -> tuple[Ragged, np.ndarray, np.ndarray]:
     """`Averaging`'s last three fields. They are means over the `background` rows, which are not kept."""
-    width = len(preparation.plain_variables)
-    flag_of = {column: at for at, column in enumerate(preparation.shown, width)}
-    effects = [np.zeros(len(margin.points) + 1) for margin in copula.margins[:width]]
-    interaction, gap_shifts = np.full(width, _TOLERANCE**2), np.zeros(width)
-    studied = [column for column in range(width) if column in flag_of or column in copula.joined]
-    for column, log_odds in _each_varied(studied, flag_of, preparation, score, copula, background):
-        shares, flag = copula.margins[column].shares, copula.margins[flag_of[column]] if column in flag_of else None
-        gap_share = flag.shares @ flag.points if flag else 0.0
-        weights = np.r_[(1 - gap_share) * shares, gap_share]
-        centred = log_odds - weights @ log_odds
-        effects[column], interaction[column] = centred.mean(axis=1), weights @ centred.var(axis=1)
-        if flag:
-            gap_shifts[column] = np.mean(log_odds[-1] - _log_odds_of_mean(log_odds[:-1].T, shares))
-    return effects, interaction, gap_shifts
+    width, shown, margins = len(preparation.plain_variables), preparation.shown, copula.margins
+    sizes = margins.points.sizes[:width] + 1
+    effects = Ragged.of_sizes(np.zeros(sizes.sum()), sizes)
+    interaction, gap_shifts, gap_shares = np.full(width, _TOLERANCE**2), np.zeros(width), np.zeros(width)
+    gap_shares[shown] = margins.means[width:]
+    studied = np.union1d(shown, copula.joined[copula.joined < width])
+    if parts:
+        varied = _varied_at_once(studied, preparation, score, parts, margins.points, background)
+    else:
+        varied = _varied_in_turn(studied, preparation, score, margins.points, background)
+    for columns, log_odds in varied:
+        settings, gap_share = np.arange(log_odds.shape[1]), gap_shares[columns, None]
+        shares = margins.shares.look_up(columns, settings[:-1])
+        weights = np.hstack([(1 - gap_share) * shares, gap_share])
+        centred = log_odds - weights[:, None] @ log_odds
+        effects.values[effects.starts[columns, None] + settings] = centred.mean(axis=2)
+        interaction[columns] = np.vecdot(weights, centred.var(axis=2))
+        gap_shifts[columns] = np.mean(log_odds[:, -1] - logit(shares[:, None] @ _risk(log_odds[:, :-1]))[:, 0], axis=1)
+    return effects, interaction, np.where(np.isin(np.arange(width), shown), gap_shifts, 0.0)
 
 
-def _each_varied(
-    columns: list[int], flag_of: dict[int, int], preparation: Preparation, score: Score, copula: Copula, rows: Encoded
-) -> Iterator[tuple[int, np.ndarray]]:
-    """For each column, the rows' log-odds with it set to each of its bins and last to a gap (settings by rows)."""
-    count = len(rows.x)
-    for batch in np.array_split(columns, 1 + len(columns) * rows.x.size // _CELLS_A_BATCH) if columns else ():
-        starts = count * np.cumsum([0, *(len(copula.margins[column].points) + 1 for column in batch)])
+def _varied_in_turn(
+    columns: np.ndarray, preparation: Preparation, score: Score, points: Ragged, rows: Encoded
+) -> Varied:
+    count, sizes = len(rows.x), points.sizes
+    flag_of = {column: at for at, column in enumerate(preparation.shown, len(preparation.plain_variables))}
+    for batch in filter(len, np.array_split(columns, 1 + len(columns) * rows.x.size // _CELLS_A_BATCH)):
+        starts = count * np.r_[0, np.cumsum(sizes[batch] + 1)]
         varied = rows.take(np.arange(starts[-1]) % count)
         for column, (start, end) in zip(batch, pairwise(starts), strict=True):
-            varied.x[start : end - count, column] = copula.margins[column].points.repeat(count)
+            varied.x[start : end - count, column] = points[column].repeat(count)
             if column in flag_of:
                 varied.x[start:end, flag_of[column]] = np.arange(start, end) >= end - count
-        log_odds = score(preparation.finish(varied)) if len(batch) else np.zeros(0)
+        log_odds = score(preparation.finish(varied))
         for column, (start, end) in zip(batch, pairwise(starts), strict=True):
-            yield column, log_odds[start:end].reshape(-1, count)
+            yield np.array([column]), log_odds[start:end].reshape(1, -1, count)
 
 
-def _log_odds_of_mean(log_odds: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    return logit(np.average(expit(log_odds.clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)), axis=1, weights=weights))
+def _varied_at_once(
+    columns: np.ndarray, preparation: Preparation, score: Score, parts: Score, points: Ragged, rows: Encoded
+) -> Varied:
+    """A variable's part does not depend on the others, so one made-up row tries a bin of every variable."""
+    sizes = points.sizes[columns]
+    settings = np.arange(sizes.max(initial=0) + 1)
+    made_up = rows.take(np.zeros(len(settings), int))
+    made_up.x[:, columns] = points.look_up(columns, np.minimum(settings, sizes[:, None] - 1)).T
+    made_up.x[:, len(preparation.plain_variables) :] = (settings == settings[-1])[:, None]
+    prepared = preparation.finish(rows)
+    log_odds, own, tried = score(prepared), parts(prepared).T, parts(preparation.finish(made_up)).T
+    for batch, places in points.alike(columns, len(settings) * len(rows.x)):
+        yield batch, log_odds + tried[batch][:, [*range(places.shape[1]), -1], None] - own[batch, None]
+
+
+def _risk(log_odds: np.ndarray) -> np.ndarray:
+    return expit(log_odds.clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS))

@@ -4,14 +4,15 @@ Each column is turned into normal scores by its `Margin`, and the scores are tak
 outcome as one more column (as in Zhao and Udell 2020, but fitted by regressions and not by EM).
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import ndtr
 
-from hoofbeat.methods.preparation.margin import Margin
+from hoofbeat.methods.preparation.margin import Margin, Margins
 from hoofbeat.methods.weights import rows_in_proportion
 
 _MOST_ROWS = 10_000
@@ -38,7 +39,7 @@ class _Conditional(NamedTuple):
 
 @dataclass(frozen=True)
 class Copula:
-    margins: tuple[Margin, ...]
+    margins: Margins
     joined: np.ndarray
     """The columns that depend on each other, those most related to the outcome first. The rest count as independent."""
     counts: np.ndarray
@@ -59,18 +60,12 @@ class Copula:
         cls, x: np.ndarray, is_category: np.ndarray, outcome: np.ndarray, weights: np.ndarray | None = None
     ) -> Self:
         """`outcome` has mean 0 and variance 1. With `weights`, it describes the population that the rows stand for."""
-        counted = np.ones(len(x)) if weights is None else weights
-        margins = tuple(
-            Margin.of_category(values[has], outcome[has], counted[has])
-            if category
-            else Margin.of_number(values[has], counted[has])
-            for values, has, category in zip(x.T, ~np.isnan(x.T), is_category, strict=True)
-        )
+        margins = Margins.fit(x, is_category, outcome, np.ones(len(x)) if weights is None else weights)
         sample = np.random.default_rng(0).permutation(len(x))[:_MOST_ROWS]
         if weights is not None:
             sample = rows_in_proportion(weights, len(sample), seed=0)
-        scores, outcome = _scores(margins, x[sample]), outcome[sample]
-        counts, varied = (~np.isnan(scores)).sum(axis=0), np.flatnonzero([len(each.points) > 1 for each in margins])
+        scores, outcome = margins.score(x[sample]), outcome[sample]
+        counts, varied = (~np.isnan(scores)).sum(axis=0), np.flatnonzero(margins.points.sizes > 1)
         evidence = np.abs(outcome @ np.nan_to_num(scores)) / np.sqrt(counts + 1)
         most = min(_MOST_JOINED, len(sample) // _ROWS_A_JOINED_COLUMN)
         joined = varied[np.argsort(-evidence[varied], kind="stable")[:most]]
@@ -83,7 +78,7 @@ class Copula:
         """Learns `guess_bias` from an imputer's guesses at training rows."""
         wanted = np.isnan(x) & ~np.isnan(guesses)
         columns = np.nonzero(wanted)[1]
-        above = _scores(self.margins, guesses)[wanted] - self._given(x, wanted, np.zeros((len(columns), 1)), 0.0).mean
+        above = self.margins.score(guesses)[wanted] - self._given(x, wanted, np.zeros((len(columns), 1)), 0.0).mean
         sums, counts = (np.bincount(columns, each, x.shape[1]) for each in (above, None))
         return replace(self, guess_bias=sums / (counts + _FEW_ROWS))
 
@@ -96,8 +91,8 @@ class Copula:
         """
         given = self._given(x, wanted, noise[np.nonzero(wanted)[1]], noise[-1])
         bins = np.empty(given.noise.shape, np.int32)
-        for column, cells, latent in self._latent(given, wanted, guesses):
-            bins[cells] = self.margins[column].edges.searchsorted(latent)
+        for _, margin, cells, latent in self._latent(given, wanted, guesses):
+            bins[cells] = margin.edges.searchsorted(latent)
         return bins
 
     def complete(self, x: np.ndarray, outcome: np.ndarray, guesses: np.ndarray | None, seed: int) -> np.ndarray:
@@ -108,12 +103,13 @@ class Copula:
         wanted = np.isnan(x)
         noise = np.random.default_rng(seed).standard_normal((wanted.sum(), 1))
         drawn = np.empty(len(noise))
-        for column, cells, latent in self._latent(self._given(x, wanted, noise, 0.0, outcome), wanted, guesses):
-            real, points = x[~wanted[:, column], column], self.margins[column].points
+        given = self._given(x, wanted, noise, 0.0, outcome)
+        for column, margin, cells, latent in self._latent(given, wanted, guesses):
+            real, points = x[~wanted[:, column], column], margin.points
             if (np.diff(points) > 0).all() and len(real):
                 drawn[cells] = np.sort(real)[(ndtr(latent[:, 0]) * len(real)).astype(int).clip(max=len(real) - 1)]
             else:
-                drawn[cells] = points[self.margins[column].edges.searchsorted(latent[:, 0])]
+                drawn[cells] = points[margin.edges.searchsorted(latent[:, 0])]
         filled = x.copy()
         filled[wanted] = drawn
         return filled
@@ -121,22 +117,28 @@ class Copula:
     def likeliest(self, x: np.ndarray, wanted: np.ndarray, guesses: np.ndarray | None = None) -> np.ndarray:
         """The rows with each wanted cell at its median, given the rest of the row."""
         filled, bins = x.copy(), self.draw(x, wanted, np.zeros((x.shape[1] + 1, 1)), guesses)
-        filled[wanted] = look_up([margin.points for margin in self.margins], np.nonzero(wanted)[1], bins)[:, 0]
+        filled[wanted] = self.margins.points.look_up(np.nonzero(wanted)[1], bins)[:, 0]
         return filled
+
+    @cached_property
+    def _joined_margins(self) -> dict[int, Margin]:
+        """Each prediction needs these again, and they keep what they have worked out."""
+        return {column: self.margins[column] for column in self.joined.tolist()}
 
     def _latent(
         self, given: _Conditional, wanted: np.ndarray, guesses: np.ndarray | None
-    ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-        """Column by column, the numbers of its wanted cells and their draws of the normal variable."""
+    ) -> Iterator[tuple[int, Margin, np.ndarray, np.ndarray]]:
+        """Column by column, its margin, the numbers of its wanted cells and their draws of the normal variable."""
         rows, columns = np.nonzero(wanted)
         order = np.argsort(columns, kind="stable")
         found, starts = np.unique(columns[order], return_index=True)
         for column, cells in zip(found, np.split(order, starts[1:]), strict=False):
-            margin, mean = self.margins[column], given.mean[cells]
+            margin, mean = self._joined_margins.get(column) or self.margins[column], given.mean[cells]
             if guesses is not None:
                 guessed = margin.score(guesses[rows[cells], column]) - self.guess_bias[column]
                 mean = np.where(np.isnan(guessed), mean, guessed)
-            yield column, cells, margin.latent(mean + given.lean[cells], given.spread[cells], given.noise[cells])
+            latent = margin.latent(mean + given.lean[cells], given.spread[cells], given.noise[cells])
+            yield column, margin, cells, latent
 
     def _given(
         self,
@@ -149,7 +151,9 @@ class Copula:
         columns = np.nonzero(wanted)[1]
         mean, lean, spread, noise = np.zeros(len(columns)), np.zeros(len(columns)), np.ones(len(columns)), noise.copy()
         cell = (wanted.cumsum() - 1).reshape(wanted.shape)[:, self.joined]
-        scores = _scores([self.margins[column] for column in self.joined], x[:, self.joined])
+        scores = np.empty((len(x), len(self.joined)), order="F")
+        for at, (column, margin) in enumerate(self._joined_margins.items()):
+            scores[:, at] = margin.score(x[:, column])
         scores = (scores - self.centre[self.joined]) / self.spread[self.joined]
         for rows, places, means, factor in _regressions(self.precision, scores, wanted[:, self.joined]):
             cells, on_outcome, on_others = cell[rows[:, None], places], factor[:, 1:, 0], factor[:, 1:, 1:]
@@ -165,16 +169,6 @@ class Copula:
             noise[cells] = mixed / np.sqrt((on_others**2).sum(axis=2) + on_outcome**2)[:, :, None]
         scale = self.spread[columns]
         return _Conditional(self.centre[columns] + scale * mean, scale * lean, scale * spread, noise)
-
-
-def look_up(by_column: list[np.ndarray], columns: np.ndarray, bins: np.ndarray) -> np.ndarray:
-    """From an array for each column with an entry for each bin, the entries for these cells' bins."""
-    starts = np.cumsum([0, *map(len, by_column)])
-    return np.concatenate(by_column)[starts[columns, None] + bins]
-
-
-def _scores(margins: Sequence[Margin], x: np.ndarray) -> np.ndarray:
-    return np.array([margin.score(values) for margin, values in zip(margins, x.T, strict=True)]).reshape(x.T.shape).T
 
 
 def _moments(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

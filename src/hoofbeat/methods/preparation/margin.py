@@ -1,4 +1,4 @@
-"""One column's distribution, as a few bins that each stand for a stretch of a normal variable."""
+"""Each column's distribution, as a few bins that each stand for a stretch of a normal variable."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from hoofbeat.methods.preparation.encoding import LEAST_PATIENTS
-from hoofbeat.methods.preparation.scaling import rounded_quantiles
+from hoofbeat.methods.ragged import Ragged, column_batches, starts_a_run
 
 _QUANTILES = ndtr(np.linspace(-2.7, 2.7, 18))
 _SHIFTS = np.linspace(-6, 6, 49)
@@ -17,35 +17,27 @@ _SMOOTH = 0.9  # bins that keep less of the normal variable's variance, as those
 
 @dataclass(frozen=True)
 class Margin:
+    """One column's. For `score`, it may be those of several columns with equally many bins, one in each row."""
+
     points: np.ndarray
     """The value that stands for each bin. None is an extreme, which would be one patient's."""
     shares: np.ndarray
 
     @classmethod
-    def of_number(cls, values: np.ndarray, weights: np.ndarray | None = None) -> Self:
-        if not len(values):
-            return cls(np.zeros(1), np.ones(1))
-        tail = min(LEAST_PATIENTS - 1, (len(values) - 1) // 2)
-        places = np.clip((_QUANTILES * len(values)).astype(int), tail, len(values) - 1 - tail)
-        ordered = np.sort(values)
-        points = rounded_quantiles(np.unique(ordered[places]), ordered)
-        sizes = np.bincount(_nearest(points, values), weights)
-        return cls(points, sizes / sizes.sum())
-
-    @classmethod
-    def of_category(cls, levels: np.ndarray, outcome: np.ndarray, weights: np.ndarray | None = None) -> Self:
+    def of_category(cls, levels: np.ndarray, outcome: np.ndarray, weights: np.ndarray) -> Self:
         """The levels are put in order of their shares of cases, since that is the order that matters to a risk."""
         points, level, counts = np.unique(levels, return_inverse=True, return_counts=True)
         order = np.argsort(np.bincount(level, outcome) / (counts + LEAST_PATIENTS), kind="stable")
         sizes = np.bincount(level, weights)
-        return cls(points[order], sizes[order] / sizes.sum()) if len(levels) else cls.of_number(levels)
+        return cls(points[order], sizes[order] / sizes.sum())
 
     def score(self, values: np.ndarray) -> np.ndarray:
         """Each value's normal score, with mean 0 and variance 1 in the training rows. A missing value stays so."""
         if (missing := np.isnan(values)).all():
             return values
         order = np.argsort(self.points)
-        return np.where(missing, np.nan, self._scores[order[_nearest(self.points[order], values)]])
+        points, scores = (np.take_along_axis(each, order, axis=-1) for each in (self.points, self._scores))
+        return np.where(missing, np.nan, np.take_along_axis(scores, _nearest(points, values), axis=-1))
 
     def latent(self, mean: np.ndarray, spread: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """Draws of the normal variable (cells by draws), for cells whose score has this mean and spread."""
@@ -56,7 +48,7 @@ class Margin:
 
     @cached_property
     def edges(self) -> np.ndarray:
-        return ndtri(self.shares.cumsum()[:-1])
+        return ndtri(self.shares.cumsum(axis=-1)[..., :-1])
 
     @cached_property
     def _expected(self) -> np.ndarray:
@@ -65,16 +57,73 @@ class Margin:
 
     @cached_property
     def _means(self) -> np.ndarray:
-        return -np.diff(np.r_[0, np.exp(-(self.edges**2) / 2) / np.sqrt(2 * np.pi), 0]) / self.shares
+        density = np.zeros((*self.shares.shape[:-1], self.shares.shape[-1] + 1))
+        density[..., 1:-1] = np.exp(-(self.edges**2) / 2) / np.sqrt(2 * np.pi)
+        return (density[..., :-1] - density[..., 1:]) / self.shares
 
     @cached_property
-    def _kept(self) -> float:
-        return float(self.shares @ self._means**2)
+    def _kept(self) -> np.ndarray:
+        return np.vecdot(self.shares, self._means**2)
 
     @cached_property
     def _scores(self) -> np.ndarray:
-        return self._means / (np.sqrt(self._kept) or 1)
+        return self._means / np.sqrt(np.where(self._kept, self._kept, 1))[..., None]
+
+
+@dataclass(frozen=True)
+class Margins:
+    points: Ragged
+    shares: Ragged
+
+    @classmethod
+    def fit(cls, x: np.ndarray, is_category: np.ndarray, outcome: np.ndarray, weights: np.ndarray) -> Self:
+        points = Ragged.of([own for batch in column_batches(x.shape[1], len(x)) for own in _quantiles(x.T[batch])])
+        shares, is_filled = Ragged(np.ones(len(points.values)), points.starts), ~np.isnan(x).all(axis=0)
+        for columns, places in points.alike(np.flatnonzero(is_filled & ~is_category), len(x)):
+            values = x.T[columns]
+            bins = _nearest(points.values[places], values) + places.shape[1] * np.arange(len(columns))[:, None]
+            sizes = np.bincount(bins.ravel(), (weights * ~np.isnan(values)).ravel(), places.size).reshape(places.shape)
+            shares.values[places] = sizes / sizes.sum(axis=1, keepdims=True)
+        all_points, all_shares = list(points), list(shares)
+        for column in np.flatnonzero(is_filled & is_category):
+            has = ~np.isnan(x[:, column])
+            margin = Margin.of_category(x[has, column], outcome[has], weights[has])
+            all_points[column], all_shares[column] = margin.points, margin.shares
+        return cls(Ragged.of(all_points), Ragged.of(all_shares))
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __getitem__(self, column: int) -> Margin:
+        return Margin(self.points[column], self.shares[column])
+
+    @property
+    def means(self) -> np.ndarray:
+        return np.add.reduceat(self.shares.values * self.points.values, self.points.starts[:-1])
+
+    def score(self, x: np.ndarray) -> np.ndarray:
+        """`Margin.score` of every column."""
+        scores = np.empty(x.T.shape)
+        for columns, places in self.points.alike(np.arange(len(self)), len(x)):
+            scores[columns] = Margin(self.points.values[places], self.shares.values[places]).score(x.T[columns])
+        return scores.T
+
+
+def _quantiles(by_column: np.ndarray) -> Ragged:
+    """Each column's distinct quantiles, or a 0 if it is empty."""
+    counts = (~np.isnan(by_column)).sum(axis=1, keepdims=True).clip(min=1)
+    tail = np.minimum(LEAST_PATIENTS - 1, (counts - 1) // 2)
+    places = np.clip((_QUANTILES * counts).astype(int), tail, counts - 1 - tail)
+    points = np.nan_to_num(np.take_along_axis(np.sort(by_column), places, axis=1))
+    distinct = starts_a_run(points)
+    return Ragged.of_sizes(points[distinct], distinct.sum(axis=1))
 
 
 def _nearest(points: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return np.searchsorted((points[1:] + points[:-1]) / 2, values)
+    middles = (points[..., 1:] + points[..., :-1]) / 2
+    if points.ndim == 1:
+        return np.searchsorted(middles, values)
+    bins = np.zeros(values.shape, np.min_scalar_type(points.shape[1]))
+    for middle in middles.T:
+        bins += values > middle[:, None]
+    return bins

@@ -87,7 +87,8 @@ class Preparation(BaseEstimator):
         encoded[:, :numbers] = (encoded[:, :numbers] - self.shift_) / self.scale_
         # A learner has no idea what a gap means in a column that seldom had one, so it gets the imputed value there.
         enough = max(_LEAST_GAPS, _LEAST_SHARE_OF_GAPS * len(encoded))
-        no_result = [np.sum(features.unknown.get(name, 0) == NO_RESULT) for name in encoder.numbers_]
+        marks = features.unknown
+        no_result = [np.sum(marks[name] == NO_RESULT) if name in marks else 0 for name in encoder.numbers_]
         self.shows_gaps_ = self.keep_gaps & (np.isnan(encoded[:, :numbers]).sum(axis=0) - no_result >= enough)
         categories = [column >= numbers for column in range(encoded.shape[1])]
         imputer = method_class(IMPUTERS[self.impute if encoded.size else "median"])

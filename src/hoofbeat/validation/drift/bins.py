@@ -28,8 +28,8 @@ class Distribution(BaseModel):
     @classmethod
     def of(cls, values: pd.Series, policy: DisclosurePolicy) -> Self:
         if pd.api.types.is_numeric_dtype(values):
-            ordered = np.sort(values.dropna().to_numpy(float))
-            return cls(cuts=_cuts(ordered, policy.smallest_count)).counting(values, policy)
+            numbers = values.to_numpy(float)
+            return cls(cuts=_cuts(np.sort(numbers[~np.isnan(numbers)]), policy.smallest_count)).counting(values, policy)
         seen = values.value_counts()
         common = seen[~policy.is_small(seen)].head(MOST_LEVELS)
         return cls(levels=tuple(sorted(common.index))).counting(values, policy)
@@ -45,7 +45,7 @@ class Distribution(BaseModel):
         else:
             known, last = pd.Index(self.levels, dtype=object).get_indexer(values.astype(object)), len(self.levels)
             bins = np.where(known < 0, last, known)
-        return np.bincount(np.where(values.isna(), last + 1, bins), minlength=last + 2)
+        return np.bincount(np.where(values.array.isna(), last + 1, bins), minlength=last + 2)
 
     @property
     def sole_value(self) -> float | None:
@@ -97,8 +97,8 @@ def _cuts(ordered: np.ndarray, fewest: int) -> tuple[float, ...]:
     slack = max(1, size // (4 * bins))
     cuts: list[float] = []
     binned = 0
-    for cut in sorted({cut for step in range(1, bins) for cut in _cuts_near(ordered, step * size // bins, slack)}):
-        below = int(np.searchsorted(ordered, cut))
+    near = sorted({cut for step in range(1, bins) for cut in _cuts_near(ordered, step * size // bins, slack)})
+    for cut, below in zip(near, ordered.searchsorted(near).tolist(), strict=True):
         if min(below - binned, size - below) >= fewest:
             cuts.append(cut)
             binned = below
@@ -110,7 +110,7 @@ def _cuts(ordered: np.ndarray, fewest: int) -> tuple[float, ...]:
 
 
 def _cuts_near(ordered: np.ndarray, position: int, slack: int) -> list[float]:
-    low, high = ordered[position - slack], ordered[position + slack]
+    low, high = ordered.item(position - slack), ordered.item(position + slack)
     if low < high:
         return [_roundest(low, high)]
     # Many patients share this value, so it gets a bin of its own.

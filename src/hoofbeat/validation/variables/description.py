@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 from scipy import stats
+from scipy.special import ndtr
 
 from hoofbeat.cohort import Features
 from hoofbeat.privacy.policy import FEW_VALUES, HIDDEN, DisclosurePolicy
@@ -15,6 +16,7 @@ from hoofbeat.validation.variables.columns import each_column
 from hoofbeat.validation.weights import efficiency
 
 MISSING, MEDIAN, IS_ONE = "missing", "median (IQR)", "is 1"
+_MOST_FOR_AN_EXACT_TEST = 8  # as in SciPy
 _CODE_LEVELS, _FLAG_LEVELS = pd.CategoricalDtype(["no record", "any record"]), pd.CategoricalDtype(["is 0", IS_ONE])
 """Of these pairs, only the second level gets a line."""
 
@@ -61,7 +63,7 @@ def contrast(column: Column, is_case: np.ndarray, weight: np.ndarray, policy: Di
     if policy.is_small(min(map(len, present))):
         return Contrast(lines)
     if not np.ptp(weight):
-        return Contrast(lines, "Mann-Whitney", float(stats.mannwhitneyu(*present).pvalue))
+        return Contrast(lines, "Mann-Whitney", _mann_whitney(*present))
     level = np.unique(column[known], return_inverse=True)[1]
     ranks = ((totals := np.bincount(level, weight[known])).cumsum() - totals / 2)[level] / totals.sum()
     return Contrast(lines, "weighted ranks", _weighted_test(ranks[:, None], is_case[known], weight[known]))
@@ -115,6 +117,17 @@ def _contrast_levels(
     rows = column.codes >= 0
     has_level = column.codes[rows, None] == np.unique(column.codes[rows])[1:]
     return Contrast(lines, "weighted chi-square", _weighted_test(has_level, is_case[rows], weight[rows]), masked)
+
+
+def _mann_whitney(one: np.ndarray, other: np.ndarray) -> float:
+    """SciPy's p-value. Its checks of the arguments would take most of the time of a wide table's report."""
+    if min(len(one), len(other)) <= _MOST_FOR_AN_EXACT_TEST:
+        return float(stats.mannwhitneyu(one, other).pvalue)
+    level = np.unique(np.concatenate([one, other]), return_inverse=True)[1]
+    ties, pairs, total = np.bincount(level).astype(float), len(one) * len(other), len(level)
+    excess = (ties.cumsum() - ties / 2 - total / 2)[level[: len(one)]].sum()
+    variance = pairs / 12 * (total + 1 - (ties**3 - ties).sum() / (total * (total - 1)))
+    return min(1.0, 2 * float(ndtr((0.5 - abs(excess)) / np.sqrt(variance))))
 
 
 def _weighted_test(values: np.ndarray, is_case: np.ndarray, weight: np.ndarray) -> float:

@@ -5,7 +5,7 @@ regression explains their risks by whether each variable falls in the explained 
 depend on the explained row, so here they are drawn and scored once for all of them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from hoofbeat.cohort import Features
-from hoofbeat.validation.variables.columns import each_column
+from hoofbeat.methods.ragged import column_batches
 
 _MADE_UP_ROWS = 1000
 _MOST_VARIABLES = 40
@@ -29,9 +29,11 @@ def lime_weights(
     """Explained rows x variables: the risk that each adds. Of many variables, it keeps those that move risk most."""
     made_up = _shuffled(training.take(rng.integers(len(training), size=_MADE_UP_ROWS)), rng)
     risk = risk_of(made_up)
-    columns = zip(each_column(made_up, names), each_column(explained, names), strict=True)
-    bins = {name: _binned(values, own) for (name, values), (_, own) in columns}
-    kept = sorted(bins, key=lambda name: -_explained_spread(bins[name][0], risk))[:_MOST_VARIABLES]
+    bins, spread = {}, {}
+    for batch, values, own in _bins(made_up, explained, names):
+        bins.update(zip(batch, zip(values, own, strict=True), strict=True))
+        spread.update(zip(batch, _explained_spread(values, risk).tolist(), strict=True))
+    kept = sorted(names, key=lambda name: -spread[name])[:_MOST_VARIABLES]
     if not kept:
         return pd.DataFrame(index=range(len(explained)))
     made_up_bins, own_bins = (np.column_stack([bins[name][side] for name in kept]) for side in (0, 1))
@@ -54,7 +56,7 @@ def _shuffled(features: Features, rng: np.random.Generator) -> Features:
     categories = {
         name: values.array[rng.permutation(size)] for name, values in features.dense.select_dtypes("category").items()
     }
-    dense = pd.DataFrame(rng.permuted(numbers.to_numpy(float), axis=0), columns=numbers.columns)
+    dense = pd.DataFrame(rng.permuted(numbers.to_numpy(float), axis=0), columns=numbers.columns, copy=False)
     dense = pd.concat([dense, pd.DataFrame(categories, dense.index)], axis=1)[features.dense.columns]
     features = replace(features, unknown={})  # the marks no longer line up with the values
     if features.codes is None:
@@ -66,20 +68,32 @@ def _shuffled(features: Features, rng: np.random.Generator) -> Features:
     return replace(features, dense=dense, codes=sparse.csr_array(codes))
 
 
-def _binned(made_up: pd.Series, explained: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    if isinstance(made_up.dtype, pd.CategoricalDtype):
-        return made_up.cat.codes.to_numpy() + 1, explained.cat.codes.to_numpy() + 1
-    values, own = made_up.to_numpy(), explained.to_numpy()
-    present = np.sort(values[~np.isnan(values)])
-    cuts = np.empty(0)
-    if len(present):
-        # The lowest value is a cut too if it is common, or a flag that most rows have would fall in one bin.
-        lowest = present[:1] if present[0] == present[len(present) // 50] else present[:0]
-        cuts = np.unique([*lowest, *present[np.arange(1, 4) * len(present) // 4]])
-    made_up_bins, own_bins = (np.where(np.isnan(side), 0, np.searchsorted(cuts, side) + 1) for side in (values, own))
-    return made_up_bins, own_bins
+def _bins(
+    made_up: Features, explained: Features, names: Sequence[str]
+) -> Iterator[tuple[list[str], np.ndarray, np.ndarray]]:
+    """Some variables, with the made-up rows' bins and the explained rows' (variables by rows). A gap is in bin 0."""
+    categories, sides = set(made_up.dense.select_dtypes("category")), (made_up, explained)
+    for name in categories.intersection(names):
+        values, own = (side.dense[name].cat.codes.to_numpy()[None] + 1 for side in sides)
+        yield [name], values, own
+    numbers = [name for name in names if name not in categories]
+    for batch in column_batches(len(numbers), len(made_up)) if numbers else ():
+        values, own = (side.to_frame(numbers[batch]).to_numpy(float).T for side in sides)
+        cuts = _quartiles(values)[:, :, None]
+        values, own = ((side[:, None] > cuts).sum(axis=1, dtype=np.int8) + ~np.isnan(side) for side in (values, own))
+        yield numbers[batch], values, own
 
 
-def _explained_spread(bins: np.ndarray, risk: np.ndarray) -> float:
-    sums, sizes = np.bincount(bins, risk - risk.mean()), np.bincount(bins)
-    return float((sums**2 / np.maximum(sizes, 1)).sum())
+def _quartiles(values: np.ndarray) -> np.ndarray:
+    """The lowest value is a cut too if it is common, or a flag that most rows have would fall in one bin."""
+    ordered, counts = np.sort(values), (~np.isnan(values)).sum(axis=1, keepdims=True)
+    cuts = np.take_along_axis(ordered, np.arange(4) * counts // 4, axis=1)
+    cuts[cuts[:, 0] != np.take_along_axis(ordered, counts // 50, axis=1)[:, 0], 0] = np.inf
+    return cuts
+
+
+def _explained_spread(bins: np.ndarray, risk: np.ndarray) -> np.ndarray:
+    size = int(bins.max()) + 1
+    places = (bins + size * np.arange(len(bins))[:, None]).ravel()
+    sums, sizes = (np.bincount(places, each, size * len(bins)) for each in (np.tile(risk - risk.mean(), len(bins)), None))
+    return (sums**2 / np.maximum(sizes, 1)).reshape(-1, size).sum(axis=1)

@@ -7,7 +7,7 @@ from itertools import takewhile
 import numpy as np
 import pandas as pd
 
-from hoofbeat.data.cells import filled_texts
+from hoofbeat.data.cells import cells_at, filled_texts
 from hoofbeat.data.extracts import people
 from hoofbeat.data.extracts.drafting.aligning import ColumnGroup
 from hoofbeat.data.extracts.drafting.kinds import Kind, is_matched_set
@@ -56,7 +56,7 @@ class PersonFinder:
         """
         file, column = next(iter(group.columns.items()))
         start = sum(len(self._rows[other]) for other in takewhile(lambda other: other is not file, self._rows))
-        codes = pd.factorize(column.cells.iloc[self._rows[file]])[0]
+        codes = cells_at(column.cells, self._rows[file]).array.factorize()[0]
         known = np.flatnonzero(codes >= 0)
         if not 2 * people.MANY <= codes.max() < 0.75 * len(known):
             return False

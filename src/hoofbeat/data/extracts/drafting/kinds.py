@@ -53,6 +53,7 @@ _CODE = re.compile(r"[a-z]\d\d[\d.a-z]*")
 _CLOCK = re.compile(r"\d{1,2}:\d\d(:\d\d)?( ?[ap]m)?")
 _STATUSES = {"incomplete", "unverified", "complete"}
 _FEW = 10
+_BELOW_ANY_DATE = 1000
 _SERIAL_DAYS = (36_526, 51_135)  # 2000 to 2039, as Excel counts
 
 
@@ -175,10 +176,10 @@ def _share(words: Counter[str], test: Callable[[str], object]) -> float:
 
 def _holds_date_numbers(name: str, numbers: np.ndarray) -> bool:
     """Excel's serial days, 20180720 and Unix time. Without a telling name, only a narrow range counts."""
-    if not len(numbers):
+    if numbers.max(initial=0) <= _BELOW_ANY_DATE:
         return False
     low, high = np.quantile(numbers, [0.02, 0.98])
-    if _DATE_WORDS.intersection(words_of(name)) and low > 1000:
+    if _DATE_WORDS.intersection(words_of(name)) and low > _BELOW_ANY_DATE:
         return True
     in_range = _SERIAL_DAYS[0] <= low <= high <= _SERIAL_DAYS[1] or 19_000_101 <= low <= high <= 20_991_231
     if not in_range or (numbers % 1).any():

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from hoofbeat.data.cells import filled_texts
+from hoofbeat.data.cells import cells_at, filled_texts, split_numbers
 from hoofbeat.data.extracts.files import ExtractFile
 from hoofbeat.data.harmonising.columns import Column
 from hoofbeat.data.harmonising.deriving import add_text_parts
@@ -46,16 +46,17 @@ def _pressure_columns(study: ExtractsStudy, files: list[ExtractFile]) -> Iterato
     named += filter(None, [data.patient, data.date])
     for file in files:
         rows = np.flatnonzero(file.shapes_rules)
-        sample = file.table.iloc[rows[:: len(rows) // _SAMPLE + 1]]
-        sample.attrs = {}  # pandas would copy them for each column
-        for column, (_, cells) in zip(file.columns.all, sample.items(), strict=False):
-            if (mark := _pressure_mark(cells)) and column not in map(file.columns.find, named):
+        sample = rows[:: len(rows) // _SAMPLE + 1]
+        for column in file.columns.all[: file.table.shape[1]]:
+            if (mark := _pressure_mark(cells_at(column.cells, sample))) and column not in map(file.columns.find, named):
                 yield file, column, mark
 
 
 def _pressure_mark(cells: pd.Series) -> str | None:
     """What stands between the two numbers, if these are blood pressures. Scores such as 20/40 or 28/30 are not."""
-    if not isinstance(cells.dtype, pd.StringDtype) or not cells.str.contains(r"\d ?(?:[/\\x-]|over) ?\d").any():
+    if not isinstance(cells.dtype, pd.StringDtype) or split_numbers(cells)[1] is None:
+        return None
+    if not cells.str.contains(r"\d ?(?:[/\\x-]|over) ?\d").any():
         return None
     texts = filled_texts(cells).relabel(lambda text: None if text.casefold() in NOT_MEASURED else text).to_series()
     pairs = texts.str.extract(_PAIR).dropna()

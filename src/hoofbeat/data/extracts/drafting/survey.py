@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-from hoofbeat.data.cells import filled_texts, split_numbers
+from hoofbeat.data.cells import cells_at, filled_texts, in_arrow, split_numbers
 from hoofbeat.data.extracts.drafting.aligning import ColumnGroup
 from hoofbeat.data.harmonising.number_column import LARGEST
 from hoofbeat.data.harmonising.rules import VariableRule
@@ -63,13 +64,13 @@ def survey_of(group: ColumnGroup, aliases: tuple[str, ...]) -> Survey:
     )
     for file, column in group.columns.items():
         cells = recoded(column, file.extract, sketch)
-        places = np.flatnonzero(file.shapes_rules & cells.notna().to_numpy())
+        places = np.flatnonzero(file.shapes_rules & ~cells.array.isna())
         places = places[:: len(places) // _SAMPLE + 1]
         unit, beside = unit_source(column, file.columns, file.extract, sketch)
         survey.units += [unit] if unit else []
         if beside:
             survey.row_units += filter(is_unit, filled_texts(beside.cells.iloc[places]).texts)
-        _add_cells(survey, cells.iloc[places], missing)
+        _add_cells(survey, cells_at(cells, places), missing)
     survey.row_units = list(dict.fromkeys(survey.row_units))
     survey.units = list(dict.fromkeys(survey.units + survey.row_units))
     return survey
@@ -80,7 +81,7 @@ def _add_cells(survey: Survey, cells: pd.Series, missing: set[str]) -> None:
         survey.is_typed_as_dates = True
         return
     if isinstance(cells.dtype, pd.StringDtype):
-        padded = cells.str.match(r"0\d+(\.\d+)?$").sum()
+        padded = pc.match_substring_regex(in_arrow(cells), r"^0\d+(\.\d+)?$").to_numpy().sum()
         # One typed 098 among many measurements is a slip.
         survey.has_leading_zeros |= bool(padded > 1 or (padded and cells.nunique() <= _FEW_CODES))
     numbers, rest = split_numbers(cells)
