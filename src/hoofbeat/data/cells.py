@@ -87,7 +87,9 @@ def identifiers(column: pd.Series) -> pd.Series:
 
 def cells_at(column: pd.Series, places: np.ndarray) -> pd.Series:
     """The cells at these rising places, under any index. With thousands of short columns, `iloc` is much of the work."""
-    return column if len(places) == len(column) else pd.Series(column.array.take(places), dtype=column.dtype, copy=False)
+    return (
+        column if len(places) == len(column) else pd.Series(column.array.take(places), dtype=column.dtype, copy=False)
+    )
 
 
 def in_arrow(texts: pd.Series) -> pa.ChunkedArray:

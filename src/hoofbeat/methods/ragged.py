@@ -59,10 +59,3 @@ def column_batches(width: int, cells_each: int) -> list[slice]:
     """So many columns at a time that Python's own time is slight, and so few that a long table needs little memory."""
     step = max(1, _CELLS_A_BATCH // max(cells_each, 1))
     return [slice(start, start + step) for start in range(0, max(width, 1), step)]
-
-
-def starts_a_run(ordered: np.ndarray) -> np.ndarray:
-    """Whether each value differs from the one before it in its row."""
-    differs = np.ones(ordered.shape, bool)
-    differs[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-    return differs

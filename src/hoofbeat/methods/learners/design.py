@@ -8,7 +8,8 @@ from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 
 from hoofbeat.methods.learners.base import dense
-from hoofbeat.methods.ragged import Ragged, column_batches, starts_a_run
+from hoofbeat.methods.preparation.scaling import rounded_quantiles
+from hoofbeat.methods.ragged import Ragged
 
 Shape = Literal["given", "standard", "ranks"]
 _KNOTS = 15
@@ -44,10 +45,9 @@ class Design(BaseEstimator):
         self.measured_ = _measured_columns(x) if self.shape == "ranks" else np.arange(0)
         self.plain_ = np.delete(np.arange(x.shape[1]), self.measured_)
         measured = _by_column(x[:, self.measured_])
-        curves = [_rank_curves(measured.T[batch]) for batch in column_batches(measured.shape[1], len(measured))]
-        knots, scores, sizes = map(np.concatenate, zip(*curves, strict=True))
-        self.knots_, self.scores_ = Ragged.of_sizes(knots, sizes), Ragged.of_sizes(scores, sizes)
-        self.hinged_ = np.flatnonzero(sizes > 4)
+        self.knots_, ranks = rounded_quantiles(measured, _knot_places)
+        self.scores_ = Ragged(ndtri(ranks.values), ranks.starts)
+        self.hinged_ = np.flatnonzero(self.knots_.sizes > 4)
         self.flagged_ = _columns_to_flag(np.isnan(measured))
 
         plain = x[:, self.plain_]
@@ -92,30 +92,11 @@ def _measured_columns(x: Any) -> np.ndarray:
     return np.flatnonzero(has_gaps | (graded > x.shape[0] / 4))
 
 
-def _rank_curves(by_column: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The knots of one column after another, their normal scores, and how many knots each column has.
-
-    The outermost knots lie well inside the data, so no extreme value is kept. An empty column gets one knot, at 0.
-    """
-    ordered, counts = np.sort(by_column), (~np.isnan(by_column)).sum(axis=1, keepdims=True).clip(min=1)
+def _knot_places(counts: np.ndarray) -> np.ndarray:
+    """The outermost knots lie well inside the data, so no extreme value is kept."""
     tail = np.clip(_ROWS_BEYOND_THE_KNOTS / counts, 0.005, 0.25)
     shares = tail + (1 - 2 * tail) * (1 - np.cos(np.linspace(0, np.pi, _KNOTS))) / 2
-    firsts = ordered.shape[1] * np.arange(len(ordered))
-    runs = np.append(np.flatnonzero(starts_a_run(ordered)), ordered.size)  # of equal values, in `ordered.ravel()`
-    run = runs.searchsorted(firsts[:, None] + np.round(shares * (counts - 1)).astype(int), "right") - 1
-    distinct = starts_a_run(run)
-    column, start, end = np.nonzero(distinct)[0], runs[run[distinct]], runs[run[distinct] + 1]
-    knots, ranks = np.nan_to_num(ordered.ravel()[start]), (start + end) / 2 - firsts[column]
-    return _rounded(knots, column, end - start), ndtri(ranks / counts[column, 0]), distinct.sum(axis=1)
-
-
-def _rounded(knots: np.ndarray, column: np.ndarray, shared: np.ndarray) -> np.ndarray:
-    """A knot may be printed, so one that few rows share is rounded, by at most a tenth of the way to the next."""
-    apart = np.where(np.diff(column), np.inf, np.diff(knots))
-    nearest = np.minimum(np.r_[np.inf, apart], np.r_[apart, np.inf])
-    is_rare = (shared < _ROWS_BEYOND_THE_KNOTS) & np.isfinite(nearest)
-    step = 10 ** np.floor(np.log10(np.where(is_rare, nearest, 1) / 5))
-    return np.where(is_rare, np.round(knots / step) * step, knots)
+    return np.round(shares * (counts - 1)).astype(int)
 
 
 def _columns_to_flag(gaps: np.ndarray) -> np.ndarray:

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from hoofbeat.methods.preparation.encoding import LEAST_PATIENTS
-from hoofbeat.methods.ragged import Ragged, column_batches, starts_a_run
+from hoofbeat.methods.preparation.scaling import rounded_quantiles
+from hoofbeat.methods.ragged import Ragged
 
 _QUANTILES = ndtr(np.linspace(-2.7, 2.7, 18))
 _SHIFTS = np.linspace(-6, 6, 49)
@@ -77,7 +78,7 @@ class Margins:
 
     @classmethod
     def fit(cls, x: np.ndarray, is_category: np.ndarray, outcome: np.ndarray, weights: np.ndarray) -> Self:
-        points = Ragged.of([own for batch in column_batches(x.shape[1], len(x)) for own in _quantiles(x.T[batch])])
+        points = rounded_quantiles(x, _quantile_places)[0]
         shares, is_filled = Ragged(np.ones(len(points.values)), points.starts), ~np.isnan(x).all(axis=0)
         for columns, places in points.alike(np.flatnonzero(is_filled & ~is_category), len(x)):
             values = x.T[columns]
@@ -109,14 +110,9 @@ class Margins:
         return scores.T
 
 
-def _quantiles(by_column: np.ndarray) -> Ragged:
-    """Each column's distinct quantiles, or a 0 if it is empty."""
-    counts = (~np.isnan(by_column)).sum(axis=1, keepdims=True).clip(min=1)
+def _quantile_places(counts: np.ndarray) -> np.ndarray:
     tail = np.minimum(LEAST_PATIENTS - 1, (counts - 1) // 2)
-    places = np.clip((_QUANTILES * counts).astype(int), tail, counts - 1 - tail)
-    points = np.nan_to_num(np.take_along_axis(np.sort(by_column), places, axis=1))
-    distinct = starts_a_run(points)
-    return Ragged.of_sizes(points[distinct], distinct.sum(axis=1))
+    return np.clip((_QUANTILES * counts).astype(int), tail, counts - 1 - tail)
 
 
 def _nearest(points: np.ndarray, values: np.ndarray) -> np.ndarray:

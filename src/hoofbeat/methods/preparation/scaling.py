@@ -1,8 +1,11 @@
 """Shifts and scales for columns of numbers, from the values that are present."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from hoofbeat.methods.preparation.encoding import LEAST_PATIENTS
+from hoofbeat.methods.ragged import Ragged, column_batches
 
 _COMMON_SHARE = 0.02  # one patient with many rows may have the same value in each
 
@@ -19,19 +22,40 @@ def rounded_bounds(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.nd
     return np.floor(low / step) * step, np.ceil(high / step) * step
 
 
-def rounded_quantiles(quantiles: np.ndarray, ordered: np.ndarray) -> np.ndarray:
-    """A quantile is some patient's value, so one that few rows share moves up to a tenth of the way to the next.
+def rounded_quantiles(x: np.ndarray, places: Callable[[np.ndarray], np.ndarray]) -> tuple[Ragged, Ragged]:
+    """Each column's distinct quantiles, and their mid-ranks as shares. An empty column gets one, at 0.
 
-    >>> rounded_quantiles(np.array([0.25, 3.1416, 512.34]), np.r_[[0.25] * 9, 3.1416, 512.34])
+    Given the columns' counts of values, `places` says where among them the quantiles lie (columns by quantiles). A
+    quantile is some patient's value, so one that few rows share moves up to a tenth of the way to the next.
+
+    >>> rounded_quantiles(np.c_[[0.25] * 9 + [3.1416, 512.34]], lambda counts: counts - [11, 10, 2, 1])[0][0]
     array([2.5e-01, 3.1e+00, 5.0e+02])
     """
-    if len(quantiles) < 2:
-        return quantiles
-    apart = np.diff(quantiles)
-    step = 10 ** np.floor(np.log10(np.minimum(np.r_[apart[0], apart], np.r_[apart, apart[-1]]) / 5))
-    shared = np.searchsorted(ordered, quantiles, "right") - np.searchsorted(ordered, quantiles, "left")
-    is_rare = shared < max(LEAST_PATIENTS, _COMMON_SHARE * len(ordered))
-    return np.where(is_rare, np.round(quantiles / step) * step, quantiles)
+    batches = [_quantiles(x.T[batch], places) for batch in column_batches(x.shape[1], len(x))]
+    quantiles, ranks, sizes = map(np.concatenate, zip(*batches, strict=True))
+    return Ragged.of_sizes(quantiles, sizes), Ragged.of_sizes(ranks, sizes)
+
+
+def _quantiles(by_column: np.ndarray, places: Callable[[np.ndarray], np.ndarray]) -> tuple[np.ndarray, ...]:
+    ordered, counts = np.sort(np.ascontiguousarray(by_column)), (~np.isnan(by_column)).sum(axis=1).clip(min=1)
+    firsts = ordered.shape[1] * np.arange(len(ordered))
+    runs = np.append(np.flatnonzero(_starts_a_run(ordered)), ordered.size)  # of equal values, in `ordered.ravel()`
+    run = runs.searchsorted(firsts[:, None] + places(counts[:, None]), "right") - 1
+    distinct = _starts_a_run(run)
+    column, start, end = np.nonzero(distinct)[0], runs[run[distinct]], runs[run[distinct] + 1]
+    quantiles, ranks = np.nan_to_num(ordered.ravel()[start]), ((start + end) / 2 - firsts[column]) / counts[column]
+
+    apart = np.where(np.diff(column), np.inf, np.diff(quantiles))
+    nearest = np.minimum(np.r_[np.inf, apart], np.r_[apart, np.inf])
+    is_rare = (end - start < np.maximum(LEAST_PATIENTS, _COMMON_SHARE * counts[column])) & np.isfinite(nearest)
+    step = 10 ** np.floor(np.log10(np.where(is_rare, nearest, 1) / 5))
+    return np.where(is_rare, np.round(quantiles / step) * step, quantiles), ranks, distinct.sum(axis=1)
+
+
+def _starts_a_run(ordered: np.ndarray) -> np.ndarray:
+    differs = np.ones(ordered.shape, bool)
+    differs[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    return differs
 
 
 def shift_and_scale(x: np.ndarray, method: str) -> tuple[np.ndarray, np.ndarray]:

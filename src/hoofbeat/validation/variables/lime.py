@@ -95,5 +95,7 @@ def _quartiles(values: np.ndarray) -> np.ndarray:
 def _explained_spread(bins: np.ndarray, risk: np.ndarray) -> np.ndarray:
     size = int(bins.max()) + 1
     places = (bins + size * np.arange(len(bins))[:, None]).ravel()
-    sums, sizes = (np.bincount(places, each, size * len(bins)) for each in (np.tile(risk - risk.mean(), len(bins)), None))
+    sums, sizes = (
+        np.bincount(places, each, size * len(bins)) for each in (np.tile(risk - risk.mean(), len(bins)), None)
+    )
     return (sums**2 / np.maximum(sizes, 1)).reshape(-1, size).sum(axis=1)
