@@ -2,7 +2,7 @@
 
     python benchmarks/scale.py [--only RUN...] [--data FOLDER]
 
-The lab tables are simulated. `diabetes-130` reads diabetes-130/diabetic_data.csv.gz from FOLDER: "Diabetes 130-US
+The lab and omics tables are simulated. `diabetes-130` reads diabetes-130/diabetic_data.csv.gz from FOLDER: "Diabetes 130-US
 hospitals" in the UCI Machine Learning Repository.
 """
 
@@ -10,7 +10,9 @@ import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from recipes import write_labs
+import numpy as np
+import pandas as pd
+from recipes import simulate_labs, write_labs
 from timing import EXAMPLES, train
 
 # Rows, columns, recipe, and the options of `train`.
@@ -22,9 +24,22 @@ SIMULATED = {
     "smfif-35000": (35_000, 70, "smfif", []),
     "nec-447": (447, 119, "nec", []),
 }
+# The share of the values that are missing, in 200 rows of 20,000 columns.
+OMICS = {"omics": 0, "omics-with-gaps": 0.05}
+
+
+def train_omics(name):
+    x, y, _ = simulate_labs(200, 20_000)
+    x[np.random.default_rng(1).random(x.shape) < OMICS[name]] = np.nan
+    with TemporaryDirectory() as folder:
+        pd.DataFrame(x).round(3).add_prefix("gene").assign(y=y).to_csv(path := Path(folder) / "omics.csv", index=False)
+        study = {"name": name, "extracts": [{"path": path}], "outcome": "y", "learners": ["logistic"]}
+        return train(study, "--effort", "quick", "--jobs", "1")
 
 
 def run(name, data):
+    if name in OMICS:
+        return train_omics(name)
     if name == "diabetes-130":
         study = {
             "name": name,
@@ -42,7 +57,7 @@ def run(name, data):
 
 
 if __name__ == "__main__":
-    runs = [*SIMULATED, "diabetes-130"]
+    runs = [*SIMULATED, *OMICS, "diabetes-130"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", nargs="+", choices=runs, default=runs)
     parser.add_argument("--data", type=Path, default=EXAMPLES / "data")

@@ -103,7 +103,7 @@ class Features:
 
     def columns(self, names: Sequence[str]) -> pd.DataFrame:
         """These columns of `dense`. Given a list, pandas would spend milliseconds on converting a thousand names."""
-        return self.dense[pd.Index(names, dtype=object)]
+        return self.dense if self.dense.columns.tolist() == names else self.dense[pd.Index(names, dtype=object)]
 
     def to_frame(self, names: Sequence[str] | None = None) -> pd.DataFrame:
         """The named variables, or all of them, as one dense table."""

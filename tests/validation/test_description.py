@@ -117,3 +117,12 @@ def test_a_code_is_described_by_whether_it_is_there():
     assert by_group(column, [np.arange(40), np.arange(40, 100), np.arange(9)], np.ones(100), POLICY) == [
         ("any record", ["50%", "≤12%", "hidden"])
     ]
+
+
+@pytest.mark.parametrize("cases", [6, 9, 50])
+@pytest.mark.parametrize("digits", [0, 9])
+def test_mann_whitneys_test_is_scipys_with_ties_and_in_small_groups(cases, digits):
+    is_case = np.arange(100) < cases
+    values = (2 * np.random.default_rng(cases).normal(size=100) + is_case).round(digits)
+    expected = stats.mannwhitneyu(values[is_case], values[~is_case]).pvalue
+    assert described(values, is_case).p_value == pytest.approx(expected)

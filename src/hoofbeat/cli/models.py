@@ -15,9 +15,8 @@ _FIGURES = {
 
 def models(study: StudyArgument) -> None:
     """List the registered versions, and the decisions made on them."""
-    from hoofbeat.registry import store
     from hoofbeat.registry.decisions import decisions_on
-    from hoofbeat.registry.tracking import RECALIBRATES
+    from hoofbeat.registry.tracking import RECALIBRATES, figures_by_run
     from hoofbeat.registry.versions import aliases, all_versions
     from hoofbeat.study.loading import load_study
 
@@ -25,9 +24,9 @@ def models(study: StudyArgument) -> None:
     if not (versions := all_versions(name)):
         console.print(f"No model named {name!r} is registered here. `hoofbeat train` makes one.")
         return
-    client, named, rows = store.open_client(), aliases(name), []
+    named, by_run, rows = aliases(name), figures_by_run(versions), []
     for version in versions:
-        figures = client.get_run(version.run_id).data.metrics
+        figures = by_run.get(version.run_id, {})
         labels = [alias for alias, number in sorted(named.items()) if number == int(version.version)]
         labels += ["(holds rows)"] if version.tags.get("holds_patient_rows") == "true" else []
         rows.append(

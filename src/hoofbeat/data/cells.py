@@ -86,7 +86,7 @@ def identifiers(column: pd.Series) -> pd.Series:
 
 
 def cells_at(column: pd.Series, places: np.ndarray) -> pd.Series:
-    """The cells at these rising places, under any index. With thousands of short columns, `iloc` is much of the work."""
+    """The cells at these rising places, under any index. For a short column, `iloc` is slow."""
     return (
         column if len(places) == len(column) else pd.Series(column.array.take(places), dtype=column.dtype, copy=False)
     )

@@ -16,6 +16,7 @@ from scipy import sparse
 
 from hoofbeat.errors import InputError
 from hoofbeat.methods.learners.base import Learner
+from hoofbeat.methods.ragged import Ragged
 from hoofbeat.methods.trust import FITTED_PARTS, TRUST_VARIABLE, Trust, full_name, trusted_by_user
 from hoofbeat.model.fitted_layout import ATTRIBUTES, CLASSES
 
@@ -144,6 +145,8 @@ class _Parts:
                 return self.arrays[number]
             case {"sparse": parts}:
                 return sparse.csr_array(*self.decode(parts))
+            case {"by_column": arrays}:
+                return Ragged.of(self.decode(arrays))
             case {"kind": kind, "fields": fields}:
                 return self._decode_object(kind, {key: self.decode(item) for key, item in fields.items()})
         return value
@@ -168,6 +171,7 @@ def _from_format_1(value: Any) -> Any:
             renamed = {"scale_": "fitted_scale", "gamma_": "fitted_gamma"}
             fields = {renamed.get(name, name.rstrip("_")): _from_format_1(item) for name, item in attributes.items()}
             fields |= {"averaging": None} if kind == "risk_model" else {}
+            fields |= {key: {"by_column": fields[key]} for key in ("knots", "scores") if key in fields}
             plain = kind == "design" and fields["shape"] == "given"
             return {"kind": "plain_design" if plain else kind, "fields": fields}
         case {"tuple": items}:

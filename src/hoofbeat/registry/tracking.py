@@ -31,6 +31,8 @@ ATTEMPT = "attempt"
 """The tag by which the run of a killed training is found."""
 RECALIBRATES, DIGEST = "recalibrates", "digest"
 """The tags of a recalibrated version: its original's name and number, and its own digest."""
+_FIGURES, _LISTED_FIGURES = "figures", ("rows", "auc", "brier", "calibration_slope")
+"""A version's tag repeats these figures of its run, since to fetch hundreds of runs takes seconds."""
 
 
 def check_destination(study: Study) -> None:
@@ -72,6 +74,7 @@ class Run:
         self.client, self.name, self.tags = client, name, dict(tags)
         self.info = client.create_run(store.experiment_id(client, name), tags=self.tags, run_name=name).info
         self._children: dict[str, str] = {}
+        self._version: str | None = None
 
     def log_candidates(self, candidates: "tuple[Candidate, ...]", figures: list[dict[str, Any]]) -> None:
         figures_of = {row["name"]: row for row in figures}
@@ -107,6 +110,7 @@ class Run:
         self.client.update_run(self.info.run_id, name=f"{self.name} v{made.version}")
         for child, name in self._children.items():
             self.client.update_run(child, name=f"v{made.version} {name}")
+        self._version = str(made.version)
         return int(made.version)
 
     def log_settings(self, study: Study, effort: str) -> None:
@@ -123,12 +127,18 @@ class Run:
     def log_summary(self, summary: Mapping[str, Any]) -> None:
         """The cross-validated figures have the same keys as the children's, so that MLflow can sort them together."""
         sizes = {"rows": summary["rows"], "cases": summary["cases"], "inputs": len(summary["features"])}
-        self._log(self.info.run_id, {}, summary["cv"] | sizes | {key: summary[key] for key in ("external", "seconds")})
+        self._log_own({}, summary["cv"] | sizes | {key: summary[key] for key in ("external", "seconds")})
 
     def log_recalibration(self, summary: Mapping[str, Any]) -> None:
         """The cross-fitted figures have the keys of a training's cross-validated ones."""
         line = {key: summary["recalibration"][key] for key in ("intercept", "slope", "sites", "original")}
-        self._log(self.info.run_id, _flat(line), summary["after"] | {key: summary[key] for key in ("rows", "before")})
+        self._log_own(_flat(line), summary["after"] | {key: summary[key] for key in ("rows", "before")})
+
+    def _log_own(self, params: Mapping[str, Any], figures: Mapping[str, Any]) -> None:
+        self._log(self.info.run_id, params, figures)
+        if self._version:
+            listed = {key: value for key, value in as_metrics(figures).items() if key in _LISTED_FIGURES}
+            self.client.set_model_version_tag(self.name, self._version, _FIGURES, json.dumps(listed))
 
     def _log(self, run_id: str, params: Mapping[str, Any], figures: Mapping[str, Any]) -> None:
         from mlflow.entities import Metric, Param
@@ -149,6 +159,19 @@ def tracked(name: str, tags: Mapping[str, str]) -> Iterator[Run]:
             run.client.set_terminated(run.info.run_id, "FAILED")
         raise
     run.client.set_terminated(run.info.run_id)
+
+
+def figures_by_run(versions: list[Any]) -> dict[str, dict[str, float]]:
+    """The main figures of these model versions. Those that Hoofbeat 0.1.0 made have them in their runs alone."""
+    from mlflow.entities import ViewType
+
+    found = {one.run_id: json.loads(one.tags[_FIGURES]) for one in versions if _FIGURES in one.tags}
+    if older := [f"'{one.run_id}'" for one in versions if one.run_id not in found]:
+        client = store.open_client()
+        everywhere = [one.experiment_id for one in client.search_experiments(ViewType.ALL)]
+        runs = client.search_runs(everywhere, f"attributes.run_id IN ({', '.join(older)})", ViewType.ALL, len(older))
+        found |= {run.info.run_id: run.data.metrics for run in runs}
+    return found
 
 
 def make_challenger(name: str, version: int) -> None:

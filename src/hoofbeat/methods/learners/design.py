@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 
 from hoofbeat.methods.learners.base import dense
 from hoofbeat.methods.preparation.scaling import rounded_quantiles
-from hoofbeat.methods.ragged import Ragged
+from hoofbeat.methods.ragged import Ragged, column_batches
 
 Shape = Literal["given", "standard", "ranks"]
 _KNOTS = 15
@@ -64,9 +64,7 @@ class Design(BaseEstimator):
     def transform(self, x: Any) -> Any:
         measured = _by_column(x[:, self.measured_])
         gaps = np.isnan(measured)
-        scores = np.empty(measured.shape, order="F")
-        for own, values, knots, at_knots in zip(scores.T, measured.T, self.knots_, self.scores_, strict=True):
-            own[:] = np.interp(values, knots, at_knots)
+        scores = _interpolated(measured, self.knots_, self.scores_)
         scores[gaps] = 0
         bent = scores[:, self.hinged_] if self.hinges else scores
         hinges = [np.maximum(bent - at, 0) if at >= 0 else np.minimum(bent - at, 0) for at in self.hinges]
@@ -97,6 +95,23 @@ def _knot_places(counts: np.ndarray) -> np.ndarray:
     tail = np.clip(_ROWS_BEYOND_THE_KNOTS / counts, 0.005, 0.25)
     shares = tail + (1 - 2 * tail) * (1 - np.cos(np.linspace(0, np.pi, _KNOTS))) / 2
     return np.round(shares * (counts - 1)).astype(int)
+
+
+def _interpolated(x: np.ndarray, knots: Ragged, scores: Ragged) -> np.ndarray:
+    """`np.interp` for many columns at once."""
+    firsts, lasts = knots.starts[:-1, None], knots.starts[1:, None] - 1
+    slopes, found = np.zeros(len(knots.values)), np.empty(x.shape, order="F")
+    inner = np.delete(np.arange(len(slopes)), lasts)
+    slopes[inner] = np.diff(scores.values)[inner] / np.diff(knots.values)[inner]
+    padded = knots.values[np.minimum(firsts + np.arange(_KNOTS), lasts)]
+    for batch in column_batches(x.shape[1], len(x)):
+        values = x.T[batch].clip(padded[batch, :1], padded[batch, -1:])
+        passed = np.zeros(values.shape, np.uint8)
+        for knot in padded[batch, 1:].T:
+            passed += (values >= knot[:, None]).view(np.uint8)
+        at = np.minimum(firsts[batch] + passed, lasts[batch])
+        found.T[batch] = slopes[at] * (values - knots.values[at]) + scores.values[at]
+    return found
 
 
 def _columns_to_flag(gaps: np.ndarray) -> np.ndarray:
