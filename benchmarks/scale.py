@@ -2,8 +2,8 @@
 
     python benchmarks/scale.py [--only RUN...] [--data FOLDER]
 
-The lab and omics tables are simulated. `diabetes-130` reads diabetes-130/diabetic_data.csv.gz from FOLDER: "Diabetes 130-US
-hospitals" in the UCI Machine Learning Repository.
+The lab and omics tables are simulated. `diabetes-130` reads diabetes-130/diabetic_data.csv.gz from FOLDER: "Diabetes
+130-US hospitals" in the UCI Machine Learning Repository.
 """
 
 import argparse

@@ -164,7 +164,7 @@ def _effects(
     sizes = margins.points.sizes[:width] + 1
     effects = Ragged.of_sizes(np.zeros(sizes.sum()), sizes)
     interaction, gap_shifts, gap_shares = np.full(width, _TOLERANCE**2), np.zeros(width), np.zeros(width)
-    gap_shares[shown] = margins.means[width:]
+    gap_shares[shown], is_shown = margins.means[width:], np.isin(np.arange(width), shown)
     studied = np.union1d(shown, copula.joined[copula.joined < width])
     if parts:
         varied = _varied_at_once(studied, preparation, score, parts, margins.points, background)
@@ -175,10 +175,11 @@ def _effects(
         shares = margins.shares.look_up(columns, settings[:-1])
         weights = np.hstack([(1 - gap_share) * shares, gap_share])
         centred = log_odds - weights[:, None] @ log_odds
+        centred[~is_shown[columns], -1] = 0  # learners never see its gaps
         effects.values[effects.starts[columns, None] + settings] = centred.mean(axis=2)
         interaction[columns] = np.vecdot(weights, centred.var(axis=2))
         gap_shifts[columns] = np.mean(log_odds[:, -1] - logit(shares[:, None] @ _risk(log_odds[:, :-1]))[:, 0], axis=1)
-    return effects, interaction, np.where(np.isin(np.arange(width), shown), gap_shifts, 0.0)
+    return effects, interaction, np.where(is_shown, gap_shifts, 0.0)
 
 
 def _varied_in_turn(
