@@ -139,3 +139,10 @@ def test_the_spellings_of_positive_and_of_negative_are_one_category_each(tmp_pat
     values = cohort_of(tmp_path, "external: b", **sites).features.dense["SSA"]
     assert values.tolist() == ["pos", "neg", "neg", "neg"] * 15 + ["pos", "neg"] * 30
     assert len(cohort_of(tmp_path, "exclude: {SSA: [negative]}", a=sites["a"])) == 45
+
+
+def test_only_quantities_are_listed_as_having_no_unit(tmp_path):
+    columns = {"smoker": [0, 1], "sex": [1, 2], "pain": [1, 2, 3], "dipstick": ["neg", "1+", "2+"], "marker": [1.5, 7]}
+    cohort = cohort_of(tmp_path, "variables: {pain: {words: {1: Mild, 2: Moderate, 3: Severe}}}", a=table(**columns))
+    (note,) = (note for note in cohort.notes if "no unit is declared" in note.text)
+    assert "declared: age, marker." in note.text

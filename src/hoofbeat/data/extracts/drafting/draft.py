@@ -60,7 +60,7 @@ def draft_rules(study: ExtractsStudy, files: list[ExtractFile]) -> Draft:
     aliases = aliases_of(groups)
     rules: dict[ColumnGroup, VariableRule] = {}
     unfit: dict[ColumnGroup, Kind] = {}
-    notes, linking = [], None
+    notes, linking, quantities = [], None, set()
     for group in groups:
         if group in ignored and group.name not in needed:
             continue
@@ -80,6 +80,8 @@ def draft_rules(study: ExtractsStudy, files: list[ExtractFile]) -> Draft:
         is_predictor = is_fit and group not in ignored and group not in unlisted
         if is_predictor or group.name in needed:
             rules[group] = _rule(group, kind, survey, aliases[group.name], is_predictor)
+        if kind == "number" and not (group.entry.words or group.entry.scale or survey.is_flag):
+            quantities.add(group)
         if kind == "category" and is_predictor and group.name not in needed:  # a criterion may name any spelling
             rules[group] = rules[group].model_copy(update={"synonyms": _result_synonyms(survey)})
         if group in rules and group.entry.words:
@@ -103,7 +105,7 @@ def draft_rules(study: ExtractsStudy, files: list[ExtractFile]) -> Draft:
     _check_uses(study, drafted, unfit, unlisted)
     aside = {group: unfit.pop(group) for group in groups if group in unlisted and group in unfit}
     notes += [Note("Read as a systolic and a diastolic pressure.", variable=name) for name in sorted(pressures)]
-    return Draft(drafted, unfit, aside, notes + _notes(rules, unfit), linking)
+    return Draft(drafted, unfit, aside, notes + _notes(rules, unfit, quantities), linking)
 
 
 def _rule(group: ColumnGroup, kind: Kind, survey: Survey, aliases: tuple[str, ...], is_predictor: bool) -> VariableRule:
@@ -172,7 +174,10 @@ def _check_uses(study: ExtractsStudy, rules: Rules, unfit: dict[ColumnGroup, Kin
         raise InputError(f"No column is left to predict from. {causes}{'.' * bool(causes)}".strip())
 
 
-def _notes(rules: dict[ColumnGroup, VariableRule], unfit: dict[ColumnGroup, Kind]) -> list[Note]:
+def _notes(
+    rules: dict[ColumnGroup, VariableRule], unfit: dict[ColumnGroup, Kind], quantities: set[ColumnGroup]
+) -> list[Note]:
+    """`quantities` are the numbers that could have a unit."""
     notes = []
     for group, kind in unfit.items():
         fix = f" If it is a real predictor, add {keep_line(group.name)}." * (kind in ("id", "text", "form", *PERSONAL))
@@ -193,7 +198,7 @@ def _notes(rules: dict[ColumnGroup, VariableRule], unfit: dict[ColumnGroup, Kind
         if rule.unit and not rule.analyte and (named := group.analyte()):
             text = f"{rule.unit} is no unit of {named.name}, so its limits were not applied. Is the unit misspelt?"
             notes.append(Note(text, "warning", variable=rule.name))
-    if bare := [rule.name for rule in numbers.values() if not rule.unit]:
+    if bare := [rule.name for group, rule in numbers.items() if group in quantities and not rule.unit]:
         notes.append(Note(f"Not harmonised, since no unit is declared: {listed(bare, 20)}. Their values are kept."))
     for group, rule in rules.items():
         if rule.is_code and any(column.is_stored_as_numbers for column in group.columns.values()):

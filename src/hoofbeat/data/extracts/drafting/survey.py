@@ -47,6 +47,11 @@ class Survey:
         return bool(self.words) and len(self.numbers) > self.bounds
 
     @property
+    def is_flag(self) -> bool:
+        """Whether its numbers are 0 and 1, or 1 and 2."""
+        return any(np.isin(self.numbers, codes).all() for codes in ((0, 1), (1, 2)))
+
+    @property
     def filled(self) -> int:
         return sum(map(len, self.runs)) + self.words.total()
 
