@@ -15,9 +15,9 @@ from hoofbeat.workspace import mlruns_folder, private_scratch
 if TYPE_CHECKING:
     from hoofbeat.model.finished import Model
 
-Which = Literal["champion", "challenger"] | int | None
-"""A version, by alias or number. None means the champion."""
-BY_ALIAS = (None, "champion", "challenger")
+Which = Literal["champion", "challenger"] | int
+"""A version, by alias or number."""
+BY_ALIAS = ("champion", "challenger")
 
 MODEL_FILES = "data/hoofbeat"
 """Where the files of `Model.save` lie in a registered model."""
@@ -46,11 +46,11 @@ def aliases(name: str) -> dict[str, int]:
     return {alias: int(version) for alias, version in found.items()}
 
 
-def resolve_version(name: str, which: Which = None) -> int:
+def resolve_version(name: str, which: Which = "champion") -> int:
     return _resolve(name, which, listing(name))
 
 
-def load_model(name: str, which: Which = None) -> "tuple[Model, int]":
+def load_model(name: str, which: Which = "champion") -> "tuple[Model, int]":
     from hoofbeat.model.finished import Model
 
     listed = listing(name)
@@ -121,7 +121,7 @@ def _resolve(name: str, which: Which, listed: Listing) -> int:
             return int(which)
         latest = max(map(int, listed.sources))
         raise InputError(f"{name!r} has no version {which}; the latest is {latest}. `hoofbeat models` lists them.")
-    if (alias := which or "champion") in listed.aliases:
+    if (alias := str(which)) in listed.aliases:
         return listed.aliases[alias]
     if alias == "champion":
         raise InputError(f"{name!r} has no champion yet. Run `hoofbeat promote`, or pass `--model challenger`.")

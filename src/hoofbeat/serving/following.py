@@ -24,8 +24,8 @@ class Withdrawn(Exception):
 class Follower:
     """A request reads `calculator` once, so it is answered by one version throughout and never waits for a load."""
 
-    def __init__(self, study: Study, which: Choice = None) -> None:
-        self.study, self.which = study, which or "champion"
+    def __init__(self, study: Study, which: Choice = "champion") -> None:
+        self.study, self.which = study, which
         self._version: int | None = None
         self._calculator: Calculator | None = self._start(*model_for(study, which))
         self.in_step = True
