@@ -19,8 +19,7 @@ from hoofbeat.flows.unseen import unseen_rows
 from hoofbeat.methods.trust import Trust, trusting
 from hoofbeat.model.finished import Model
 from hoofbeat.registry.failures import store_failures
-from hoofbeat.registry.lookup import Choice, folder_of, model_for
-from hoofbeat.registry.trained_on import link_version
+from hoofbeat.registry.lookup import Choice, model_for
 from hoofbeat.report.findings import gather_frozen
 from hoofbeat.report.sections.validation_size import needed_to_validate
 from hoofbeat.study.loading import load_study
@@ -79,8 +78,6 @@ def validate(
         recover()
         folder = check_other_results_folder(Path(out).expanduser().absolute(), design.name) if out else None
         frozen, version = (model, None) if isinstance(model, Model) else model_for(design, model)
-        if version and not isinstance(model, Model) and not folder_of(model):
-            link_version(design.name, version, frozen)
         _refuse_other_sampling(design, frozen)
         cohort = unseen_rows(design, frozen)
         findings = gather_frozen(
