@@ -8,24 +8,21 @@ from typing import Any
 import pandas as pd
 
 from hoofbeat.cohort import Note
-from hoofbeat.data.databases.copies import fetching_once
 from hoofbeat.data.records.rules import EventRules
 from hoofbeat.errors import InputError, counted
 from hoofbeat.flows import publishing
 from hoofbeat.flows.destinations import check_other_results_folder
-from hoofbeat.flows.recovery import recover
+from hoofbeat.flows.recovery import python_call
 from hoofbeat.flows.saving import write_pages
 from hoofbeat.flows.unseen import unseen_rows
-from hoofbeat.methods.trust import Trust, trusting
+from hoofbeat.methods.trust import Trust
 from hoofbeat.model.finished import Model
-from hoofbeat.registry.failures import store_failures
 from hoofbeat.registry.lookup import Choice, model_for
 from hoofbeat.report.findings import gather_frozen
 from hoofbeat.report.sections.validation_size import needed_to_validate
 from hoofbeat.study.loading import load_study
 from hoofbeat.study.records import RecordsDesign
 from hoofbeat.study.schema import Study
-from hoofbeat.workspace import use_workspace
 
 
 @dataclass(frozen=True)
@@ -73,9 +70,8 @@ def validate(
     >>> study = {"name": "south", "extracts": "south.csv", "outcome": "diagnosis"}
     >>> hoofbeat.validate(study, hoofbeat.load_model("lupus")).summary["external"]["south"]["auc"]  # doctest: +SKIP
     """
-    with use_workspace(workspace), fetching_once(), store_failures(), trusting(trust):
+    with python_call(workspace, trust):
         design = load_study(study)
-        recover()
         folder = check_other_results_folder(Path(out).expanduser().absolute(), design.name) if out else None
         frozen, version = (model, None) if isinstance(model, Model) else model_for(design, model)
         _refuse_other_sampling(design, frozen)
