@@ -108,6 +108,11 @@ class RecordsDesign(VariableKeys):
     meta_score: Annotated[int, Field(ge=0)] = 2
     """How many learners must choose a predictor for it to enter the meta-score. With 0 there is none."""
 
+    def codes_named_in(self, source: str) -> list[str]:
+        """By the case definition, the groups and the index."""
+        lists = [self.cases.of, *self.groups.values(), (self.index and self.index.first) or {}]
+        return [code for codes in lists for code in codes.get(source, ())]
+
     @property
     def cohort_index(self) -> Index | None:
         return None if self.index and self.index.diagnosis else self.index

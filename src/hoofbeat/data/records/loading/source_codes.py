@@ -41,8 +41,7 @@ class CellReader:
     @classmethod
     def of(cls, name: str, mapping: TableMapping, study: RecordsStudy) -> Self:
         design = study.data
-        lists = [design.cases.of, *design.groups.values(), (design.index and design.index.first) or {}]
-        entries = [*(entry for one in lists for entry in one.get(name, ())), *(mapping.lookback.codes or ())]
+        entries = [*design.codes_named_in(name), *(mapping.lookback.codes or ())]
         cases, distinct = design.cases.of.get(name, ()), tuple(dict.fromkeys(entries))
         return cls(name, mapping, mapping.lookback.system, cases, distinct, study.privacy.smallest_count)
 

@@ -139,7 +139,7 @@ def _source(export: Export, name: str, lookback: Lookback, design: RecordsDesign
     left_out = [LeftOut(reason, condition) for reason, condition in _left_out(name).items()]
     if declared:
         left_out += _in_other_systems(name, declared, design.cases.of.get(name, ()))
-    chosen = chosen_coding("codings", name, declared, _listed_codes(design, name, lookback))
+    chosen = chosen_coding("codings", name, declared, {*design.codes_named_in(name), *(lookback.codes or ())})
     files = []
     for raw in export.raw_tables(name, shape | (DRUG if _names_drugs(name) else {})):
         relation = f"(SELECT *, {chosen} AS chosen FROM {_with_codings(raw.relation, name, shape, lookups)}){joins}"
@@ -201,9 +201,3 @@ def _in_other_systems(name: str, system: str, case_codes: Collection[str]) -> li
     fix = f"If that code means the same there, remove `system` from {name}, so that every system counts."
     is_doubtful = f"{is_other} AND ({system_of('chosen', name, None)}) IS NULL AND {is_listed('chosen', case_codes)}"
     return [LeftOut(f"{reason}, with a code of `cases.of`", is_doubtful, fix, expected=True), LeftOut(reason, is_other)]
-
-
-def _listed_codes(design: RecordsDesign, name: str, lookback: Lookback) -> set[str]:
-    """Every code that the study names in a source."""
-    lists = [design.cases.of, *design.groups.values(), (design.index and design.index.first) or {}]
-    return {*(lookback.codes or ()), *(code for codes in lists for code in codes.get(name, ()))}
