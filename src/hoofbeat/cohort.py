@@ -23,6 +23,9 @@ NOT_ASKED = 2
 SAID_NOT_DONE = -1
 """A category's label says that the test was not done. It is a gap, unless a model knows that label."""
 
+_MOST_TO_HASH = 1_000_000
+"""Hashing IDs takes 150 bytes for each. A sort shows in far less memory that none comes twice."""
+
 _ROW_DEFAULTS: dict[str, Any] = {
     "site": "all",
     "role": "development",
@@ -242,11 +245,20 @@ class Cohort:
         counts = left["site"].value_counts()
         return (*self.flow, *(FlowStep(step, site, int(counts.get(site, 0))) for site in self.rows["site"].unique()))
 
+    def patient_numbers(self) -> np.ndarray:
+        """A number for each row, in order of first appearance, shared by the rows of one patient."""
+        patients = self.rows["patient"]
+        if len(patients) > _MOST_TO_HASH:
+            ordered = patients.array.take(patients.array.argsort())
+            if not (ordered[1:] == ordered[:-1]).any():
+                return np.arange(len(patients))
+        return pd.factorize(patients)[0]
+
     def clusters(self) -> np.ndarray:
         """A number for each row, in order of first appearance, shared by rows of one patient or one matched set."""
         from scipy.sparse.csgraph import connected_components
 
-        patients = pd.factorize(self.rows["patient"])[0]
+        patients = self.patient_numbers()
         sets = pd.factorize(self.rows["matched_set"])[0]
         matched = sets >= 0
         if not matched.any():

@@ -97,7 +97,8 @@ def _row_groups(cohort: Cohort) -> list[SiteRows]:
     if 1 < len(names) <= _MOST_SITES:
         groups += [(name, development[(sites == name).to_numpy()]) for name in names]
     # A patient's visits are not independent evidence, so each gives one: the last, and then the first.
-    earlier, later = (cohort.rows.duplicated(["patient", "outcome"], keep=end).to_numpy() for end in ("last", "first"))
+    visits = pd.Series(2 * cohort.patient_numbers() + cohort.outcome)
+    earlier, later = (visits.duplicated(keep=end).to_numpy() for end in ("last", "first"))
     chosen = [rows[~earlier[rows]] for _, rows in groups]
     if later[development].mean() > _SHARE_OF_REPEATS:
         groups, chosen = [*groups, groups[0]], [*chosen, development[~later[development]]]

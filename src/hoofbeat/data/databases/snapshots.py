@@ -33,7 +33,7 @@ _BEGIN = {
 _PACKAGES = {"psycopg2": "'hoofbeat[postgres]'", "psycopg": "'psycopg[binary]'", "MySQLdb": "mysqlclient"}
 _CAUSES = {
     r"read.?only": "Hoofbeat only reads, and this would write.",
-    r"authentication|login failed|password": "The user name or the password was refused.",
+    r"authentication|login failed|no password": "The user name or the password was refused.",
     r"permission denied|access denied|privilege": "This account may not read it.",
     r"set lock|is locked|different configuration": "Another program has it open for writing. Try again afterwards.",
     r"timeout|timed out": "It took longer than the database or the network allows.",
@@ -79,15 +79,6 @@ def open_snapshot(variable: str) -> Iterator[Snapshot]:
             exits.close()
 
 
-def require_address(variable: str) -> str:
-    if not (address := os.environ.get(variable, "").strip()):
-        raise InputError(
-            f"The environment variable {variable} is not set. Set it to the database's address, such as "
-            "postgresql://USER:PASSWORD@HOST/DATABASE or sqlite:///FILE."
-        )
-    return address
-
-
 @contextmanager
 def explained(what: Path | str, advice: str = "Try it in the database's own client to see why.") -> Iterator[None]:
     try:
@@ -98,7 +89,8 @@ def explained(what: Path | str, advice: str = "Try it in the database's own clie
         if not isinstance(error.__cause__, Exception | None):  # DuckDB wraps what Ctrl-C raised
             raise error.__cause__ from None
         own = getattr(error, "orig", None) or error
-        cause = next((cause for sign, cause in _CAUSES.items() if re.search(sign, str(own), re.IGNORECASE)), advice)
+        headline = str(own).partition("\n")[0]  # further lines quote the query
+        cause = next((cause for sign, cause in _CAUSES.items() if re.search(sign, headline, re.IGNORECASE)), advice)
         raise InputError(
             f"Cannot read {what} ({type(own).__name__}). {cause} The database's own message is not shown, since it "
             "may quote the address or a patient's row."
@@ -106,7 +98,11 @@ def explained(what: Path | str, advice: str = "Try it in the database's own clie
 
 
 def _address(variable: str) -> sqlalchemy.URL:
-    address = require_address(variable)
+    if not (address := os.environ.get(variable, "").strip()):
+        raise InputError(
+            f"The environment variable {variable} is not set. Set it to the database's address, such as "
+            "postgresql://USER:PASSWORD@HOST/DATABASE or sqlite:///FILE."
+        )
     with suppress(ArgumentError, ValueError):
         url = sqlalchemy.make_url(address)
         # SQLAlchemy's own default for PostgreSQL is not the driver that `hoofbeat[postgres]` installs.

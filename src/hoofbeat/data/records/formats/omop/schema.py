@@ -41,7 +41,7 @@ def omop_requests(omop: Omop) -> Iterator[Request]:
     vocabulary = ["concept"] + ["concept_ancestor"] * (omop.descendants or "drug_exposure" in sources)
     for table in (*_OF_PEOPLE, *sources, *vocabulary, *["drug_strength"] * ("drug_exposure" in sources)):
         place, site = _place(omop, table), frozenset([omop.site] if omop.site and table == "person" else [])
-        is_optional = table not in ("person", *(omop.sources or ()))
+        is_optional = table not in ("person", *(omop.sources or ()), omop.vocabulary_schema and "concept")
         label = table_label(place.variable, str(place.table))
         yield Request(place, label, site.union(COLUMNS[table].split()), site, is_optional)
 
