@@ -1,4 +1,4 @@
-"""`hoofbeat check`: validates and harmonises, and trains nothing."""
+"""`hoofbeat check`: checks and harmonises, and trains nothing."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,11 +18,11 @@ if TYPE_CHECKING:
     from hoofbeat.cohort import Account, Cohort
     from hoofbeat.study.schema import Study
 
-OutOption = Annotated[Path | None, typer.Option(metavar="TABLE.csv", help="Write the harmonised table here.")]
+OutOption = Annotated[Path | None, typer.Option(metavar="TABLE.csv", help="Write the harmonised patients' rows here.")]
 
 
 def check(study_file: StudyArgument, out: OutOption = None) -> None:
-    """Validate and harmonise a study's data, and refuse what `train` would, without training."""
+    """Check and harmonise a study's data, without training."""
     from hoofbeat.flows.inputs import SearchRefused, read_inputs
     from hoofbeat.study.loading import load_study
 

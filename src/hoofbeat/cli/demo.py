@@ -11,7 +11,7 @@ _FOLDER = Path("hoofbeat-demo")
 
 
 def demo(jobs: JobsOption = None) -> None:
-    """Do the whole job on three simulated hospitals."""
+    """Write three simulated hospitals to hoofbeat-demo/, and train on them."""
     from hoofbeat.demo.hospitals import NEW_PATIENTS, write_demo
 
     study = write_demo(_FOLDER)

@@ -12,14 +12,14 @@ from hoofbeat.cli.output import console
 from hoofbeat.errors import InputError, counted
 from hoofbeat.flows.destinations import check_new_file
 
-Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="The extracts.", show_default=False)]
+Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="The data files.", show_default=False)]
 Outcome = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="The column that holds the diagnosis, in at least one file.")
 ]
 Positive = Annotated[list[str] | None, typer.Option(metavar="VALUE", help="A value that means a case. Repeatable.")]
 External = Annotated[list[str] | None, typer.Option(metavar="SITE", help="A site kept for validation. Repeatable.")]
 Name = Annotated[
-    str | None, typer.Option("--name", metavar="NAME", help="The study's name. By default, one is made up.")
+    str | None, typer.Option("--name", metavar="NAME", help="The study's name. By default, after the file and outcome.")
 ]
 Out = Annotated[Path, typer.Option(metavar="STUDY.yaml", help="Where to write it.")]
 Sites = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Each file's hospital, in order. Repeatable.")]
@@ -38,7 +38,10 @@ def init(
     site: Sites = None,
     model: ExportedModel = None,
 ) -> None:
-    """Draft a commented study file from the data."""
+    """Draft a commented study file from the data.
+
+    Give --outcome to develop a model, or --model to validate an exported one on these files.
+    """
     from hoofbeat.data.extracts.starter import draft_study
     from hoofbeat.data.writing import replacing
 

@@ -47,8 +47,11 @@ def _options(
 ) -> None:
     """Diagnostic risk models from hospitals' extracts, validated at the next hospital.
 
-    The working directory is the workspace: mlruns/, expectations/ and results/ appear there. Exit status: 0 done,
-    2 input refused, 3 the gate said no, or monitoring found drift or failed performance.
+    The working directory is the workspace: mlruns/, expectations/ and results/ appear there. A first study takes
+    init, check, train, promote and predict, in that order.
+
+    Exit status: 0 done; 1 the work failed; 2 the input was refused; 3 the gate said no, or monitoring found drift or
+    failed performance.
     """
     recover()
     context.with_resource(fetching_once())

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hoofbeat.cli.options import ModelOption, SiteOption, StudyArgument, chosen_model
+from hoofbeat.cli.options import ModelOption, SiteOption, StudyOrExportArgument, chosen_model
 from hoofbeat.cli.output import SAID_NO, console, print_notes
 from hoofbeat.workspace import relative
 
@@ -19,13 +19,13 @@ _HEADLINE = ("auc", "calibration_slope", "observed_over_expected", "sensitivity"
 
 
 def monitor(
-    study_file: StudyArgument,
+    study_file: StudyOrExportArgument,
     file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A new extract.", show_default=False)] = None,
     site: SiteOption = None,
     model: ModelOption = "champion",
     since: Annotated[
         datetime | None,
-        typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="For dated records: the cohort from this day on."),
+        typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="For dated records: use index dates from this day on."),
     ] = None,
 ) -> None:
     """Look for drift in new data, and measure performance where there are outcomes."""

@@ -8,13 +8,18 @@ import typer
 from hoofbeat.errors import InputError
 
 StudyArgument = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.", show_default=False)]
+StudyOrExportArgument = Annotated[
+    Path, typer.Argument(metavar="STUDY", help="The study file, or an exported model.", show_default=False)
+]
 SiteOption = Annotated[
     str | None, typer.Option("--site", metavar="NAME", help="The site whose entry in the study file describes FILE.")
 ]
 EffortOption = Annotated[
     Literal["quick", "standard", "thorough"], typer.Option(help="How many settings each learner tries.")
 ]
-JobsOption = Annotated[int | None, typer.Option(metavar="N", min=1, help="How many workers. By default, one a core.")]
+JobsOption = Annotated[
+    int | None, typer.Option(metavar="N", min=1, help="How many worker processes. By default, one for each core.")
+]
 SchedulerOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Search on this Dask cluster. It receives the patients' rows.")
 ]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hoofbeat.cli.options import ModelOption, SiteOption, chosen_model
+from hoofbeat.cli.options import ModelOption, SiteOption, StudyOrExportArgument, chosen_model
 from hoofbeat.cli.out_file import check_out_file
 from hoofbeat.cli.output import console, print_notes
 from hoofbeat.errors import InputError, counted
@@ -21,7 +21,7 @@ _TIERS = (100, 1_000, 10_000, 100_000)
 
 
 def predict(
-    study_file: Annotated[Path, typer.Argument(metavar="STUDY", help="The study file, or an exported model.")],
+    study_file: StudyOrExportArgument,
     out: Annotated[Path, typer.Option(metavar="RISKS.csv", help="Where to write the risks.", show_default=False)],
     file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A raw extract.", show_default=False)] = None,
     site: SiteOption = None,
@@ -29,11 +29,13 @@ def predict(
     as_of: Annotated[
         str | None,
         typer.Option(
-            metavar="DATE", help="For dated records: rank everyone on this day. With `elapsed` times, such as 24h."
+            metavar="DATE",
+            help="For dated records, in place of FILE: rank everyone on this day, as in 2026-01-01. If the study has"
+            " `elapsed` times, give one such as 24h.",
         ),
     ] = None,
     top: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="How many people a screening lists.", show_default="100")
+        int | None, typer.Option(min=1, metavar="N", help="The length of a screening list.", show_default="100")
     ] = None,
     reasons: Annotated[
         bool | None, typer.Option(help="Say what most raises each risk.", show_default="only when screening")

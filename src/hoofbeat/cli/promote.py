@@ -21,7 +21,10 @@ def promote(
         str | None, typer.Option(metavar="REASON", help="Promote even if the gate says no. The reason is recorded.")
     ] = None,
 ) -> None:
-    """Make the challenger the champion, if it passes the gate."""
+    """Put a new version to use, if it passes the gate's checks.
+
+    The latest version is the challenger. This makes it the champion, which predict, serve and monitor use.
+    """
     from hoofbeat.registry.promotion import checked_reason
     from hoofbeat.registry.versions import aliases, resolve_version
     from hoofbeat.study.loading import load_study

@@ -18,10 +18,11 @@ def recalibrate(
     model: ModelOption = "champion",
     site: Annotated[str | None, typer.Option(metavar="NAME", help="Use this site's rows alone.")] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where the report goes: results/NAME/recalibration.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Where the report goes.", show_default="results/NAME/recalibration"),
     ] = None,
 ) -> None:
-    """Fit a model's risks to this study's patients, and register it as the challenger."""
+    """Correct a model's risks on this study's patients, and register the result as the challenger."""
     from hoofbeat.flows import recalibrating
     from hoofbeat.report.wording import percent
     from hoofbeat.validation.measures.catalogue import LABELS

@@ -24,19 +24,26 @@ def schedule(
     monitor: Annotated[Path | None, typer.Option(metavar="FILE", help="Monitor this file, and do not retrain.")] = None,
     monitor_since: Annotated[
         str | None,
-        typer.Option(metavar="WHEN", help="Monitor dated records from a date, from 2y before each run, or from start."),
+        typer.Option(
+            metavar="WHEN",
+            help="Monitor dated records since a date, a time before each run such as 2y, or `start` for all.",
+        ),
     ] = None,
     screen: Annotated[bool, typer.Option("--screen", help="Screen dated records as of each run's day.")] = False,
     top: Annotated[int | None, typer.Option(metavar="N", min=1, help="With --screen: how many are listed.")] = None,
     site: Annotated[str | None, typer.Option(metavar="NAME", help="The site to monitor or to recalibrate for.")] = None,
     notify: Annotated[
         str | None,
-        typer.Option(metavar="TYPE/NAME", help="The Prefect block that is told of a failure, a refusal or drift."),
+        typer.Option(
+            metavar="TYPE/NAME", help="A Prefect notification block to tell of a failure, a refusal or drift."
+        ),
     ] = None,
     effort: EffortOption = "standard",
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
-    worker: Annotated[bool, typer.Option(help="Stay and do the runs. Without it, another worker must.")] = True,
+    worker: Annotated[
+        bool, typer.Option(help="Keep running, to do the runs. With --no-worker, another worker must.")
+    ] = True,
     remove: Annotated[bool, typer.Option("--remove", help="Delete the study's schedules.")] = False,
 ) -> None:
     """Retrain, recalibrate, monitor or screen on a schedule. A new version that passes the gate is promoted."""

@@ -19,7 +19,10 @@ def serve(
     ] = None,
     model: ModelOption = "champion",
     host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="Any address but loopback needs a token in HOOFBEAT_TOKEN.")
+        str,
+        typer.Option(
+            metavar="ADDRESS", help="Where to listen. To serve other machines, set a token in HOOFBEAT_TOKEN."
+        ),
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8000,
     certificate: Annotated[

@@ -11,7 +11,9 @@ def size(
     prevalence: Annotated[float, typer.Option(metavar="SHARE", help="The share of the patients who will be cases.")],
     parameters: Annotated[
         int | None,
-        typer.Option(metavar="N", help="To develop: candidate predictors, counting a category's levels less one."),
+        typer.Option(
+            metavar="N", help="For development: how many candidate predictors. A category of k levels counts as k - 1."
+        ),
     ] = None,
     auc: Annotated[float | None, typer.Option(metavar="X", help="The expected AUC. Validation needs it.")] = None,
     r2: Annotated[float | None, typer.Option(metavar="X", help="The expected Cox-Snell R², if it is known.")] = None,

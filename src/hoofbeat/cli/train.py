@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 def train(
     study: StudyArgument,
     effort: EffortOption = "standard",
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where the report goes: results/NAME.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where the report goes.", show_default="results/NAME")
+    ] = None,
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:

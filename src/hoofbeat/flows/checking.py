@@ -49,7 +49,7 @@ class Checked:
 
 
 def check(study: str | Path | Mapping[str, Any], workspace: str | Path | None = None) -> Checked:
-    """Reads, harmonises and validates a study's data, and refuses whatever `train` would refuse.
+    """Reads, harmonises and checks a study's data, and refuses whatever `train` would refuse.
 
     Parameters
     ----------

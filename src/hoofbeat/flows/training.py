@@ -25,7 +25,7 @@ def train(
     scheduler: str | None = None,
     workspace: str | Path | None = None,
 ) -> "Trained":
-    """Check a study's data, search for a model, register it as the challenger, and write its report.
+    """Checks a study's data, searches for a model, registers it as the challenger, and writes its report.
 
     Parameters
     ----------

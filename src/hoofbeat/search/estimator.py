@@ -32,7 +32,7 @@ class NestedSearch(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     recipe : str
-        The named settings to start from: default, mps, ms, smfif or nec.
+        The named settings to start from, as in a study file: "default", or another such as "smfif".
     selectors : list of str, optional
         In place of the recipe's.
     learners : list, optional
