@@ -18,6 +18,14 @@ def is_number(value):
     return isinstance(value, int | float) and not math.isnan(value)
 
 
+def if_not_known(folder, patient, name):
+    """What a pending result or an absent column adds, if it has a line of its own."""
+    lines = read(folder / "not_known.csv") if (folder / "not_known.csv").exists() else []
+    return [
+        float(one["adds"]) for one in lines if one["variable"] == name and patient.get(name, "pending") == "pending"
+    ]
+
+
 def from_card(folder, patient):
     total = 0
     for name, lines in by_variable(read(folder / "points.csv")).items():
@@ -28,7 +36,7 @@ def from_card(folder, patient):
             bands = [line for line in lines if line is not missing]
             met = [one for one in bands if float(one["at_least"] or "-inf") <= value < float(one["below"] or "inf")]
         (line,) = met or [missing]
-        total += int(line["points"])
+        total += int([*if_not_known(folder, patient, name), line["points"]][0])
     return {int(line["points"]): float(line["risk"]) for line in read(folder / "points_to_risk.csv")}[total]
 
 
@@ -42,7 +50,7 @@ def from_equation(folder, patient):
         else:
             met = [line for line in lines if line["term"] == "category" and line["category"] == value]
             (line,) = met or [line for line in lines if line["term"] == "missing"]
-            total += float(line["coefficient"])
+            total += float([*if_not_known(folder, patient, name), line["coefficient"]][0])
     return 1 / (1 + math.exp(-total))
 
 

@@ -88,10 +88,16 @@ def test_the_stated_totals_are_those_that_predict_rules_out_and_in(written):
     assert f"{totals[scored['above_threshold']].min()} or more reaches the threshold" in text
 
 
-def test_a_note_says_when_a_pending_result_moved_the_risk(written):
-    table = simulate(20, seed=3).dropna().astype(object)
-    table.iloc[0, table.columns.get_loc("crp")] = "pending"
-    assert "crp: scored as missing, which itself lowers the risk" in written["points"].predict(table)["note"].iloc[0]
+@pytest.mark.parametrize("recipe", BY_HAND)
+def test_only_a_test_that_was_not_done_is_evidence(written, recipe):
+    model, table = written[recipe], simulate(1000, seed=3)
+    usual, absent = model.predict(table), model.predict(table.drop(columns="crp"))
+    pending, not_done = (model.predict(table.assign(crp=text)) for text in ("pending", "not done"))
+    assert logit(absent["risk"]).mean() == pytest.approx(logit(usual["risk"]).mean(), abs=0.3)
+    assert logit(not_done["risk"]).mean() < logit(usual["risk"]).mean() - 0.8
+    assert pending["risk"].equals(absent["risk"])
+    assert not_done["note"].str.contains("crp: scored as missing, which itself lowers the risk").all()
+    assert not pending["note"].str.contains("scored as missing").any()
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ _BOOSTER = _keys(model="model_")
 ATTRIBUTES = {
     "risk_model": _keys("preparation members intercept threshold case_share typical averaging"),
     "written_model": _keys("preparation members intercept threshold case_share typical formula learned_gaps"),
-    "formula": _keys("terms intercept per_point"),
+    "formula": _keys("terms intercept per_point not_known"),
     "bands": _keys("variable cuts values missing"),
     "levels": _keys("variable levels values missing"),
     "curve": _keys("variable lowest highest log slope knots changes missing"),

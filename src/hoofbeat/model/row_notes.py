@@ -65,14 +65,14 @@ def _telling_gaps(fitted: RiskModel, features: Features, risk: np.ndarray) -> Fi
     """Names the gap that moves the risk most, and any other that would do so alone. Tests ordered together add up."""
     if not (by_name := fitted.gap_shifts):
         return
-    is_written = isinstance(fitted, WrittenModel)  # it has one line for all that is missing, whatever the reason
+    is_written = isinstance(fitted, WrittenModel)  # its line for a gap also serves for a category that is not listed
     is_gap = features.columns(list(by_name)).isna().to_numpy(copy=True)
     for at, name in enumerate(by_name):
-        if not is_written and (marks := features.unknown.get(name)) is not None:
+        if (marks := features.unknown.get(name)) is not None:
             said = (marks == SAID_NOT_DONE) & ~_is_known_level(fitted, features, name)
             is_gap[:, at] = (is_gap[:, at] & (marks == 0)) | said
         if is_written and name in fitted.levels:
-            is_gap[:, at] = ~_is_known_level(fitted, features, name)
+            is_gap[:, at] = ~_is_known_level(fitted, features, name) & (features.unknown.get(name, 0) <= 0)
     shifts = np.array(list(by_name.values()))
     total = is_gap @ shifts
     moved = np.flatnonzero((abs(total) > _LARGE_SHIFT) | (abs(risk - expit(logit(risk) - total)) > _LARGE_CHANGE))

@@ -41,17 +41,21 @@ def fit_written(rows: Rows, test: Features, assignment: np.ndarray, recipe: Reci
 
     formula = fit(np.ones(len(rows)), shrinkage)
     parts = formula.parts(rows.features)
-    intercept = round(shift_to_case_share(formula.at_total(parts.sum(axis=1)), outcome, weights), _DECIMALS)
+    gap_shifts = dict(_gap_shifts(formula, parts, rows.features)) if recipe.keep_gaps else {}
+    typical = np.array([np.average(part, weights=weights) for part in parts.T])
+    rounded = dict(zip(formula.variables, typical.round(0 if formula.is_card else _DECIMALS).tolist(), strict=True))
+    formula = replace(formula, not_known={name: rounded[name] + 0.0 for name in gap_shifts})
+    intercept = round(shift_to_case_share(formula.log_odds(rows.features), outcome, weights), _DECIMALS)
     formula = replace(formula, intercept=intercept + 0.0)
     model = WrittenModel(
         None,
         (Member("forward", str(recipe.written), {"shrinkage": shrinkage}, np.arange(0), None, 0.0, 1.0),),
         formula.intercept,
-        _threshold(rows, recipe, expit(inner), expit(formula.at_total(parts.sum(axis=1)))),
+        _threshold(rows, recipe, expit(inner), expit(formula.log_odds(rows.features))),
         case_share(outcome, weights),
-        np.array([np.average(part, weights=weights) for part in parts.T]),
+        typical,
         formula=formula,
-        learned_gaps=dict(_gap_shifts(formula, parts, rows.features)) if recipe.keep_gaps else {},
+        learned_gaps=gap_shifts,
     )
     losses = log_losses(outcome, inner + calibration.offsets, weights)
     return FittedCandidate(model, tuple(model.inputs), expit(inner), model.risk(test), losses, trials=1)

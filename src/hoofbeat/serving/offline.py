@@ -57,6 +57,7 @@ def _data(model: Model, fitted: WrittenModel, version: int) -> dict[str, Any]:
         asdict(term)
         | {"label": labels[term.variable], "span": term.span, "typical": typical * rescaling}
         | {"gap_shift": fitted.gap_shifts.get(term.variable, 0)}
+        | {"not_known": formula.not_known.get(term.variable, term.missing)}
         | {"inputs": [rule.name for rule in rules.restricted_to([term.variable]).inputs]}
         for term, typical in zip(formula.terms, fitted.typical.tolist(), strict=True)
     ]

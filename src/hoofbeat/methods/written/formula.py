@@ -1,6 +1,6 @@
 """A model as it is printed: an intercept, and a term for each variable in that variable's own unit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -98,6 +98,8 @@ class Formula:
     terms: tuple[Term, ...]
     intercept: float = 0.0
     per_point: float | None = None
+    not_known: dict[str, float] = field(default_factory=dict)
+    """Where `missing` was learned from tests that were not done: the term for a value that is merely not known."""
 
     @property
     def is_card(self) -> bool:
@@ -120,6 +122,9 @@ class Formula:
         for at, term in enumerate(self.terms):
             is_code = features.codes is not None and term.variable not in features.dense
             parts[:, at] = term.of(counts.get(term.variable, [0.0]) if is_code else features.dense[term.variable])
+            if (name := term.variable) in self.not_known and name in features.unknown:
+                is_listed = features.dense[name].isin(term.levels).to_numpy() if isinstance(term, Levels) else False
+                parts[np.where(is_listed, False, features.unknown[name] > 0), at] = self.not_known[name]
         return parts
 
     def log_odds(self, features: Features) -> np.ndarray:
@@ -145,7 +150,7 @@ class Formula:
             return replace(moved, per_point=times(self.per_point))
         scaled = ("slope", "changes", "values", "missing")
         terms = (replace(one, **{k: times(v) for k, v in vars(one).items() if k in scaled}) for one in self.terms)
-        return replace(moved, terms=tuple(terms))
+        return replace(moved, terms=tuple(terms), not_known={name: times(one) for name, one in self.not_known.items()})
 
 
 def significant(value: float, digits: int = 3) -> float:

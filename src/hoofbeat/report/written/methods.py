@@ -24,7 +24,8 @@ def missing_values(recipe: Recipe) -> str:
         return f"Nothing was imputed: a missing value took the average patient's {what}."
     return (
         f"Nothing was imputed. A missing value had its own {what}, learned within each training set for variables with "
-        "enough missing values (2%, and at least five), and otherwise that of the average patient."
+        "enough missing values (2%, and at least five), and otherwise that of the average patient. The latter also "
+        "served for a result that was pending or impossible, and for a variable that a site did not record."
     )
 
 

@@ -13,8 +13,8 @@ from hoofbeat.report.written.naming import Naming
 from hoofbeat.search.written_model import WrittenModel
 
 MISSING_RULE = (
-    "Take the line “missing” for a value that was not measured, is pending, impossible or not known, and for a "
-    "category that is not listed."
+    "Take the line “missing” for a value that was not measured, and for a category that is not listed. For one that is "
+    "pending, impossible or not known, take the line “not known” if there is one, and otherwise “missing”."
 )
 _HELD = "A value beyond the range that it is held within counts as the nearer end."
 _ONLY_COMPLETE = (
@@ -57,8 +57,8 @@ def _has_curves(formula: Formula) -> bool:
 def _learned_gaps(fitted: WrittenModel, naming: Naming) -> list[str]:
     labels = [f"“{naming.variables[name].label or name}”" for name in fitted.gap_shifts]
     learned = (
-        f"For {listed(labels, 50)}, that line was learned from the patients who lacked a value. It reflects "
-        "who was tested in development, so it may mislead where habits differ, or while a result is awaited."
+        f"For {listed(labels, 50)}, “missing” was learned from the patients who lacked a value. It reflects "
+        "who was tested in development, so it may mislead where habits differ."
     )
-    average = f"{'For the others, it' if labels else 'It'} is what the average patient scores."
-    return [learned] * bool(labels) + [average] * (len(labels) < len(fitted.inputs))
+    average = f"{'Any other such line' if labels else 'That line'} is what the average patient scores."
+    return [learned] * bool(labels) + [average]

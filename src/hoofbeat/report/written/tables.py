@@ -25,6 +25,11 @@ def risk_text(risk: float) -> str:
 
 
 def for_programs(formula: Formula) -> list[Table]:
+    not_known = pd.DataFrame(formula.not_known.items(), columns=["variable", "adds"])
+    return _terms(formula) + [Table("not_known", "", not_known, most_rows=0)] * bool(formula.not_known)
+
+
+def _terms(formula: Formula) -> list[Table]:
     if not formula.is_card:
         rows = [{"term": "intercept", "coefficient": formula.intercept}]
         rows += [{"variable": term.variable} | row for term in formula.terms for row in _coefficients(term)]
@@ -68,9 +73,16 @@ def card(formula: Formula, naming: Naming) -> Table:
         assert not isinstance(term, Curve)
         lines = list(zip(naming.findings(term), term.values, strict=True))
         lines = sorted(lines, key=lambda line: line[1]) if isinstance(term, Levels) else lines
-        lines += [(MISSING, term.missing)] * (not naming.is_recorded_code(term.variable))
+        lines += _without_a_value(formula, term, naming)
         rows += [{"Variable": naming.label(term.variable), "Value": text, "Points": int(one)} for text, one in lines]
     return Table("card", "The card. Take one line for each variable, and add up the points.", table_of(rows))
+
+
+def _without_a_value(formula: Formula, term: Term, naming: Naming) -> list[tuple[str, float]]:
+    if np.isnan(term.missing) or naming.is_recorded_code(term.variable):
+        return []
+    not_known = formula.not_known.get(term.variable, term.missing)
+    return [(MISSING, term.missing)] + [("not known", not_known)] * (not_known != term.missing)
 
 
 def risks(formula: Formula, model: Model) -> Table:
@@ -115,9 +127,7 @@ def equation(formula: Formula, naming: Naming) -> Table:
             lines = [(_range(term, naming), expression(term))]
         else:
             lines = list(zip(naming.findings(term), map(exact, term.values), strict=True))
-        lines += [(MISSING, exact(term.missing))] * (
-            not np.isnan(term.missing) and not naming.is_recorded_code(term.variable)
-        )
+        lines += [(text, exact(adds)) for text, adds in _without_a_value(formula, term, naming)]
         rows += [{"Variable": naming.label(term.variable), "Value": text, "Adds to L": adds} for text, adds in lines]
     caption = "The equation. L is the intercept plus one line for each variable, and risk = 1 / (1 + exp(−L))."
     if any(isinstance(term, Curve) and term.log for term in formula.terms):

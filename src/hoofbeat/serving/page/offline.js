@@ -58,7 +58,8 @@ function answerFor(patient) {
     const { value, lacking } = read.get(term.variable);
     // A test that was not done is settled only if the model has learned what that means.
     const isOpen = value === null && (lacking.length > 0 || !term.gap_shift);
-    return { term, value, isOpen, lacking: lacking.length ? lacking : term.inputs, adds: termAt(term, value) };
+    const adds = lacking.length ? term.not_known : termAt(term, value);
+    return { term, value, isOpen, lacking: lacking.length ? lacking : term.inputs, adds };
   });
   if (parts.every(({ value }) => value === null)) {
     return { problems: [{ field: "values", message: "needs a value for at least one input" }] };
@@ -71,7 +72,7 @@ function answerFor(patient) {
   const open = parts.filter((part) => part.isOpen).sort((one, other) => reach(other) - reach(one));
   const telling = [...new Set(open.filter(reach).flatMap(({ lacking }) => lacking))].slice(0, MOST_TELLING);
   const { bands, threshold } = description;
-  const gaps = parts.filter(({ term, value }) => value === null && term.gap_shift);
+  const gaps = parts.filter(({ value, isOpen }) => value === null && !isOpen);
   return {
     risk,
     above_threshold: risk >= threshold,
