@@ -62,6 +62,17 @@ def test_a_file_of_several_sites_is_judged_within_them(model):
     assert found < roc_auc_score(ill, risk) - 0.05
 
 
+def test_a_weighted_batch_gives_the_populations_figures(model):
+    new = simulate(600, seed=9)
+    ill, risk = new["diagnosis"] == "ill", model.predict(new)["risk"]
+    new["stands_for"] = weight = np.where(ill, 1, 8) * np.where(risk > risk.median(), 1, 3)
+    new.to_csv("new.csv", index=False)
+    Path("weighted.yaml").write_text(yaml.safe_dump(STUDY | {"weights": "stands_for"}))
+    found = monitoring.monitor(Path("weighted.yaml"), Path("new.csv")).summary
+    assert found["auc"] == pytest.approx(roc_auc_score(ill, risk, sample_weight=weight))
+    assert found["mean_risk"] == pytest.approx(np.average(risk, weights=weight))
+
+
 def test_a_shift_of_half_a_standard_deviation_in_500_rows_is_caught(monitor):
     new = simulate(500, seed=2).drop(columns="diagnosis")
     status, printed, summary = monitor(new.assign(age=new["age"] + 5))

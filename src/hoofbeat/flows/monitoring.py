@@ -79,7 +79,8 @@ def monitor(
     notes = [*cohort.notes, *_notes_on_seen(model, batch.has_outcome, seen, is_traceable)]
 
     figures = {"rows": len(cohort), "patients": drift.patients, "drifted": drift.drifted, "failed": failed}
-    figures |= {"mean_risk": float(risk.mean()), "assumed_prevalence": model.contract.assumed_prevalence}
+    mean_risk = float(np.average(risk, weights=batch.cohort.rows["weight"]))  # with the lost, so as they were sampled
+    figures |= {"mean_risk": mean_risk, "assumed_prevalence": model.contract.assumed_prevalence}
     figures |= as_json(performance)
     summary: dict[str, Any] = {
         "model": {"name": model.contract.study, "version": version, "digest": model.digest},

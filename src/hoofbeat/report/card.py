@@ -38,7 +38,7 @@ def write_card(model: Model, version: int, figures: Mapping[str, Any], file: Pat
         Heading("Inputs"),
         Table("inputs", rest, shown.loc[:, (shown != "").any()]),
         Heading("Performance"),
-        _performance(figures["samples"]),
+        _performance(figures["samples"], bool(figures.get("weighted"))),
         Heading("Limits"),
         Text(" ".join(_limits(model, figures))),
     ]
@@ -138,7 +138,7 @@ def _population(model: Model) -> Iterator[str]:
         yield f"recalibrated on {update.where}, so its risks are meant for patients like those."
 
 
-def _performance(samples: list[dict[str, Any]]) -> Block:
+def _performance(samples: list[dict[str, Any]], is_weighted: bool) -> Block:
     if not samples:
         return Text("No figures can be shown: none were recorded, or they rest on too few cases or controls.")
     rows = [
@@ -147,6 +147,7 @@ def _performance(samples: list[dict[str, Any]]) -> Block:
         for sample in samples[:_MOST_SAMPLES]
     ]
     caption = "With 95% intervals. Sensitivity and specificity are at the threshold."
+    caption += " Measures are weighted, and counts are not." * is_weighted
     caption += f" All {len(samples)} samples are in performance.json." * (len(samples) > _MOST_SAMPLES)
     return Table("performance", caption, table_of(rows), digits=2)
 

@@ -31,6 +31,7 @@ def card_figures(summary: Mapping[str, Any]) -> dict[str, Any]:
     measured = sum(site.get("auc") is not None for site in sites)
     return {
         "samples": samples,
+        "weighted": bool(summary.get("weighted")),
         "minimum_sample_size": summary.get("minimum_sample_size"),
         # Release 0.1 compared patients of different sites.
         "auc_is_across_sites": bool(left_out and held_out and "auc_across_sites" not in held_out),

@@ -57,6 +57,7 @@ class RecalibrationAccount:
         return {
             "rows": rows,
             "cases": cases,
+            "weighted": self.update.after.is_weighted,
             "assumed_prevalence": contract.assumed_prevalence,
             "threshold": contract.threshold,
             "bands": contract.bands and asdict(contract.bands),
@@ -68,7 +69,8 @@ class RecalibrationAccount:
     def subtitle(self, version: int) -> list[str]:
         update = self.update.recalibration
         origin = f"{update.original.study} version {update.original.version}"
-        return [f"Model version {version}", f"From {origin}", f"Recalibrated on {update.where}"]
+        weighted = ["Figures are weighted"] * self.update.after.is_weighted
+        return [f"Model version {version}", f"From {origin}", f"Recalibrated on {update.where}", *weighted]
 
     def contents(self) -> Contents:
         caption = "Calibration before and, cross-fitted, after. Risks that are right lie on the diagonal."
@@ -141,5 +143,6 @@ class RecalibrationAccount:
             f" {PRIOR_SCALES[0]} for the level and {PRIOR_SCALES[1]} for the slope. Performance after the update was"
             f" estimated by {FOLDS}-fold cross-fitting, with each patient's rows in one fold."
         )
+        methods += " The update and every measure were weighted." * self.update.after.is_weighted
         caption = "A threshold that was chosen from data keeps its patients. One that the study states as a risk stays."
         return [Text(formula), Table("thresholds", caption, table_of(rows)), Text(methods, quoted=True)]

@@ -88,5 +88,7 @@ class DisclosedBands:
         scored = self.scored
         if self.policy.is_small(scored.clusters_among(among & within)):
             return undefined(f"under {self.policy.smallest_count} {who}")
+        if self.policy.is_small((1 - share) * scored.clusters_among(among)):  # rounding alone would set the figure
+            return undefined(f"nearly all {who}")
         size = scored.clusters_among(among) * efficiency(scored.weight[among]) / scored.inflation
         return wilson(round(float(np.clip(share, 0, 1)), 6), size)
