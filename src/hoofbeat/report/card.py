@@ -177,8 +177,7 @@ def _limits(model: Model, figures: Mapping[str, Any]) -> Iterator[str]:
         yield f"It was developed on fewer patients than Riley's minimum of {needed:,}."
     yield f"Where the share of cases is not near {percent(contract.assumed_prevalence)}, its risks may be off."
     if isinstance(contract.rules, Rules):
-        if not isinstance(model.fitted, WrittenModel):
-            yield "A blank is read as a test that was not done, and an absent column as not known."
+        yield "A blank is read as a test that was not done, and an absent column as not known."
         yield "Rules for inclusion that could name a patient are not shown."
     yield "This card is no approval for clinical use. Validate the model on your own patients first."
 

@@ -13,7 +13,7 @@ from hoofbeat.study.variables import Derivation
 
 _CENSORED = {
     "half": "A result such as “<2” counts as half that limit.",
-    "missing": "A result such as “<2” or “>200” counts as missing.",
+    "missing": "A result such as “<2” or “>200” counts as not known.",
 }
 
 
@@ -66,7 +66,7 @@ def _sentences(rule: VariableRule, how: Derivation | None, labels: dict[str, str
         yield "A fraction is read as a percentage."
     if sides:
         unit = f" ({rule.unit})" if rule.unit else ""
-        yield f"A value {' or '.join(sides)}{unit} is impossible, and counts as missing."
+        yield f"A value {' or '.join(sides)}{unit} is impossible, and counts as not known."
     if rule.missing:
         yield f"{listed((f'“{code}”' for code in rule.missing), joint='or')} means missing."
     if rule.scale:
