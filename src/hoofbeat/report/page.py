@@ -17,6 +17,7 @@ from hoofbeat.report.results import Results
 
 _MOST_COLUMNS = 7
 _LONG_TEXT = 60
+_LONGEST_NUMBER = 24  # a longer one is a formula, which must be able to wrap
 _LONGEST_WORD = 20  # only a longer one, such as a column's raw name, may be broken
 _LETTERS_ON_A_PHONE, _LETTERS_ON_A4 = 42, 105
 
@@ -119,6 +120,7 @@ def _column(name: str, values: list, digits: int, *, first: bool) -> list[Cell]:
     texts = [wording.cell(value, digits) for value in values]
     filled = [text for text, _ in texts if text not in ("", "undefined", "hidden")]
     numeric = not first and name != "Value" and all(text[0] in "0123456789<≤≥≈−-" for text in filled)
+    numeric = numeric and all(len(text) <= _LONGEST_NUMBER for text in filled)
     long = any(len(text) > _LONG_TEXT for text in filled)
     room = max((len(after) for text, after in texts if text != "undefined"), default=0)
     return [
