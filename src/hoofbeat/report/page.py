@@ -97,13 +97,14 @@ def _grids(table: Table) -> list[list[list[Cell]]]:
 
 
 def _fits_a_phone(rows: list[list[Cell]]) -> bool:
-    return sum(map(_least_letters, zip(*rows, strict=True))) <= _LETTERS_ON_A_PHONE
+    narrowest = 10 if len(rows[0]) <= 3 else 16  # a card of points reads best as a table, however its text wraps
+    return sum(_least_letters(column, narrowest) for column in zip(*rows, strict=True)) <= _LETTERS_ON_A_PHONE
 
 
-def _least_letters(column: Sequence[Cell]) -> int:
+def _least_letters(column: Sequence[Cell], narrowest_text: int = 16) -> int:
     """The width in which no word is broken, with the gap beside it. Intervals go under their numbers."""
     words = (word for cell in column for word in f"{cell.text} {cell.column}".split())
-    texts = (max(cell.room, len(cell.text) if cell.numeric else min(len(cell.text), 16)) for cell in column)
+    texts = (max(cell.room, len(cell.text) if cell.numeric else min(len(cell.text), narrowest_text)) for cell in column)
     return 2 + max([min(max(map(len, words), default=0), _LONGEST_WORD), *texts])
 
 
