@@ -6,16 +6,20 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from scipy.special import expit, logit
 
 import hoofbeat
 from hoofbeat.data.writing import write_csv
 from hoofbeat.model.finished import Model
-from hoofbeat.report.blocks import Table
+from hoofbeat.report.blocks import Plot, Section, Table
+from hoofbeat.report.findings import Contents
+from hoofbeat.report.page import lay_out
 from hoofbeat.report.written.specification import specification
 from hoofbeat.study.recipe import Recipe
 from tests.data.records.studies import simulated_claims
 from tests.model.hospital import fit, workspace, write_study
+from tests.report.test_page import BROKEN_WORDS, CLIPPED
 from tests.written.by_hand import from_card, from_equation, read
 from tests.written.conftest import KEYS, recalibrated, simulate
 
@@ -170,3 +174,13 @@ def test_a_training_and_its_export_print_the_same_card(tmp_path):
     assert checklist.loc["22 The full model", "Status"] == "Answered"
     assert "forward selection" in checklist.loc["12c Building the model", "From this run"]
     assert not any(untrue in trained.report.read_text() for untrue in ("min-max", "copula", "one-hot"))
+
+
+@pytest.mark.parametrize("recipe", BY_HAND)
+def test_the_printed_model_fits_a_phone(written, recipe, browser):
+    blocks = [block for block in specification(written[recipe]) if not isinstance(block, Plot)]
+    contents = Contents([], Plot("overview", "", Figure), [Section("written", "The model", blocks)])
+    page = browser.new_page(viewport={"width": 360, "height": 800})
+    page.set_content(lay_out(contents, {"overview": b""}, "kidney", []))
+    assert page.evaluate(CLIPPED) == page.evaluate(BROKEN_WORDS) == []
+    assert not page.locator("#table-card .cards").count()
