@@ -38,7 +38,8 @@ class Checked:
     def sites(self) -> pd.DataFrame:
         """The rows, patients and cases of each site and role, and the weighted share of cases."""
         rows = self.cohort.rows
-        groups = rows.assign(of_cases=rows["weight"] * rows["outcome"]).groupby(["site", "role"], sort=False)
+        rows = rows.assign(patient=self.cohort.patient_numbers(), of_cases=rows["weight"] * rows["outcome"])
+        groups = rows.groupby(["site", "role"], sort=False)
         counts = groups.agg(rows=("outcome", "size"), patients=("patient", "nunique"), cases=("outcome", "sum"))
         return counts.assign(share=groups["of_cases"].sum() / groups["weight"].sum())
 
