@@ -13,19 +13,22 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from hoofbeat.methods.learners.adaboost import AdaBoost
 from hoofbeat.methods.learners.linear import Logistic
 from hoofbeat.methods.learners.tree import Tree
 from hoofbeat.methods.space import Range
+from hoofbeat.model.fitted_format import load_fitted, save_fitted
 from hoofbeat.search.losses import auc_losses, column_aucs, log_losses
 from hoofbeat.search.training_sets import Rows, prepare, prepare_inner
 from hoofbeat.search.tuning.choices import Choice, learner_choice, selector_choice
 from hoofbeat.search.tuning.pair import PreparedFolds
 from hoofbeat.search.tuning.sampler import minimise
 from hoofbeat.search.tuning.trials import tune
-from tests.search.cohorts import cohort_of, recipe_of, simulate
+from hoofbeat.study.named_recipes import recipe_names
+from hoofbeat.study.recipe import Recipe
+from tests.search.cohorts import cohort_of, recipe_of, search, simulate
 
 
 def folds_of(cohort, recipe):
@@ -230,3 +233,49 @@ def test_flags_get_imbalanced_learns_values_unless_an_imputer_could_give_a_patie
         np.testing.assert_allclose(new[:, :5], SMOTE(random_state=0).fit_resample(real, outcome)[0][80:, :5], atol=1e-6)
     else:
         assert np.isin(new[:, :5], [0, 1]).all()
+
+
+def test_averaged_trials_are_the_mean_of_the_best_few_less_any_that_is_clearly_worse():
+    cohort, strengths = simulate(300), (1e-6, 0.5, 1.0, 2.0)
+    spaces = {"learners": {"logistic": {"inputs": "standard", "C": {"choice": strengths}}}}
+    x, y = cohort.features.dense, cohort.outcome
+    for most in (2, 4):
+        recipe = recipe_of(spaces=spaces, averaged_trials=most)
+        folds = folds_of(cohort, recipe)
+        tuned = tune(folds, selector_choice("all", recipe), learner_choice("logistic", recipe), recipe, 4, prune=False)
+
+        plain = {C: make_pipeline(StandardScaler(), LogisticRegression(C=C, tol=1e-9)) for C in strengths}
+        split = PredefinedSplit(folds.assignment)
+        inner = {C: cross_val_predict(plain[C], x, y, cv=split, method="decision_function") for C in strengths}
+        kept = sorted(strengths[1:], key=lambda C: log_losses(y, inner[C]).mean())[:most]
+        assert [member.settings["C"] for member in tuned.members] == kept
+        np.testing.assert_allclose(tuned.inner, np.mean([inner[C] for C in kept], axis=0), atol=1e-3)
+        outer = np.mean([plain[C].fit(x, y).decision_function(x) for C in kept], axis=0)
+        np.testing.assert_allclose(tuned.outer, outer, atol=1e-3)
+
+
+def test_a_stack_of_averaged_trials_is_saved_explained_and_listed_by_pair(tmp_path):
+    cohort, spaces = simulate(), {"learners": {"lightgbm": {"n_estimators": 30, "reg_lambda": {"uniform": [1, 2]}}}}
+    keys = {"learners": ["logistic", "lightgbm"], "spaces": spaces, "holdout": {"fraction": 0.3}}
+    result = search(cohort, "standard", averaged_trials=3, **keys)
+    listed, split = {candidate.name: candidate for candidate in result.candidates}, result.splits[0]
+    trees = split.candidates["all + lightgbm"]
+    assert len({member.estimator.random_state for member in trees.members}) == len(trees.members) > 1
+    assert (listed["all + lightgbm"].learner, listed["all + lightgbm"].settings["n_estimators"]) == ("lightgbm", 30)
+    assert list(listed["stack"].settings) == ["all + logistic", "all + lightgbm"]
+
+    save_fitted(trees, tmp_path)
+    loaded, held = load_fitted(tmp_path), cohort.features.take(split.split.test)
+    risk = result.predictions.query("candidate == 'all + lightgbm'")["risk"]
+    np.testing.assert_allclose(loaded.risk(held), risk)
+    values, base = loaded.explain(held)
+    np.testing.assert_allclose(base + values.sum(axis=1), loaded.log_odds(held), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "own", [{"learners": ["svm"]}, {"selectors": ["chi2"]}, {"stack": 0}, {"spaces": {"learners": {"xgboost": {}}}}]
+)
+def test_only_the_default_portfolio_averages_trials_in_place_of_tuning(own):
+    assert (Recipe().trials.standard, Recipe().averaged_trials) == (1, 4)
+    assert (Recipe(**own).trials.standard, Recipe(**own).averaged_trials) == (3, 1)
+    assert {Recipe(recipe=name).averaged_trials for name in recipe_names() if name != "default"} == {1}

@@ -21,6 +21,7 @@ from hoofbeat.search.existing_scores import marker_name
 from hoofbeat.search.results import TESTS_DONE
 from hoofbeat.search.training_sets import new_preparation
 from hoofbeat.search.tuning.choices import learner_choice
+from hoofbeat.search.tuning.trials import STANDARD_ERRORS_TO_LEAVE_OUT
 from hoofbeat.study.gate import Gate
 from hoofbeat.study.recipe import Recipe
 from hoofbeat.validation.analysis import Validation
@@ -222,6 +223,11 @@ def tuning(search: SearchAccount) -> str:
         text += " Where a learner has a path of penalties or of ensemble sizes, each setting took its best point."
     if trials > 1:
         text += " A setting that fell behind could be dropped before its last fold."
+    if (averaged := min(trials, recipe.averaged_trials)) > 1:
+        text += (
+            f" The log-odds of a learner's best settings, at most {averaged}, were averaged, "
+            f"leaving out any that trailed the best by {STANDARD_ERRORS_TO_LEAVE_OUT:g} standard errors."
+        )
     if recipe.choose_from:
         text += f" The model could use only {listed(recipe.choose_from)}; the other selectors were for comparison."
     if failed:
@@ -300,7 +306,7 @@ def _final_model(search: SearchAccount) -> str:
     if search.recipe.written:
         return written.final_model(search)
     model = search.result.model
-    titles = [search.recipe.learner(member.learner).title for member in model.members]
+    titles = list(dict.fromkeys(search.recipe.learner(member.learner).title for member in model.members))
     kind = "a stack of " * (len(titles) > 1) + listed(titles)
     selector = model.members[0].selector
     kind += f", after the selector {selector}" * (selector != "all")

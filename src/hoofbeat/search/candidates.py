@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -39,8 +40,10 @@ class FittedCandidate:
 
     @property
     def settings(self) -> dict[str, Any]:
+        """Those of a pair's best trial, or the weight of each pair in a stack."""
         members = self.model.members
-        return members[0].settings if len(members) == 1 else {member.name: member.weight for member in members}
+        weights = {name: sum(member.weight for member in own) for name, own in groupby(members, attrgetter("name"))}
+        return weights if len(weights) > 1 else members[0].settings
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,11 @@ class ModelBuilder:
         weights = by_information(outcome, self.rows.weights)
         fitted = blend(outcome, inner, self.rows.sites, weights)
         blended, outer = fitted.apply(inner), fitted.apply(np.column_stack([pair.outer for pair in pairs]))
-        weighted = [replace(pair.member, weight=float(w)) for pair, w in zip(pairs, fitted.weights, strict=True)]
+        weighted = [
+            replace(member, weight=float(weight * member.weight))
+            for pair, weight in zip(pairs, fitted.weights, strict=True)
+            for member in pair.members
+        ]
         members = tuple(member for member in weighted if member.weight > 0) or tuple(weighted[:1])
         # A required sensitivity concerns the cases alone, so their sites cannot confound it.
         balance = weights if self.recipe.sensitivity else self._balance

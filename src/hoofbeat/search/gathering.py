@@ -47,8 +47,8 @@ def gather_result(
 
 
 def _candidate(name: str, fitted: FittedCandidate, is_pair: bool) -> Candidate:
-    first, stacked = fitted.model.members[0], name == STACK or len(fitted.model.members) > 1
-    learner = STACK if stacked else first.learner
+    first, *others = fitted.model.members
+    learner = STACK if name == STACK or any(member.name != first.name for member in others) else first.learner
     kind = _KINDS.get(name, "pair" if is_pair else "baseline")
     return Candidate(name, kind, first.selector, learner, fitted.settings, fitted.trials, fitted.features)
 

@@ -120,7 +120,9 @@ def task_seconds(
     return {
         **dict.fromkeys(["whole", *(f"fold {k}" for k in range(folds))], preparing),
         **{
-            name: tuning_seconds(selector, learner, trials, folds, cells * _share_kept(selector, recipe, rows))
+            name: tuning_seconds(
+                selector, learner, trials, recipe.averaged_trials, folds, cells * _share_kept(selector, recipe, rows)
+            )
             for name, (selector, learner) in pairs(recipe, only_model).items()
         },
         **baselines,

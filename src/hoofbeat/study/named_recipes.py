@@ -9,10 +9,14 @@ import yaml
 from hoofbeat.errors import suggest
 
 _RECIPES = files("hoofbeat.study") / "recipes"
+_KEYS_OF_THE_PORTFOLIO = ("selectors", "learners", "spaces", "stack")
 
 
 def over_named_recipe(given: Mapping[str, Any]) -> dict[str, Any]:
     named = _read_recipe(str(given.get("recipe", "default")))
+    if_unchanged = named.pop("if_portfolio_unchanged", {})
+    if all(given.get(key) is None for key in _KEYS_OF_THE_PORTFOLIO):
+        named |= if_unchanged
     if "folds" in given or "repeats" in given:
         named.pop("holdout", None)
     if "selectors" in given:

@@ -28,7 +28,17 @@ if TYPE_CHECKING:
 
 Effort = Literal["quick", "standard", "thorough"]
 _WRITTEN = ("points", "equation")
-_KEYS_OF_TUNING = ("selectors", "learners", "spaces", "trials", "objective", "stack", "choose_from", "expert")
+_KEYS_OF_TUNING = (
+    "selectors",
+    "learners",
+    "spaces",
+    "trials",
+    "averaged_trials",
+    "objective",
+    "stack",
+    "choose_from",
+    "expert",
+)
 _KEYS_OF_PREPARATION = ("impute", "scale", "resample")
 
 
@@ -110,6 +120,8 @@ class Recipe(Section):  # type: ignore[no-redef]  # two fields are read from `le
     """The user's own classifiers, read from the same list as the names in `learners`."""
     spaces: Spaces = Spaces()
     trials: Trials = Trials()
+    averaged_trials: PositiveInt = 1
+    """Each pair is the mean of up to this many of its best trials."""
     objective: Literal["log_loss", "auc"] = "log_loss"
     stack: Annotated[int, Field(ge=0)] = 10
     """How many of the best learners to stack. Below 2 there is no stack."""

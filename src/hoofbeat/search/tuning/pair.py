@@ -1,7 +1,7 @@
 """One selector x learner pair on one training set: it scores a fold with given settings, and makes the final fit."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -43,13 +43,18 @@ class PreparedFolds:
 
 @dataclass(frozen=True)
 class TunedPair:
-    member: Member
+    members: tuple[Member, ...]
+    """One for each trial that was kept, the best first. Their weights add up to 1."""
     inner: np.ndarray
     """Out-of-fold log-odds of the training rows."""
     outer: np.ndarray
     """Log-odds of the outer test rows."""
     trials: int
     notes: tuple[str, ...]
+
+    @property
+    def member(self) -> Member:
+        return self.members[0]
 
 
 class Pair:
@@ -60,6 +65,7 @@ class Pair:
         self.gives_risks = learner.method.gives_risks and not self.resampling and recipe.objective == "log_loss"
         self._balance = None if self.gives_risks else balancing_weights(folds.outcome, folds.sites, folds.weights)
         self._cache: dict[tuple[int, bytes, bool], LearnerData] = {}
+        self._first_drawn = list(learner.start().values())
         self.notes: dict[str, None] = {}
 
     def score(self, number: int, settings: Mapping[str, Any], path: Path | None) -> Iterator[np.ndarray]:
@@ -91,9 +97,17 @@ class Pair:
         # On a small fold many trials have the same AUC. The one that separates the classes more widely wins.
         return auc_losses(outcome, scores, None if self._balance is None else self._balance[held]) + _TIE_BREAK * losses
 
-    def refit(self, settings: Mapping[str, Any], by_fold: Sequence[np.ndarray], trials: int) -> TunedPair:
-        """Fits these settings on the whole training set, and calibrates them on their scores in the inner folds."""
+    def refit(self, kept: Sequence[tuple[Mapping[str, Any], Sequence[np.ndarray]]], trials: int) -> TunedPair:
+        """Averages the log-odds of these trials, each given as its settings and its scores in the inner folds."""
         self._cache.clear()
+        members, inner, outer = zip(*(self._refit_one(*trial) for trial in kept), strict=True)
+        members = tuple(replace(member, weight=1 / len(kept)) for member in members)
+        return TunedPair(members, np.mean(inner, axis=0), np.mean(outer, axis=0), trials, tuple(self.notes))
+
+    def _refit_one(
+        self, settings: Mapping[str, Any], by_fold: Sequence[np.ndarray]
+    ) -> tuple[Member, np.ndarray, np.ndarray]:
+        """Fits these settings on the whole training set, and calibrates them on their scores in the inner folds."""
         inner = np.empty(len(self.folds.outcome))
         for number, scores in enumerate(by_fold):
             inner[self.folds.assignment == number] = scores
@@ -116,7 +130,7 @@ class Pair:
             outer = np.full(fold.test.complete.shape[0], intercept)
         settings = self.selector.fixed | self.learner.fixed | dict(settings)
         member = Member(self.selector.name, self.learner.name, settings, columns, learner, intercept, slope)
-        return TunedPair(member, inner, outer, trials, tuple(self.notes))
+        return member, inner, outer
 
     def _build(self, fold: PreparedFold, settings: Mapping[str, Any]) -> tuple[Any, np.ndarray]:
         ranking = fold.rankings[self.selector.name]
@@ -124,7 +138,10 @@ class Pair:
             raise RuntimeError(f"the selector failed with {ranking.reason}")
         k = self.selector.build({"k": settings["k"]} if "k" in settings else {}, 0).k
         columns = fold.tests.panel(ranking[:k], capped=not self.learner.method.chooses_tests)
-        return self.learner.build({name: settings[name] for name in settings if name != "k"}, self.seed), columns
+        # Trials that will be averaged each draw their own rows and columns, so that their errors differ.
+        drawn = [settings[name] for name in self.learner.sampled] if self.recipe.averaged_trials > 1 else []
+        seed = self.seed if drawn in ([], self._first_drawn) else seed_for(self.seed, *drawn)
+        return self.learner.build({name: settings[name] for name in settings if name != "k"}, seed), columns
 
     def _data(self, fold: PreparedFold, columns: np.ndarray, learner: Learner) -> LearnerData:
         key = (id(fold), columns.tobytes(), learner.takes_gaps)

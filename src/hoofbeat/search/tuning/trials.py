@@ -1,4 +1,4 @@
-"""Tries settings for one pair on a training set's inner folds, and keeps the best."""
+"""Tries settings for one pair on a training set's inner folds, and keeps the best, or the mean of the best few."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from hoofbeat.methods.space import Range
+from hoofbeat.search.losses import clearly_worse
 from hoofbeat.search.tuning.choices import Choice, Path, distinct_settings, every_setting
 from hoofbeat.search.tuning.pair import Pair, PreparedFolds, TunedPair
 from hoofbeat.search.tuning.pruning import Pruner, is_past_its_best
@@ -14,6 +15,7 @@ from hoofbeat.study.recipe import Recipe
 
 _EARLY_STOPPING_DIVISOR = 4  # a trial is first judged after a quarter of its rounds
 _LEAST_ROWS_TO_PRUNE = 300
+STANDARD_ERRORS_TO_LEAVE_OUT = 2
 
 
 @dataclass
@@ -34,45 +36,59 @@ class _Trial:
         return _Trial(settings, loss=self.loss + max(1e-9, float(losses.mean() - self.losses[: len(losses)].mean())))
 
 
+class _Ranking:
+    """Runs a pair's trials, and holds the best so far in order. Of equal ones, the earlier comes first."""
+
+    def __init__(self, pair: Pair, pruner: Pruner | None) -> None:
+        self.pair, self.pruner, self.best = pair, pruner, list[_Trial]()
+
+    def run(self, settings: dict[str, Any]) -> float:
+        """Returns the trial's loss. Once all places are taken, it has to beat the last of the best."""
+        places = self.pair.recipe.averaged_trials
+        trial = _run(self.pair, settings, self.pruner, self.best[-1] if len(self.best) == places else None)
+        self.best.insert(sum(_better(other, trial) is other for other in self.best), trial)
+        del self.best[places:]
+        return trial.loss
+
+    def kept(self) -> list[_Trial]:
+        first = self.best[0].losses
+        return [trial for trial in self.best if not clearly_worse(trial.losses, first, STANDARD_ERRORS_TO_LEAVE_OUT)]
+
+
 def tune(
     folds: PreparedFolds, selector: Choice, learner: Choice, recipe: Recipe, trials: int, prune: bool = True
 ) -> TunedPair:
     # On small folds early stopping drops some good trials, so there it is used only for slow learners.
     prune = prune and (learner.method.works_in_rounds or len(folds.outcome) >= _LEAST_ROWS_TO_PRUNE)
-    pair, pruner = Pair(folds, selector, learner, recipe), Pruner() if prune else None
+    ranking = _Ranking(Pair(folds, selector, learner, recipe), Pruner() if prune else None)
     ranges, first = selector.sampled | learner.sampled, selector.start() | learner.start()
-    best = _run(pair, first, pruner)
+    ranking.run(first)
     if trials >= distinct_settings(ranges):  # TPE would spend some of the trials on repeats, and miss settings
         others = [settings for settings in every_setting(ranges) if settings != first]
         for settings in others:
-            best = _better(best, _run(pair, settings, pruner, best))
+            ranking.run(settings)
         trials = 1 + len(others)
     elif trials > 1:
-        best = _search_with_tpe(pair, ranges, best, trials, pruner)
-    return pair.refit(best.settings, best.scores, trials)
+        _search_with_tpe(ranking, ranges, trials)
+    return ranking.pair.refit([(trial.settings, trial.scores) for trial in ranking.kept()], trials)
 
 
-def _search_with_tpe(
-    pair: Pair, ranges: Mapping[str, Range], best: _Trial, trials: int, pruner: Pruner | None
-) -> _Trial:
+def _search_with_tpe(ranking: _Ranking, ranges: Mapping[str, Range], trials: int) -> None:
     from hoofbeat.search.tuning.sampler import minimise
 
-    first = best.settings
-    known = {tuple(first[name] for name in ranges): best.loss}
+    first = ranking.best[0]
+    known = {tuple(first.settings[name] for name in ranges): first.loss}
 
     def loss(settings: dict[str, Any]) -> float:
-        nonlocal best
         if (key := tuple(settings.values())) not in known:
-            trial = _run(pair, settings, pruner, best)
-            known[key], best = trial.loss, _better(best, trial)
+            known[key] = ranking.run(settings)
         return known[key]
 
-    minimise(loss, ranges, first, trials, pair.seed)
-    return best
+    minimise(loss, ranges, first.settings, trials, ranking.pair.seed)
 
 
 def _run(pair: Pair, settings: dict[str, Any], pruner: Pruner | None, leader: _Trial | None = None) -> _Trial:
-    """Scores a trial fold by fold, at each point of its path. `leader` is the pair's best trial so far."""
+    """Scores a trial fold by fold, at each point of its path. `leader` is the trial that it has to beat."""
     path = pair.learner.path
     points = [_Trial(settings | {path.setting: value}) for value in path.values] if path else [_Trial(settings)]
     may_end_early = pruner and _shows_overfitting(pair)

@@ -34,6 +34,7 @@ def fit_seconds(cost: float, cells: float) -> float:
     return cost * _SECONDS_A_FIT * (1 + cells / _CELLS_THAT_DOUBLE_A_FIT)
 
 
-def tuning_seconds(selector: Choice, learner: Choice, trials: int, folds: int, cells: float) -> float:
+def tuning_seconds(selector: Choice, learner: Choice, trials: int, kept: int, folds: int, cells: float) -> float:
     trials = int(min(trials, distinct_settings(selector.sampled | learner.sampled)))
-    return fit_seconds(learner.method.cost, cells) * (1 + folds * (1 + _SHARE_OF_FOLDS_RUN * (trials - 1)))
+    kept = min(kept, trials)
+    return fit_seconds(learner.method.cost, cells) * (kept + folds * (kept + _SHARE_OF_FOLDS_RUN * (trials - kept)))
