@@ -4,12 +4,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from hoofbeat.data.records.loading.checks import DAYS_TO_SHOW_AN_END
 from hoofbeat.data.records.loading.records import Records
 from hoofbeat.data.records.sql.database import DAY, YEAR
 
 _LATE_RECORD = 31 * DAY
 """An observation period often ends at the last visit, a little before the death or the diagnosis is recorded."""
-_LAST_DAYS, _SILENT_GAPS = 20, 7
+_SILENT_GAPS = 7
 """A source has ended once it is silent for this many of the mean gaps between its last days with a record."""
 _MOST_STRAYS = 3
 """A few last days that come after a year of silence are mistyped."""
@@ -77,8 +78,8 @@ def _ends_of_records(records: Records, slack: float) -> np.ndarray:
     """For each site, the last record in the sources that define a case, and until when silence after it is natural."""
     ends = np.full((2, len(records.people.site.categories)), np.nan)
     for site, own in records.days_of_case_sources.drop_duplicates(["site", "day"]).groupby("site")["day"]:
-        if len(own) >= _LAST_DAYS:  # fewer cannot show where the data stops
-            last = own.nlargest(_LAST_DAYS).to_numpy()
+        if len(own) >= DAYS_TO_SHOW_AN_END:
+            last = own.nlargest(DAYS_TO_SHOW_AN_END).to_numpy()
             gaps = -np.diff(last) - DAY
             natural = max(slack, _SILENT_GAPS * np.median(gaps) / np.log(2))
             strays = np.flatnonzero(gaps[:_MOST_STRAYS] > max(YEAR, natural))

@@ -8,6 +8,7 @@ from hoofbeat.data.records.loading.records import Records
 from hoofbeat.data.records.sql.database import DAY, one_row
 from hoofbeat.errors import InputError
 
+DAYS_TO_SHOW_AN_END = 20
 _STALE = 31 * DAY
 _MOST_OF_A_WINDOW = 0.25
 
@@ -35,10 +36,21 @@ def check_coverage(records: Records, as_of: float) -> list[Note]:
 
 
 def check_rows(records: Records, rows: pd.DataFrame) -> list[Note]:
-    """Sites that ended up with nobody."""
+    """Sites that ended up with nobody, and horizons past records that are too few to show where they end."""
     study, present = records.study, set(rows["site"].unique())
     empty = [site for site in study.untrained_sites if site not in present]
-    return [Note("No one from this site is in the cohort, so it is not evaluated.", "warning", site) for site in empty]
+    notes = [Note("No one from this site is in the cohort, so it is not evaluated.", "warning", site) for site in empty]
+    if "lost" in rows and not study.data.controls and study.data.horizon and not study.data.elapsed:
+        days = records.days_of_case_sources.groupby("site")["day"].agg(["nunique", "max"])
+        sites = records.people.site
+        last = days["max"].where(days["nunique"] < DAYS_TO_SHOW_AN_END).reindex(range(len(sites.categories)))
+        past = rows["time"] + study.data.horizon.total_seconds() - last.to_numpy()[sites.codes[rows["person"]]] > _STALE
+        if count := int((past & ~rows["outcome"] & (rows["follow_up"] == 1)).sum()):
+            text = "The sources that define a case end before the horizon of people who count as not diagnosed."
+            notes.append(
+                Note(f"{text} If that is where the data stops, say so with `people.end`.", "warning", count=count)
+            )
+    return notes
 
 
 def last_time(records: Records, name: str) -> float:
