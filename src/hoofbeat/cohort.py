@@ -196,7 +196,7 @@ class Cohort:
     - `population_weight`: in a matched design, how many people the row stands for. Only figures about the population
       use it.
     - `follow_up`, `lost`: the share of the horizon that passed until the outcome was settled or the row was lost. A
-      cohort to train or validate on has no lost rows: `entrant` is then the row's place in `censoring`.
+      cohort to train or validate on has no lost rows: `entrant` is then the row's place in `entrants`.
     - `fold`: the row's outer fold, where the study names a column for it.
     - `condition`: a comparator row's diagnosis.
     """
@@ -213,7 +213,17 @@ class Cohort:
     code_labels: Mapping[str, str] = field(default_factory=dict)
     """What each code of the case definition is called, where the data says."""
     censoring: "Censoring | None" = None
-    """None if no one was lost to follow-up."""
+    lost: "Cohort | None" = None
+    """The rows that were left out for that, with their dense features."""
+
+    def entrants(self) -> "Cohort":
+        """A whole cohort as it was before the lost were left out, less its codes and extras."""
+        if self.censoring is None or self.lost is None:
+            return self
+        rows = pd.concat([self.rows, self.lost.rows], ignore_index=True)
+        dense = pd.concat([self.features.dense, self.lost.features.dense], ignore_index=True)
+        everyone = Cohort(Features(dense), self.variables, rows).take(np.argsort(rows.pop("entrant").to_numpy()))
+        return replace(everyone, rows=everyone.rows.assign(weight=self.censoring.weight))
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -173,6 +173,38 @@ def test_a_discharge_competes_and_loses_no_one(tmp_path, monkeypatch):
     assert risk_in(cohort) == pytest.approx(incidence(0.1, 0.35), rel=0.06)
 
 
+@pytest.mark.parametrize("ends_at_last_visit", [True, False])
+def test_a_last_visit_is_told_from_a_real_end(tmp_path, monkeypatch, ends_at_last_visit):
+    """People come once a year on average. Either way, most periods end in the year before the extract."""
+    monkeypatch.chdir(tmp_path)
+    rng, count, days = np.random.default_rng(0), 10_000, 8 * 365
+    times = rng.uniform(0, days, (count, 8))
+    visits = pd.DataFrame({"id": np.arange(count).repeat(8), "day": times.ravel(), "code": "visit"})
+    found = pd.DataFrame({"id": range(count), "day": rng.exponential(365 / 0.08, count), "code": "X"})
+    records = pd.concat([visits, found]).query("day < @days")
+    end = records.groupby("id")["day"].max() if ends_at_last_visit else pd.Series(days - rng.exponential(200, count))
+    end = end.clip(upper=days - 1) if ends_at_last_visit else end.where(end.index % 5 > 0, days)
+    records = records[records["day"].to_numpy() <= end[records["id"]].to_numpy()]
+
+    def dated(day):
+        return pd.Timestamp("2012-01-04") + pd.to_timedelta(day.astype(int), "D")
+
+    people = pd.DataFrame({"id": range(count), "age": rng.integers(20, 80, count), "start": "2012-01-04"})
+    people.assign(end=dated(end)).to_csv("people.csv", index=False)
+    records.assign(day=dated(records["day"])).to_csv("dx.csv", index=False)
+    Path("study.yaml").write_text("""
+name: followed
+people: {path: people.csv, patient: id, age: age, start: start, end: end}
+events: {dx: {path: dx.csv, patient: id, date: day, code: code, features: []}}
+cases: {of: {dx: [X]}}
+index: latest
+horizon: 1y
+""")
+    cohort = source_of(load_study(Path("study.yaml"))).cohort(tmp_path / "suite.json", quick=True)[0]
+    assert any("last visit" in note.text for note in cohort.notes) == ends_at_last_visit
+    assert risk_in(cohort) == pytest.approx(incidence(0.08, 0, years=1), rel=0.15)
+
+
 def test_codes_get_their_words_and_a_file_may_use_them(tmp_path):
     keys = "variables: {sex: {words: {0: Female, 1.0: Male}}, ECG: {type: category, words: {LVH: LV hypertrophy}}}\n"
     north, south = (

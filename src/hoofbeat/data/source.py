@@ -48,7 +48,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class ModelCohort:
-    """A study's rows as a finished model reads them."""
+    """A study's rows as a finished model reads them, those lost to follow-up included."""
 
     cohort: Cohort
     """With the model's features. The study's subgroups and baselines are among its extras."""
@@ -97,7 +97,7 @@ class Source(ABC, Generic[Design]):
 
     @abstractmethod
     def features_for(self, rules: "AnyRules", cohort: Cohort, rows: np.ndarray) -> Features:
-        """These rows of the study's cohort, read again by a model's rules, whose units and inputs may differ."""
+        """These rows of the cohort's `entrants`, read again by a model's rules, whose units and inputs may differ."""
 
     def read_file(self, rules: "AnyRules", path: Path, site: str | None) -> "tuple[Batch, Harmonised]":
         """A new table, with one row for each patient or visit."""

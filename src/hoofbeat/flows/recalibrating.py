@@ -1,7 +1,7 @@
 """`hoofbeat.recalibrate`: a finished model, updated on a study's new rows and registered as the challenger."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from hoofbeat.cohort import Cohort, Note, whole_clusters
 from hoofbeat.data.databases.copies import fetching_once
+from hoofbeat.data.follow_up import weigh_known
 from hoofbeat.flows.destinations import check_other_results_folder
 from hoofbeat.flows.interruptions.attempt import new_attempt
 from hoofbeat.flows.interruptions.signals import clean_exit_on_sigterm
@@ -155,9 +156,13 @@ def _against(study: Study, local: Cohort, update: Update) -> dict[str, Any]:
     changes = {update.model.original_digest: Change.between(update.before, update.after)}
     champion = load_model(study.name)[0] if "champion" in aliases(study.name) else None
     is_sibling = champion and champion.original_digest == update.model.original_digest
-    if champion and is_sibling and (seen := recalibrated_on(champion, study, local, allow_chance=True)) is not None:
-        new = ~whole_clusters(update.after.cluster, seen)
-        changes[champion.digest] = Change.between(in_sample(champion, study, local).take(new), update.after.take(new))
+    everyone = local.entrants()
+    if champion and is_sibling and (seen := recalibrated_on(champion, study, everyone, allow_chance=True)) is not None:
+        weighed, is_new = weigh_known(everyone, study, ~whole_clusters(everyone.clusters(), seen))
+        places = local.rows.get("entrant", local.rows.index)
+        weight, new = weighed.rows["weight"].to_numpy(float)[places], is_new[places]
+        old, updated = (replace(one, weight=weight) for one in (in_sample(champion, study, local), update.after))
+        changes[champion.digest] = Change.between(old.take(new), updated.take(new))
     policy = study.policy
     is_masked = policy.is_strict or hidden_sites(local.rows, policy)
     return {digest: change.as_json(policy.smallest_count, bool(is_masked)) for digest, change in changes.items()}

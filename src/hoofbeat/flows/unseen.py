@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from hoofbeat.cohort import Cohort, Note, whole_clusters
+from hoofbeat.data.follow_up import without_lost
 from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.problems import listed
 from hoofbeat.data.records.rules import EventRules
@@ -63,8 +64,9 @@ def unseen_rows(study: Study, model: Model, site: str | None = None) -> Cohort:
     elif seen.any():  # with no count, which could give away those that the report's flow of rows masks
         notes.append(Note(f"Patients that the model was {trained} on are left out.{how_known}"))
         flow = cohort.flow_to("Not used to train the model", judged.rows)
+    judged = without_lost(replace(judged, flow=flow, notes=tuple(notes)), study, are_new=True)
     rows = judged.rows.assign(role=judged.rows["role"].astype(str).replace("development", "external"))
-    return replace(judged, variables=model.contract.inputs, rows=rows, flow=flow, notes=tuple(notes))
+    return replace(judged, variables=model.contract.inputs, rows=rows)
 
 
 def _other_question(study: Study, model: Model) -> Iterator[Note]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hoofbeat.cohort import Cohort, whole_clusters
+from hoofbeat.data.follow_up import weigh_known
 from hoofbeat.data.source import source_of
 from hoofbeat.errors import InputError, counted
 from hoofbeat.methods.site_pools import pool_small_sites
@@ -14,6 +15,7 @@ from hoofbeat.model.finished import Model
 from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.privacy.sites import hidden_sites
 from hoofbeat.registry.gate import CannotJudge, Check
+from hoofbeat.registry.holdout import set_gate_aside
 from hoofbeat.registry.trained_on import has_record, link_version, seen_by
 from hoofbeat.study.schema import Study
 from hoofbeat.validation.scored import Scored
@@ -24,7 +26,7 @@ from hoofbeat.workspace import expectations_file
 class GatePatients:
     basis: str
     cohort: Cohort
-    """The study's whole cohort, in which `rows` are these patients' positions."""
+    """The study's whole cohort with its lost rows, in which `rows` are these patients' positions."""
     rows: np.ndarray
     masking: DisclosurePolicy | None
     """Given if an exact count of them would give a small one away."""
@@ -63,19 +65,20 @@ class GatePatients:
 
 def set_aside(study: Study, cohort: Cohort) -> GatePatients | None:
     """The gate's patients, or else the external sites'. None if the study has neither."""
+    cohort = set_gate_aside(cohort.entrants(), study)
     if study.gate.has_patients:
         return GatePatients("the gate's patients", cohort, cohort.positions("gate"), None)
     if not study.external:
         return None
     rows, basis = cohort.positions("external"), "the external sites"
     # The decision is kept in MLflow, where its counts less the report's must not give a hidden site's.
-    if hidden := hidden_sites(cohort.rows.iloc[rows], study.policy):
+    if hidden := hidden_sites(cohort.rows.iloc[rows].query("not lost"), study.policy):
         rows, basis = rows[~cohort.rows["site"].iloc[rows].isin(hidden)], f"{basis} that are large enough to show"
     return GatePatients(basis, cohort, rows, None)
 
 
 def unseen_by(models: Mapping[int, Model], study: Study, patients: GatePatients) -> GatePatients:
-    """Without those who trained or recalibrated any of the versions."""
+    """Without those who trained or recalibrated any of the versions, and weighted to stand for their own lost."""
     held_out, basis, policy = patients.cohort.take(patients.rows), patients.basis, study.policy
     clusters, unseen = held_out.clusters(), np.ones(len(held_out), dtype=bool)
     for version, model in models.items():
@@ -85,12 +88,13 @@ def unseen_by(models: Mapping[int, Model], study: Study, patients: GatePatients)
             raise CannotJudge(basis, Check("Patients", False, f"no record of whom version {version} saw", needed))
         inputs = patients.read_by(study, version, model).features if model.contract.recalibration else None
         unseen &= ~whole_clusters(clusters, seen_by(model, study, held_out, inputs=inputs))
-    left_out = int((~unseen).sum())
-    masks = policy.is_a_few(left_out) or any(
-        hidden_sites(rows, policy) for rows in (held_out.rows, held_out.rows[unseen])
-    )
+    is_new = np.isin(np.arange(len(patients.cohort)), patients.rows[unseen])
+    cohort, judged = weigh_known(patients.cohort, study, is_new)
+    followed = held_out.rows.assign(seen=~unseen).query("not lost")
+    left_out = int(followed["seen"].sum())
+    masks = policy.is_a_few(left_out) or any(hidden_sites(rows, policy) for rows in (followed, cohort.rows[judged]))
     if left_out:
         count = f"{policy.between(left_out)} rows" if masks else counted(left_out, "row")
         is_recalibrated = any(model.contract.recalibration for model in models.values())
         basis += f", less {count} that a version was trained {'or recalibrated ' * is_recalibrated}on"
-    return replace(patients, basis=basis, rows=patients.rows[unseen], masking=policy if masks else None)
+    return replace(patients, basis=basis, cohort=cohort, rows=np.flatnonzero(judged), masking=policy if masks else None)

@@ -15,6 +15,7 @@ from hoofbeat.data.source import source_of
 from hoofbeat.data.writing import replacing
 from hoofbeat.errors import InputError
 from hoofbeat.model.finished import Model
+from hoofbeat.registry.holdout import set_gate_aside
 from hoofbeat.registry.versions import run_of
 from hoofbeat.study.schema import NAME, Study
 from hoofbeat.workspace import PATIENTS, make_private, patients_folder, relative, results_folder
@@ -27,13 +28,15 @@ _TIMES_CHANCE = 3
 
 
 def record_training_patients(study: Study, cohort: Cohort, run_id: str) -> Path:
+    """The lost count too. Those of them who later reach the horizon are no fair sample: the early cases are gone."""
+    cohort = set_gate_aside(cohort.entrants(), study)
     _record(study, cohort.take(cohort.positions("development")), file := _file(study.name, run_id))
     return file
 
 
 def record_recalibration_patients(study: Study, local: Cohort, model: Model) -> None:
     """`local` has the model's own features."""
-    _record(study, local, _file(study.name, model.digest))
+    _record(study, local.entrants(), _file(study.name, model.digest))
 
 
 def _record(study: Study, cohort: Cohort, file: Path) -> None:

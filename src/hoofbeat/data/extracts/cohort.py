@@ -58,7 +58,7 @@ def inspect_extracts(study: ExtractsStudy) -> Inspection:
         cohort = assemble(study, draft.rules, parts, draft.notes)
     followed, of_outcome = cohort, (study.data.outcome.column, *study.data.number_columns)
     if not any(isinstance(one, Problem) and one.column in of_outcome for one in found):
-        followed = without_lost(cohort, study, cohort.rows["extract"][cohort.rows["lost"]].to_numpy())
+        followed = without_lost(cohort, study)
         found += [*find_leaks(followed, study.data.variables), *row_numbers.check(draft, parts)]
     found += [*patients.check(study, draft, parts, cohort), *copied]
     # What one of these finds in a column explains what the later ones would.

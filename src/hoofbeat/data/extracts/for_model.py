@@ -13,7 +13,6 @@ from hoofbeat.data.extracts.assembling import CohortPart, assemble, choose_rows
 from hoofbeat.data.extracts.drafting.draft import Draft, draft_rules
 from hoofbeat.data.extracts.files import ExtractFile, open_extracts
 from hoofbeat.data.extracts.guards import entries, left_out, missing_codes, outcomes, patients, units, unusable
-from hoofbeat.data.follow_up import without_lost
 from hoofbeat.data.harmonising import criteria, harmonise
 from hoofbeat.data.harmonising.local_rules import local_rules
 from hoofbeat.data.harmonising.rules import Rules
@@ -43,12 +42,9 @@ def read_for_model(study: ExtractsStudy, rules: Rules, suite_path: Path) -> Mode
     inputs = rules.model_copy(update={"include": {}, "exclude": {}}).restricted_to(one.name for one in rules.predictors)
     plain = replace(study, subgroups=(), search=study.search.model_copy(update={"baselines": (), "scores": ()}))
     cohort = assemble(plain, rules, parts, [*notes, *found])
-    is_lost = cohort.rows["lost"].to_numpy()
-    cohort = without_lost(cohort, study, cohort.rows["extract"][is_lost].to_numpy())
     cohort = cohort.with_notes(*_check_inputs(study, inputs, parts, cohort))
     cohort = cohort.with_notes(*apply_expectations(cohort.features, suite_path, rules, written_only=True))
 
-    own = own.take(~is_lost)
     named = own.features.dense.filter([*study.subgroups, *study.search.baseline_variables])
     stated = [{*part.table.stated_units, *part.table.absent} for part in parts]
     return ModelCohort(replace(cohort, extras=named.join(own.extras)), own.features, set.intersection(*stated))
@@ -111,7 +107,8 @@ def _check_inputs(study: ExtractsStudy, rules: Rules, parts: list[CohortPart], c
     """What one guard finds in a column explains what the later ones would."""
     found = [*missing_codes.check(study, rules, parts), *units.check(study, rules, parts)]
     found += unusable.check(study, rules, parts)
-    found += find_leaks(cohort, study.data.variables) if len(set(cohort.outcome)) > 1 else []
+    followed = cohort.take(~cohort.rows["lost"].to_numpy())
+    found += find_leaks(followed, study.data.variables) if len(set(followed.outcome)) > 1 else []
     first: dict[str | None, Problem] = {}
     for one in found:
         if isinstance(one, Problem):

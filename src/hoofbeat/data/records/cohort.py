@@ -37,6 +37,7 @@ from hoofbeat.errors import InputError, suggest
 from hoofbeat.study.schema import RecordsStudy
 
 _DAY = timedelta(days=1)
+_MOST_CODED_BEFORE_LOSSES = 400_000
 
 
 @dataclass(frozen=True)
@@ -81,8 +82,7 @@ def build_cohort(
         cohort = _without_codes(chosen, table, extras)
         del chosen
         with making_room(records.database):
-            cohort = cohort if keep_lost else _followed(cohort, study)
-            cohort = _with_codes(cohort, table)
+            cohort = _with_codes(cohort, table) if keep_lost else _followed(cohort, table, study)
             if not rules:
                 notes += check_leaks(cohort, table.rules, study.data)
             if suite_path:
@@ -100,12 +100,7 @@ def cohorts_by_window(study: RecordsStudy, windows: Sequence[timedelta]) -> Iter
                 for name, source in chosen.rules.sources.items()
             }
             table = _feature_table(chosen, chosen.rules.model_copy(update={"sources": sources}))
-            yield _with_codes(_followed(_without_codes(chosen, table), study), table)
-
-
-def _followed(cohort: Cohort, study: RecordsStudy) -> Cohort:
-    people = max(at for at, account in enumerate(cohort.accounts[:2]) if account.source == "people")
-    return without_lost(cohort, study, [people] * int(cohort.rows["lost"].sum()))
+            yield _followed(_without_codes(chosen, table), table, study)
 
 
 def choose_rows(records: Records, weigh_by_site: bool = False) -> StudyRows:
@@ -202,7 +197,6 @@ def _feature_table(chosen: StudyRows, rules: EventRules) -> FeatureTable:
 
 
 def _without_codes(chosen: StudyRows, table: FeatureTable, more_extras: Sequence[pd.DataFrame] = ()) -> Cohort:
-    """The codes take most of the memory, so they wait until it is known who stays."""
     records, persons, times = chosen.records, table.persons, table.times
     accounts = tuple(table.accounts())
     release_memory(records.database)
@@ -225,6 +219,13 @@ def _without_codes(chosen: StudyRows, table: FeatureTable, more_extras: Sequence
         ),
         code_labels=_case_labels(records),
     )
+
+
+def _followed(cohort: Cohort, table: FeatureTable, study: RecordsStudy) -> Cohort:
+    """A code may say who is lost. But a large cohort's take most of the memory, so they wait to see who stays."""
+    if len(cohort) <= _MOST_CODED_BEFORE_LOSSES:
+        return without_lost(_with_codes(cohort, table), study)
+    return _with_codes(without_lost(cohort, study), table)
 
 
 def _with_codes(cohort: Cohort, table: FeatureTable) -> Cohort:

@@ -7,15 +7,15 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from hoofbeat.cohort import Features, Note
 from hoofbeat.data.records.design.designs import seconds, window_starts
+from hoofbeat.data.records.design.last_visits import not_yet_due
 from hoofbeat.data.records.features.table import PEOPLE_PER_BATCH, FeatureTable
 from hoofbeat.data.records.loading.checks import check_coverage, last_time
 from hoofbeat.data.records.loading.records import Records, open_records
 from hoofbeat.data.records.rules import EventRules
-from hoofbeat.data.records.sql.database import DAY, YEAR
+from hoofbeat.data.records.sql.database import DAY
 from hoofbeat.errors import InputError
 from hoofbeat.study.durations import describe_duration
 from hoofbeat.study.schema import RecordsStudy
@@ -25,7 +25,6 @@ AsOf = date | timedelta | None
 
 _LONGEST_WAIT = 92 * DAY
 """For this long after an extract, its people are taken to be still there."""
-_WAITS_BETWEEN_VISITS = 4
 
 
 class Inputs(NamedTuple):
@@ -134,15 +133,9 @@ def _still_observed(records: Records, now: float, notes: list[Note]) -> Records:
     """
     people, keys = records.people, records.study.data.people
     extracted = min(np.fmax.reduce([last_time(records, name) for name in records.sources]) // DAY * DAY, now)
-    is_alive = ~(people.death < now)
-    has_true_ends = records.has_stays or (keys and keys.end_is == "discharge")
-    if has_true_ends or np.isnan(people.end[is_alive]).sum() > 0.01 * is_alive.sum() or now - extracted > _LONGEST_WAIT:
+    if records.has_stays or (keys and keys.end_is == "discharge") or now - extracted > _LONGEST_WAIT:
         return records
-    silence = np.maximum(extracted - people.end, 0)
-    is_recent = is_alive & (silence < YEAR)
-    usual = pd.Series(silence[is_recent]).groupby(people.site.codes[is_recent]).median()
-    natural = _WAITS_BETWEEN_VISITS * usual.reindex(range(len(people.site.categories))).to_numpy()[people.site.codes]
-    goes_on = is_alive & (people.end < now) & (silence <= natural) & ~(silence > people.end - people.start)
+    goes_on = not_yet_due(people, extracted, is_alive=~(people.death < now)) & (people.end < now)
     if goes_on.any():
         text = "People whose observation ends with the extract, or at a recent last visit, count as still observed."
         notes.append(Note(text, count=int(goes_on.sum())))

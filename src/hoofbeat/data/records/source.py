@@ -50,9 +50,8 @@ class RecordsSource(Source[RecordsDesign]):
 
     def cohort_for(self, rules: "AnyRules", suite_path: Path) -> ModelCohort:
         own = self._own(rules, EventRules).read_locally(self.study.data.variables)
-        cohort, _ = build_cohort(
-            self.study, suite_path if suite_path.exists() else None, own, quick=True, with_named=True
-        )
+        suite = suite_path if suite_path.exists() else None
+        cohort, _ = build_cohort(self.study, suite, own, quick=True, keep_lost=True, with_named=True)
         return ModelCohort(cohort, cohort.features)
 
     def features_for(self, rules: "AnyRules", cohort: Cohort, rows: np.ndarray) -> Features:
@@ -63,7 +62,7 @@ class RecordsSource(Source[RecordsDesign]):
             raise InputError("This study's times are `elapsed`, so it has no dates. Leave --since out.")
         if not (self.study.data.elapsed or since):
             raise InputError("Give the first index date to compare, as in `--since 2019-01-01`.")
-        cohort = build_cohort(self.study, rules=self._own(rules, EventRules), keep_lost=True)[0]
+        cohort = self._cohort_by(rules)
         sites = cohort.rows["site"].unique().tolist()
         wanted = cohort.rows["date"] >= pd.Timestamp(since) if since else pd.Series(True, cohort.rows.index)
         if site and site not in sites:
@@ -75,4 +74,4 @@ class RecordsSource(Source[RecordsDesign]):
         return population(self.study, self._own(rules, EventRules), as_of, notes)
 
     def _cohort_by(self, rules: "AnyRules") -> Cohort:
-        return build_cohort(self.study, rules=self._own(rules, EventRules))[0]
+        return build_cohort(self.study, rules=self._own(rules, EventRules), keep_lost=True)[0]

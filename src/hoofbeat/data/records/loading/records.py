@@ -51,13 +51,13 @@ class Records:
 
     @cached_property
     def days_of_case_sources(self) -> pd.DataFrame:
-        """Each site's days with any record in each of the sources that define a case: site, source, day."""
+        """Each site's days with any record in each of the sources that define a case: site, source, day, records."""
         views = " UNION ALL ".join(
             f"SELECT person, time, {at} AS source FROM {self.sources[name].view}"
             for at, name in enumerate(self.rules.cases.of)
         )
         return self.database.execute(f"""
-            SELECT coalesce(site, 0) AS site, source, time // {DAY} * {DAY} AS day
+            SELECT coalesce(site, 0) AS site, source, time // {DAY} * {DAY} AS day, count(*) AS records
             FROM ({views}) JOIN people USING (person) GROUP BY ALL""").df()
 
     def listed(self, name: str, entries: Iterable[str]) -> np.ndarray:
@@ -127,6 +127,9 @@ class Records:
 @contextmanager
 def open_records(study: RecordsStudy, rules: EventRules | None = None, before: float = np.inf) -> Iterator[Records]:
     """Under a model's `rules`, or else the study's own. Only records from `before` a time can make a diagnosis."""
+    from hoofbeat.data.records.design.last_visits import observed_past_last_visits  # these import this module
+    from hoofbeat.data.records.design.latest_index import with_latest_index
+
     requests = list(record_requests(study.data))
     with copies_of(study.name, requests) as copies, open_database(patients_folder(study.name)) as database:
         mapping = _map_study(database, study.data, copies)
@@ -142,10 +145,9 @@ def open_records(study: RecordsStudy, rules: EventRules | None = None, before: f
             found += more
         records = Records(study, database, people, sources, rules, notes + found, account, mapping)
         if rules.index and rules.index.latest:
-            from hoofbeat.data.records.design.latest_index import with_latest_index  # it imports this module
-
             records = with_latest_index(records)
-        yield replace(records, people=replace(people, start=starts(records), diagnosed=_diagnosed(records, before)))
+        records = replace(records, people=replace(people, start=starts(records), diagnosed=_diagnosed(records, before)))
+        yield observed_past_last_visits(records) if np.isinf(before) else records
 
 
 def _map_study(database: Database, design: RecordsDesign, copies: Copies) -> StudyMapping:
