@@ -166,6 +166,20 @@ def test_records_give_the_risk_with_death_competing(tmp_path, monkeypatch, how):
     assert risk_in(cohort) == pytest.approx(incidence(0.1, 0.05), rel=0.06)
 
 
+def test_a_code_may_say_who_is_lost(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    records_study(tmp_path)
+    people, dx = pd.read_csv("people.csv"), pd.read_csv("dx.csv")
+    leaves = (people["end"] < "2020") & people["death"].isna()
+    has_code = np.random.default_rng(1).random(len(people)) < np.where(leaves, 0.6, 0.2)
+    earlier = pd.DataFrame({"id": people["id"][has_code], "day": "2017-06-01", "code": "student"})
+    pd.concat([dx, earlier]).to_csv("dx.csv", index=False)
+    Path("study.yaml").write_text(Path("study.yaml").read_text().replace("features: []", "features: [presence]"))
+    cohort = source_of(load_study(Path("study.yaml"))).cohort(tmp_path / "other.json", quick=True)[0]
+    share = np.average(cohort.features.to_frame()["dx:student"], weights=cohort.rows["weight"])
+    assert share == pytest.approx(has_code.mean(), abs=0.03)
+
+
 def test_a_discharge_competes_and_loses_no_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     cohort = records_study(tmp_path, "end_is: discharge")

@@ -133,7 +133,8 @@ def _pure_group_signs(
                     f"They hold {share:.0%} of the {word}."
                 )
                 warning = f"The rows {group.kind} are almost only {word}."  # it is shared, so it has no figure
-                yield Sign(site, not position, warning, cause)
+                # A code is from before the index date. One that only controls have protects, or rules the disease out.
+                yield Sign(site, not position, warning, "" if is_code and not group.of_cases else cause)
 
 
 def _thinned(rows: np.ndarray, outcome: np.ndarray) -> np.ndarray:

@@ -40,6 +40,11 @@ def test_a_leak_gets_one_message_whose_lines_settle_it(leak, stem):
     assert note.variable.startswith(stem)
 
 
+def test_an_earlier_code_that_only_controls_have_gets_a_warning_and_no_stop():
+    notes = build_cohort(study_with(IDS[50:140]))[0].notes
+    assert [note.variable for note in notes if "almost only controls" in note.text] == ["dx:biopsy"]
+
+
 def test_a_gap_leaves_the_work_up_out():
     assert "dx:biopsy" not in build_cohort(study_with(CASES, window={"gap": "30d"}))[0].features.names
 
