@@ -56,9 +56,8 @@ def backtest_answer(backtest: Backtest, policy: DisclosurePolicy) -> Answer:
         short = "Too few cases followed the past dates to tell."
     lists = f"the lists of {one.size:,}" if one.size else "the lists of everyone"
     promised = "" if one.promised is None else f" promised {one.promised:,.1f} cases and"
-    details = [
-        f"Screened {_when(backtest)}, in people that it had not seen, {lists}{promised} found {_found(one, policy)}."
-    ]
+    whom = f"the {backtest.share:.0%} who were held out" if backtest.share < 1 else "people that it had not seen"
+    details = [f"Screened {_when(backtest)}, in {whom}, {lists}{promised} found {_found(one, policy)}."]
     if (median := one.lead_months[1]) is not None:
         details.append(f"Half of them were listed at least {median:g} months before their diagnosis.")
     if missed := one.is_as_promised is False:
