@@ -217,13 +217,14 @@ class Cohort:
     """The rows that were left out for that, with their dense features."""
 
     def entrants(self) -> "Cohort":
-        """A whole cohort as it was before the lost were left out, less its codes and extras."""
+        """A whole cohort as it was before the lost were left out and the gate set aside, less its codes and extras."""
         if self.censoring is None or self.lost is None:
             return self
         rows = pd.concat([self.rows, self.lost.rows], ignore_index=True)
         dense = pd.concat([self.features.dense, self.lost.features.dense], ignore_index=True)
         everyone = Cohort(Features(dense), self.variables, rows).take(np.argsort(rows.pop("entrant").to_numpy()))
-        return replace(everyone, rows=everyone.rows.assign(weight=self.censoring.weight))
+        role = everyone.rows["role"].astype(str).replace("gate", "development")
+        return replace(everyone, rows=everyone.rows.assign(role=role, weight=self.censoring.weight))
 
     def __len__(self) -> int:
         return len(self.rows)

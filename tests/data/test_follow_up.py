@@ -11,9 +11,12 @@ from scipy.special import expit
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from hoofbeat.data.follow_up import weigh_known
+from hoofbeat.data.records.cohort import build_cohort
 from hoofbeat.data.source import source_of
+from hoofbeat.registry.holdout import set_gate_aside
 from hoofbeat.study.loading import load_study
 from tests.data.extracts.studies import cohort_of, read, refusal, table, write_study
+from tests.data.records.work_ups import MATCHED, WorkUps
 
 ORACLES = Path(__file__).parents[1] / "oracles"
 AT_FIVE = "{column: status, positive: [1], competing: [2], time: years, horizon: 5}"
@@ -178,6 +181,16 @@ def test_a_code_may_say_who_is_lost(tmp_path, monkeypatch):
     cohort = source_of(load_study(Path("study.yaml"))).cohort(tmp_path / "other.json", quick=True)[0]
     share = np.average(cohort.features.to_frame()["dx:student"], weights=cohort.rows["weight"])
     assert share == pytest.approx(has_code.mean(), abs=0.03)
+
+
+def test_the_gates_lost_controls_stay_with_their_sets(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    study = WorkUps(2000, leaving=0.1).study(**MATCHED, gate={"fraction": 0.3})
+    everyone = set_gate_aside(set_gate_aside(build_cohort(study)[0], study).entrants(), study).rows
+    assert (everyone["lost"] & (everyone["role"] == "gate")).any()
+    assert (
+        everyone["role"].tolist() == set_gate_aside(build_cohort(study, keep_lost=True)[0], study).rows["role"].tolist()
+    )
 
 
 def test_a_discharge_competes_and_loses_no_one(tmp_path, monkeypatch):
