@@ -10,6 +10,7 @@ import typer
 
 from hoofbeat.cli.output import console
 from hoofbeat.errors import InputError, counted
+from hoofbeat.files import replacing
 from hoofbeat.flows.destinations import check_new_file
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="The data files.", show_default=False)]
@@ -43,7 +44,6 @@ def init(
     Give --outcome to develop a model, or --model to validate an exported one on these files.
     """
     from hoofbeat.data.extracts.starter import draft_study
-    from hoofbeat.data.writing import replacing
 
     if out.exists():
         raise InputError(f"{out} is already there, and is never overwritten. Move it, or name another with --out.")

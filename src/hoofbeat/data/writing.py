@@ -1,16 +1,13 @@
 """The one way to write a CSV file."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
-from typing import BinaryIO
-from uuid import uuid4
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hoofbeat.errors import InputError
+from hoofbeat.files import replacing
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _HARMLESS = r"^[+-]*[\d.]*([eE][+-]?\d+)?%?$"
@@ -31,27 +28,6 @@ def write_csv(table: pd.DataFrame | Iterable[pd.DataFrame], path: Path, private:
                 cells = [_cells(column) for _, column in block.iloc[start : start + _ROWS_AT_ONCE].items()]
                 lines = pc.binary_join_element_wise(*cells, ",", null_handling="replace").to_pylist()
                 file.write("".join((line or '""') + "\n" for line in lines).encode())
-
-
-@contextmanager
-def replacing(path: Path, private: bool = False) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is whole, so that a failure leaves the old one as it was."""
-    draft = path.with_name(f".{uuid4().hex}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if path.exists() and not path.is_file() and not path.is_dir():  # a pipe or a terminal
-            with path.open("wb") as file:
-                yield file
-            return
-        try:
-            draft.touch(0o600 if private else 0o666)
-            with draft.open("wb") as file:
-                yield file
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def _cells(column: pd.Series) -> pa.Array:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from hoofbeat.cohort import Note
 from hoofbeat.data.records.screening import AsOf
-from hoofbeat.data.writing import replacing, write_csv
+from hoofbeat.data.writing import write_csv
 from hoofbeat.errors import InputError
+from hoofbeat.files import replacing
 from hoofbeat.model.finished import Model
 from hoofbeat.model.screening import LIST_SIZE, Screening, screen
 from hoofbeat.study.schema import Study

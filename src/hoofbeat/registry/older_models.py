@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hoofbeat.errors import InputError
+from hoofbeat.files import replacing
 from hoofbeat.registry.database import local_path
 from hoofbeat.workspace import protect
 
@@ -32,7 +33,6 @@ def secure_older_models(client: "MlflowClient", mlruns: Path | None = None) -> N
 
 def _require_wheel(model_folder: Path) -> None:
     if _BY_NAME.search((model_folder / "requirements.txt").read_text()):
-        from hoofbeat.data.writing import replacing
         from hoofbeat.registry.wheel import save_wheel
 
         requirement = save_wheel(model_folder)

@@ -12,8 +12,8 @@ import pandas as pd
 from hoofbeat.cohort import Cohort, Features
 from hoofbeat.data.patients import keyed_hashes
 from hoofbeat.data.source import source_of
-from hoofbeat.data.writing import replacing
 from hoofbeat.errors import InputError
+from hoofbeat.files import replacing
 from hoofbeat.model.finished import Model
 from hoofbeat.registry.holdout import set_gate_aside
 from hoofbeat.registry.versions import run_of

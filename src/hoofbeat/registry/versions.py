@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from hoofbeat.errors import InputError
+from hoofbeat.files import replacing
 from hoofbeat.registry import store
 from hoofbeat.registry.database import local_path
 from hoofbeat.workspace import mlruns_folder, private_scratch
@@ -74,8 +75,6 @@ def listing(name: str) -> Listing:
     digest = store.digest()
     listed = Listing(aliases(name), {str(one.version): one.source for one in all_versions(name)}, digest)
     if digest and listed.sources:
-        from hoofbeat.data.writing import replacing
-
         with suppress(InputError), replacing(kept) as file:  # on a full disk, the next command asks MLflow again
             file.write(json.dumps(listed._asdict()).encode())
     return listed

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from hoofbeat.data.writing import replacing, write_csv
+from hoofbeat.data.writing import write_csv
+from hoofbeat.files import replacing
 from hoofbeat.report.plots.canvas import SERIES, rendered, styled
 from hoofbeat.report.plots.effects import decision_paths
 from hoofbeat.report.results import Results

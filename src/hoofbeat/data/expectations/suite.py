@@ -10,8 +10,8 @@ from hoofbeat.cohort import Note
 from hoofbeat.data.harmonising.columns import split_unit
 from hoofbeat.data.harmonising.rules import Rules, VariableRule
 from hoofbeat.data.names import name_key
-from hoofbeat.data.writing import replacing
 from hoofbeat.errors import InputError
+from hoofbeat.files import replacing
 
 EXISTS = "expect_column_to_exist"
 BETWEEN = "expect_column_values_to_be_between"
