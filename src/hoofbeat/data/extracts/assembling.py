@@ -9,8 +9,8 @@ import pandas as pd
 
 from hoofbeat.cohort import Account, Cohort, Features, FlowStep, Note, describe_rows
 from hoofbeat.data.cells import Texts, filled_texts
-from hoofbeat.data.extracts.counting import counting_columns
 from hoofbeat.data.extracts.files import ExtractFile
+from hoofbeat.data.extracts.weights_and_times import weights_and_outcomes
 from hoofbeat.data.harmonising import Harmonised, criteria, harmonise
 from hoofbeat.data.harmonising.findings import listed_rows
 from hoofbeat.data.harmonising.rules import Rules
@@ -188,7 +188,7 @@ def _describe(study: ExtractsStudy, part: CohortPart, index: int) -> pd.DataFram
         columns["date"] = np.full(len(sites), "NaT", "datetime64[us]") if table.date is None else table.date
     if (folds := study.search.fold_column) and (column := table.columns.find(folds)):
         columns["fold"] = filled_texts(column.cells).relabel(category_label).to_series()
-    columns |= counting_columns(table, study.data.outcome, study.data.weights)
+    columns |= weights_and_outcomes(table, study.data.outcome, study.data.weights)
     rows = describe_rows(np.nan_to_num(columns.pop("outcome")), **columns)
     return rows.assign(extract=index, line=np.arange(len(rows)))[part.kept]
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 from hoofbeat.cohort import Cohort, Note
-from hoofbeat.data.extracts import counting
 from hoofbeat.data.extracts.assembling import assemble, choose_rows, drop_seen_comparators
 from hoofbeat.data.extracts.drafting.draft import Draft, draft_rules
 from hoofbeat.data.extracts.files import open_extracts
@@ -18,6 +17,7 @@ from hoofbeat.data.extracts.guards import (
     row_numbers,
     units,
     unusable,
+    weights_and_times,
 )
 from hoofbeat.data.follow_up import without_lost
 from hoofbeat.data.harmonising.rules import Rules
@@ -50,7 +50,7 @@ def inspect_extracts(study: ExtractsStudy) -> Inspection:
     draft = draft_rules(study, files)
     parts = [choose_rows(file, draft.rules, study.data) for file in files]
     found = [*entries.check(study, draft, parts), *left_out.check(draft.rules, parts), *outcomes.check(study, parts)]
-    found += counting.check(study.data, parts)
+    found += weights_and_times.check(study.data, parts)
     drop_seen_comparators(parts)
     cohort = assemble(study, draft.rules, parts, draft.notes)
     copied, is_changed = copies.settle(study, parts, cohort)

@@ -8,11 +8,19 @@ import numpy as np
 
 from hoofbeat.cohort import Cohort, Note
 from hoofbeat.data.expectations import apply_expectations
-from hoofbeat.data.extracts import counting
 from hoofbeat.data.extracts.assembling import CohortPart, assemble, choose_rows
 from hoofbeat.data.extracts.drafting.draft import Draft, draft_rules
 from hoofbeat.data.extracts.files import ExtractFile, open_extracts
-from hoofbeat.data.extracts.guards import entries, left_out, missing_codes, outcomes, patients, units, unusable
+from hoofbeat.data.extracts.guards import (
+    entries,
+    left_out,
+    missing_codes,
+    outcomes,
+    patients,
+    units,
+    unusable,
+    weights_and_times,
+)
 from hoofbeat.data.harmonising import criteria, harmonise
 from hoofbeat.data.harmonising.local_rules import local_rules
 from hoofbeat.data.harmonising.rules import Rules
@@ -78,7 +86,7 @@ def _check_rows(
     study: ExtractsStudy, draft: Draft, parts: list[CohortPart], cohort: Cohort
 ) -> tuple[list[Problem], list[Note]]:
     found = [*entries.check(study, draft, parts), *left_out.check(draft.rules, parts)]
-    found += [*outcomes.check(study, parts, is_training=False), *counting.check(study.data, parts)]
+    found += [*outcomes.check(study, parts, is_training=False), *weights_and_times.check(study.data, parts)]
     found += patients.check(study, replace(draft, linking=None), parts, cohort) if not study.external else []
     columns = {study.data.patient, study.data.date, study.data.outcome.column, *draft.rules.include}
     return (

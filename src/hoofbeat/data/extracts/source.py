@@ -9,10 +9,10 @@ import pandas as pd
 from hoofbeat.cohort import Cohort, Features, describe_rows
 from hoofbeat.data.expectations import check_expectations
 from hoofbeat.data.extracts.cohort import read_extracts
-from hoofbeat.data.extracts.counting import counting_columns
 from hoofbeat.data.extracts.files import extract_reader, sites_in
 from hoofbeat.data.extracts.for_model import read_for_model
 from hoofbeat.data.extracts.new_files import read_new_file, refuse_unusable_columns
+from hoofbeat.data.extracts.weights_and_times import weights_and_outcomes
 from hoofbeat.data.harmonising import Harmonised, harmonise
 from hoofbeat.data.harmonising.outcomes import case_labels
 from hoofbeat.data.harmonising.rules import Rules
@@ -73,7 +73,7 @@ class ExtractsSource(Source[ExtractsDesign]):
     def read_file(self, rules: "AnyRules", path: Path, site: str | None) -> tuple[Batch, Harmonised]:
         own: Rules = self._own(rules, Rules)
         table, extract = read_new_file(self.study, own, path, site)
-        counts = counting_columns(table, own.outcome, self.study.data.weights)
+        counts = weights_and_outcomes(table, own.outcome, self.study.data.weights)
         outcome = counts.pop("outcome")
         column = table.columns.find(extract.site_column) if extract.site_column else None
         sites = sites_in(column, extract).to_series() if column else extract.site_name
