@@ -8,19 +8,16 @@ from typing import Any
 import pandas as pd
 
 from hoofbeat.cohort import Cohort, Note, whole_clusters
-from hoofbeat.data.databases.copies import fetching_once
 from hoofbeat.data.follow_up import weigh_known
 from hoofbeat.flows.destinations import check_other_results_folder
 from hoofbeat.flows.interruptions.attempt import new_attempt
-from hoofbeat.flows.interruptions.signals import clean_exit_on_sigterm
 from hoofbeat.flows.publishing import REPORT, write_summary
-from hoofbeat.flows.recovery import recover
+from hoofbeat.flows.recovery import python_call
 from hoofbeat.flows.unseen import unseen_rows
-from hoofbeat.methods.trust import Trust, trusting
+from hoofbeat.methods.trust import Trust
 from hoofbeat.model.finished import Model
 from hoofbeat.model.recalibrating import Update, in_sample, lineage_of, original_of, recalibrate_on
 from hoofbeat.privacy.sites import hidden_sites
-from hoofbeat.registry.failures import store_failures
 from hoofbeat.registry.fingerprints import data_fingerprint
 from hoofbeat.registry.lookup import Choice, folder_of, model_for
 from hoofbeat.registry.pyfunc import held_rows_notes
@@ -33,7 +30,7 @@ from hoofbeat.report.writing import write_figures_and_tables
 from hoofbeat.study.loading import load_study
 from hoofbeat.study.schema import Study
 from hoofbeat.validation.calibration_change import Change
-from hoofbeat.workspace import relative, results_folder, use_workspace
+from hoofbeat.workspace import relative, results_folder
 
 
 @dataclass(frozen=True)
@@ -105,9 +102,8 @@ def recalibrate(
     >>> done = hoofbeat.recalibrate("south.yaml", model="lupus-model")  # doctest: +SKIP
     >>> done.summary["before"]["log_loss"], done.summary["after"]["log_loss"]  # doctest: +SKIP
     """
-    with use_workspace(workspace), fetching_once(), clean_exit_on_sigterm(), store_failures(), trusting(trust):
+    with python_call(workspace, trust):
         design = load_study(study)
-        recover()
         folder = check_other_results_folder(Path(out).expanduser().absolute(), design.name) if out else None
         return register(prepare(design, model, site), folder)
 
