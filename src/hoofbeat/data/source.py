@@ -1,10 +1,10 @@
 """The one interface to a study's data, so that nothing above asks whether it has extracts or dated records."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic
 
@@ -62,6 +62,8 @@ class Source(ABC, Generic[Design]):
     """The rules say how raw data becomes features. Training drafts them, and a model keeps its own."""
 
     kind: ClassVar[str]
+    takes_tables: ClassVar[bool] = False
+    """Whether a new file can be scored, row by row."""
     row_columns: ClassVar[dict[str, str]] = {}
     """Which further columns of `Cohort.rows` say who a row is, by their headings in a written table."""
     values_identify_rows: ClassVar[bool] = False
@@ -73,6 +75,21 @@ class Source(ABC, Generic[Design]):
     @property
     def has_ids(self) -> bool:
         return True
+
+    @property
+    def has_calendar(self) -> bool:
+        """Whether people can be screened on a date."""
+        return False
+
+    @property
+    def has_elapsed_times(self) -> bool:
+        """Whether times are on each person's own clock."""
+        return False
+
+    @property
+    def windows(self) -> tuple[timedelta, ...]:
+        """The look-back windows that a training compares."""
+        return ()
 
     @abstractmethod
     def files(self) -> list[Path]: ...
@@ -98,6 +115,14 @@ class Source(ABC, Generic[Design]):
     @abstractmethod
     def features_for(self, rules: "AnyRules", cohort: Cohort, rows: np.ndarray) -> Features:
         """These rows of the cohort's `entrants`, read again by a model's rules, whose units and inputs may differ."""
+
+    @abstractmethod
+    def local_rules(self, rules: "AnyRules") -> "AnyRules":
+        """Another hospital's rules, with what this study says of how its own data is written."""
+
+    @abstractmethod
+    def differences_from(self, rules: "AnyRules", outcome: OutcomeDefinition | None) -> Iterator[str]:
+        """A warning for each way in which the study asks another question than the model with these did."""
 
     def read_file(self, rules: "AnyRules", path: Path, site: str | None) -> "tuple[Batch, Harmonised]":
         """A new table, with one row for each patient or visit."""

@@ -7,9 +7,7 @@ import numpy as np
 
 from hoofbeat.cohort import Cohort, Note, whole_clusters
 from hoofbeat.data.follow_up import without_lost
-from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.problems import listed
-from hoofbeat.data.records.rules import EventRules
 from hoofbeat.data.source import ModelCohort, source_of
 from hoofbeat.errors import InputError, TooFewNewPatients, suggest
 from hoofbeat.model.finished import Model
@@ -17,9 +15,6 @@ from hoofbeat.model.misreading import refuse_misread_inputs, refuse_misread_reco
 from hoofbeat.model.scoring import said_to_differ
 from hoofbeat.registry.holdout import set_gate_aside
 from hoofbeat.registry.trained_on import seen_by
-from hoofbeat.report.design_text import index_text
-from hoofbeat.study.extracts import ExtractsDesign
-from hoofbeat.study.records import RecordsDesign
 from hoofbeat.study.schema import Study
 from hoofbeat.workspace import expectations_file
 
@@ -71,28 +66,11 @@ def unseen_rows(study: Study, model: Model, site: str | None = None) -> Cohort:
 
 def _other_question(study: Study, model: Model) -> Iterator[Note]:
     """Another hospital writes the same outcome in its own way, so only a reader can tell whether it is the same."""
-    recorded, defined = model.contract.outcome, source_of(study).outcome()
-    data, rules = study.data, model.contract.rules
+    source = source_of(study)
+    recorded, defined = model.contract.outcome, source.outcome()
     if recorded and recorded.key != defined.key and recorded.text != defined.text:
         yield Note(f"The model predicts “{recorded.text}”, and is judged here on “{defined.text}”.")
-    if isinstance(data, ExtractsDesign) and isinstance(rules, Rules) and rules.outcome:
-        then, now = (
-            f"{one.time} = {one.horizon:g}" if one.horizon else "none" for one in (rules.outcome, data.outcome)
-        )
-        if rules.outcome.horizon != data.outcome.horizon:
-            text = f"The model's horizon was {then}, and this study's is {now}. Check that they are the same time."
-            yield Note(text, "warning")
-    elif isinstance(data, RecordsDesign) and isinstance(rules, EventRules):
-        if rules.matched != (data.index is None):
-            text = "Only one of the model and this study has matched controls, so the level of risk will not fit."
-            yield Note(text, "warning")
-        elif rules.index and data.index and rules.index.landmark != data.index.landmark:
-            text = (
-                f"The model's index time was {index_text(rules.index)}, and this study's is {index_text(data.index)}."
-            )
-            yield Note(text, "warning")
-        if recorded and recorded.key.partition(" within ")[2] != defined.key.partition(" within ")[2]:
-            yield Note("This study's `horizon` is not the model's, so the level of risk will not fit.", "warning")
+    yield from (Note(text, "warning") for text in source.differences_from(model.contract.rules, recorded))
 
 
 def read_for(study: Study, model: Model) -> tuple[Study, ModelCohort]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveInt, model_validator
 
-from hoofbeat.study.durations import Duration
+from hoofbeat.study.durations import Duration, describe_duration
 from hoofbeat.study.section import Section, Several
 from hoofbeat.study.sources import Elapsed, Fhir, Omop, People, Source, SourceName
 from hoofbeat.study.variables import VariableKeys
@@ -65,6 +65,16 @@ class Index(Section):
     date: datetime.date | None = None
     landmark: Duration | None = None
     first: CodeLists | None = None
+
+    @property
+    def text(self) -> str:
+        """For a cohort design."""
+        if self.date:
+            return str(self.date)
+        if self.latest:
+            return "the latest first of a month whose whole horizon lay within the records"
+        anchor = f"first qualifying record in {' or '.join(self.first)}" if self.first else "start"
+        return (f"{describe_duration(self.landmark)} after " if self.landmark else "") + f"each person's {anchor}"
 
     @model_validator(mode="before")
     @classmethod

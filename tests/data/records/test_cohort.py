@@ -9,6 +9,9 @@ import pytest
 
 from hoofbeat.data.records.cohort import build_cohort, cohorts_by_window
 from hoofbeat.data.records.rules import EventRules
+from hoofbeat.data.source import source_of
+from hoofbeat.study.loading import load_study
+from hoofbeat.study.records import Index
 from tests.data.records.studies import PEOPLE, source, table_of, write_study
 
 DRUGS = ["H01CB02", "H01CB03", "H01AA01", "L04AX03", "L04AB04", "A10BA02"]
@@ -240,3 +243,13 @@ def test_a_case_and_a_control_with_the_same_records_have_the_same_features():
     study = write_study(files, people=PEOPLE, events=events, cases={"of": {"diagnoses": "253.0"}}, controls={})
     expected = {"age": 48.41, "sex": "female", "other:401:count": 1, "other:401.9:count": 1}
     assert table_of(build_cohort(study)[0]).to_dict("records") == [expected, expected]
+
+
+@pytest.mark.parametrize("index", [{}, {"index": "diagnosis"}])
+def test_a_matched_study_is_not_said_to_differ_from_a_matched_model(index):
+    keys = {"name": "a", "omop": "cdm", "cases": {"of": {"condition_occurrence": ["1"]}}, "controls": {"per_case": 2}}
+    source = source_of(load_study(keys | index))
+    matched = EventRules(sources={}, cases=source.study.data.cases)
+    assert not list(source.differences_from(matched, source.outcome()))
+    (warning,) = source.differences_from(matched.model_copy(update={"index": Index(latest=True)}), None)
+    assert "matched controls" in warning

@@ -1,5 +1,6 @@
 """Extracts as a `Source`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from hoofbeat.data.extracts.for_model import read_for_model
 from hoofbeat.data.extracts.new_files import read_new_file, refuse_unusable_columns
 from hoofbeat.data.extracts.weights_and_times import weights_and_outcomes
 from hoofbeat.data.harmonising import Harmonised, harmonise
+from hoofbeat.data.harmonising.local_rules import local_rules
 from hoofbeat.data.harmonising.outcomes import case_labels
 from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.names import name_key
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 
 class ExtractsSource(Source[ExtractsDesign]):
     kind = "extracts"
+    takes_tables = True
     values_identify_rows = True
 
     @property
@@ -69,6 +72,15 @@ class ExtractsSource(Source[ExtractsDesign]):
         categories = {rule.name: "category" for rule in own.predictors if rule.kind == "category"}
         dense = pd.concat([piece.dense for piece in pieces], ignore_index=True).astype(categories)
         return Features.of_parts(dense, pieces).take(np.argsort(order))
+
+    def local_rules(self, rules: "AnyRules") -> Rules:
+        return local_rules(self._own(rules, Rules), self.study.data)
+
+    def differences_from(self, rules: "AnyRules", outcome: OutcomeDefinition | None) -> Iterator[str]:
+        theirs, ours = self._own(rules, Rules).outcome, self.study.data.outcome
+        if theirs and theirs.horizon != ours.horizon:
+            then, now = (f"{one.time} = {one.horizon:g}" if one.horizon else "none" for one in (theirs, ours))
+            yield f"The model's horizon was {then}, and this study's is {now}. Check that they are the same time."
 
     def read_file(self, rules: "AnyRules", path: Path, site: str | None) -> tuple[Batch, Harmonised]:
         own: Rules = self._own(rules, Rules)

@@ -1,7 +1,8 @@
 """Dated records as a `Source`."""
 
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -27,6 +28,18 @@ class RecordsSource(Source[RecordsDesign]):
     kind = "dated records"
     row_columns: ClassVar = {"stay": "stay", "matched_set": "matched_set", "index_date": "date"}
 
+    @property
+    def has_calendar(self) -> bool:
+        return not self.has_elapsed_times
+
+    @property
+    def has_elapsed_times(self) -> bool:
+        return bool(self.study.data.elapsed)
+
+    @property
+    def windows(self) -> tuple[timedelta, ...]:
+        return self.study.data.windows
+
     def files(self) -> list[Path]:
         return record_files(self.study)
 
@@ -49,13 +62,25 @@ class RecordsSource(Source[RecordsDesign]):
         return rules.recalibrated(development, held_out_risk)
 
     def cohort_for(self, rules: "AnyRules", suite_path: Path) -> ModelCohort:
-        own = self._own(rules, EventRules).read_locally(self.study.data.variables)
+        own = self.local_rules(rules)
         suite = suite_path if suite_path.exists() else None
         cohort, _ = build_cohort(self.study, suite, own, quick=True, keep_lost=True, with_named=True)
         return ModelCohort(cohort, cohort.features)
 
     def features_for(self, rules: "AnyRules", cohort: Cohort, rows: np.ndarray) -> Features:
         return self._cohort_by(rules).features.take(rows)
+
+    def local_rules(self, rules: "AnyRules") -> EventRules:
+        return self._own(rules, EventRules).read_locally(self.study.data.variables)
+
+    def differences_from(self, rules: "AnyRules", outcome: OutcomeDefinition | None) -> Iterator[str]:
+        then, now = self._own(rules, EventRules).index, self.study.data.cohort_index
+        if bool(then) != bool(now):
+            yield "Only one of the model and this study has matched controls, so the level of risk will not fit."
+        elif then and now and then.landmark != now.landmark:
+            yield f"The model's index time was {then.text}, and this study's is {now.text}."
+        if outcome and outcome.key.partition(" within ")[2] != self.outcome().key.partition(" within ")[2]:
+            yield "This study's `horizon` is not the model's, so the level of risk will not fit."
 
     def read_since(self, rules: "AnyRules", since: date | None, site: str | None) -> Batch:
         if self.study.data.elapsed and since:
