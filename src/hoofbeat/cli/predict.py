@@ -45,6 +45,7 @@ def predict(
     ] = False,
 ) -> None:
     """Write a risk for each row of a file, or rank a population."""
+    from hoofbeat.data.source import source_of
     from hoofbeat.data.writing import write_csv
     from hoofbeat.flows.loading import model_for_files, study_and_choice
     from hoofbeat.flows.screening import make_list
@@ -56,7 +57,7 @@ def predict(
     if isinstance(which, Path) and not (file or as_of) and study_file.suffix not in (".yaml", ".yml"):
         study_file, file, which = which, study_file, "champion"  # predict FILE --model FOLDER
     study, choice = study_and_choice(study_file, which)
-    is_screening = as_of is not None or (file is None and bool(getattr(study.data, "elapsed", None)))
+    is_screening = as_of is not None or (file is None and source_of(study).has_elapsed_times)
     if is_screening == (file is not None):
         raise InputError("Give either a FILE to score or, for a study of dated records, --as-of DATE.")
     if top and file:

@@ -96,9 +96,9 @@ def schedule(
 
 
 def _check_kind_of_data(study: "Study", wants_records: bool, wants_extracts: bool) -> None:
-    from hoofbeat.study.records import RecordsDesign
+    from hoofbeat.data.source import source_of
 
-    has_records = isinstance(study.data, RecordsDesign)
+    has_records = not source_of(study).takes_tables
     if wants_records and not has_records:
         raise InputError(f"--screen and --monitor-since are for dated records, and {study.name!r} uses extracts.")
     if wants_extracts and has_records:

@@ -6,8 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
-from hoofbeat.data.harmonising.local_rules import local_rules
-from hoofbeat.data.records.rules import EventRules
+from hoofbeat.data.source import source_of
 from hoofbeat.errors import InputError
 from hoofbeat.flows.recovery import python_call
 from hoofbeat.methods.trust import Trust
@@ -16,7 +15,6 @@ from hoofbeat.model.finished import Model
 from hoofbeat.registry import versions
 from hoofbeat.registry.lookup import Choice, folder_of, model_for
 from hoofbeat.registry.trained_on import link_version
-from hoofbeat.study.extracts import ExtractsDesign
 from hoofbeat.study.loading import load_study
 from hoofbeat.study.schema import NAME, Study
 
@@ -65,14 +63,11 @@ def load_model(
 def model_for_files(study: Study, which: Choice) -> tuple[Model, int]:
     """As `model_for`. An exported model has never seen this hospital's files, so the study says how to read them."""
     model, version = model_for(study, which)
-    update, rules = model.contract.recalibration, model.contract.rules
-    if not (folder_of(which) or (update and update.original.is_imported)):
-        return model, version
-    if isinstance(rules, EventRules):
-        rules = rules.read_locally(study.data.variables)
-    elif isinstance(study.data, ExtractsDesign):
-        rules = local_rules(rules, study.data)
-    return replace(model, contract=model.contract.model_copy(update={"rules": rules})), version
+    update = model.contract.recalibration
+    if folder_of(which) or (update and update.original.is_imported):
+        rules = source_of(study).local_rules(model.contract.rules)
+        model = replace(model, contract=model.contract.model_copy(update={"rules": rules}))
+    return model, version
 
 
 def study_and_choice(study_file: Path | None, which: Choice) -> tuple[Study, Choice]:

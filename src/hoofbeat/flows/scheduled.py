@@ -20,6 +20,7 @@ from prefect.client.schemas.objects import State
 from prefect.states import Completed
 
 from hoofbeat.data.databases.copies import fetching_once
+from hoofbeat.data.source import source_of
 from hoofbeat.errors import InputError, TooFewNewPatients, counted
 from hoofbeat.flows.options import Options
 from hoofbeat.flows.orchestration.notifying import send
@@ -30,7 +31,6 @@ from hoofbeat.flows.watcher import Watcher
 from hoofbeat.study.durations import read_duration
 from hoofbeat.study.loading import load_study
 from hoofbeat.study.recipe import Effort
-from hoofbeat.study.records import RecordsDesign
 from hoofbeat.study.schema import Study
 from hoofbeat.workspace import mlruns_folder, patients_folder, relative
 
@@ -114,18 +114,14 @@ def screen(study: str, top: int | None = None, notify: str | None = None) -> Sta
 def first_index_date(since: str, study: Study) -> date | None:
     """`since` is a date, a length of time before today, or `start`."""
     if since == "start":
-        return _BEFORE_ANY_RECORD if _has_calendar(study) else None
-    if not _has_calendar(study):
+        return None if source_of(study).has_elapsed_times else _BEFORE_ANY_RECORD
+    if source_of(study).has_elapsed_times:
         raise InputError("This study's times are `elapsed`, so it has no dates. Give `--monitor-since start`.")
     with suppress(ValueError):
         return date.fromisoformat(since)
     with suppress(ValueError, OverflowError):
         return date.today() - read_duration(since)
     raise InputError(f"--monitor-since takes a date, a length of time such as 2y, or `start`, not {since!r}.")
-
-
-def _has_calendar(study: Study) -> bool:
-    return not (isinstance(study.data, RecordsDesign) and study.data.elapsed)
 
 
 @contextmanager
@@ -221,7 +217,7 @@ def _screen(path: Path, top: int | None) -> State:
     study, today = load_study(path), date.today()
     model, version = model_for_files(study, "champion")
     out = patients_folder(study.name) / "screening" / f"{today}.csv"
-    notes = make_list(study, model, version, today if _has_calendar(study) else None, out, top).notes
+    notes = make_list(study, model, version, today if source_of(study).has_calendar else None, out, top).notes
     warnings = dict.fromkeys(note.text for note in notes if note.level == "warning")
     return _ended("Completed", f"Version {version} made the list in {relative(out)}.", " ".join(warnings))
 

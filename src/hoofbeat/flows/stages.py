@@ -11,6 +11,7 @@ import pandas as pd
 from joblib import parallel_config
 
 from hoofbeat.cohort import Note
+from hoofbeat.data.source import source_of
 from hoofbeat.flows.inputs import Inputs
 from hoofbeat.flows.interruptions.attempt import new_attempt
 from hoofbeat.flows.interruptions.signals import uninterrupted
@@ -23,7 +24,6 @@ from hoofbeat.model.finished import Model
 from hoofbeat.registry import store
 from hoofbeat.registry.fingerprints import data_fingerprint, settings_fingerprint
 from hoofbeat.search.results import SearchResult
-from hoofbeat.study.records import RecordsDesign
 from hoofbeat.workspace import PATIENTS, patients_folder, relative
 
 if TYPE_CHECKING:
@@ -63,14 +63,14 @@ def run_stages(inputs: Inputs, options: Options, watcher: Watcher, started: floa
         from hoofbeat.flows.variants import Variants, compare_panel_sizes, compare_windows, compare_with_default
 
         variants = Variants(inputs, options, _resume_folder(inputs), watcher)
-        if isinstance(inputs.study.data, RecordsDesign) and inputs.study.data.windows:
+        if source_of(inputs.study).windows:
             findings = stage("Comparing the windows", compare_windows, findings, variants)
         if inputs.study.search.written and inputs.study.search.compare_with_default:
             findings = stage("Comparing with the default recipe", compare_with_default, findings, variants)
         if inputs.study.search.panel_sizes:
             findings = stage("Comparing panels of each size", compare_panel_sizes, findings, variants)
         summary = findings.summary()
-        if isinstance(inputs.study.data, RecordsDesign) and not inputs.study.data.elapsed:
+        if source_of(inputs.study).has_calendar:
             from hoofbeat.flows.backtesting import add_backtest
 
             findings, tested = stage("Screening on past dates", add_backtest, findings, inputs, result, model, watcher)

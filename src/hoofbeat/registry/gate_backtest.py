@@ -12,11 +12,11 @@ from hoofbeat.cohort import Cohort, Features, describe_rows
 from hoofbeat.data.records.backtest import known_weights, past_dates, rows_on_dates, rows_on_entry
 from hoofbeat.data.records.design.lots import kept_for_gate
 from hoofbeat.data.records.loading.records import Records, open_records
+from hoofbeat.data.source import source_of
 from hoofbeat.errors import counted
 from hoofbeat.model.finished import Model
 from hoofbeat.model.screening import risks_of
 from hoofbeat.registry.gate_patients import GatePatients
-from hoofbeat.study.records import RecordsDesign
 from hoofbeat.study.schema import RecordsStudy, Study
 
 
@@ -40,7 +40,7 @@ class _ScreenedPatients(GatePatients):
 @contextmanager
 def on_past_dates(study: Study, patients: GatePatients) -> Iterator[GatePatients]:
     """The same people as screening meets them. Without a calendar, or with no past date, they stay as they are."""
-    if not isinstance(study.data, RecordsDesign) or study.data.elapsed:
+    if not source_of(study).has_calendar:
         yield patients
         return
     with open_records(cast(RecordsStudy, study)) as records:
