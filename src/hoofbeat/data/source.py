@@ -112,6 +112,10 @@ class Source(ABC, Generic[Design]):
     def cohort_for(self, rules: "AnyRules", suite_path: Path) -> ModelCohort:
         """The rows on which to judge a model with these rules. No check is about training, and no suite is drafted."""
 
+    def positions_in(self, read_again: Cohort, cohort: Cohort, rows: np.ndarray) -> np.ndarray:
+        """Where these rows of the study's cohort are in one from `cohort_for`, which may have more."""
+        return rows
+
     @abstractmethod
     def features_for(self, rules: "AnyRules", cohort: Cohort, rows: np.ndarray) -> Features:
         """These rows of the cohort's `entrants`, read again by a model's rules, whose units and inputs may differ."""

@@ -65,4 +65,5 @@ def on_past_dates(study: Study, patients: GatePatients) -> Iterator[GatePatients
             weight=rows["weight"],
         )
         cohort = Cohort(Features(rows[[]]), (), described, extras=rows[["person", "time"]])
-        yield _ScreenedPatients(f"{patients.basis}, screened {when}", cohort, np.arange(len(rows)), None, records)
+        basis = f"{patients.basis}, screened {when}"
+        yield _ScreenedPatients(basis, patients.source, cohort, np.arange(len(rows)), None, records)

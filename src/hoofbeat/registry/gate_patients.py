@@ -8,7 +8,7 @@ import numpy as np
 
 from hoofbeat.cohort import Cohort, whole_clusters
 from hoofbeat.data.follow_up import weigh_known
-from hoofbeat.data.source import source_of
+from hoofbeat.data.source import Source, source_of
 from hoofbeat.errors import InputError, counted
 from hoofbeat.methods.site_pools import pool_small_sites
 from hoofbeat.model.finished import Model
@@ -25,6 +25,7 @@ from hoofbeat.workspace import expectations_file
 @dataclass(frozen=True)
 class GatePatients:
     basis: str
+    source: Source
     cohort: Cohort
     """The study's whole cohort with its lost rows, in which `rows` are these patients' positions."""
     rows: np.ndarray
@@ -38,10 +39,11 @@ class GatePatients:
 
     def read_by(self, study: Study, version: int, model: Model) -> Cohort:
         """These rows with the model's own features. A recalibrated one reads them as it read its local rows."""
-        source, rules = source_of(study), model.contract.rules
+        source, rules = self.source, model.contract.rules
         with self.reading(version):
             if model.contract.recalibration:
-                return source.cohort_for(rules, expectations_file(study.name)).cohort.take(self.rows)
+                read = source.cohort_for(rules, expectations_file(study.name)).cohort
+                return read.take(source.positions_in(read, self.cohort, self.rows))
             return replace(self.cohort.take(self.rows), features=source.features_for(rules, self.cohort, self.rows))
 
     def risks(self, study: Study, version: int, model: Model) -> np.ndarray:
@@ -67,14 +69,14 @@ def set_aside(study: Study, cohort: Cohort) -> GatePatients | None:
     """The gate's patients, or else the external sites'. None if the study has neither."""
     cohort = set_gate_aside(cohort.entrants(), study)
     if study.gate.has_patients:
-        return GatePatients("the gate's patients", cohort, cohort.positions("gate"), None)
+        return GatePatients("the gate's patients", source_of(study), cohort, cohort.positions("gate"), None)
     if not study.external:
         return None
     rows, basis = cohort.positions("external"), "the external sites"
     # The decision is kept in MLflow, where its counts less the report's must not give a hidden site's.
     if hidden := hidden_sites(cohort.rows.iloc[rows].query("not lost"), study.policy):
         rows, basis = rows[~cohort.rows["site"].iloc[rows].isin(hidden)], f"{basis} that are large enough to show"
-    return GatePatients(basis, cohort, rows, None)
+    return GatePatients(basis, source_of(study), cohort, rows, None)
 
 
 def unseen_by(models: Mapping[int, Model], study: Study, patients: GatePatients) -> GatePatients:

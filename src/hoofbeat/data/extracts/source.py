@@ -1,6 +1,7 @@
 """Extracts as a `Source`."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -53,20 +54,28 @@ class ExtractsSource(Source[ExtractsDesign]):
     def cohort_for(self, rules: "AnyRules", suite_path: Path) -> ModelCohort:
         return read_for_model(self.study, self._own(rules, Rules), suite_path)
 
+    def positions_in(self, read_again: Cohort, cohort: Cohort, rows: np.ndarray) -> np.ndarray:
+        places = read_again.rows[["extract", "line"]].reset_index()
+        return cohort.rows.iloc[rows][["extract", "line"]].merge(places)["index"].to_numpy()
+
+    @cached_property
+    def _tables(self) -> list[pd.DataFrame]:
+        with extract_reader(self.study) as read:
+            return list(map(read, self.study.data.extracts))
+
     def features_for(self, rules: "AnyRules", cohort: Cohort, rows: np.ndarray) -> Features:
         own: Rules = self._own(rules, Rules)
         wanted, nowhere = cohort.rows.iloc[rows].reset_index(drop=True), {rule.name for rule in own.inputs}
         pieces, order = [], []
-        with extract_reader(self.study) as read:
-            for number, extract in enumerate(self.study.data.extracts):
-                lines = wanted["line"][wanted["extract"] == number]
-                if len(lines) or nowhere:
-                    table = harmonise(read(extract), own, extract)
-                    nowhere &= set(table.absent)
-                if len(lines):
-                    refuse_unusable_columns(table, self.study.data.max_unusable)
-                    pieces.append(table.features.take(lines.to_numpy()))
-                    order += list(lines.index)
+        for number, extract in enumerate(self.study.data.extracts):
+            lines = wanted["line"][wanted["extract"] == number]
+            if len(lines) or nowhere:
+                table = harmonise(self._tables[number], own, extract)
+                nowhere &= set(table.absent)
+            if len(lines):
+                refuse_unusable_columns(table, self.study.data.max_unusable)
+                pieces.append(table.features.take(lines.to_numpy()))
+                order += list(lines.index)
         if nowhere:
             raise InputError(f"The model needs {', '.join(sorted(nowhere))}, which no extract has.")
         categories = {rule.name: "category" for rule in own.predictors if rule.kind == "category"}
