@@ -69,16 +69,21 @@ def test_without_keep_gaps_a_gap_says_nothing(keys):
     assert (risk == model.risk(without(new, "ferritin", NOT_ASKED))).all()
 
 
-@pytest.mark.parametrize("keep_gaps", [True, False])
-def test_a_useless_result_predicts_only_through_its_gaps(keep_gaps):
-    table, ill, _ = simulate(1500, seed=2)
+def aucs_of_a_useless_result(seed, keep_gaps):
+    table, ill, _ = simulate(1500, seed)
     table = table.assign(ferritin=table["noise"].round(1).where(table["ferritin"].notna()))
     result = search(table[["ferritin"]], ill, folds=True, keep_gaps=keep_gaps, baselines=["ferritin"])
-    auc = {name: roc_auc_score(ill[own["row"]], own["risk"]) for name, own in result.predictions.groupby("candidate")}
+    return {name: roc_auc_score(ill[own["row"]], own["risk"]) for name, own in result.predictions.groupby("candidate")}
+
+
+@pytest.mark.parametrize("keep_gaps", [True, False])
+def test_a_useless_result_predicts_only_through_its_gaps(keep_gaps):
+    # Untested patients share one risk, and where it falls among the others moves one draw's AUC by about 0.03.
+    auc = pd.DataFrame(aucs_of_a_useless_result(seed, keep_gaps) for seed in range(2, 3 if keep_gaps else 7)).mean()
     of_gaps = (1 + TESTED_CASES - TESTED_CONTROLS) / 2
     assert auc[TESTS_DONE] == pytest.approx(of_gaps, abs=0.03)
-    assert auc[MODEL] == pytest.approx(of_gaps if keep_gaps else 0.5, abs=0.06)
-    assert auc[marker_name("ferritin")] == pytest.approx(auc[MODEL], abs=0.02 if keep_gaps else 0.08)
+    assert auc[MODEL] == pytest.approx(of_gaps if keep_gaps else 0.5, abs=0.04)
+    assert auc[marker_name("ferritin")] == pytest.approx(auc[MODEL], abs=0.02 if keep_gaps else 0.04)
 
 
 def test_a_complete_table_has_no_baseline_of_tests_done():
