@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from hoofbeat.errors import InputError
 
-MOST_ROWS = 25_000_000
+MOST_ROWS = 20_000_000
 MOST_COLUMNS = 25_000
 MOST_CELLS = 1_000_000_000
 MOST_BYTES = 2_000_000_000
