@@ -6,9 +6,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from mlflow import MlflowClient
 from timing import HOOFBEAT, measure
 
 STUDY = "hoofbeat-demo/study.yaml"
+VERSIONS = 300
 
 
 def print_row(label, command, workspace):
@@ -18,6 +20,16 @@ def print_row(label, command, workspace):
         outside = f"{cost['seconds'] - summary['seconds']['search']:.1f}"
     cells = [f"`{label}`", f"{cost['seconds']:.2f}", outside, f"{cost['cpu_seconds']:.1f}", f"{cost['peak_mb']:,.0f}"]
     print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def add_versions(workspace):
+    """Registers the last model again and again."""
+    uri = f"sqlite:///{workspace}/mlruns/mlflow.db"
+    client = MlflowClient(uri, uri)
+    (last,) = client.search_model_versions(max_results=1, order_by=["version_number DESC"])
+    tags = {key: text for key, text in last.tags.items() if not key.startswith("decision.")}
+    for _ in range(VERSIONS - int(last.version)):
+        client.create_model_version(last.name, last.source, last.run_id, tags)
 
 
 def main():
@@ -44,6 +56,8 @@ def main():
             run(f"predict ({size:,} rows)", STUDY, "new.csv", "--site", "north", "--out", "risks.csv")
             run(f"monitor ({size:,} rows)", STUDY, "new.csv", "--site", "north")
         run("rollback", STUDY)
+        add_versions(workspace)
+        run(f"models ({VERSIONS} versions)", STUDY)
 
 
 if __name__ == "__main__":

@@ -20,26 +20,31 @@ from hoofbeat.search.written_model import WrittenModel
 _DIGITS = 8  # the learners work in single precision, so more would be noise
 
 
-def printed_formula(model: Model) -> Formula | None:
-    """With any correction for prevalence, and any recalibration, folded in."""
+def has_formula(model: Model) -> bool:
     fitted = model.fitted
     if isinstance(fitted, WrittenModel):
-        formula: Formula | None = fitted.formula
-    else:  # it would name categories and knots that rest on fewer patients than a strict policy allows
-        formula = None if model.contract.profile.smallest_count > LEAST_PATIENTS else _of_linear_model(fitted)
-    if formula is None:
+        return True
+    if model.contract.profile.smallest_count > LEAST_PATIENTS:
+        return False  # it would name categories and knots that rest on fewer patients than a strict policy allows
+    if fitted.averaging is None and fitted.preparation.plain_variables:
+        return False  # format 1, whose knots are patients' values
+    return len(fitted.members) == 1 and isinstance(fitted.members[0].estimator, LinearLearner)
+
+
+def printed_formula(model: Model) -> Formula | None:
+    """With any correction for prevalence, and any recalibration, folded in."""
+    if not has_formula(model):
         return None
+    fitted = model.fitted
+    formula = fitted.formula if isinstance(fitted, WrittenModel) else _of_linear_model(fitted)
     at_zero, at_one = logit(model.on_scale(np.array([0.0, 1.0])))
     return formula.rescaled(float(at_zero), round(float(at_one - at_zero), 11))
 
 
-def _of_linear_model(fitted: RiskModel) -> Formula | None:
+def _of_linear_model(fitted: RiskModel) -> Formula:
     """For one linear learner. A term's `missing` is NaN where the model averages over, or imputes, the value."""
     member, learner = fitted.members[0], fitted.members[0].estimator
-    if len(fitted.members) > 1 or not isinstance(learner, LinearLearner):
-        return None
-    if fitted.averaging is None and fitted.preparation.plain_variables:  # format 1, whose knots are patients' values
-        return None
+    assert isinstance(learner, LinearLearner)
     corners = Ragged.of(_corners(learner, len(member.columns)))
     # Each column's share of the log-odds at its corners, and last for a gap.
     x = corners.look_up(np.arange(len(corners)), np.arange(corners.sizes.max()) % corners.sizes[:, None]).T

@@ -56,17 +56,19 @@ def inputs_table(model: Model) -> pd.DataFrame:
     if isinstance(rules, Rules):
         variables = [rule.variable for rule in rules.inputs]
         names, missing = {}, {rule.name: rule.missing for rule in rules.inputs}
+        scales = {rule.name: rule.scale for rule in rules.inputs}
     else:  # a row for each code or test, which its first feature describes
         ordered = sorted(rules.features or (), key=lambda feature: feature.summary == "change")
         first = {feature.stem: feature.variable for feature in reversed(ordered)}
         names = {first[feature.stem].name: feature.stem for feature in rules.features or ()}
-        variables, missing = [one for one in model.contract.inputs if one.name in names], {}
+        variables, missing, scales = [one for one in model.contract.inputs if one.name in names], {}, {}
+    known = model.contract.known_values
     rows = [
         {
             "Input": names.get(variable.name, variable.name),
             "Meaning": variable.label or "",
             "Unit": variable.unit or "",
-            "Values": _values(model, variable),
+            "Values": _values(model, variable, scales.get(variable.name), known.get(variable.name, ())),
             "Read as missing": ", ".join(missing.get(variable.name, ())),
             "Missing in development": _share_missing(model, variable.name),
         }
@@ -75,11 +77,11 @@ def inputs_table(model: Model) -> pd.DataFrame:
     return table_of(rows)
 
 
-def _values(model: Model, variable: Variable) -> str:
+def _values(model: Model, variable: Variable, scale: Mapping[str, float] | None, known: tuple[str, ...]) -> str:
     contract, rules, words = model.contract, model.contract.rules, dict(variable.words)
-    if isinstance(rules, Rules) and (scale := next(r.scale for r in rules.variables if r.name == variable.name)):
+    if scale:
         return "grades: " + ", ".join(f"{grade} = {value:g}" for grade, value in scale.items())
-    if codes := tuple(dict.fromkeys([*contract.known_values.get(variable.name, ()), *words])):
+    if codes := tuple(dict.fromkeys([*known, *words])):
         named = [f"{code} = {words[code]}" if code in words else code for code in codes]
         return listed(named, 2 * _MOST_CODES, "or")
     if variable.name in contract.ranges:

@@ -42,12 +42,13 @@ def model(results: Results) -> Section | None:
 def _panel(results: Results, search: SearchAccount) -> list[Block]:
     frequency, vifs = search.held_out.selection_frequency(), search.vifs
     variables = {variable.name: variable for variable in search.cohort.variables}
+    selects = (frequency < 1).any()
     rows = [
         {
             "Variable": results.labels[name],
             "Unit": variables[name].unit or ("category" if variables[name].kind == "category" else ""),
         }
-        | ({"Splits that used it": Percent(frequency.get(name, 0.0))} if (frequency < 1).any() else {})
+        | ({"Splits that used it": Percent(frequency.get(name, 0.0))} if selects else {})
         | ({"VIF": vifs[name]} if vifs else {})
         for name in results.by_importance(search.used)
     ]

@@ -4,7 +4,7 @@ from importlib.resources import files
 
 import pandas as pd
 
-from hoofbeat.model.printed import printed_formula
+from hoofbeat.model.printed import has_formula
 from hoofbeat.report import methods_text
 from hoofbeat.report.blocks import Block, Heading, Section, Table, Text
 from hoofbeat.report.design_text import design_of
@@ -126,7 +126,7 @@ def _known(results: Results) -> dict[str, str]:
 
 def _known_of_formula(results: Results, search: SearchAccount) -> dict[str, str]:
     if not search.recipe.written:
-        is_printed = results.model and printed_formula(results.model)
+        is_printed = results.model and has_formula(results.model)
         return (
             {"22": "It is written out under The equation, for patients whose values are known."} if is_printed else {}
         )

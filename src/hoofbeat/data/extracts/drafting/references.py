@@ -59,8 +59,8 @@ def with_derived(study: ExtractsStudy, groups: list[ColumnGroup], files: list[Ex
         if how.part is None:
             present.append(by_name.get(name) or ColumnGroup(name))
             present[-1].is_named_by_study = True
-    for group in groups:
-        if group not in present and not any(file.columns.match({group.name: group.spellings()}) for file in files):
+    for group in [group for group in groups if not group.columns and group not in present]:
+        if not any(file.columns.match({group.name: group.spellings()}) for file in files):
             error = Directory(present).unknown(group.name, "variables")
             raise InputError(
                 f"{error} If the files call it something else, add {variable_line(group.name, 'aliases: [...]')}."
