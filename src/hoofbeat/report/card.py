@@ -14,7 +14,7 @@ from hoofbeat.errors import counted
 from hoofbeat.model.finished import Model
 from hoofbeat.report.blocks import Block, Heading, Table, Text, table_of
 from hoofbeat.report.card_figures import MEASURES
-from hoofbeat.report.design_text import index_text, window_text
+from hoofbeat.report.design_text import window_text
 from hoofbeat.report.wording import cell, listed, number, percent
 from hoofbeat.report.written.specification import specification
 from hoofbeat.search.written_model import WrittenModel
@@ -128,7 +128,7 @@ def _population(model: Model) -> Iterator[str]:
         if rules.eligibility.min_history:
             yield f"Each had at least {describe_duration(rules.eligibility.min_history)} of history."
         if rules.index:
-            yield f"The risk is taken at the index time, {index_text(rules.index)}, in those not yet diagnosed."
+            yield f"The risk is taken at the index time, {rules.index.text}, in those not yet diagnosed."
         else:
             yield "They were cases with matched controls."
         used = {feature.source for feature in rules.features or ()}

@@ -10,7 +10,7 @@ from hoofbeat.report.results import Results
 from hoofbeat.report.wording import listed
 from hoofbeat.study.durations import describe_duration
 from hoofbeat.study.extracts import ExtractsDesign
-from hoofbeat.study.records import Controls, Index, RecordsDesign
+from hoofbeat.study.records import Controls, RecordsDesign
 from hoofbeat.study.sources import Lookback
 from hoofbeat.study.variables import Criterion, VariableKeys
 
@@ -98,7 +98,7 @@ def _records(design: RecordsDesign, labels: Mapping[str, str]) -> str:
         sentences.append(_matching(design.controls, design.trained_horizon))
     elif design.index and design.horizon:
         sentences.append(
-            f"The index date was {index_text(design.index)}. The outcome was a first diagnosis within "
+            f"The index date was {design.index.text}. The outcome was a first diagnosis within "
             f"{describe_duration(design.horizon)} of it, and people diagnosed earlier were left out."
         )
     if design.min_history:
@@ -129,15 +129,6 @@ def _matching(controls: Controls, horizon: timedelta | None) -> str:
         f"A case's index date was drawn at random from the {within_horizon} up to that record. {matched} were alive on "
         f"that date, which they took, and were not diagnosed within {within_horizon} of it. Later cases could be drawn."
     )
-
-
-def index_text(index: Index) -> str:
-    if index.date:
-        return str(index.date)
-    if index.latest:
-        return "the latest first of a month whose whole horizon lay within the records"
-    anchor = f"each person's first qualifying record in {listed(index.first)}" if index.first else "each person's start"
-    return f"{describe_duration(index.landmark)} after {anchor}" if index.landmark else anchor
 
 
 def window_text(source: Lookback) -> str:
