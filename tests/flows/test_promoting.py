@@ -184,4 +184,6 @@ def test_a_study_of_dated_records_goes_through_the_gate_and_loads_in_mlflow(work
 
     features = read_cohort(design)[0].features
     loaded = mlflow.pyfunc.load_model(all_versions(design.name)[0].source)
-    assert loaded.predict(features.to_frame())["risk"].to_numpy() == pytest.approx(trained.model.risk(features))
+    risks = loaded.predict(table := features.to_frame())["risk"].to_numpy()
+    assert risks == pytest.approx(trained.model.predict(table)["risk"].to_numpy())
+    assert risks.mean() < trained.model.risk(features).mean() / 2  # the population's, not the matched sample's
