@@ -32,6 +32,7 @@ def benchmarks(data):
         "serving": ["serving.py"],
         "intake": ["intake.py"],
         "records": ["records.py"],
+        "screening": ["screening.py", "--data", data],
     }
 
 
