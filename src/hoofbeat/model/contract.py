@@ -70,7 +70,7 @@ class Contract(BaseModel):
     def columns(self) -> dict[str, str]:
         """The columns that `Model.predict` takes, each a number or a category."""
         if not isinstance(self.rules, Rules):
-            inputs = {variable.name: variable.kind for variable in self.inputs}
+            inputs: dict[str, str] = {variable.name: variable.kind for variable in self.inputs}
             return inputs | self.rules.stratified_by if self.predicts_population else inputs
         cut_from = {how.part: "category" for how in self.rules.derived.values() if how.part}
         return cut_from | {rule.name: rule.kind for rule in self.rules.inputs}
