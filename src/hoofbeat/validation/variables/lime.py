@@ -29,7 +29,8 @@ def lime_weights(
     """Explained rows x variables: the risk that each adds. Of many variables, it keeps those that move risk most."""
     made_up = _shuffled(training.take(rng.integers(len(training), size=_MADE_UP_ROWS)), rng)
     risk = risk_of(made_up)
-    bins, spread = {}, {}
+    bins: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+    spread: dict[str, float] = {}
     for batch, values, own in _bins(made_up, explained, names):
         bins.update(zip(batch, zip(values, own, strict=True), strict=True))
         spread.update(zip(batch, _explained_spread(values, risk).tolist(), strict=True))
