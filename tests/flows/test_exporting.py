@@ -3,6 +3,7 @@
 import json
 import shutil
 import tarfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,8 @@ from fastapi.testclient import TestClient
 import hoofbeat
 from hoofbeat.flows.loading import study_and_choice
 from hoofbeat.model import exported
+from hoofbeat.report.card import write_card
+from hoofbeat.report.card_figures import card_figures
 from hoofbeat.serving.app import create_app
 from hoofbeat.serving.following import Follower
 from tests.flows.studies import files_in
@@ -48,6 +51,16 @@ def test_it_keeps_its_risks_and_digest_and_holds_no_code_or_path(home, sent):
     assert not [name for name, content in files_in(sent).items() if str(home).encode() in content]
     card = (sent / "model-card.html").read_text()
     assert all(text in card for text in ("diagnosis = ill", "umol/L", "general, renal or surgical", model.digest))
+
+
+def test_the_card_gives_a_high_threshold_in_full_and_allows_for_sampled_cases(sent):
+    model, card = hoofbeat.load_model(sent), sent / "model-card.html"
+    model = replace(model, contract=model.contract.model_copy(update={"threshold": 0.99962}))
+    site = {"rows": 200, "cases": 100, "observed_over_expected": 5.0, "observed_over_expected_ci": [4.0, 6.0]}
+    for sampled, ending in (({}, "."), ({"ppv_at_prevalence": 0.2}, ", unless the share of cases there was set")):
+        write_card(model, 1, card_figures({"external": {"south": site | sampled}}), card)
+        assert f"too high or too low at south{ending}" in card.read_text()
+    assert "Its threshold is a risk of 99.962%." in card.read_text()
 
 
 @pytest.mark.parametrize("arguments", [("sent", "new.csv"), ("new.csv", "--model", "sent")])

@@ -15,7 +15,7 @@ from hoofbeat.model.finished import Model
 from hoofbeat.report.blocks import Block, Heading, Table, Text, table_of
 from hoofbeat.report.card_figures import MEASURES
 from hoofbeat.report.design_text import window_text
-from hoofbeat.report.wording import cell, listed, number, percent
+from hoofbeat.report.wording import cell, listed, number, percent, threshold_text
 from hoofbeat.report.written.specification import specification
 from hoofbeat.search.written_model import WrittenModel
 from hoofbeat.study.durations import describe_duration
@@ -111,10 +111,10 @@ def _outcome(model: Model) -> Iterator[str]:
     yield model.assumption
     if isinstance(rules, EventRules) and rules.matched:
         yield "That is the matched sample's share. Screening a population gives risks at the population's rate."
-    yield f"Its threshold is a risk of {100 * model.threshold:.3g}%."
+    yield f"Its threshold is a risk of {threshold_text(model.threshold)}."
     if bands := model.contract.bands:
-        yield from [f"A risk under {100 * bands.rule_out:.3g}% rules out."] if bands.rule_out is not None else []
-        yield from [f"A risk of {100 * bands.rule_in:.3g}% or more rules in."] if bands.rule_in is not None else []
+        yield from [f"A risk under {threshold_text(bands.rule_out)} rules out."] if bands.rule_out is not None else []
+        yield from [f"A risk of {threshold_text(bands.rule_in)} or more rules in."] if bands.rule_in is not None else []
 
 
 def _population(model: Model) -> Iterator[str]:
@@ -170,7 +170,8 @@ def _limits(model: Model, figures: Mapping[str, Any]) -> Iterator[str]:
     elif used := sum(site["kind"] == "chosen_on" for site in sites):
         yield f"This version was chosen on {counted(used, 'external site')}, which may flatter it there."
     if off := [site["name"].removeprefix("External: ") for site in sites if _is_off_level(site)]:
-        yield f"Its risks were clearly too high or too low at {listed(off, 3)}."
+        unless = ", unless the share of cases there was set by design" * bool(figures.get("may_be_sampled"))
+        yield f"Its risks were clearly too high or too low at {listed(off, 3)}{unless}."
     if interval := figures["auc_at_new_site"]:
         yield f"At a new hospital, expect an AUC of {number(interval[0])} to {number(interval[1])}."
     if figures["auc_is_across_sites"]:

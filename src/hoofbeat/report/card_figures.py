@@ -32,6 +32,8 @@ def card_figures(summary: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "samples": samples,
         "weighted": bool(summary.get("weighted")),
+        # The study had a `prevalence` or matched controls.
+        "may_be_sampled": any("ppv_at_prevalence" in site for site in sites),
         "minimum_sample_size": summary.get("minimum_sample_size"),
         # Release 0.1 compared patients of different sites.
         "auc_is_across_sites": bool(left_out and held_out and "auc_across_sites" not in held_out),

@@ -15,6 +15,7 @@ from hoofbeat.report.page import lay_out
 from hoofbeat.report.sections.pooled_sites import (
     FEW_SITES,
     FEWEST_FOR_A_RANGE,
+    IF_SAMPLED,
     METHOD,
     SPOKEN,
     forests,
@@ -115,7 +116,7 @@ def _answer(measure: str, pool: Pooled, results: SiteResults) -> Answer:
     if measure == "auc" and (home := results.development) and (auc := home.figures.measures["auc"]).value:
         details.append(f"In development it was {stated(auc)}.")
     if measure == "observed_over_expected" and any(site.is_external and site.may_be_sampled for site in sites):
-        details.append("Where cases were sought out or controls sampled, that sets the ratio, and not the model.")
+        details.append(IF_SAMPLED)
     elif measure in _FAULTS:
         # Among many sites some would stand out by chance, so each is held to its 99% interval.
         strict = {

@@ -5,7 +5,7 @@ from hoofbeat.report.blocks import Block, Heading, Section, Table, Text, table_o
 from hoofbeat.report.drift import change_of
 from hoofbeat.report.methods_text import left_out
 from hoofbeat.report.results import Results
-from hoofbeat.report.sections.pooled_sites import forests, pooled_sentences, pools_table
+from hoofbeat.report.sections.pooled_sites import IF_SAMPLED, forests, pooled_sentences, pools_table
 from hoofbeat.validation.analysis import Validation
 from hoofbeat.validation.estimates import Estimate, undefined
 from hoofbeat.validation.measures.catalogue import LABELS, Measures
@@ -65,7 +65,10 @@ def _introduction(validation: Validation) -> str:
     if validation.external:
         sentences.append("External sites had no part in fitting, tuning or calibrating anything.")
     if validation.pools:
-        sentences += pooled_sentences(list(validation.pools.values())[-1])
+        pools = list(validation.pools.values())[-1]
+        sentences += pooled_sentences(pools)
+        if validation.prevalence and validation.external and pools["observed_over_expected"].sites:
+            sentences.append(IF_SAMPLED)
     return " ".join(sentences)
 
 

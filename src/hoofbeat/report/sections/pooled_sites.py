@@ -14,6 +14,7 @@ METHOD = (
     "Sites' AUCs (on the logit scale), calibration slopes and ratios of observed to expected cases (on the log scale) "
     "were pooled by random effects, with Paule and Mandel's variance between sites and t intervals."
 )
+IF_SAMPLED = "Where cases were sought out or controls sampled, that sets the ratio, and not the model."
 SPOKEN = {
     "auc": "AUC",
     "calibration_slope": "calibration slope",
