@@ -6,14 +6,21 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
 from hoofbeat.cohort import FlowStep
 from hoofbeat.errors import InputError
+from hoofbeat.privacy.policy import DisclosurePolicy
+from hoofbeat.report.card_figures import card_figures
 from hoofbeat.report.findings import gather_frozen
+from hoofbeat.report.sections.validation_size import needed_to_validate
 from hoofbeat.report.writing import write_report
-from tests.report.simulated import findings_of, hospitals, study_of, with_rows
+from hoofbeat.validation.analysis import Validation
+from hoofbeat.validation.beside_baseline import BesideBaseline
+from hoofbeat.validation.existing_scores import ExistingScore
+from hoofbeat.validation.measures.validation_size import validation_sizes
+from tests.report.simulated import cohort_of, findings_of, hospitals, study_of, with_rows
 
 
 def published(features):
@@ -80,3 +87,43 @@ def test_the_flow_names_a_site_that_has_no_row_left():
     steps = [FlowStep("Rows read", "north", 80), FlowStep("Not used to train the model", "north", 0)]
     flow = frozen(replace(cohort, flow=(*cohort.flow, *steps))).tables["flow"]
     assert flow["north (not analysed)"].tolist() == ["80", "0"]
+
+
+def case_control(prevalence, rows=6000):
+    """As many cases as controls, and a model whose risks are right where 5% are cases. Its AUC is 0.802."""
+    rng, outcome = np.random.default_rng(0), np.arange(rows) % 2 == 0
+    cohort = cohort_of(pd.DataFrame({"x": rng.normal(1.2 * outcome)}), outcome, site="east", role="external")
+
+    def risk_of(features):
+        return expit(logit(0.05) + 1.2 * features.dense["x"].to_numpy() - 1.2**2 / 2)
+
+    useless = ExistingScore("useless", rng.normal(size=rows))
+    return Validation(cohort, risk_of, 0.1, 0.05, DisclosurePolicy(), prevalence, scores=[useless])
+
+
+def test_a_useless_score_leaves_the_net_benefit_at_a_prevalence_as_it_is():
+    curve = BesideBaseline(case_control(0.05).main, "useless", 0.05).decision_curve(np.array([0.05, 0.1, 0.2]))
+    assert curve["with_model"].tolist() == pytest.approx(curve["model"].tolist(), abs=0.002)
+
+
+def test_the_size_for_a_case_control_sample_is_that_for_its_own_share_of_cases():
+    same_patients_flagged = expit(logit(0.1) - logit(0.05))
+    expected = validation_sizes(0.5, 0.802, threshold=same_patients_flagged)
+    assert needed_to_validate(case_control(0.05)) == pytest.approx(expected, rel=0.06)
+
+
+def test_the_size_for_weighted_patients_is_that_for_their_population():
+    sampled = case_control(None)
+    cohort = with_rows(sampled.cohort, weight=np.where(sampled.cohort.outcome, 1.0, 19.0))
+    expected = validation_sizes(0.05, 0.802, threshold=0.1)
+    assert needed_to_validate(replace(sampled, cohort=cohort)) == pytest.approx(expected, rel=0.06)
+
+
+@pytest.mark.parametrize("prevalence", [None, 0.05])
+def test_observed_over_expected_is_not_held_against_the_model_where_cases_may_be_sampled(prevalence):
+    cohort = hospitals({"east": 120, "west": 90}, ["east", "west"])
+    study = study_of(cohort, prevalence=prevalence)
+    found = gather_frozen(study, cohort, published, threshold=0.4, assumed_prevalence=0.35)
+    introduction = next(section for section in found.sections if section.title == "Other hospitals").blocks[0].text
+    assert ("that sets the ratio, and not the model" in introduction) == bool(prevalence)
+    assert card_figures(found.summary())["may_be_sampled"] == bool(prevalence)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.validation.estimates import Estimate, undefined, wald
+from hoofbeat.validation.existing_scores import CLOSEST_TO_CERTAIN
 from hoofbeat.validation.measures.catalogue import Measures, measure
 from hoofbeat.validation.measures.classification import sensitivity, specificity, threshold_measures
 from hoofbeat.validation.measures.discrimination import auc, auc_difference
@@ -16,7 +17,6 @@ from hoofbeat.validation.scored import Scored
 
 OF_RISKS = ("observed_over_expected", "calibration_intercept", "calibration_slope", "ici", "brier")
 _AT_CUTOFF = ("sensitivity", "specificity", "ppv", "npv")
-_SUREST = 1e-4  # a published risk of 0 or 1 has no log-odds
 _RESAMPLES = 200
 
 
@@ -76,7 +76,7 @@ class BesideBaseline:
         """A published risk and the model, as two samples of the same rows, weighted to any `prevalence`."""
         if not self.baseline.score or not self.baseline.score.as_written:
             return {}
-        published = replace(self._fixed, risk=self._fixed.risk.clip(_SUREST, 1 - _SUREST))
+        published = replace(self._fixed, risk=self._fixed.risk.clip(CLOSEST_TO_CERTAIN, 1 - CLOSEST_TO_CERTAIN))
         rows, share = self.sample.rows[self.baseline.has_inputs], self.prevalence or self.sample.assumed_share
         return {
             side: Sample(side, rows, scored.at_prevalence(self.prevalence), share, self.sample.policy)
@@ -97,7 +97,8 @@ class BesideBaseline:
         if score and score.cutoff is not None:
             ways["at_cutoff"] = replace(own, risk=own.flagged.astype(float))
         if score:
-            ways["with_model"] = self._for_population(score.with_model.take(score.known))
+            both = score.with_model.take(score.known)
+            ways["with_model"] = self._for_population(both, None if score.is_trained else both.average(both.outcome))
         ways["everyone"] = replace(own, risk=np.ones(len(own)))
         benefits = {
             way: [benefit.value for benefit in net_benefit(scored, cuts.tolist(), self.prevalence)]
@@ -114,10 +115,11 @@ class BesideBaseline:
         """For figures that owe nothing to a training set, and so need no correction for cross-validation."""
         return replace(self.baseline.judged.pooled(), inflation=1.0)
 
-    def _for_population(self, scored: Scored) -> Scored:
+    def _for_population(self, scored: Scored, share: float | None = None) -> Scored:
+        """With risks moved to any `prevalence`. `share` is the share of cases that they assume, if not the model's."""
         if not self.prevalence:
             return scored
-        return replace(scored, risk=shift_risk(scored.risk, self.sample.assumed_share, self.prevalence))
+        return replace(scored, risk=shift_risk(scored.risk, share or self.sample.assumed_share, self.prevalence))
 
 
 def _at_same_sensitivity(model: Scored, positive: np.ndarray) -> Measures:

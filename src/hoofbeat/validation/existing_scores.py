@@ -15,8 +15,8 @@ from hoofbeat.methods.weights import by_information, relative
 from hoofbeat.validation.measures.population import shift_risk
 from hoofbeat.validation.scored import Scored, site_pools
 
+CLOSEST_TO_CERTAIN = 1e-4  # a published risk of 0 or 1 has no log-odds
 _FOLDS = 10
-_SUREST = 1e-4  # a risk of 0 or 1 has no log-odds
 _LEAST_SLOPE = 0.01  # a useless score flattens towards the share of cases, yet keeps its order
 _PENALTY = 0.5  # on z-scores
 _SITE_PENALTY = 0.05
@@ -42,8 +42,13 @@ class JudgedScore:
     cutoff: float | None
     as_written: bool
     """Whether `alone` has the published risks. They assume their own share of cases, and are never shifted."""
-    gives_risks: bool
-    """Not so for a bare score with no training rows to learn its risks from. Only their order then means anything."""
+    is_trained: bool
+    """Whether training rows had the score. If not, `with_model` assumes the known rows' own share of cases."""
+
+    @property
+    def gives_risks(self) -> bool:
+        """False for a bare score with no training rows to learn its risks from. Only its order then means anything."""
+        return self.as_written or self.is_trained
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,7 @@ class ExistingScore:
         trainings = [self._where_known(each) for each in trainings]
         is_trained = any(len(np.unique(cohort.outcome[each.rows])) == 2 for each in trainings)
         if not is_trained:
+            after = before  # what is fitted on these rows is already at their own share of cases
             which = assign_folds(scored.outcome.astype(int), scored.cluster, _FOLDS, 0, scored.site)
             trainings = [self._where_known(Training(rows[which != k], risk[which != k])) for k in range(_FOLDS)]
 
@@ -106,7 +112,7 @@ class ExistingScore:
             replace(scored, risk=shift_risk(combined, before, after)),
             self.cutoff,
             self.as_written,
-            gives_risks=self.as_written or is_trained,
+            is_trained,
         )
 
     def _where_known(self, training: Training) -> Training:
@@ -114,7 +120,8 @@ class ExistingScore:
         return Training(training.rows[known], training.risk[known])
 
     def _terms(self, rows: np.ndarray, risk: np.ndarray) -> np.ndarray:
-        score = logit(self.values[rows].clip(_SUREST, 1 - _SUREST)) if self.as_written else self.values[rows]
+        values = self.values[rows]
+        score = logit(values.clip(CLOSEST_TO_CERTAIN, 1 - CLOSEST_TO_CERTAIN)) if self.as_written else values
         return np.column_stack([score, logit(risk.clip(1e-12, 1 - 1e-12))])
 
 

@@ -4,6 +4,7 @@ from hoofbeat.report.blocks import Block, Heading, Table, Text, table_of
 from hoofbeat.report.results import Results
 from hoofbeat.report.wording import listed
 from hoofbeat.validation.analysis import Validation
+from hoofbeat.validation.measures.population import shift_risk
 from hoofbeat.validation.measures.validation_size import WIDTHS, sizes_for
 
 _NAMES = {
@@ -15,8 +16,11 @@ _NAMES = {
 
 
 def needed_to_validate(validation: Validation) -> dict[str, int]:
-    main = validation.main
-    return sizes_for(main.scored, main.measures["auc"].value, validation.threshold)
+    """Riley's formulas need risks that fit the sample's share of cases, which those at a `prevalence` do not."""
+    main, threshold = validation.main, validation.threshold
+    if main.corrected and main.has_curves:
+        threshold = float(shift_risk(threshold, main.assumed_share, main.case_share))
+    return sizes_for(main.on_sample_scale, main.measures["auc"].value, threshold)
 
 
 def verdict(results: Results) -> tuple[bool, str]:

@@ -13,16 +13,24 @@ _Z = 1.96
 
 
 def validation_sizes(
-    prevalence: float, auc: float, risk: np.ndarray | None = None, threshold: float | None = None
+    prevalence: float,
+    auc: float,
+    risk: np.ndarray | None = None,
+    threshold: float | None = None,
+    weight: np.ndarray | None = None,
 ) -> dict[str, int]:
     """The patients that each measure needs for an interval of its `WIDTHS`. The largest is the minimum size.
 
-    The model is taken to be well calibrated. Without its `risk` in some patients, they are as `binormal_risks` says.
+    The model is taken to be well calibrated. `risk` has its risks in some patients, and `weight` their weights.
+    Without them, the risks are those of `binormal_risks`.
 
     >>> validation_sizes(prevalence=0.5, auc=0.8)["auc"]
     302
     """
-    risk, weight = binormal_risks(prevalence, auc) if risk is None else (risk.clip(1e-9, 1 - 1e-9), np.ones(len(risk)))
+    if risk is None:
+        risk, weight = binormal_risks(prevalence, auc)
+    else:
+        risk, weight = risk.clip(1e-9, 1 - 1e-9), np.ones(len(risk)) if weight is None else weight
     weight, variance = weight / weight.sum(), {name: (width / 2 / _Z) ** 2 for name, width in WIDTHS.items()}
     information, log_odds = weight * risk * (1 - risk), logit(risk)
     of_slope = information @ (log_odds - np.average(log_odds, weights=information)) ** 2
@@ -48,9 +56,8 @@ def sizes_for(scored: Scored, auc: float | None, threshold: float) -> dict[str, 
     """For patients like these. Empty without an AUC, as where all are cases or all are controls."""
     if auc is None:
         return {}
-    prevalence = float(np.average(scored.outcome, weights=scored.weight))
-    # An AUC of 1 in a few patients would promise that a few are enough.
-    return validation_sizes(prevalence, min(max(auc, 0.5), 0.95), scored.risk, min(threshold, 0.999))
+    auc = min(max(auc, 0.5), 0.95)  # an AUC of 1 in a few patients would promise that a few are enough
+    return validation_sizes(scored.average(scored.outcome), auc, scored.risk, min(threshold, 0.999), scored.weight)
 
 
 def binormal_risks(prevalence: float, auc: float) -> tuple[np.ndarray, np.ndarray]:
