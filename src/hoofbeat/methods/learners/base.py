@@ -16,7 +16,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hoofbeat.methods.explainers import permutation_values
 from hoofbeat.methods.labels import binary_labels
-from hoofbeat.methods.panels import Tests
 from hoofbeat.methods.space import Space
 
 T = TypeVar("T")
@@ -36,8 +35,6 @@ class Sample:
     site_offsets: np.ndarray | None = None
     """What its site adds to each row's log-odds. `weight` cancels it, except in a likelihood that takes no weights."""
     shared: dict[Hashable, Any] = field(default_factory=dict)
-    tests: Tests | None = None
-    """In the search, the tests behind the columns."""
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
         if key not in self.shared:
@@ -68,8 +65,6 @@ class Learner(ClassifierMixin, BaseEstimator):
     is_additive: ClassVar[bool] = False
     """Whether each column's contribution depends on that column's value alone."""
     needs_sets: ClassVar[bool] = False
-    chooses_tests: ClassVar[bool] = False
-    """Whether it keeps to `sample.tests` by itself. It is then given all of the selector's columns."""
     takes_uneven_weights: ClassVar[bool] = True
     """Not so for a vote among a few rows, which seldom include a rare, heavy one. A subsample cancels its sites."""
     overfits_with: ClassVar[str | None] = None

@@ -63,7 +63,7 @@ def learner_data(
     if resampling and resampling.method == "class_weights":
         weight = np.ones(len(sample.y)) if sample.weight is None else sample.weight
         sample.weight = weight * (weight.sum() / (2 * np.bincount(sample.y, weight)))[sample.y]
-    return LearnerData(replace(sample, tests=fold.tests.take(columns)), scored, test_rows, note)
+    return LearnerData(sample, scored, test_rows, note)
 
 
 def _without_site_effects(sample: Sample, effects: SiteEffects, learner: Learner) -> Sample:

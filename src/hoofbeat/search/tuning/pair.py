@@ -137,7 +137,7 @@ class Pair:
         if isinstance(ranking, Failure):
             raise RuntimeError(f"the selector failed with {ranking.reason}")
         k = self.selector.build({"k": settings["k"]} if "k" in settings else {}, 0).k
-        columns = fold.tests.panel(ranking[:k], capped=not self.learner.method.chooses_tests)
+        columns = fold.tests.panel(ranking[:k])
         # Trials that will be averaged each draw their own rows and columns, so that their errors differ.
         drawn = [settings[name] for name in self.learner.sampled] if self.recipe.averaged_trials > 1 else []
         seed = self.seed if drawn in ([], self._first_drawn) else seed_for(self.seed, *drawn)
