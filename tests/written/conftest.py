@@ -49,10 +49,10 @@ def simulate(rows, seed):
     return pd.DataFrame(columns)
 
 
-def recalibrated(model):
+def recalibrated(model, slope=0.8198765):
     update = Recalibration(
         intercept=-0.7312345,
-        slope=0.8198765,
+        slope=slope,
         original=Original(
             study="kidney",
             version=1,

@@ -104,6 +104,15 @@ def test_only_a_test_that_was_not_done_is_evidence(written, recipe):
     assert not pending["note"].str.contains("scored as missing").any()
 
 
+@pytest.mark.parametrize("recipe", BY_HAND)
+def test_a_gap_gets_no_note_once_a_recalibration_has_made_its_effect_small(written, recipe):
+    model, table = recalibrated(written[recipe], slope=0.1), simulate(200, seed=3)
+    pending, not_done = (model.predict(table.assign(crp=text)) for text in ("pending", "not done"))
+    assert (pending["risk"] - not_done["risk"]).between(0, 0.1).all()
+    assert (logit(pending["risk"]) - logit(not_done["risk"]) < np.log(2)).all()
+    assert not not_done["note"].str.contains("scored as missing").any()
+
+
 @pytest.mark.parametrize(
     "keys",
     [

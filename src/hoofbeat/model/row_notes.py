@@ -32,9 +32,10 @@ def row_notes(
     With `risk`, it says where gaps moved that. An extract's blank may hide a result, which dated records cannot.
     """
     notes = np.full(len(features), "", dtype=object) if earlier is None else np.array(earlier, dtype=object)
+    slope = contract.recalibration.slope if contract.recalibration else 1.0
     findings = chain(
         list(_not_known(fitted, features, notes, absent)),
-        () if risk is None else _telling_gaps(fitted, features, risk),
+        () if risk is None else _telling_gaps(fitted, features, risk, slope),
         _unusual(contract, features),
     )
     noted = notes != ""
@@ -61,8 +62,11 @@ def _not_known(fitted: RiskModel, features: Features, earlier: np.ndarray, absen
         yield rows, f"{name}: no result{averaged.format('it')}"
 
 
-def _telling_gaps(fitted: RiskModel, features: Features, risk: np.ndarray) -> Findings:
-    """Names the gap that moves the risk most, and any other that would do so alone. Tests ordered together add up."""
+def _telling_gaps(fitted: RiskModel, features: Features, risk: np.ndarray, slope: float) -> Findings:
+    """Where a row's gaps together move its risk far, names the strongest and any that doubles or halves the odds.
+
+    `slope` is that of a recalibration, which multiplies every effect.
+    """
     if not (by_name := fitted.gap_shifts):
         return
     is_written = isinstance(fitted, WrittenModel)  # its line for a gap also serves for a category that is not listed
@@ -73,7 +77,7 @@ def _telling_gaps(fitted: RiskModel, features: Features, risk: np.ndarray) -> Fi
             is_gap[:, at] = (is_gap[:, at] & (marks == 0)) | said
         if is_written and name in fitted.levels:
             is_gap[:, at] = ~_is_known_level(fitted, features, name) & (features.unknown.get(name, 0) <= 0)
-    shifts = np.array(list(by_name.values()))
+    shifts = slope * np.array(list(by_name.values()))
     total = is_gap @ shifts
     moved = np.flatnonzero((abs(total) > _LARGE_SHIFT) | (abs(risk - expit(logit(risk) - total)) > _LARGE_CHANGE))
     pushes = is_gap[moved] * shifts * np.sign(total[moved, None])
