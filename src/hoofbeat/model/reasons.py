@@ -109,9 +109,9 @@ def _summary(feature: Feature, value: float) -> str:
     if feature.summary == "change":
         return f"change {value:+.0%}"
     if feature.part and not feature.unit:  # whether the result was this answer
-        return {"last": ("not the last answer", "the last answer")}.get(feature.summary, ("never", "at least once"))[
-            bool(value)
-        ]
+        if feature.summary == "last":
+            return "the last answer" if value else "not the last answer"
+        return "at least once" if value else "never"
     return f"{feature.summary} {_value(feature.variable, float(f'{value:.4g}'))}"
 
 

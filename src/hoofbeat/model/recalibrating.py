@@ -117,7 +117,7 @@ def _intercept_in_matched_sample(sloped: np.ndarray, scored: Scored, prevalence:
 
 
 def _rescaled(contract: Contract, move: Callable[[Any], Any], **others: Any) -> Contract:
-    """The threshold, the bands and the bins of risk hold the same patients as before."""
+    """Moves the threshold, the chosen bands and the bins of risk, so that they hold the same patients as before."""
     cuts = {"cuts": tuple(move(np.array(contract.profile.risk.cuts)).tolist())}
     risks = {name: getattr(contract.profile, name).model_copy(update=cuts) for name in ("risk", "fitted_risk")}
     moved = {

@@ -22,10 +22,14 @@ def marker_name(variable: str) -> str:
 
 
 def read_scores(cohort: Cohort, recipe: Recipe, frozen: bool = False) -> list[ExistingScore]:
-    """The search fits a plain name that is a predictor. For a `frozen` model, that too is read here, if a number."""
+    """A variable that `baselines` merely names is read here unless it is a predictor, which the search fits.
+
+    A `frozen` model has no search, so then every such variable is read here, if it is a number.
+    """
     scores = []
     for name in dict.fromkeys(recipe.baselines):
-        if pd.api.types.is_numeric_dtype(_column(cohort, name)) if frozen else name not in cohort.features.names:
+        is_read = pd.api.types.is_numeric_dtype(_column(cohort, name)) if frozen else name not in cohort.features.names
+        if is_read:
             scores.append(ExistingScore(marker_name(name), _numbers(cohort, name), has_direction=False))
     return scores + [_read(cohort, entry) for entry in recipe.scores if entry]
 

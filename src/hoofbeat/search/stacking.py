@@ -69,9 +69,8 @@ def blend(
     first, precision = shrunk_offsets(outcome, log_odds.mean(axis=1), sites, row_weights)
     level = np.average(first, weights=precision)
     variance = np.average((outcome - case_share(outcome, row_weights)) ** 2, weights=row_weights)
-    scale = np.sqrt(
-        counted.sum() / (np.bincount(sites, counted) + precision / variance)
-    )  # L-BFGS needs like curvatures
+    # L-BFGS converges slowly unless the loss curves about equally in every parameter.
+    scale = np.sqrt(counted.sum() / (np.bincount(sites, counted) + precision / variance))
 
     def with_sites(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         offsets = parameters[members + 1 :] * scale

@@ -107,12 +107,13 @@ class Calculator:
                 Contribution(name=name, label=self._labels[name], log_odds=effect, missing=gap, averaged=is_averaged)
                 for name, effect, gap, is_averaged in zip(names, *row, strict=True)
             ]
-            contributions.sort(key=lambda contribution: -abs(contribution.log_odds))
             explanations.append(Explanation(base_risk=base_risk, contributions=contributions))
         if isinstance(fitted := self.model.fitted, WrittenModel) and fitted.formula.is_card:
             for explanation, points in zip(explanations, fitted.formula.parts(features).astype(int), strict=True):
                 explanation.points = int(points.sum())
-                explanation.contributions.sort(key=lambda contribution: names.index(contribution.name))
                 for contribution, own in zip(explanation.contributions, points.tolist(), strict=True):
                     contribution.points = own
+        else:  # only a card has an order of its own
+            for explanation in explanations:
+                explanation.contributions.sort(key=lambda contribution: -abs(contribution.log_odds))
         return explanations

@@ -42,9 +42,8 @@ class Levels:
 
     def of(self, column: Any) -> np.ndarray:
         found, known = pd.Categorical(column), dict(zip(self.levels, self.values, strict=True))
-        return np.array([*(known.get(label, self.missing) for label in found.categories), self.missing], float)[
-            found.codes
-        ]
+        by_code = [known.get(label, self.missing) for label in found.categories]
+        return np.array([*by_code, self.missing], float)[found.codes]  # a missing value has the code -1
 
     @property
     def span(self) -> tuple[float, float]:
