@@ -77,7 +77,7 @@ def test_matching_on_a_category_is_no_leak(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_sparse_codes_are_judged_as_the_same_columns_would_be_but_for_their_absence(seed):
+def test_sparse_codes_are_judged_as_the_same_columns_would_be_where_they_mark_cases(seed):
     rng = np.random.default_rng(seed)
     y = rng.permutation(400) < 120
     shares = rng.choice([0, 0.02, 0.3, 0.9, 0.95, 0.99, 1], (2, 150))
@@ -85,13 +85,14 @@ def test_sparse_codes_are_judged_as_the_same_columns_would_be_but_for_their_abse
     names, rows = tuple(f"dx{code}" for code in range(150)), describe_rows(y, site=rng.choice(["a", "b"], 400))
     as_dense = Features(pd.DataFrame(counts, columns=names))
     as_codes = Features(pd.DataFrame(index=range(400)), sparse.csr_array(counts), names)
-    sparsely, densely = (
-        {one.column for one in find_leaks(Cohort(features, (), rows), {}) if isinstance(one, Problem)}
-        for features in (as_codes, as_dense)
-    )
+    of_codes, of_columns = (list(find_leaks(Cohort(features, (), rows), {})) for features in (as_codes, as_dense))
+    sparsely, densely = ({one.column for one in found if isinstance(one, Problem)} for found in (of_codes, of_columns))
+    warned = {one.variable for one in of_codes if not isinstance(one, Problem)}
     marks_cases = {name for name, rare, usual in zip(names, *shares, strict=True) if rare == 0 and usual >= 0.9}
     assert marks_cases <= sparsely <= densely
-    assert all(shares[:, names.index(name)].max() >= 0.95 for name in densely - sparsely)  # only its absence is pure
+    for name in densely - sparsely:  # either only its absence is pure, or it marks controls and gets a warning
+        of_controls, of_cases = shares[:, names.index(name)]
+        assert max(of_controls, of_cases) >= 0.95 or (of_controls > of_cases and name in warned)
 
 
 def stopped(variables, outcome, **rows):

@@ -160,7 +160,7 @@ def test_a_files_name_does_not_say_which_site_it_is_from(new, capsys):
 
 
 def test_a_truncated_model_gets_one_message(new, capsys):
-    (arrays,) = Path("mlruns").rglob("*.npz")
+    (arrays,) = (file for file in Path("mlruns").rglob("*.npz") if "baselines" not in file.parts)
     whole = arrays.read_bytes()
     try:
         for length in (0, len(whole) // 2):

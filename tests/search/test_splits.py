@@ -91,7 +91,7 @@ def test_given_folds_are_inspected(rows, message):
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"baselines": ["x9"]}, "no predictor"),
+        ({"baselines": ["x9"]}, "no variable"),
         ({"learners": ["conditional_logistic"]}, "needs matched sets"),
         ({"spaces": {"learners": {"logistic": {"c": 1}}}}, "Did you mean 'C'"),
         ({"spaces": {"learners": {"logistic": {"C": {"path": [1, -1]}}}}}, "`C` should be greater than 0, not -1"),
