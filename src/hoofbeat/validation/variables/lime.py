@@ -13,10 +13,10 @@ import pandas as pd
 from scipy import sparse
 
 from hoofbeat.cohort import Features
-from hoofbeat.methods.ragged import column_batches
 
 _MADE_UP_ROWS = 1000
 _MOST_VARIABLES = 40
+_COLUMNS_A_BATCH = 64
 
 
 def lime_weights(
@@ -78,11 +78,12 @@ def _bins(
         values, own = (side.dense[name].cat.codes.to_numpy()[None] + 1 for side in sides)
         yield [name], values, own
     numbers = [name for name in names if name not in categories]
-    for batch in column_batches(len(numbers), len(made_up)) if numbers else ():
-        values, own = (side.to_frame(numbers[batch]).to_numpy(float).T for side in sides)
+    for start in range(0, len(numbers), _COLUMNS_A_BATCH):
+        batch = numbers[start : start + _COLUMNS_A_BATCH]
+        values, own = (side.to_frame(batch).to_numpy(float).T for side in sides)
         cuts = _quartiles(values)[:, :, None]
         values, own = ((side[:, None] > cuts).sum(axis=1, dtype=np.int8) + ~np.isnan(side) for side in (values, own))
-        yield numbers[batch], values, own
+        yield batch, values, own
 
 
 def _quartiles(values: np.ndarray) -> np.ndarray:
