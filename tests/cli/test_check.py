@@ -97,5 +97,5 @@ def test_a_data_frame_gives_the_table_that_its_file_does(tmp_path):
     from_file = check_study(keys | {"extracts": tmp_path / "north.csv"}, workspace=tmp_path)
     pd.testing.assert_frame_equal(from_frame.table, from_file.table)
     assert from_frame.table["strong"].tolist() == rows["strong"].tolist()
-    assert from_frame.sites.loc["north", "development"].tolist() == [300, 300, rows["ill"].sum()]
+    assert from_frame.sites.loc["north", "development"].tolist() == [300, 300, rows["ill"].sum(), rows["ill"].mean()]
     assert (tmp_path / "expectations" / "s.json").exists()

@@ -59,7 +59,7 @@ def test_swarms_and_the_consensus_score_about_a_half_on_pure_noise():
 
 @pytest.mark.parametrize("method", ["smote", "adasyn", "class_weights"])
 def test_a_saved_stack_of_rebalanced_learners_predicts_a_rare_outcomes_rate_and_holds_no_case(method, tmp_path):
-    cohort, fresh = simulate(2000, intercept=-4.3), simulate(20_000, intercept=-4.3, seed=1)
+    cohort, fresh = simulate(4000, intercept=-4.3), simulate(20_000, intercept=-4.3, seed=1)
     save_fitted(final_model(cohort, learners=["logistic", "naive_bayes", "lightgbm"], resample=method), tmp_path)
     assert fresh.outcome.mean() == pytest.approx(0.05, abs=0.005)
     assert load_fitted(tmp_path).risk(fresh.features).mean() == pytest.approx(fresh.outcome.mean(), rel=0.25)

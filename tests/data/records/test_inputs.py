@@ -1,4 +1,3 @@
-from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -26,5 +25,5 @@ def test_no_command_writes_over_a_file_that_the_study_reads(keys, out):
     with pytest.raises(InputError, match="overwritten"):
         check(Path("study.yaml"), Path(out))
     with pytest.raises(InputError, match="overwritten"):
-        predict(Path("study.yaml"), Path(out), as_of=datetime(2020, 1, 1))
+        predict(Path("study.yaml"), Path(out), as_of="2020-01-01")
     assert Path(out).read_text() == "precious\n"

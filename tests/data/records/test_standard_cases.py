@@ -124,4 +124,5 @@ def test_eunomia_by_ingredient(public_data):
     drugs = drugs.merge(links, how="left", left_on="drug_concept_id", right_on="descendant_concept_id")
     counts = drugs["ancestor_concept_id"].fillna(drugs["drug_concept_id"]).astype(int).value_counts()
     expected = {f"drug_exposure:{concept}:count": count for concept, count in counts.items()}
-    assert table_of(cohort).filter(regex="drug_exposure.*count").sum().to_dict() == expected
+    found = table_of(cohort).filter(regex="drug_exposure.*count").sum()
+    assert found[found > 0].to_dict() == expected  # a drug that only those lost to follow-up had keeps its column
