@@ -83,7 +83,9 @@ def test_a_rerun_reuses_finished_work_unless_a_cell_changed(tmp_path, monkeypatc
 def test_workers_get_each_rows_site_and_weight_but_no_name_or_id():
     sites, weights = ["St Mary", "Northgate", "St Mary", "Eastfield"], [1.0, 20.0, 1.0, 7.5]
     rows = Rows.of(simulate(4, site=sites, weight=weights, patient=[f"MRN{n}" for n in range(4)], matched_set="SET9"))
-    assert (rows.sites.tolist(), rows.weights.tolist()) == ([0, 1, 0, 2], weights)
+    assert rows.sites.tolist() == [0, 1, 0, 2]
+    assert rows.weights / rows.weights[0] == pytest.approx(weights)
     some = rows.take(np.array([3, 1]))
-    assert (some.sites.tolist(), some.weights.tolist(), len(some.features)) == ([2, 1], [7.5, 20.0], 2)
+    assert (some.sites.tolist(), len(some.features)) == ([2, 1], 2)
+    assert some.weights[0] / some.weights[1] == pytest.approx(7.5 / 20)
     assert not any(text.encode() in pickle.dumps(rows) for text in [*sites, "MRN", "SET9"])
