@@ -37,6 +37,7 @@ _ROW_DEFAULTS: dict[str, Any] = {
     "lost": False,
     "fold": None,
     "condition": None,
+    "account": 0,
 }
 
 
@@ -199,6 +200,7 @@ class Cohort:
       cohort to train or validate on has no lost rows: `entrant` is then the row's place in `entrants`.
     - `fold`: the row's outer fold, where the study names a column for it.
     - `condition`: a comparator row's diagnosis.
+    - `account`: the place in `accounts` of the one that counts the row.
     """
 
     features: Features

@@ -44,7 +44,8 @@ def test_an_external_site_changes_nothing_in_development(tmp_path, in_one_file):
         assert with_external.variables == rules.variables
         assert development.features.dense.astype(object).equals(alone.features.dense.astype(object))
         assert development.features.dense["sex"].cat.codes.equals(alone.features.dense["sex"].cat.codes)
-        assert development.rows.drop(columns="extract").equals(alone.rows.drop(columns="extract"))
+        places = ["extract", "account"]
+        assert development.rows.drop(columns=places).equals(alone.rows.drop(columns=places))
 
 
 def test_ids_dates_and_free_text_are_no_predictors(tmp_path):

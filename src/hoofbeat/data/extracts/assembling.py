@@ -190,7 +190,7 @@ def _describe(study: ExtractsStudy, part: CohortPart, index: int) -> pd.DataFram
         columns["fold"] = filled_texts(column.cells).relabel(category_label).to_series()
     columns |= weights_and_outcomes(table, study.data.outcome, study.data.weights)
     rows = describe_rows(np.nan_to_num(columns.pop("outcome")), **columns)
-    return rows.assign(extract=index, line=np.arange(len(rows)))[part.kept]
+    return rows.assign(extract=index, account=index, line=np.arange(len(rows)))[part.kept]
 
 
 def _join(pieces: list[Any], is_development: np.ndarray) -> Any:

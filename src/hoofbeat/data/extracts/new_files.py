@@ -7,7 +7,7 @@ import numpy as np
 
 from hoofbeat.data.extracts.files import site_key
 from hoofbeat.data.harmonising import Harmonised, harmonise
-from hoofbeat.data.harmonising.findings import UNUSABLE, listed_rows
+from hoofbeat.data.harmonising.findings import listed_rows
 from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.problems import listed
 from hoofbeat.data.reading import read_table
@@ -68,14 +68,14 @@ def read_new_file(study: ExtractsStudy, rules: Rules, path: Path, site: str | No
 def refuse_unusable_columns(table: Harmonised, limit: float, allowed: Collection[str] = ()) -> None:
     """A few unusable values are slips, and get a note. Many mean that the rest of the column is misread too."""
     for name, column in table.numbers.items():
-        findings = [finding for finding in column.findings if finding.kind in UNUSABLE]
+        findings = table.unusable(name)
         unusable = sum(len(finding.positions) for finding in findings)
         given = unusable + np.count_nonzero(~np.isnan(column.values))
         if name not in allowed and unusable >= _FEWEST_UNUSABLE and unusable > limit * given:
             commonest = max(findings, key=lambda finding: len(finding.positions))
             raise InputError(
                 f"{table.columns.source}, {name}: {unusable:,} of {given:,} values cannot be used: "
-                f"{commonest.text.removesuffix(', so left missing')}. "
+                f"{commonest.cause}. "
                 f"See {listed_rows(table.row_numbers[commonest.positions])}. "
                 f"{_FIX_FOR_WORDS if commonest.kind in ('unreadable', 'ungraded') else _FIX_FOR_UNITS} "
                 f"`max_unusable: 1` (from Python, `differ=[{name!r}]`) scores such rows without them."

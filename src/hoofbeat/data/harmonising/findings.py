@@ -29,6 +29,11 @@ class Finding:
     def is_doubt(self) -> bool:
         return self.kind == "unsure" or self.kind in UNUSABLE
 
+    @property
+    def cause(self) -> str:
+        """Why a value is unusable."""
+        return self.text.removesuffix(", so left missing")
+
     def note(self, rows: np.ndarray, site: str | None = None) -> Note:
         """`rows` are the numbers in the file of the rows to count."""
         text = f"{self.text[0].upper()}{self.text[1:]}."

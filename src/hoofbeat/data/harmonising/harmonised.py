@@ -13,7 +13,7 @@ from hoofbeat.data.dates import parse_dates
 from hoofbeat.data.harmonising import criteria
 from hoofbeat.data.harmonising.columns import Column, Columns
 from hoofbeat.data.harmonising.deriving import add_text_parts, calculate
-from hoofbeat.data.harmonising.findings import Finding
+from hoofbeat.data.harmonising.findings import UNUSABLE, Finding
 from hoofbeat.data.harmonising.number_column import NumberColumn
 from hoofbeat.data.harmonising.outcomes import classify, outcome_labels
 from hoofbeat.data.harmonising.rules import Rules, VariableRule
@@ -46,6 +46,7 @@ class Harmonised:
         self.values: dict[str, Any] = {}
         """For every variable, predictor or not, an array of numbers or a Categorical."""
         self.numbers: dict[str, NumberColumn] = {}
+        self._other_numbers: dict[str, np.ndarray] = {}
         self.findings: list[Finding] = []
         self.stated_units: set[str] = set()
         """The variables whose unit the table itself states, in a header or beside the values."""
@@ -104,10 +105,14 @@ class Harmonised:
 
     def number_column(self, name: str) -> np.ndarray | None:
         """A column that is no variable, such as the weights. None if the table has no such column."""
-        column = self.columns.find(name)
-        return (
-            NumberColumn(recoded(column, self._extract), VariableRule(name=name), None, None).values if column else None
-        )
+        if name not in self._other_numbers and (column := self.columns.find(name)):
+            cells = recoded(column, self._extract)
+            self._other_numbers[name] = NumberColumn(cells, VariableRule(name=name), None, None).values
+        return self._other_numbers.get(name)
+
+    def unusable(self, name: str) -> list[Finding]:
+        """The findings on those of a variable's values that had to be left missing."""
+        return [one for one in self.numbers[name].findings if one.kind in UNUSABLE] if name in self.numbers else []
 
     @cached_property
     def patient(self) -> pd.Series | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hoofbeat.cohort import Cohort, Features, describe_rows
+from hoofbeat.cohort import Cohort, Features, Note, describe_rows
 from hoofbeat.data.follow_up import without_lost
 from hoofbeat.data.records.design.designs import Attrition, follow_everyone
 from hoofbeat.data.records.design.dropped_cases import lost_diagnoses, refuse_dropped_cases, undescribed_cases
@@ -20,7 +20,6 @@ from hoofbeat.data.records.expectations import check_against_suite
 from hoofbeat.data.records.features.leaks import check_leaks
 from hoofbeat.data.records.features.table import FeatureTable
 from hoofbeat.data.records.loading.accounts import followed_by
-from hoofbeat.data.records.loading.checks import check_rows
 from hoofbeat.data.records.loading.code_checks import check_codes
 from hoofbeat.data.records.loading.records import Records, check_sources, open_records
 from hoofbeat.data.records.rules import (
@@ -76,7 +75,6 @@ def build_cohort(
         if rules:
             check_sources(rules, {name: source.mapping for name, source in records.sources.items()})
         chosen = choose_rows(records, weigh_by_site=with_named)
-        notes += check_rows(records, chosen.rows)
         table = _feature_table(chosen, rules or chosen.rules)
         extras = [_named_features(records, chosen), _offsets(records, chosen, table.rules)] if with_named else []
         cohort = _without_codes(chosen, table, extras)
@@ -141,7 +139,8 @@ def choose_rows(records: Records, weigh_by_site: bool = False) -> StudyRows:
         raise InputError(f"No one is left to develop a model on. {steps}. Check these steps, and `external`.{fix}")
     if study.data.controls:
         rules = _weight_controls(records, rows, for_gate, weigh_by_site)
-
+    present, text = set(site.unique()), "No one from this site is in the cohort, so it is not evaluated."
+    attrition.notes += [Note(text, "warning", name) for name in study.untrained_sites if name not in present]
     return StudyRows(records, rows, int((~rows["apart"]).sum()), attrition, rules)
 
 
@@ -199,6 +198,7 @@ def _feature_table(chosen: StudyRows, rules: EventRules) -> FeatureTable:
 def _without_codes(chosen: StudyRows, table: FeatureTable, more_extras: Sequence[pd.DataFrame] = ()) -> Cohort:
     records, persons, times = chosen.records, table.persons, table.times
     accounts = tuple(table.accounts())
+    of_people = followed_by(records.people_account, chosen.attrition.account())
     release_memory(records.database)
     extras = pd.DataFrame({STRATUM: chosen.rows["stratum"]} if records.study.data.controls else {})
     if records.study.data.controls and not np.isnan(records.people.start).all():
@@ -208,15 +208,11 @@ def _without_codes(chosen: StudyRows, table: FeatureTable, more_extras: Sequence
     return Cohort(
         features=Features(table.dense(0, len(persons), table.rules.features or ())),
         variables=tuple(feature.variable for feature in table.rules.features or ()),
-        rows=_describe(records, chosen.rows),
+        rows=_describe(records, chosen.rows).assign(account=np.int8(len(of_people) - 1)),
         flow=tuple(chosen.attrition.flow),
         notes=(*records.notes, *chosen.attrition.notes, *table.notes),
         extras=pd.concat([extras, *more_extras], axis=1) if more_extras else extras,
-        accounts=(
-            *followed_by(records.people_account, chosen.attrition.account(used=int(chosen.attrition.kept.sum()))),
-            *accounts,
-            *records.mapping.accounts,
-        ),
+        accounts=(*of_people, *accounts, *records.mapping.accounts),
         code_labels=_case_labels(records),
     )
 

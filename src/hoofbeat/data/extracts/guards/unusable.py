@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hoofbeat.data.extracts.assembling import CohortPart
-from hoofbeat.data.harmonising.findings import UNUSABLE, Finding, listed_rows
+from hoofbeat.data.harmonising.findings import Finding, listed_rows
 from hoofbeat.data.harmonising.rules import Rules, VariableRule
 from hoofbeat.data.mixed_units import best_unit
 from hoofbeat.data.problems import Problem, ignore_line, units_line, variable_line, yaml_list, yaml_text
@@ -18,8 +18,7 @@ _FEWEST = 3  # one or two slips never stop a run, however few values a site has
 def check(study: ExtractsStudy, rules: Rules, parts: list[CohortPart]) -> Iterator[Problem]:
     for part in parts:
         for rule in rules.variables:
-            number = part.table.numbers.get(rule.name)
-            if number and (findings := [finding for finding in number.findings if finding.kind in UNUSABLE]):
+            if findings := part.table.unusable(rule.name):
                 yield from _check_column(study, rule, part, findings)
 
 
@@ -40,9 +39,8 @@ def _check_column(
         if stopping:
             index = max(stopping, key=lambda index: len(found[index]))
             finding, rows = findings[index], found[index]
-            what = finding.text.removesuffix(", so left missing")
             where = listed_rows(part.table.row_numbers[rows])
-            cause = f"in {len(rows):,} of {total:,} rows, the value is {what}. See {where}."
+            cause = f"in {len(rows):,} of {total:,} rows, the value is {finding.cause}. See {where}."
             yield Problem(cause, _fix(rule, finding, number.before_limits[rows]), site, rule.name)
             return
 

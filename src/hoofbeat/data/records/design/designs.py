@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Account, FlowStep, Note
-from hoofbeat.data.records.design.follow_up import follow_up
+from hoofbeat.data.records.design.follow_up import follow_up, past_sparse_records
 from hoofbeat.data.records.loading.population import Population
 from hoofbeat.data.records.loading.records import Records, starts
 from hoofbeat.data.records.rules import EventRules
@@ -47,8 +47,8 @@ class Attrition:
             self.left_out[list(self.left_out)[step]] -= int(count)
         self.kept[back] = True
 
-    def account(self, used: int) -> Account:
-        return Account("people", len(self.people), used, self.left_out, "person")
+    def account(self) -> Account:
+        return Account("people", len(self.people), int(self.kept.sum()), self.left_out, "person")
 
     def note(self, text: str, persons: np.ndarray, warn: bool = False) -> None:
         sites = self.people.site.categories
@@ -93,6 +93,8 @@ def follow_everyone(records: Records, attrition: Attrition) -> pd.DataFrame:
     found = follow_up(records, everyone, times, study.data.horizon.total_seconds())
     undated = np.isnan(times) & ~np.isnan(people.diagnosed) & (index.first is None)
     attrition.would_be_cases = (found.outcome & (people.diagnosed >= times)) | undated
+    undiagnosed = attrition.kept & ~found.outcome & (found.follow_up == 1)
+    attrition.notes += past_sparse_records(records, undiagnosed, times + study.data.horizon.total_seconds())
     persons = np.flatnonzero(attrition.kept)
     return pd.DataFrame(
         {

@@ -4,16 +4,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hoofbeat.data.records.loading.checks import DAYS_TO_SHOW_AN_END
+from hoofbeat.cohort import Note
 from hoofbeat.data.records.loading.records import Records
-from hoofbeat.data.records.sql.database import DAY, YEAR
+from hoofbeat.data.records.sql.database import DAY
 
 _LATE_RECORD = 31 * DAY
 """An observation period often ends at the last visit, a little before the death or the diagnosis is recorded."""
-_SILENT_GAPS = 7
-"""A source has ended once it is silent for this many of the mean gaps between its last days with a record."""
-_MOST_STRAYS = 3
-"""A few last days that come after a year of silence are mistyped."""
 
 
 class FollowUp(NamedTuple):
@@ -37,7 +33,7 @@ class Coverage(NamedTuple):
         sites = records.people.site
         first, last = np.full((2, len(sites.categories)), np.nan)
         if not records.study.data.elapsed:
-            last = _ends_of_records(records, _LATE_RECORD)[0]
+            last = np.where(records.ends.are_known, records.ends.last_day, np.nan)
             begun = records.days_of_case_sources.groupby(["site", "source"])["day"].min().sort_values()
             earliest = begun.groupby("site").head(records.rules.cases.at_least).groupby("site").max()
             first[earliest.index] = earliest
@@ -63,7 +59,8 @@ def follow_up(records: Records, persons: np.ndarray, times: np.ndarray, horizon:
     if end_is == "discharge":
         ended, left = np.fmin(ended, left), np.full(len(persons), np.nan)
     if not design.elapsed:
-        last, silent_until = _ends_of_records(records, slack)[:, people.site.codes[persons]]
+        last, natural_silence = (of_sites[people.site.codes[persons]] for of_sites in records.ends)
+        silent_until = last + np.maximum(slack, natural_silence)
         left = np.fmin(left, np.where(until > silent_until, last, np.nan))
         known_until = np.fmin(known_until, silent_until)
     outcome = diagnosed <= np.fmin(until, known_until)
@@ -74,15 +71,12 @@ def follow_up(records: Records, persons: np.ndarray, times: np.ndarray, horizon:
     return FollowUp(outcome, ((last_seen - times) / horizon).clip(0, 1), lost)
 
 
-def _ends_of_records(records: Records, slack: float) -> np.ndarray:
-    """For each site, the last record in the sources that define a case, and until when silence after it is natural."""
-    ends = np.full((2, len(records.people.site.categories)), np.nan)
-    for site, own in records.days_of_case_sources.drop_duplicates(["site", "day"]).groupby("site")["day"]:
-        if len(own) >= DAYS_TO_SHOW_AN_END:
-            last = own.nlargest(DAYS_TO_SHOW_AN_END).to_numpy()
-            gaps = -np.diff(last) - DAY
-            natural = max(slack, _SILENT_GAPS * np.median(gaps) / np.log(2))
-            strays = np.flatnonzero(gaps[:_MOST_STRAYS] > max(YEAR, natural))
-            end = last[strays.max(initial=-1) + 1]
-            ends[:, site] = end, end + natural
-    return ends
+def past_sparse_records(records: Records, undiagnosed: np.ndarray, until: np.ndarray) -> list[Note]:
+    """A warning if some count as undiagnosed until well after records that are too few to show where they end."""
+    if records.study.data.elapsed:
+        return []
+    last = np.where(records.ends.are_known, np.nan, records.ends.last_day)[records.people.site.codes]
+    count = int((undiagnosed & (until - last > _LATE_RECORD)).sum())
+    text = "The sources that define a case end before the horizon of people who count as not diagnosed."
+    fix = "If that is where the data stops, say so with `people.end`."
+    return [Note(f"{text} {fix}", "warning", count=count)] if count else []

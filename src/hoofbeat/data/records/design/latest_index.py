@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import Note
-from hoofbeat.data.records.design.follow_up import Coverage
 from hoofbeat.data.records.loading.records import Records
 from hoofbeat.data.records.sql.database import DAY
 from hoofbeat.errors import InputError
@@ -18,8 +17,7 @@ def with_latest_index(records: Records) -> Records:
     study = records.study
     assert study.data.horizon is not None
     horizon, is_own = study.data.horizon.total_seconds(), ~records.people.site.categories.isin(study.external)
-    last_days = records.days_of_case_sources.groupby("site")["day"].max().reindex(range(len(is_own)))
-    ends = np.fmin(Coverage.of(records).last, last_days.to_numpy(float))[is_own]
+    ends = records.ends.last_day[is_own]
     if np.isnan(ends).all():
         raise InputError("`index: latest` needs records in the sources that define a case. Check those sources.")
     # Wait for a site whose records lag, but not for one that stopped sending them over a horizon ago.

@@ -71,7 +71,7 @@ class LabFindings:
         causes = {"an answer that is rare at the development sites": np.flatnonzero(reading.is_unfamiliar)}
         for finding in reading.numbers.findings:
             if finding.kind in UNUSABLE:
-                causes[finding.text.removesuffix(", so left missing")] = finding.positions
+                causes[finding.cause] = finding.positions
                 self.reasons[_REASONS[finding.kind]] += int(is_unexplained[finding.positions].sum())
                 is_unexplained[finding.positions] = False
             else:

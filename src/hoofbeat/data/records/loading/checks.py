@@ -1,4 +1,4 @@
-"""Checks that the records reach far enough, and that every site has someone."""
+"""Checks that the records reach as far as the day of a screening."""
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,6 @@ from hoofbeat.data.records.loading.records import Records
 from hoofbeat.data.records.sql.database import DAY, one_row
 from hoofbeat.errors import InputError
 
-DAYS_TO_SHOW_AN_END = 20
 _STALE = 31 * DAY
 _MOST_OF_A_WINDOW = 0.25
 
@@ -32,24 +31,6 @@ def check_coverage(records: Records, as_of: float) -> list[Note]:
         if as_of - latest > _STALE:
             text = f"The records of {name} end over a month before the date, so its window is partly empty."
             notes.append(Note(f"{text} Risks are then too low: use an earlier date, or newer files.", "warning"))
-    return notes
-
-
-def check_rows(records: Records, rows: pd.DataFrame) -> list[Note]:
-    """Sites that ended up with nobody, and horizons past records that are too few to show where they end."""
-    study, present = records.study, set(rows["site"].unique())
-    empty = [site for site in study.untrained_sites if site not in present]
-    notes = [Note("No one from this site is in the cohort, so it is not evaluated.", "warning", site) for site in empty]
-    if "lost" in rows and not study.data.controls and study.data.horizon and not study.data.elapsed:
-        days = records.days_of_case_sources.groupby("site")["day"].agg(["nunique", "max"])
-        sites = records.people.site
-        last = days["max"].where(days["nunique"] < DAYS_TO_SHOW_AN_END).reindex(range(len(sites.categories)))
-        past = rows["time"] + study.data.horizon.total_seconds() - last.to_numpy()[sites.codes[rows["person"]]] > _STALE
-        if count := int((past & ~rows["outcome"] & (rows["follow_up"] == 1)).sum()):
-            text = "The sources that define a case end before the horizon of people who count as not diagnosed."
-            notes.append(
-                Note(f"{text} If that is where the data stops, say so with `people.end`.", "warning", count=count)
-            )
     return notes
 
 

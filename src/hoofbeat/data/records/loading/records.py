@@ -19,6 +19,7 @@ from hoofbeat.data.records.formats.inputs import record_requests
 from hoofbeat.data.records.formats.mappings import StudyMapping, TableMapping
 from hoofbeat.data.records.formats.omop.mapping import map_omop
 from hoofbeat.data.records.formats.tables import map_people, map_source
+from hoofbeat.data.records.loading.ends import Ends
 from hoofbeat.data.records.loading.events import LoadedSource, load_source
 from hoofbeat.data.records.loading.people import load_people
 from hoofbeat.data.records.loading.population import Population
@@ -59,6 +60,10 @@ class Records:
         return self.database.execute(f"""
             SELECT coalesce(site, 0) AS site, source, time // {DAY} * {DAY} AS day, count(*) AS records
             FROM ({views}) JOIN people USING (person) GROUP BY ALL""").df()
+
+    @cached_property
+    def ends(self) -> Ends:
+        return Ends.of(self.days_of_case_sources, len(self.people.site.categories))
 
     def listed(self, name: str, entries: Iterable[str]) -> np.ndarray:
         """Which of a source's codes are in a list."""
