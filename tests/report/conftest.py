@@ -14,5 +14,5 @@ def three_hospitals():
 @pytest.fixture(scope="session")
 def written(three_hospitals, tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
-    write_report(three_hospitals, folder, 3, folder / "patients")
+    write_report(three_hospitals, folder, 3)
     return folder

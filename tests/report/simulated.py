@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from hoofbeat.cohort import Cohort, Features, FlowStep, Variable, describe_rows
 from hoofbeat.report.findings import gather
+from hoofbeat.report.page import lay_out
 from hoofbeat.search.nested import run_search
 from hoofbeat.search.splits import plan_splits
 from hoofbeat.study.schema import parse_study
@@ -96,3 +97,8 @@ def findings_of(cohort, search=None, **keys):
     reference = sites and profile(development, cohort.variables, search.development_risk)
     drift = {site: compare(reference, features, model.risk(features)) for site, features in sites.items()}
     return gather(study, cohort, search, risk_of, drift)
+
+
+def page_of(findings):
+    """The report's page, with blank figures."""
+    return lay_out(findings, dict.fromkeys(findings.figures, b""), findings.results.study.name, findings.subtitle(1))

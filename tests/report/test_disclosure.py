@@ -9,12 +9,11 @@ import pandas as pd
 import pytest
 
 from hoofbeat.cohort import FlowStep, Note
-from hoofbeat.report.page import render_page
-from tests.report.simulated import cohort_of, findings_of, hospitals, with_rows
+from tests.report.simulated import cohort_of, findings_of, hospitals, page_of, with_rows
 
 
 def shared(findings):
-    page = render_page(findings, dict.fromkeys(findings.figures, b""), 1)
+    page = page_of(findings)
     return {"page": page, "summary": json.dumps(findings.summary())} | {
         n: t.to_csv() for n, t in findings.tables.items()
     }

@@ -8,8 +8,8 @@ import pytest
 from sklearn.metrics import recall_score
 
 from hoofbeat.report import methods_text
-from hoofbeat.report.first_screen import answers
-from hoofbeat.report.weak_spots import weak_spots
+from hoofbeat.report.first_screen.answers import answers
+from hoofbeat.report.first_screen.weak_spots import weak_spots
 from hoofbeat.validation.estimates import Estimate
 from tests.report.simulated import findings_of, hospitals, study_of, with_rows
 

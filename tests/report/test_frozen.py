@@ -55,7 +55,7 @@ def test_its_sites_have_the_figures_that_training_gives_them(prevalence):
 def test_its_report_claims_no_training(tmp_path):
     cohort = hospitals({"east": 150}, ["east"])
     findings = frozen(cohort)
-    write_report(findings, tmp_path, None, tmp_path / "patients")
+    write_report(findings, tmp_path, None)
     expected = roc_auc_score(cohort.outcome, published(cohort.features))
     assert findings.summary()["external"]["east"]["auc"] == pytest.approx(expected)
     assert f"{expected:.0%} of the time" in findings.answers[0].short
@@ -64,15 +64,13 @@ def test_its_report_claims_no_training(tmp_path):
     page = (tmp_path / "report.html").read_text()
     assert "Validated on 150 patients" in page
     assert not [word for word in ("ross-validation", "eld-out", "SHAP", "developed on") if word in page]
-    assert pd.read_csv(tmp_path / "patients" / "risks.csv")["risk"].tolist() == pytest.approx(
-        published(cohort.features), abs=1e-4
-    )
+    assert not (tmp_path / "patients").exists()
 
 
 @pytest.mark.parametrize("outcome", [0, 1])
 def test_a_site_with_one_class_gets_a_report_and_no_auc(tmp_path, outcome):
     findings = frozen(with_rows(hospitals({"east": 40}, ["east"]), outcome=np.int8(outcome)))
-    write_report(findings, tmp_path, None, tmp_path / "patients")
+    write_report(findings, tmp_path, None)
     assert json.loads(json.dumps(findings.summary(), allow_nan=False))["external"]["east"]["auc"] is None
     assert findings.answers[0].short == f"Unknown: there are no {'controls' if outcome else 'cases'}."
 

@@ -31,9 +31,7 @@ CLIPPED_IN_FIGURE = """() => [...document.querySelectorAll("svg text")].filter(t
 @pytest.fixture(scope="module")
 def wide(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wide")
-    write_report(
-        findings_of(flags(), selectors=["all", "chi2"], folds=2, inner_folds=2), folder, 1, folder / "patients"
-    )
+    write_report(findings_of(flags(), selectors=["all", "chi2"], folds=2, inner_folds=2), folder, 1)
     return folder
 
 

@@ -11,9 +11,8 @@ from scipy.special import expit
 from sklearn import metrics
 
 from hoofbeat.report.findings import gather_frozen
-from hoofbeat.report.page import render_page
 from hoofbeat.validation.bands import Bands
-from tests.report.simulated import findings_of, hospitals, study_of, with_rows
+from tests.report.simulated import findings_of, hospitals, page_of, study_of, with_rows
 
 KEYS = {
     "outcome": {"column": "diagnosis", "label": "Sjögren's disease"},
@@ -173,7 +172,7 @@ def test_the_scale_of_the_weights_changes_no_table(cohort, trained):
 
 
 def test_the_page_says_why_it_is_weighted_and_uses_the_studys_words(trained):
-    page = render_page(trained, dict.fromkeys(trained.figures, b""), 1)
+    page = page_of(trained)
     assert page.count("weighted by the column sampled") >= 3
     assert "Cases: Sjögren&#39;s disease" in page
     assert {"Female", "Male"} <= set(trained.tables["table_one"]["Value"]) & set(trained.tables["by_site"]["Value"])

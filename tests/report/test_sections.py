@@ -96,7 +96,7 @@ def test_sites_with_one_class_or_a_handful_of_rows(tmp_path):
     cohort = hospitals(sizes, external=["no cases", "tiny", "few"])
     cohort = with_rows(cohort, outcome=cohort.rows["outcome"].mask(cohort.rows["site"] == "no cases", 0))
     findings = findings_of(cohort, prevalence=0.1, leave_one_site_out=True)
-    write_report(findings, tmp_path, None, tmp_path / "patients")
+    write_report(findings, tmp_path, None)
     sites = json.loads(json.dumps(findings.summary(), allow_nan=False))["external"]
     assert (sites["no cases"]["auc"], sites["no cases"]["auc_reason"]) == (None, "there are no cases")
     assert sites["no cases"]["specificity"] > 0

@@ -37,7 +37,7 @@ def folder(tmp_path_factory):
         ),
     )
     findings, folder = findings_of(cohort, subgroups=["ward"], baselines=[MARKUP]), tmp_path_factory.mktemp("shared")
-    write_report(findings, folder, 1, folder / "patients")
+    write_report(findings, folder, 1)
     (folder / "summary.json").write_text(json.dumps(findings.summary()))
     return folder
 

@@ -12,13 +12,12 @@ from sklearn.metrics import roc_auc_score
 from hoofbeat.cohort import Features
 from hoofbeat.report import methods_text
 from hoofbeat.report.findings import gather_frozen
-from hoofbeat.report.first_screen import answers
-from hoofbeat.report.page import render_page
+from hoofbeat.report.first_screen.answers import answers
+from hoofbeat.report.first_screen.weak_spots import weak_spots
 from hoofbeat.report.used_sites import mark_sites_used
-from hoofbeat.report.weak_spots import weak_spots
 from hoofbeat.report.wording import cell
 from hoofbeat.validation.estimates import Estimate
-from tests.report.simulated import auc_within_sites, cohort_of, findings_of, hospitals, study_of, with_rows
+from tests.report.simulated import auc_within_sites, cohort_of, findings_of, hospitals, page_of, study_of, with_rows
 
 
 def first_screen(findings):
@@ -70,7 +69,7 @@ def test_absent_variables_criteria_and_the_gate_are_said(without_globulin):
 
 def test_the_methods_name_the_external_sites_that_judged_a_promotion(without_globulin, tmp_path):
     page = tmp_path / "report.html"
-    page.write_text(render_page(without_globulin, dict.fromkeys(without_globulin.figures, b""), 1), encoding="utf-8")
+    page.write_text(page_of(without_globulin), encoding="utf-8")
     for _ in range(2):
         mark_sites_used(tmp_path, ["<east>"])
     assert page.read_text(encoding="utf-8").split("<h3>Methods")[1].count("(&lt;east&gt;) to choose between") == 1

@@ -24,9 +24,9 @@ def check_new_file(out: Path, study_name: str | None = None) -> None:
             break  # the nearest folder decides
 
 
-def check_results_folder(out: Path, study_name: str) -> None:
+def check_results_folder(out: Path, study_name: str | None) -> None:
     place = Path(os.path.realpath(out))
-    if _same(place, results_folder(study_name)):
+    if study_name and _same(place, results_folder(study_name)):
         return
     _refuse_kept_folders(out, place)
     if place.exists() and not place.is_dir():
@@ -38,12 +38,16 @@ def check_results_folder(out: Path, study_name: str) -> None:
             raise InputError(f"--out {out} is inside the results in {results}. Name a folder outside them.")
 
 
-def check_other_results_folder(out: Path, study_name: str) -> Path:
-    """For results that are no training's."""
-    check_results_folder(out, study_name)
-    if "cv" in read_summary(out) or _same(out, results_folder(study_name)):
-        raise InputError(f"{out} is for a training's results, which would be replaced. Name another folder.")
-    return out
+def other_results_folder(out: str | Path, study_name: str | None = None) -> Path:
+    """The checked folder for results that are no training's. Without a study they are pooled, and replace no others."""
+    folder = Path(out).expanduser().absolute()
+    check_results_folder(folder, study_name)
+    held = read_summary(folder)
+    if "cv" in held or (study_name and _same(folder, results_folder(study_name))):
+        raise InputError(f"{folder} is for a training's results, which would be replaced. Name another folder.")
+    if "external" in held and not study_name:
+        raise InputError(f"--out {folder} holds one run's results, which would be replaced. Name another folder.")
+    return folder
 
 
 def _places(out: Path) -> list[Path]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from hoofbeat.errors import InputError
 from hoofbeat.flows import publishing
-from hoofbeat.flows.destinations import check_results_folder
+from hoofbeat.flows.destinations import other_results_folder
 from hoofbeat.report.pooled import gather_pooled
 from hoofbeat.validation.site_results import join_results
 
@@ -68,8 +68,7 @@ def pool(
     findings = gather_pooled(joined)
     summary, report = findings.summary(), None
     if out:
-        folder = Path(out).expanduser().absolute()
-        _check_folder(folder)
+        folder = other_results_folder(out)
         with publishing.replacing_results(folder) as draft:
             findings.write(draft)
             publishing.write_summary(summary, draft)
@@ -97,10 +96,3 @@ def _read(file: Path, source: str) -> Any:
     except (ValueError, RecursionError):
         raise InputError(f"The summary.json of {source} is damaged or cut short. Ask for it again.") from None
     return summary
-
-
-def _check_folder(out: Path) -> None:
-    check_results_folder(out, "")
-    held = publishing.read_summary(out)
-    if isinstance(held, dict) and "external" in held:
-        raise InputError(f"--out {out} holds one run's results, which would be replaced. Name another folder.")

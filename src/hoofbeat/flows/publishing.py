@@ -45,8 +45,7 @@ def make_draft(draft: Path) -> None:
         (protect(draft.parent) / _OURS).touch()
         make_private(make_private(draft) / PATIENTS)
     except OSError as error:
-        out = draft.parents[1]
-        raise InputError(f"Cannot write results to {out}: {error.strerror}. Give another folder with --out.") from None
+        raise _unwritable(draft.parents[1], error) from None
 
 
 @contextmanager
@@ -56,7 +55,7 @@ def replacing_results(out: Path) -> Iterator[Path]:
     try:
         draft.mkdir(parents=True)
     except OSError as error:
-        raise InputError(f"Cannot write results to {out}: {error.strerror}. Give another folder with --out.") from None
+        raise _unwritable(out, error) from None
     try:
         yield draft
         with uninterrupted():
@@ -66,6 +65,10 @@ def replacing_results(out: Path) -> Iterator[Path]:
         shutil.rmtree(draft, ignore_errors=True)
         with suppress(OSError):  # another run is using it
             draft.parent.rmdir()
+
+
+def _unwritable(out: Path, error: OSError) -> InputError:
+    return InputError(f"Cannot write results to {out}: {error.strerror}. Give another folder with --out.")
 
 
 def seal(draft: Path) -> None:
@@ -129,9 +132,10 @@ def write_summary(summary: dict, folder: Path) -> None:
 def read_summary(folder: Path) -> dict:
     """Empty if there is none, or if it is damaged."""
     try:
-        return json.loads((folder / SUMMARY).read_bytes())
+        summary = json.loads((folder / SUMMARY).read_bytes())
     except (FileNotFoundError, ValueError):
         return {}
+    return summary if isinstance(summary, dict) else {}
 
 
 def mark_used(summary: dict, folder: Path, sites: Collection[str]) -> None:

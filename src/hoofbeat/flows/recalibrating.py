@@ -9,7 +9,7 @@ import pandas as pd
 
 from hoofbeat.cohort import Cohort, Note, whole_clusters
 from hoofbeat.data.follow_up import weigh_known
-from hoofbeat.flows.destinations import check_other_results_folder
+from hoofbeat.flows.destinations import other_results_folder
 from hoofbeat.flows.interruptions.attempt import new_attempt
 from hoofbeat.flows.publishing import REPORT, write_summary
 from hoofbeat.flows.recovery import python_call
@@ -24,9 +24,8 @@ from hoofbeat.registry.pyfunc import held_rows_notes
 from hoofbeat.registry.tracking import ATTEMPT, DIGEST, RECALIBRATES, check_model_destination, tracked
 from hoofbeat.registry.trained_on import recalibrated_on, record_recalibration_patients
 from hoofbeat.registry.versions import aliases, load_model
-from hoofbeat.report.page import lay_out
 from hoofbeat.report.recalibration import RecalibrationAccount
-from hoofbeat.report.writing import write_figures_and_tables
+from hoofbeat.report.writing import write_page
 from hoofbeat.study.loading import load_study
 from hoofbeat.study.schema import Study
 from hoofbeat.validation.calibration_change import Change
@@ -104,7 +103,7 @@ def recalibrate(
     """
     with python_call(workspace, trust):
         design = load_study(study)
-        folder = check_other_results_folder(Path(out).expanduser().absolute(), design.name) if out else None
+        folder = other_results_folder(out, design.name) if out else None
         return register(prepare(design, model, site), folder)
 
 
@@ -129,13 +128,11 @@ def register(prepared: Prepared, out: Path | None = None) -> Recalibrated:
     tags = {"data": data_fingerprint(account.local), "results": relative(out), DIGEST: model.digest}
     tags[RECALIBRATES] = f"{origin.study} v{origin.version}" + " (exported)" * origin.is_imported
     with new_attempt(study.name, out) as attempt:
-        drawings = write_figures_and_tables(contents, attempt.draft)
         with tracked(study.name, tags | {ATTEMPT: attempt.begin_tracking()}) as run:
             record_recalibration_patients(study, account.local, model)
             version = run.register(model)
             summary["model"] = {"name": study.name, "version": version, "digest": model.digest}
-            page = lay_out(contents, drawings, study.name, account.subtitle(version))
-            (attempt.draft / REPORT).write_text(page, encoding="utf-8")
+            write_page(contents, attempt.draft, study.name, account.subtitle(version))
             write_summary(summary, attempt.draft)
             run.log_recalibration(summary)
             run.log_files(attempt.draft)

@@ -21,7 +21,6 @@ from hoofbeat.registry.pyfunc import held_rows_notes
 from hoofbeat.registry.tracking import ATTEMPT, Run, tracked
 from hoofbeat.registry.trained_on import link_model, record_training_patients
 from hoofbeat.search.results import SearchResult
-from hoofbeat.workspace import PATIENTS
 
 if TYPE_CHECKING:
     from hoofbeat.report.findings import Findings
@@ -83,7 +82,7 @@ def write_pages(findings: "Findings", folder: Path, version: int | None) -> None
     from hoofbeat.report.drift import write_drift_page
     from hoofbeat.report.writing import write_report
 
-    write_report(findings, folder, version, folder / PATIENTS if findings.results.search else None)
+    write_report(findings, folder, version)
     validation = findings.results.validation
     for site in validation.shown_sites:
         write_drift_page(

@@ -11,7 +11,7 @@ from hoofbeat.cohort import Note
 from hoofbeat.data.records.rules import EventRules
 from hoofbeat.errors import InputError, counted
 from hoofbeat.flows import publishing
-from hoofbeat.flows.destinations import check_other_results_folder
+from hoofbeat.flows.destinations import other_results_folder
 from hoofbeat.flows.recovery import python_call
 from hoofbeat.flows.saving import write_pages
 from hoofbeat.flows.unseen import unseen_rows
@@ -72,7 +72,7 @@ def validate(
     """
     with python_call(workspace, trust):
         design = load_study(study)
-        folder = check_other_results_folder(Path(out).expanduser().absolute(), design.name) if out else None
+        folder = other_results_folder(out, design.name) if out else None
         frozen, version = (model, None) if isinstance(model, Model) else model_for(design, model)
         _refuse_other_sampling(design, frozen)
         cohort = unseen_rows(design, frozen)

@@ -77,6 +77,16 @@ class Section:
     """Keys for summary.json, from a section that a later stage adds."""
 
 
+@dataclass(frozen=True)
+class Answer:
+    """A question on the first screen, and its answer."""
+
+    question: str
+    short: str
+    details: list[str]
+    warns: bool = False
+
+
 class PValue(float):
     """A number that the page shows as a p-value."""
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from hoofbeat.report.blocks import Section
-from hoofbeat.report.first_screen import all_weak_spots
+from hoofbeat.report.first_screen.weak_spots import all_weak_spots
 from hoofbeat.report.results import Results
 from hoofbeat.report.sections.bands import bands
 from hoofbeat.report.sections.cohort import cohort

@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from importlib.resources import files
 from math import ceil
 from os.path import relpath
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment
 
 from hoofbeat.cohort import Cohort, Variable
-from hoofbeat.report.wording import stated
+from hoofbeat.report.page import TEMPLATES
+from hoofbeat.report.wording import stated, with_unit
 from hoofbeat.validation.drift.comparison import Comparison, Drift
 from hoofbeat.validation.drift.disclosed import disclosed_calibration, disclosed_shares
 from hoofbeat.validation.measures.catalogue import LABELS, Measures
@@ -62,9 +61,7 @@ def write_drift_page(
     reference = "Recalibration" if is_recalibrated else "Development"
     path.parent.mkdir(parents=True, exist_ok=True)
     script = evidently_charts.save_script(script_folder or path.parent)
-    template = (files("hoofbeat.report") / "drift_page.html").read_text(encoding="utf-8")
-    page = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(template)
-    text = page.render(
+    text = TEMPLATES.get_template("drift.html").render(
         title=title,
         drift=drift,
         reference=reference,
@@ -95,8 +92,7 @@ def change_of(comparison: Comparison, variable: Variable | None) -> str:
 
 
 def _title(comparison: Comparison, variable: Variable | None) -> str:
-    label, unit = variable.label_and_name if variable else comparison.name, comparison.unit
-    return f"{label} ({unit})" if unit and f"({unit})" not in label and f"[{unit}]" not in label else label
+    return with_unit(variable.label_and_name if variable else comparison.name, comparison.unit)
 
 
 def _shares(comparison: Comparison, drift: Drift, variable: Variable | None) -> pd.DataFrame:

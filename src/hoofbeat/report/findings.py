@@ -12,13 +12,16 @@ from threadpoolctl import threadpool_limits
 from hoofbeat.cohort import Cohort
 from hoofbeat.errors import InputError
 from hoofbeat.model.finished import Model
-from hoofbeat.report.blocks import Block, Plot, Section, Table
+from hoofbeat.report.blocks import Answer, Block, Plot, Section, Table
 from hoofbeat.report.contents import SECTIONS
-from hoofbeat.report.first_screen import Answer, answers, overview
+from hoofbeat.report.design_text import disease_name
+from hoofbeat.report.first_screen.answers import answers
+from hoofbeat.report.first_screen.overview import overview
 from hoofbeat.report.plots.canvas import styled
 from hoofbeat.report.results import Results
 from hoofbeat.report.search_account import SearchAccount
 from hoofbeat.report.summary import summarise
+from hoofbeat.report.wording import percent, variables_text
 from hoofbeat.search.existing_scores import read_scores
 from hoofbeat.search.results import SearchResult
 from hoofbeat.study.schema import Study
@@ -59,6 +62,20 @@ class Findings(Contents):
     def summary(self) -> dict[str, Any]:
         """summary.json, less `model` and `seconds`."""
         return summarise(self.results) | {key: value for each in self.sections for key, value in each.summary.items()}
+
+    def subtitle(self, model_version: int | None) -> list[str]:
+        results, validation = self.results, self.results.validation
+        search, patients, disease = results.search, results.described(validation.main_rows), disease_name(results)
+        frozen = None if search else results.model
+        return [
+            *([f"Model {frozen.contract.study}, digest {frozen.digest}"] if frozen else []),
+            *[f"{'Version' if frozen else 'Model version'} {model_version}"] * (model_version is not None),
+            *[f"Cases: {disease}"] * bool(disease),
+            f"{'Developed' if search else 'Validated'} on {patients}",
+            *([f"Uses {variables_text(len(search.used), len(search.result.model.inputs))}"] if search else []),
+            *["Figures are weighted"] * results.is_weighted,
+            f"Risks assume that {percent(validation.assumed_share)} of patients are cases",
+        ]
 
 
 def gather(

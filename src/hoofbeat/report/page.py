@@ -1,74 +1,23 @@
-"""Lays the findings out as one HTML page that needs no other file and runs no script."""
+"""Fills in the templates. A report is one HTML page that needs no other file and runs no script."""
 
-import re
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 
-from hoofbeat.report import wording
 from hoofbeat.report.blocks import Block, Table
-from hoofbeat.report.design_text import disease_name
-from hoofbeat.report.findings import Contents, Findings
-from hoofbeat.report.results import Results
+from hoofbeat.report.grids import breakable, fits_a_phone, grids
+from hoofbeat.report.wording import cell
 
-_MOST_COLUMNS = 7
-_LONG_TEXT = 60
-_LONGEST_NUMBER = 24  # a longer one is a formula, which must be able to wrap
-_LONGEST_WORD = 20  # only a longer one, such as a column's raw name, may be broken
-_LETTERS_ON_A_PHONE, _LETTERS_ON_A4 = 42, 105
+if TYPE_CHECKING:
+    from hoofbeat.report.findings import Contents
 
 
-@dataclass(frozen=True)
-class Cell:
-    text: str
-    after: str
-    column: str
-    numeric: bool
-    room: int
-    """The letters in the column's longest interval. Every cell leaves that room, so that the numbers line up."""
-    long: bool
-    repeats: bool
-    """Whether it only says again what the first cell of the row above says."""
-
-
-def render_page(findings: Findings, drawings: Mapping[str, bytes], model_version: int | None) -> str:
-    return lay_out(findings, drawings, findings.results.study.name, _subtitle(findings.results, model_version))
-
-
-def lay_out(contents: Contents, drawings: Mapping[str, bytes], name: str, subtitle: Sequence[str]) -> str:
-    environment = Environment(
-        loader=PackageLoader("hoofbeat.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"runs": _runs, "grids": _grids, "fits_a_phone": _fits_a_phone, "breakable": _breakable}
-    return environment.get_template("report.html").render(
-        findings=contents,
-        name=name,
-        subtitle=subtitle,
-        images={name: f"data:image/svg+xml;base64,{b64encode(svg).decode()}" for name, svg in drawings.items()},
-    )
-
-
-def _subtitle(results: Results, model_version: int | None) -> list[str]:
-    validation = results.validation
-    search, patients, disease = results.search, results.described(validation.main_rows), disease_name(results)
-    frozen = None if search else results.model
-    return [
-        *([f"Model {frozen.contract.study}, digest {frozen.digest}"] if frozen else []),
-        *[f"{'Version' if frozen else 'Model version'} {model_version}"] * (model_version is not None),
-        *[f"Cases: {disease}"] * bool(disease),
-        f"{'Developed' if search else 'Validated'} on {patients}",
-        *([f"Uses {wording.variables_text(len(search.used), len(search.result.model.inputs))}"] if search else []),
-        *["Figures are weighted"] * results.is_weighted,
-        f"Risks assume that {wording.percent(validation.assumed_share)} of patients are cases",
-    ]
+def lay_out(contents: "Contents", drawings: Mapping[str, bytes], name: str, subtitle: Sequence[str]) -> str:
+    images = {name: f"data:image/svg+xml;base64,{b64encode(svg).decode()}" for name, svg in drawings.items()}
+    return TEMPLATES.get_template("report.html").render(findings=contents, name=name, subtitle=subtitle, images=images)
 
 
 def _runs(blocks: Sequence[Block]) -> Iterator[tuple[str, list[Block]]]:
@@ -77,54 +26,11 @@ def _runs(blocks: Sequence[Block]) -> Iterator[tuple[str, list[Block]]]:
     return ((kind, list(run)) for kind, run in groupby(shown, lambda block: type(block).__name__))
 
 
-def _grids(table: Table) -> list[list[list[Cell]]]:
-    """The rows that the page shows. A wide table is cut into several, which all begin with its naming columns."""
-    frame = table.frame.head(table.most_rows) if table.most_rows else table.frame
-    frame = frame.drop(columns=list(table.only_saved))
-    columns = [
-        _column(str(name), values.tolist(), table.digits, first=at == 0)
-        for at, (name, values) in enumerate(frame.items())
-    ]
-    naming = 2 if frame.columns[1:2].isin(["Value", "Subgroup", "Band", "Baseline", "Risks"]).any() else 1
-    others = len(columns) - naming
-    for count in range(max(1, -(-others // (_MOST_COLUMNS - naming))), others + 2):
-        step = max(1, -(-others // count))
-        starts = range(naming, max(len(columns), naming + 1), step)
-        parts = [columns[:naming] + columns[at : at + step] for at in starts]
-        if all(sum(map(_least_letters, part)) <= _LETTERS_ON_A4 for part in parts):
-            break
-    return [[list(row) for row in zip(*part, strict=True)] for part in parts]
-
-
-def _fits_a_phone(rows: list[list[Cell]]) -> bool:
-    narrowest = 10 if len(rows[0]) <= 3 else 16  # a card of points reads best as a table, however its text wraps
-    return sum(_least_letters(column, narrowest) for column in zip(*rows, strict=True)) <= _LETTERS_ON_A_PHONE
-
-
-def _least_letters(column: Sequence[Cell], narrowest_text: int = 16) -> int:
-    """The width in which no word is broken, with the gap beside it. Intervals go under their numbers."""
-    words = (word for cell in column for word in f"{cell.text} {cell.column}".split())
-    texts = (max(cell.room, len(cell.text) if cell.numeric else min(len(cell.text), narrowest_text)) for cell in column)
-    return 2 + max([min(max(map(len, words), default=0), _LONGEST_WORD), *texts])
-
-
-def _breakable(text: str) -> Markup:
-    """Lets a word that no column could hold break after its punctuation, or failing that at intervals."""
-
-    def pieces(word: str) -> list[str]:
-        return re.findall(rf"[^_./]{{1,{_LONGEST_WORD}}}[_./]*|[_./]+", word) if len(word) > _LONGEST_WORD else [word]
-
-    return Markup(" ").join(Markup("<wbr>").join(pieces(word)) for word in text.split(" "))
-
-
-def _column(name: str, values: list, digits: int, *, first: bool) -> list[Cell]:
-    texts = [wording.cell(value, digits) for value in values]
-    filled = [text for text, _ in texts if text not in ("", "undefined", "hidden")]
-    numeric = not first and name != "Value" and all(text[0] in "0123456789<≤≥≈−-" for text in filled)
-    numeric = numeric and all(len(text) <= _LONGEST_NUMBER for text in filled)
-    long = any(len(text) > _LONG_TEXT for text in filled)
-    room = max((len(after) for text, after in texts if text != "undefined"), default=0)
-    return [
-        Cell(text, after, name, numeric, room, long, repeats=first and at > 0 and text == texts[at - 1][0])
-        for at, (text, after) in enumerate(texts)
-    ]
+TEMPLATES = Environment(
+    loader=PackageLoader("hoofbeat.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.filters |= {"runs": _runs, "grids": grids, "fits_a_phone": fits_a_phone, "breakable": breakable, "cell": cell}

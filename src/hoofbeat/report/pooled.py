@@ -8,10 +8,8 @@ from typing import Any
 
 from hoofbeat.errors import InputError, counted
 from hoofbeat.privacy.policy import HIDDEN
-from hoofbeat.report.blocks import Block, Section, Table, Text, table_of
+from hoofbeat.report.blocks import Answer, Block, Section, Table, Text, table_of
 from hoofbeat.report.findings import Contents
-from hoofbeat.report.first_screen import Answer
-from hoofbeat.report.page import lay_out
 from hoofbeat.report.sections.pooled_sites import (
     FEW_SITES,
     FEWEST_FOR_A_RANGE,
@@ -24,7 +22,7 @@ from hoofbeat.report.sections.pooled_sites import (
 )
 from hoofbeat.report.summary import pools_as_json
 from hoofbeat.report.wording import limits, listed, percent, stated
-from hoofbeat.report.writing import write_figures_and_tables
+from hoofbeat.report.writing import write_page
 from hoofbeat.validation.estimates import undefined
 from hoofbeat.validation.measures.catalogue import LABELS, as_json
 from hoofbeat.validation.measures.pooling import ALL_SITES, SCALES, Pooled, Pools, SiteFigures, pool_sites
@@ -65,8 +63,7 @@ class PooledFindings(Contents):
             f"Results from {counted(len(results.sites), 'site')}",
             f"Risks assume that {percent(results.assumed_prevalence)} of patients are cases",
         ]
-        page = lay_out(self, write_figures_and_tables(self, folder), results.model["name"], subtitle)
-        (folder / "report.html").write_text(page, encoding="utf-8")
+        write_page(self, folder, results.model["name"], subtitle)
 
 
 def _as_json(site: ReportedSite) -> dict[str, Any]:
@@ -123,10 +120,8 @@ def _answer(measure: str, pool: Pooled, results: SiteResults) -> Answer:
             site.name + " (left out of training)" * (not site.is_external): site.figures.figure(measure).stricter()
             for site in sites
         }
-        below, above = (
-            [name for name in strict if strict[name].below(1)],
-            [name for name in strict if strict[name].above(1)],
-        )
+        below = [name for name, figure in strict.items() if figure.below(1)]
+        above = [name for name, figure in strict.items() if figure.above(1)]
         for names, fault in zip((below, above), _FAULTS[measure], strict=True):
             details += [f"Risks are clearly {fault} at {listed(names, 4)}."] * bool(names)
         warns = bool(below or above or pool.mean.below(1) or pool.mean.above(1))

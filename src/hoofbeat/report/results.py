@@ -12,9 +12,9 @@ from hoofbeat.errors import counted
 from hoofbeat.model.finished import Model
 from hoofbeat.report.plots.canvas import MUTED, SERIES
 from hoofbeat.report.search_account import SearchAccount
+from hoofbeat.report.wording import with_unit
 from hoofbeat.search.existing_scores import marker_name
 from hoofbeat.study.schema import Study
-from hoofbeat.study.variables import VariableEntry
 from hoofbeat.validation.analysis import Validation
 from hoofbeat.validation.beside_baseline import BesideBaseline
 from hoofbeat.validation.cohort_tables import CohortTables
@@ -113,13 +113,8 @@ class Results:
         uses = Counter(short.values())
         return {name: label if uses[label] == 1 else self.labels[name] for name, label in short.items()}
 
-    @cached_property
-    def units(self) -> dict[str, str]:
-        return {variable.name: variable.unit for variable in self.validation.cohort.variables if variable.unit}
-
     def with_unit(self, name: str, *, short: bool = False) -> str:
-        label, unit = (self.short_labels if short else self.labels)[name], self.units.get(name)
-        return f"{label} ({unit})" if unit and f"({unit})" not in label and f"[{unit}]" not in label else label
+        return with_unit((self.short_labels if short else self.labels)[name], self._variables[name].unit)
 
     def word(self, name: str, level: str) -> str:
         """What the study calls this value of a variable, if it is a code."""
@@ -133,7 +128,7 @@ class Results:
         """A column that only names subgroups is not among the cohort's variables."""
         if name in self._variables:
             return self._variables[name]
-        entry = self.study.data.variables.get(name) or VariableEntry()
+        entry = self.study.data.entry(name)
         return Variable(name, "category", label=entry.label, words=tuple(entry.words.items()))
 
     @cached_property

@@ -18,11 +18,9 @@ from hoofbeat.validation.variables.explanations import Work, shap_values
 _MOST_COLUMNS = 200
 
 
-def write_single_patients(results: Results, folder: Path) -> None:
-    validation, search = results.validation, results.search
-    write_csv(_risks(validation), folder / "risks.csv", private=True)
-    if not search:
-        return
+def write_single_patients(results: Results, search: SearchAccount, folder: Path) -> None:
+    validation = results.validation
+    write_csv(_risks(validation, search), folder / "risks.csv", private=True)
     explanations = search.explanations
     explained = [(explanations.shap, explanations.base)]
     for name, outcome in (("false_negatives", True), ("false_positives", False)):
@@ -44,9 +42,9 @@ def _who(validation: Validation, rows: np.ndarray) -> pd.DataFrame:
     return who.assign(outcome=known["outcome"])
 
 
-def _risks(validation: Validation) -> pd.DataFrame:
-    held_out, weight = validation.held_out, validation.cohort.rows["weight"].to_numpy()
-    folds = np.array([fold.name for fold in held_out.splits])[held_out.split_of_row] if held_out else ""
+def _risks(validation: Validation, search: SearchAccount) -> pd.DataFrame:
+    held_out, weight = search.held_out, validation.cohort.rows["weight"].to_numpy()
+    folds = np.array([fold.name for fold in held_out.splits])[held_out.split_of_row]
     tables = [
         _who(validation, sample.rows).assign(
             setting=sample.name,
@@ -58,7 +56,7 @@ def _risks(validation: Validation) -> pd.DataFrame:
             **({} if sample.band is None else {"band": sample.band}),
             **({"weight": weight[sample.rows]} if np.ptp(weight) else {}),
         )
-        for sample in (validation.samples if held_out else validation.external)
+        for sample in validation.samples
     ]
     return pd.concat(tables)
 

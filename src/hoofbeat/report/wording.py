@@ -13,31 +13,37 @@ from hoofbeat.validation.bands import Bands
 from hoofbeat.validation.estimates import Estimate
 
 
-def number(value: float, digits: int = 2) -> str:
+def number(value: float | Estimate, digits: int = 2) -> str:
     """
     >>> number(-0.256), number(-0.001)
     ('−0.26', '0.00')
     """
-    return f"{value:z,.{digits}f}".replace("-", "−")
+    return f"{_value_of(value):z,.{digits}f}".replace("-", "−")
 
 
-def percent(share: float) -> str:
+def percent(share: float | Estimate) -> str:
     """
     >>> percent(0.412), percent(0.0214), percent(0.000069), percent(0.998)
     ('41%', '2.1%', '0.0069%', '99.8%')
     """
+    share = _value_of(share)
     if 0.995 <= share < 1:
         return f"{min(share, 0.999):.1%}"
     return f"{share:.0%}" if share >= 0.0995 else f"{float(f'{100 * share:.2g}'):.10f}".rstrip("0").rstrip(".") + "%"
 
 
-def percent_cleared(share: float) -> str:
-    """With two digits of what it leaves, on which the PPV of a rare disease turns.
+def precise_percent(share: float | Estimate, decimals: int = 0) -> str:
+    """With two digits of the share and two of the rest, on which the PPV of a rare disease turns.
 
-    >>> percent_cleared(0.85), percent_cleared(0.9444), percent_cleared(0.99863)
-    ('85%', '94.4%', '99.86%')
+    >>> precise_percent(0.85), precise_percent(0.99863), precise_percent(0.000691), precise_percent(0.4123, 1)
+    ('85%', '99.86%', '0.069%', '41.2%')
     """
-    return f"{share:.{max(0, -1 - floor(log10(1 - share)))}%}" if share < 1 else "100%"
+    share = _value_of(share)
+    return f"{share:.{digits_for(min(100 * share, 100 - 100 * share), digits=decimals)}%}"
+
+
+def _value_of(figure: float | Estimate) -> float:
+    return (figure.value or 0) if isinstance(figure, Estimate) else figure
 
 
 def digits_for(*values: float | None, digits: int = 3) -> int:
@@ -48,6 +54,14 @@ def digits_for(*values: float | None, digits: int = 3) -> int:
     """
     largest = max((abs(value) for value in values if value is not None), default=0)
     return max(digits, 1 - floor(log10(largest))) if largest > 1e-8 else digits
+
+
+def with_unit(label: str, unit: str | None) -> str:
+    """
+    >>> with_unit("CRP", "mg/L"), with_unit("CRP [mg/L]", "mg/L")
+    ('CRP (mg/L)', 'CRP [mg/L]')
+    """
+    return f"{label} ({unit})" if unit and f"({unit})" not in label and f"[{unit}]" not in label else label
 
 
 def variables_text(used: int, inputs: int) -> str:

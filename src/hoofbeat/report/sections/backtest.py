@@ -5,8 +5,7 @@ from typing import Any
 
 from hoofbeat.errors import counted
 from hoofbeat.privacy.policy import HIDDEN, DisclosurePolicy
-from hoofbeat.report.blocks import Section, Table, Text, table_of
-from hoofbeat.report.first_screen import Answer
+from hoofbeat.report.blocks import Answer, Section, Table, Text, table_of
 from hoofbeat.study.durations import describe_duration
 from hoofbeat.validation.screening_yield import Backtest, ListYield
 

@@ -5,8 +5,9 @@ from scipy.special import expit
 from hoofbeat.methods.written.formula import Bands, Curve, Formula, Levels, Term
 from hoofbeat.methods.written.round_numbers import roundest
 from hoofbeat.report.blocks import Table, table_of
+from hoofbeat.report.wording import precise_percent
 from hoofbeat.report.written.naming import MISSING, Naming, exact
-from hoofbeat.report.written.tables import expression, risk_text
+from hoofbeat.report.written.tables import expression
 
 _LEAST_TERMS_FOR_A_GAP = 3
 
@@ -27,7 +28,7 @@ def worked_example(formula: Formula, naming: Naming) -> Table:
         rows.append({"Variable": naming.label(term.variable), "Value": text, column: shown})
     log_odds = formula.at_total(total)
     last = ("Total", exact(total)) if formula.is_card else ("L", exact(round(log_odds, 4)))
-    for name, shown in (last, ("Risk", risk_text(expit(log_odds)))):
+    for name, shown in (last, ("Risk", precise_percent(expit(log_odds), 1))):
         rows.append({"Variable": name, "Value": "", column: shown})
     return Table("worked_example", "A worked example, for a made-up patient.", table_of(rows))
 

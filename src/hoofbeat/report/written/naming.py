@@ -10,6 +10,7 @@ import numpy as np
 from hoofbeat.cohort import Variable
 from hoofbeat.methods.written.formula import Bands, Levels
 from hoofbeat.model.contract import Contract
+from hoofbeat.report.wording import with_unit
 
 MISSING = "missing"
 
@@ -38,10 +39,8 @@ class Naming:
     def label(self, name: str) -> str:
         """With its unit, and with its name if another variable has the same label."""
         variable = self.variables[name]
-        label, unit = variable.label or name, variable.unit
-        if self._uses[label] > 1:
-            label = f"{label} [{name}]"
-        return f"{label} ({unit})" if unit and f"({unit})" not in label and f"[{unit}]" not in label else label
+        label = variable.label or name
+        return with_unit(f"{label} [{name}]" if self._uses[label] > 1 else label, variable.unit)
 
     def is_recorded_code(self, name: str) -> bool:
         """Whether it flags or counts a code in dated records, and so cannot be missing."""

@@ -9,19 +9,12 @@ from scipy.special import expit
 from hoofbeat.methods.written.formula import Bands, Curve, Formula, Levels, Term
 from hoofbeat.model.finished import Model
 from hoofbeat.report.blocks import Table, table_of
+from hoofbeat.report.wording import precise_percent
 from hoofbeat.report.written.naming import MISSING, Naming, exact
 from hoofbeat.validation.bands import WORDS
 from hoofbeat.validation.bands import Bands as RiskBands
 
 _MOST_ROWS_UNFOLDED = 60
-
-
-def risk_text(risk: float) -> str:
-    """
-    >>> risk_text(0.4123), risk_text(0.000691), risk_text(0.99975)
-    ('41.2%', '0.069%', '99.975%')
-    """
-    return f"{risk:.{int(np.clip(-1 - np.floor(np.log10(max(min(risk, 1 - risk), 1e-12))), 1, 8))}%}"
 
 
 def for_programs(formula: Formula) -> list[Table]:
@@ -90,7 +83,7 @@ def risks(formula: Formula, model: Model) -> Table:
     risk = expit(formula.at_total(totals))
     columns = {
         "Total": list(map(exact, totals)),
-        "Risk": list(map(risk_text, risk)),
+        "Risk": [precise_percent(each, 1) for each in risk],
         "Threshold": np.where(risk >= model.threshold, "reached", "not reached"),
     }
     if model.contract.bands:

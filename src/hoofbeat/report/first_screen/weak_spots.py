@@ -9,6 +9,7 @@ from itertools import groupby
 from math import exp
 from statistics import fmean
 
+from hoofbeat.report.blocks import Section, Table, table_of
 from hoofbeat.report.results import Results
 from hoofbeat.report.wording import listed, number, percent
 from hoofbeat.validation.analysis import ALL_EXTERNAL, Validation
@@ -18,13 +19,16 @@ from hoofbeat.validation.subgroups import Subgroup
 
 _AUC_DROP, _SHARE_DROP, _LEVEL_OFF, _SLOPES = 0.05, 0.1, 0.2, (0.8, 1.25)
 _SITES_FIRST = 3
+MOST_ON_FIRST_SCREEN = 5
 
 
 def weak_spots(results: Results) -> list[str]:
     """The gravest first. A variable's subgroups share a sentence, so that no one kind crowds out the others."""
     validation, sites = results.validation, _sites(results.validation)
     by_variable = [list(levels) for _, levels in groupby(results.subgroups, lambda g: (g.sample.name, g.variable))]
+    no_skill = f"It shows no clear skill {'even where it was developed' if results.search else 'here'}."
     spots = [
+        no_skill * (validation.main.has_curves and not validation.main.measures["auc"].above(0.5)),
         *sites[:_SITES_FIRST],
         *_comparators(results),
         *(_miscalibrated_levels(validation, levels) for levels in by_variable),
@@ -33,6 +37,15 @@ def weak_spots(results: Results) -> list[str]:
         *_other_shares(validation),
     ]
     return [spot for spot in spots if spot]
+
+
+def all_weak_spots(results: Results) -> Section | None:
+    """Only if the first screen has no room for them all."""
+    if len(found := weak_spots(results)) <= MOST_ON_FIRST_SCREEN:
+        return None
+    caption = "Each is both large and clear at about 99% confidence. The figures are in the sections below."
+    table = Table("weak_spots", caption, table_of([{"Weak spot": spot} for spot in found]))
+    return Section("weak-spots", "Weak spots", [table])
 
 
 def _sites(validation: Validation) -> list[str]:
@@ -58,9 +71,9 @@ def _faults(sample: Sample, main: Sample) -> dict[int, str]:
     """By their rank in gravity. Missed cases matter more than a level of risk, which a site can recalibrate."""
     own, expected = sample.measures, main.measures
     drops = [
-        ("auc", _AUC_DROP, f"the AUC falls to {number(own['auc'].value or 0)}"),
-        ("sensitivity", _SHARE_DROP, f"it finds only {percent(own['sensitivity'].value or 0)} of cases"),
-        ("specificity", _SHARE_DROP, f"it clears only {percent(own['specificity'].value or 0)} of controls"),
+        ("auc", _AUC_DROP, f"the AUC falls to {number(own['auc'])}"),
+        ("sensitivity", _SHARE_DROP, f"it finds only {percent(own['sensitivity'])} of cases"),
+        ("specificity", _SHARE_DROP, f"it clears only {percent(own['specificity'])} of controls"),
     ]
     faults = {rank: text for rank, (key, drop, text) in enumerate(drops) if own[key].clearly_lower(expected[key], drop)}
     off = listed(_miscalibration(sample))
@@ -98,7 +111,7 @@ def _comparators(results: Results) -> Iterator[str]:
     for group in results.comparators:
         if group.auc.clearly_lower(results.validation.main.measures["auc"], _AUC_DROP):
             where = _at(results.validation, group.sample)
-            yield f"Against {group.level}{where} the AUC is only {number(group.auc.value or 0)}."
+            yield f"Against {group.level}{where} the AUC is only {number(group.auc)}."
 
 
 def _miscalibrated_levels(validation: Validation, levels: Sequence[Subgroup]) -> str:
@@ -131,9 +144,9 @@ def _weak_levels(validation: Validation, levels: Sequence[Subgroup]) -> str:
         where = f"{'; where it' if clauses else f'Where {group.variable}'} is {group.level}"
         where += _at(validation, group.sample) * (not clauses)
         if group.auc.clearly_lower(usual, _AUC_DROP):
-            clauses.append(f"{where}, the AUC is only {number(group.auc.value or 0)}")
+            clauses.append(f"{where}, the AUC is only {number(group.auc)}")
         elif group.sensitivity.clearly_lower(expected["sensitivity"], _SHARE_DROP):
-            clauses.append(f"{where}, it finds only {percent(group.sensitivity.value or 0)} of cases")
+            clauses.append(f"{where}, it finds only {percent(group.sensitivity)} of cases")
     return "".join(clauses) + "." * bool(clauses)
 
 
