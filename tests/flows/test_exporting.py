@@ -111,6 +111,16 @@ def test_any_file_that_is_changed_or_missing_is_named(sent):
     assert hoofbeat.load_model(sent).contract.study == "kidney"
 
 
+def test_baselines_that_the_manifest_omits_are_not_opened(sent):
+    model = hoofbeat.load_model(sent)
+    assert model.baselines
+    (sent / "model" / "baselines").rename(aside := sent.parent / "baselines")
+    (sent / "manifest.json").unlink()
+    exported.write_manifest(sent, model, 1)
+    aside.rename(sent / "model" / "baselines")
+    assert not hoofbeat.load_model(sent).baselines
+
+
 def test_a_newer_folder_and_a_folder_of_something_else_are_refused(sent, capsys):
     manifest = json.loads((sent / "manifest.json").read_text())
     (sent / "manifest.json").write_text(json.dumps(manifest | {"format": exported.FORMAT + 1}))

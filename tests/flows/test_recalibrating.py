@@ -149,6 +149,15 @@ def test_survey_weights_undo_the_oversampling_of_cases(away):
     assert risks(done.model).mean() == pytest.approx(LATER["ill"].mean(), abs=0.02)
 
 
+def test_the_report_counts_patients_and_gives_the_threshold_as_the_card_does(away):
+    done = hoofbeat.recalibrate(
+        write_study(away, {"south": pd.concat([SOUTH.assign(age=SOUTH["age"] + n) for n in range(3)])}), "sent"
+    )
+    assert SOUTH["ill"].sum() < 100 < done.summary["cases"]
+    assert "fewer than 100 cases" in done.report.read_text()
+    assert f" to {100 * done.model.threshold:.3g}%, and flags" in done.report.read_text()
+
+
 def test_too_few_patients_are_refused(away):
     with pytest.raises(hoofbeat.InputError, match="at least 20 patients"):
         hoofbeat.recalibrate(write_study(away, {"south": SOUTH[:15]}), "sent")

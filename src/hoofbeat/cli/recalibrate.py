@@ -24,7 +24,7 @@ def recalibrate(
 ) -> None:
     """Correct a model's risks on this study's patients, and register the result as the challenger."""
     from hoofbeat.flows import recalibrating
-    from hoofbeat.report.wording import percent
+    from hoofbeat.report.wording import threshold_text
     from hoofbeat.validation.measures.catalogue import LABELS
 
     done = recalibrating.recalibrate(study, chosen_model(model), site, out)
@@ -37,5 +37,5 @@ def recalibrate(
         for key, style in _SHOWN.items()
     ]
     print_table(["With 95% intervals", "Before", "After, cross-fitted"], rows)
-    console.print(f"The threshold is now {percent(done.model.threshold)}. {done.model.assumption}")
+    console.print(f"The threshold is now {threshold_text(done.model.threshold)}. {done.model.assumption}")
     print_places({"Report": relative(done.report), "Next": f"hoofbeat promote {shlex.quote(str(study))}"})

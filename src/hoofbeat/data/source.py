@@ -32,7 +32,7 @@ class OutcomeDefinition:
 
     text: str
     key: str
-    """Equal for two definitions that differ only in spelling or order."""
+    """The definition in full, with no label. It is equal for two that differ only in spelling or order."""
 
 
 @dataclass(frozen=True)

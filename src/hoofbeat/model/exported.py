@@ -9,7 +9,7 @@ from typing import Any
 from hoofbeat.data.problems import listed
 from hoofbeat.errors import InputError
 from hoofbeat.methods.trust import Trust
-from hoofbeat.model.finished import Model
+from hoofbeat.model.finished import BASELINES, Model
 
 FORMAT = 1
 MANIFEST, MODEL, CARD = "manifest.json", "model", "model-card.html"
@@ -34,8 +34,9 @@ def write_manifest(folder: Path, model: Model, version: int) -> None:
 
 def load_export(folder: Path, trust: Trust = ()) -> tuple[Model, int]:
     """The model, and the number of its version in the workspace that exported it."""
-    version = read_manifest(folder)["model"]["version"]
-    return Model.load(folder / MODEL, trust), version
+    manifest = read_manifest(folder)
+    lists_baselines = any(name.startswith(f"{MODEL}/{BASELINES}/") for name in manifest["files"])
+    return Model.load(folder / MODEL, trust, lists_baselines), manifest["model"]["version"]
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

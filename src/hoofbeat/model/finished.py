@@ -40,7 +40,7 @@ from hoofbeat.workspace import protect
 if TYPE_CHECKING:
     from hoofbeat.search.results import SearchResult
 
-_CONTRACT, _FITTED, _BASELINES = "contract.json", "fitted", "baselines"
+_CONTRACT, _FITTED, BASELINES = "contract.json", "fitted", "baselines"
 _LARGEST_COUNT = 15
 _DAMAGE = (FileNotFoundError, EOFError, ValueError, LookupError, TypeError, BadZipFile, zlib.error)
 
@@ -91,7 +91,7 @@ class Model:
             protect(folder / _FITTED)
         save_fitted(self.fitted, folder / _FITTED)
         if self.baselines:
-            save_fitted(dict(self.baselines), folder / _BASELINES)
+            save_fitted(dict(self.baselines), folder / BASELINES)
         self.contract.save(folder / _CONTRACT)
 
     @staticmethod
@@ -99,11 +99,12 @@ class Model:
         return (folder / _CONTRACT).exists()
 
     @classmethod
-    def load(cls, folder: Path, trust: Trust = ()) -> Self:
+    def load(cls, folder: Path, trust: Trust = (), with_baselines: bool = True) -> Self:
         """`trust` names any types beyond scikit-learn's own that the model may hold, as HOOFBEAT_TRUST does."""
         try:
             contract, fitted = Contract.load(folder / _CONTRACT), load_fitted(folder / _FITTED, trust)
-            return cls(contract, fitted, load_fitted(folder / _BASELINES) if (folder / _BASELINES).exists() else {})
+            has_baselines = with_baselines and (folder / BASELINES).exists()
+            return cls(contract, fitted, load_fitted(folder / BASELINES) if has_baselines else {})
         except InputError:
             raise
         except _DAMAGE as error:

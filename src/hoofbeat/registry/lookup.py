@@ -43,4 +43,5 @@ def outcome_conflict(study: Study, model: Model, version: int) -> str | None:
     recorded, defined = model.contract.outcome, source_of(study).outcome()
     if recorded is None or recorded.key == defined.key:
         return None
-    return f"{study.name!r} version {version} predicts “{recorded.text}”, but this study's outcome is “{defined.text}”"
+    then, now = (recorded.key, defined.key) if recorded.text == defined.text else (recorded.text, defined.text)
+    return f"{study.name!r} version {version} predicts “{then}”, but this study's outcome is “{now}”"

@@ -103,8 +103,8 @@ def _outcome(model: Model) -> Iterator[str]:
     rules = model.contract.rules
     yield f"The model gives the risk of “{model.outcome}”." if model.outcome else "The model gives the risk of a case."
     if isinstance(rules, Rules) and (outcome := rules.outcome) and (outcome.label or not model.outcome):
-        within = f", by {outcome.time} = {outcome.horizon:g}" if outcome.horizon else ""
-        yield f"A case was a row with {outcome.column} = {' or '.join(outcome.positive or ['1'])}{within}."
+        written = outcome.model_copy(update={"positive": outcome.positive or ["1"]})
+        yield f"A case was a row with {written.definition}."
     elif isinstance(rules, EventRules) and (rules.cases.label or not model.outcome):
         sources = " or ".join(f"{listed(codes, 5, 'or')} in {name}" for name, codes in rules.cases.of.items())
         yield f"A case had a record of {sources}."

@@ -14,7 +14,7 @@ from hoofbeat.report.design_text import design_of, why_weighted
 from hoofbeat.report.results import Results
 from hoofbeat.report.search_account import SearchAccount
 from hoofbeat.report.sections import pooled_sites
-from hoofbeat.report.wording import bands_text, listed, percent, threshold_rule, variables_text
+from hoofbeat.report.wording import bands_text, listed, percent, threshold_rule, threshold_text, variables_text
 from hoofbeat.report.written import methods as written
 from hoofbeat.search.candidates import STANDARD_ERRORS_TO_BEAT_THE_STACK
 from hoofbeat.search.existing_scores import marker_name
@@ -326,7 +326,7 @@ def _risk_and_threshold(results: Results) -> str:
     if not search:
         return (
             f"The model was used unchanged. Its risks assume that {percent(validation.assumed_share)} of patients are "
-            f"cases, and its threshold is {percent(validation.threshold)}."
+            f"cases, and its threshold is {threshold_text(validation.threshold)}."
         )
     source = (
         "corrected to a prevalence of"
@@ -335,7 +335,7 @@ def _risk_and_threshold(results: Results) -> str:
     )
     return (
         f"The model gives a risk, {source} {percent(validation.assumed_share)}. Its threshold of "
-        f"{percent(validation.threshold)} {threshold_rule(search.recipe.sensitivity)} "
+        f"{threshold_text(validation.threshold)} {threshold_rule(search.recipe.sensitivity)} "
         "in inner out-of-fold predictions."
     )
 

@@ -8,11 +8,11 @@ from hoofbeat.cohort import Cohort
 from hoofbeat.model.finished import Model
 from hoofbeat.model.recalibrating import Update, is_sampled_by_outcome
 from hoofbeat.privacy.sites import hidden_sites
-from hoofbeat.report.blocks import Block, Percent, Plot, Section, Table, Text, table_of
+from hoofbeat.report.blocks import Block, Plot, Section, Table, Text, table_of
 from hoofbeat.report.findings import Contents
 from hoofbeat.report.first_screen import Answer
 from hoofbeat.report.plots import curves
-from hoofbeat.report.wording import digits_for, number, percent, stated
+from hoofbeat.report.wording import digits_for, number, stated, threshold_text
 from hoofbeat.study.schema import Study
 from hoofbeat.validation.calibration_change import Change
 from hoofbeat.validation.estimates import Estimate
@@ -98,14 +98,14 @@ class RecalibrationAccount:
     def _what_changed(self) -> Answer:
         old, new = self.original.threshold, self.update.model.threshold
         details = [
-            f"The threshold moves from {percent(old)} to {percent(new)}, and flags the same patients.",
+            f"The threshold moves from {threshold_text(old)} to {threshold_text(new)}, and flags the same patients.",
             f"The AUC stays {stated(self.measures[0]['auc'])}.",
             self.update.model.assumption,
         ]
         return Answer("What has changed?", "The risks, but not who ranks above whom.", details)
 
     def _how_sure(self) -> Answer:
-        is_few = min(self.update.before.outcome.sum(), (~self.update.before.outcome).sum()) < _ENOUGH_CASES
+        is_few = self.local.rows.groupby("outcome")["patient"].nunique().min() < _ENOUGH_CASES
         details = [f"Each patient's new risk came from an update fitted on the others, in {FOLDS} folds."]
         if is_few:
             short = f"There are fewer than {_ENOUGH_CASES} cases or controls."
@@ -130,7 +130,7 @@ class RecalibrationAccount:
             moved["Rules out below"] = old.bands.rule_out, new.bands.rule_out
             moved["Rules in from"] = old.bands.rule_in, new.bands.rule_in
         rows = [
-            {"Risk": name, "Before": Percent(was), "After": Percent(now)}
+            {"Risk": name, "Before": threshold_text(was), "After": threshold_text(now)}
             for name, (was, now) in moved.items()
             if was is not None and now is not None
         ]

@@ -98,6 +98,16 @@ class Outcome(Section):
     competing: Several[str] = ()
     """Events such as death, after which there can be no diagnosis."""
 
+    @property
+    def definition(self) -> str:
+        """
+        >>> Outcome(column="status", positive=["1"], competing=["2"], time="years", horizon=5).definition
+        'status = 1, by years = 5, and before status = 2'
+        """
+        text = f"{self.column} = {' or '.join(self.positive)}" if self.positive else self.column
+        text += f", by {self.time} = {self.horizon:g}" if self.horizon else ""
+        return text + f", and before {self.column} = {' or '.join(self.competing)}" * bool(self.competing)
+
     @model_validator(mode="before")
     @classmethod
     def _from_column(cls, given: Any) -> Any:

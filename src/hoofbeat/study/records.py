@@ -128,6 +128,11 @@ class RecordsDesign(VariableKeys):
         return None if self.index and self.index.diagnosis else self.index
 
     @property
+    def ends_at_discharge(self) -> bool:
+        """Whether the time at risk ends with observation. If not, a person who leaves is lost to follow-up."""
+        return self.people.end_is == "discharge" if self.people and self.people.end_is else bool(self.elapsed)
+
+    @property
     def trained_horizon(self) -> datetime.timedelta | None:
         """None for sets that are matched on the day of diagnosis, where `horizon` only sets the level of risks."""
         return None if self.index and self.index.diagnosis else self.horizon

@@ -17,9 +17,10 @@ from hoofbeat.data.extracts.new_files import read_new_file, refuse_unusable_colu
 from hoofbeat.data.extracts.weights_and_times import weights_and_outcomes
 from hoofbeat.data.harmonising import Harmonised, harmonise
 from hoofbeat.data.harmonising.local_rules import local_rules
-from hoofbeat.data.harmonising.outcomes import case_labels
+from hoofbeat.data.harmonising.outcomes import case_labels, labels_of
 from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.names import name_key
+from hoofbeat.data.problems import listed
 from hoofbeat.data.source import ALL_SITES, Batch, ModelCohort, OutcomeDefinition, Source
 from hoofbeat.errors import InputError
 from hoofbeat.study.extracts import ExtractsDesign
@@ -42,10 +43,13 @@ class ExtractsSource(Source[ExtractsDesign]):
 
     def outcome(self) -> OutcomeDefinition:
         outcome = self.study.data.outcome
-        text = f"{outcome.column} = {' or '.join(outcome.positive)}" if outcome.positive else outcome.column
-        within = f", by {outcome.time} = {outcome.horizon:g}" if outcome.horizon else ""
-        key = f"{name_key(outcome.column)} {sorted(case_labels(outcome))}" + (f" {outcome.horizon:g}" if within else "")
-        return OutcomeDefinition(outcome.label or text + within, key)
+        plain = {
+            "column": name_key(outcome.column),
+            "positive": sorted(case_labels(outcome)),
+            "time": outcome.time and name_key(outcome.time),
+            "competing": sorted(labels_of(outcome.competing)),
+        }
+        return OutcomeDefinition(outcome.label or outcome.definition, outcome.model_copy(update=plain).definition)
 
     def cohort(self, suite_path: Path, quick: bool = False) -> tuple[Cohort, Rules]:
         cohort, rules = read_extracts(self.study)
@@ -87,9 +91,15 @@ class ExtractsSource(Source[ExtractsDesign]):
 
     def differences_from(self, rules: "AnyRules", outcome: OutcomeDefinition | None) -> Iterator[str]:
         theirs, ours = self._own(rules, Rules).outcome, self.study.data.outcome
-        if theirs and theirs.horizon != ours.horizon:
+        if not theirs:
+            return
+        if theirs.horizon != ours.horizon:
             then, now = (f"{one.time} = {one.horizon:g}" if one.horizon else "none" for one in (theirs, ours))
             yield f"The model's horizon was {then}, and this study's is {now}. Check that they are the same time."
+        may_be_recoded = name_key(theirs.column) != name_key(ours.column) and theirs.competing and ours.competing
+        if labels_of(theirs.competing) != labels_of(ours.competing) and not may_be_recoded:
+            then, now = (listed(one.competing) or "none" for one in (theirs, ours))
+            yield f"The model's `competing` events were {then}, and this study's are {now}. Check that they agree."
 
     def read_file(self, rules: "AnyRules", path: Path, site: str | None) -> tuple[Batch, Harmonised]:
         own: Rules = self._own(rules, Rules)

@@ -46,12 +46,12 @@ class RecordsSource(Source[RecordsDesign]):
     def outcome(self) -> OutcomeDefinition:
         cases, horizon = self.study.data.cases, self.study.data.horizon
         text = " or ".join(f"{listed(codes, 5)} in {name}" for name, codes in cases.of.items())
-        text += f" (in at least {cases.at_least} sources)" * (cases.at_least > 1)
+        sources = f" (in at least {cases.at_least} sources)" * (cases.at_least > 1)
         within = f" within {describe_duration(horizon)}" if horizon else ""
         lists = {name: sorted({code.upper().replace(".", "") for code in codes}) for name, codes in cases.of.items()}
-        return OutcomeDefinition(
-            (cases.label or f"a record of {text}") + within, f"{sorted(lists.items())} {cases.at_least}{within}"
-        )
+        key = "; ".join(f"{' or '.join(codes)} in {name}" for name, codes in sorted(lists.items())) + sources + within
+        key += " and before discharge" * bool(horizon and self.study.data.ends_at_discharge)
+        return OutcomeDefinition((cases.label or f"a record of {text}{sources}") + within, key)
 
     def cohort(self, suite_path: Path, quick: bool = False) -> tuple[Cohort, EventRules]:
         return build_cohort(self.study, suite_path, quick=quick)
@@ -80,7 +80,7 @@ class RecordsSource(Source[RecordsDesign]):
         elif then and now and then.landmark != now.landmark:
             yield f"The model's index time was {then.text}, and this study's is {now.text}."
         if outcome and outcome.key.partition(" within ")[2] != self.outcome().key.partition(" within ")[2]:
-            yield "This study's `horizon` is not the model's, so the level of risk will not fit."
+            yield "This study's `end_is` or `horizon` is not the model's, so the level of risk will not fit."
 
     def read_since(self, rules: "AnyRules", since: date | None, site: str | None) -> Batch:
         if self.study.data.elapsed and since:

@@ -12,7 +12,7 @@ from hoofbeat.report.methods_text import pairs
 from hoofbeat.report.plots import curves
 from hoofbeat.report.plots.canvas import SERIES
 from hoofbeat.report.results import Results
-from hoofbeat.report.wording import percent, threshold_rule
+from hoofbeat.report.wording import percent, threshold_rule, threshold_text
 from hoofbeat.validation.analysis import Validation
 from hoofbeat.validation.measures.catalogue import AT_THRESHOLD, LABELS
 from hoofbeat.validation.measures.discrimination import (
@@ -134,7 +134,7 @@ def _at_threshold(results: Results) -> list[Block]:
     ]
     repeated = " Repeats are averaged." if validation.main.scored.repeats > 1 else ""
     repeated += " These counts are unweighted, so the measures above do not follow from them." * results.is_weighted
-    text = f"The finished model flags a risk of {percent(validation.threshold)} or more."
+    text = f"The finished model flags a risk of {threshold_text(validation.threshold)} or more."
     if results.search:
         rule = threshold_rule(results.search.recipe.sensitivity)
         text += f" That threshold {rule} in training rows, and each split chose its own likewise."

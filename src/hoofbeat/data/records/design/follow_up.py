@@ -54,9 +54,8 @@ def follow_up(records: Records, persons: np.ndarray, times: np.ndarray, horizon:
         # Counted in whole days, the horizon takes in all of its last day, whether or not records have a time of day.
         diagnosed = np.where((times % DAY == 0) & (until % DAY == 0), diagnosed // DAY * DAY, diagnosed)
     slack = min(_LATE_RECORD, horizon / 12)
-    end_is = (design.people and design.people.end_is) or ("discharge" if design.elapsed else "censored")
     known_until = left + slack
-    if end_is == "discharge":
+    if design.ends_at_discharge:
         ended, left = np.fmin(ended, left), np.full(len(persons), np.nan)
     if not design.elapsed:
         last, natural_silence = (of_sites[people.site.codes[persons]] for of_sites in records.ends)
