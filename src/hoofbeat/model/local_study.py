@@ -216,7 +216,7 @@ class _LocalExtracts:
         self.starter.pointed_out.append(
             f"{file.columns.source}: of the model's {counted(len(self.inputs), 'input')}, "
             f"{len(self.inputs) - len(lacking) - guessed} found, {guessed} guessed and {len(lacking)} not found"
-            + f" ({listed([one_line(one.name) for one in lacking])})" * bool(lacking)
+            + f" ({listed([one_line(one.stem) for one in lacking])})" * bool(lacking)
             + "."
         )
         if lacking:
@@ -231,4 +231,4 @@ class _LocalExtracts:
 def _in_words(variable: Described) -> str:
     rule = variable.rule
     facts = [rule.label, rule.unit and f"in {rule.unit}", codes_of(variable)]
-    return variable.name + (f" ({said})" if (said := "; ".join(filter(None, facts))) else "")
+    return variable.stem + (f" ({said})" if (said := "; ".join(filter(None, facts))) else "")

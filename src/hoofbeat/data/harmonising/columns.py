@@ -83,7 +83,7 @@ class Columns:
         if rename:
             self.renamed = self.match(dict.fromkeys(rename, ()))
             for old, column in self.renamed.items():
-                column.name, column.unit = rename[old], split_unit(rename[old])[1] or column.unit
+                column.name = rename[old]
             self._index()
 
     def _index(self) -> None:

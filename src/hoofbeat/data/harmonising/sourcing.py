@@ -5,11 +5,11 @@ from collections.abc import Collection
 import pandas as pd
 
 from hoofbeat.data.cells import Texts, all_texts
-from hoofbeat.data.harmonising.columns import Column, Columns, entry_for
+from hoofbeat.data.harmonising.columns import Column, Columns, entry_for, split_unit
 from hoofbeat.data.harmonising.outcomes import classify, named_labels
 from hoofbeat.data.harmonising.rules import VariableRule
 from hoofbeat.data.labs.units import Conversion, conversion
-from hoofbeat.data.names import category_label
+from hoofbeat.data.names import category_label, name_key
 from hoofbeat.errors import InputError
 from hoofbeat.study.extracts import Extract, Outcome
 
@@ -51,12 +51,25 @@ def unit_source(
     """The unit of the whole column, and the column that holds each row's unit. Either may be absent."""
     key = key_for(extract.units, column, rule) if extract else None
     declared = extract.units[key] if extract and key else None
+    stem, named = split_unit(column.name)
+    own = column.unit or named
     if declared and (beside := columns.named_as_unit(declared)):
-        return column.unit, beside
-    if declared and column.unit and conversion(declared, column.unit, rule.substance) != Conversion():
+        return own, beside
+
+    def differ(one: str | None, other: str | None) -> bool:
+        return bool(one and other and one != other and conversion(one, other, rule.substance) != Conversion())
+
+    # Only `units` and a new name that agree overrule the header. A new name alone may just be the model's for it.
+    if differ(declared, own) and (not named or differ(declared, named)):
         raise InputError(
-            f"{columns.source} says that {column.header!r} is in {column.unit}, but its extract says `units: {{{key}: "
-            f"{declared}}}`. Remove that, or if the header is wrong, correct it with "
-            f'`rename: {{"{column.header}": "{column.stem} ({declared})"}}`.'
+            f"{columns.source} says that {column.header!r} is in {own}, but its extract says `units: {{{key}: "
+            f"{declared}}}`. Remove that, or if the header is wrong, keep it and add "
+            f'`rename: {{"{column.header}": "{stem} ({declared})"}}`.'
         )
-    return declared or column.unit, columns.units_beside(column)
+    if not declared and differ(named, column.unit) and name_key(stem) == name_key(split_unit(column.header)[0]):
+        raise InputError(
+            f"{columns.source} says that {column.header!r} is in {column.unit}, but its extract renames it "
+            f"{column.name!r}. To have its values converted, remove that `rename`. If the header is wrong, keep it and "
+            f'add `units: {{"{column.name}": {named}}}`.'
+        )
+    return declared or own, columns.units_beside(column)

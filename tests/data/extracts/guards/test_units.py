@@ -65,6 +65,20 @@ def test_a_header_and_an_entry_that_disagree(tmp_path):
     assert "rename" in refusal(tmp_path, "", {"a": "units: {crea: umol/L}"}, a=table(**{"crea (mg/dL)": [1]}))
 
 
+def test_a_new_name_does_not_change_the_unit_of_a_header(tmp_path):
+    sites = {"a": table(3, **{"BUN (mg/dL)": [14, 28, 56]}), "b": table(3, 1, **{"Urea (mmol/L)": [5, 10, 20]})}
+    keys, rename = "variables: {BUN: {unit: mg/dL}}", 'rename: {"Urea (mmol/L)": "BUN (mg/dL)"}'
+    values = cohort_of(tmp_path, keys, {"b": rename}, **sites).features.dense["BUN"]
+    assert values.tolist() == pytest.approx([14, 28, 56] * 2, rel=0.001)
+
+
+def test_a_wrong_header_is_overruled_by_a_new_name_and_units_together(tmp_path):
+    keys, rename = "variables: {crea: {unit: umol/L}}", 'rename: {"crea (mg/dL)": "crea (umol/L)"}'
+    site, line = table(2, **{"crea (mg/dL)": [70, 90]}), 'units: {"crea (umol/L)": umol/L}'
+    assert line in refusal(tmp_path, keys, {"a": rename}, a=site)
+    assert cohort_of(tmp_path, keys, {"a": f"{rename}, {line}"}, a=site).features.dense["crea"].tolist() == [70, 90]
+
+
 def test_a_column_of_units_without_an_owner(tmp_path):
     assert "units: {VARIABLE: u}" in refusal(tmp_path, a=table(crp=[4, 40], u=["mg/dL", "mg/L"]))
 

@@ -94,7 +94,7 @@ class Entry:
             doubt = self._clash(wanted, column) or self._add_values(pair, columns, for_model)
             if pair.needs_renaming:
                 reason = "; ".join(filter(None, [pair.reason, doubt, pair.second and f"or is it {pair.second}?"]))
-                # A unit in the new name would replace the column's own.
+                # A unit in the new name would be taken for that of a column without any.
                 self.rename.append(Line(column.name, wanted.stem, reason, pair.is_sure and not doubt))
             elif doubt and for_model:
                 comment = f"{doubt}. If it is something else, list it under `ignore`"
