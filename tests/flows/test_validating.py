@@ -253,3 +253,22 @@ def test_a_matched_model_of_omop_is_validated_with_its_own_sampling(tmp_path, pu
         study.write_text(draft.replace("per_case: 2", "per_case: 10"))
         with pytest.raises(hoofbeat.InputError, match="per_case: 2"):
             hoofbeat.validate(study, model)
+
+
+@pytest.mark.parametrize("keys", [{"baselines": [{"column": "SAPS", "cutoff": 18}]}, {"subgroups": ["SAPS"]}])
+def test_a_code_for_missing_stops_in_a_column_that_only_the_comparisons_read(rows_of, keys):
+    table = simulate(300, 5)
+    table["SAPS"] = np.where(np.arange(300) % 10, 8 + np.arange(300) % 17 + 5 * (table["diagnosis"] == "ill"), -1)
+    rows_of(table)
+    with pytest.raises(hoofbeat.InputError, match="30 rows have -1"):
+        rows_of(table, **keys)
+    rows_of(table, variables={"SAPS": {"missing": [-1]}}, **keys)
+
+
+def test_a_unit_in_a_new_name_does_not_silence_the_guard_on_units(model, tmp_path):
+    table = simulate(300, 5).rename(columns={"creatinine": "KR"})
+    table["KR"] /= CREATININE_FACTOR
+    study = south(table)
+    study["extracts"]["rename"] = {"KR": "creatinine (umol/L)"}
+    with use_workspace(tmp_path), pytest.raises(hoofbeat.InputError, match="mg/dL"):
+        unseen_rows(load_study(study), model)

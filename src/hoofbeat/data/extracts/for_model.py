@@ -88,6 +88,8 @@ def _check_rows(
     found = [*entries.check(study, draft, parts), *left_out.check(draft.rules, parts)]
     found += [*outcomes.check(study, parts, is_training=False), *weights_and_times.check(study.data, parts)]
     found += patients.check(study, replace(draft, linking=None), parts, cohort) if not study.external else []
+    compared = draft.rules.restricted_to([*study.search.baseline_variables, *study.subgroups])
+    found += missing_codes.check(study, compared.model_copy(update={"variables": tuple(compared.predictors)}), parts)
     columns = {study.data.patient, study.data.date, study.data.outcome.column, *draft.rules.include}
     return (
         [one for one in found if isinstance(one, Problem)],
