@@ -163,9 +163,8 @@ def _as_number(value: Value) -> float:
 
 
 def possible(rule: VariableRule) -> tuple[float, float]:
-    """The limits in the rule's unit. Where it has none, those of all its usual units together."""
-    lows, highs = zip(*(rule.bare_limits if rule.bare_limits and not rule.unit else [rule.limits]), strict=True)
-    return -LARGEST if None in lows else min(lows), LARGEST if None in highs else max(highs)
+    low, high = rule.possible
+    return -LARGEST if low is None else low, LARGEST if high is None else high
 
 
 def is_measured(rule: VariableRule) -> bool:

@@ -56,6 +56,12 @@ class VariableRule(BaseModel):
     def variable(self) -> Variable:
         return Variable(self.name, self.kind, self.unit, self.label, tuple(self.words.items()))
 
+    @property
+    def possible(self) -> tuple[float | None, float | None]:
+        """The limits in `unit`. Where there is none, those of all the usual units together."""
+        lows, highs = zip(*(self.bare_limits if self.bare_limits and not self.unit else [self.limits]), strict=True)
+        return None if None in lows else min(lows), None if None in highs else max(highs)
+
 
 class Rules(BaseModel):
     """It holds no patient's value and no category, but for those that the study file itself spells out."""

@@ -57,10 +57,7 @@ def _sentences(rule: VariableRule, how: Derivation | None, labels: dict[str, str
         first, second = (labels.get(name, name) for name in how.sources)
         less = f"{second} − {first}"
         yield f"It is {less if how.difference else f'({less}) / {first}' if how.change else f'{first} / {second}'}."
-    low, high = rule.limits
-    if rule.bare_limits and rule.bare == "kept":
-        lows, highs = zip(*rule.bare_limits, strict=True)
-        low, high = None if None in lows else min(lows), None if None in highs else max(highs)
+    low, high = rule.possible
     sides = [f"{side} {exact(bound)}" for side, bound in (("under", low), ("over", high)) if bound is not None]
     if rule.reads_fractions:
         yield "A fraction is read as a percentage."
