@@ -27,6 +27,11 @@ def require(found, what):
     return found
 
 
+@pytest.fixture
+def empty_workspace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture(scope="session")
 def public_data():
     folder = Path(os.environ.get("HOOFBEAT_TEST_DATA", ROOT.parent / "shared" / "data"))

@@ -15,10 +15,7 @@ from tests.conftest import ROOT
 from tests.data.extracts.studies import table, write_study
 from tests.flows.studies import hospital, run_here
 
-
-@pytest.fixture(autouse=True)
-def workspace(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("empty_workspace")
 
 
 def hoofbeat(*arguments):

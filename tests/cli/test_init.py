@@ -8,10 +8,7 @@ from hoofbeat.errors import InputError
 from hoofbeat.study.loading import load_study
 from tests.data.extracts.studies import table
 
-
-@pytest.fixture(autouse=True)
-def workspace(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("empty_workspace")
 
 
 def saved(rows, name="my data #1.csv"):

@@ -22,6 +22,7 @@ from tests.flows.studies import files_in, run_here, summary_in
 
 SITES = {"north": (300, 0.0, 1.0), "south": (200, 0.8, 0.4), "east": (250, -0.7, 1.6), "west": (40, 0.2, 1.0)}
 """Each simulated hospital's size, and its true calibration intercept and slope."""
+pytestmark = pytest.mark.usefixtures("empty_workspace")
 
 
 def validation_of(sites, weighted=False):
@@ -52,11 +53,6 @@ def saved(name, summary):
 
 def renamed(summary, name):
     return summary | {"external": {name: next(iter(summary["external"].values()))}}
-
-
-@pytest.fixture(autouse=True)
-def workspace(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture(scope="module")

@@ -24,11 +24,7 @@ from tests.data.records.work_ups import MATCHED, REFERRED, WorkUps
 from tests.model.hospital import register
 
 WORLD = WorkUps(8000)
-
-
-@pytest.fixture(autouse=True)
-def workspace(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("empty_workspace")
 
 
 def train(study, with_splits=True):

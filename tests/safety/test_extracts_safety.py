@@ -22,11 +22,7 @@ from hoofbeat.errors import InputError
 GIVEN = ["Maria", "John", "Wei", "Aisha", "Olga", "Pedro", "Tindra", "Oisin", "Emma", "Ravi"]
 FAMILY = ["Quill", "Smith", "Okafor", "Brandt", "Novak", "Ferrow", "Lindqvist", "Tanaka", "Moss", "Ibsen"]
 NAMES = [f"{given} {family}" for given in GIVEN for family in FAMILY]
-
-
-@pytest.fixture(autouse=True)
-def workspace(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("empty_workspace")
 
 
 def visits(constant=(), rows_each=(5, 14), **per_person):

@@ -14,7 +14,9 @@ import pytest
 from pyarrow import parquet
 
 from hoofbeat.data.records.cohort import build_cohort
+from hoofbeat.errors import InputError
 from hoofbeat.study.loading import load_study
+from tests.flows.studies import run_here
 
 IDS = np.arange(700_001, 700_201)
 STUDY = """
@@ -59,7 +61,8 @@ def check():
 
 def test_a_code_that_gives_the_outcome_away_stops_the_run():
     write_diagnoses(earlier=IDS[:50])
-    assert "'dx:401': its values alone tell cases from controls" in check()
+    with pytest.raises(InputError, match="'dx:401': its values alone tell cases from controls"):
+        run_here("check", "study.yaml")
 
 
 def test_free_text_about_one_patient_is_no_label():
@@ -73,7 +76,7 @@ def test_a_failed_expectation_does_not_quote_its_list_of_patients():
     kwargs = {"column": "patient", "value_set": [str(IDS[7])]}
     withdrawn = {"type": "expect_column_values_to_not_be_in_set", "kwargs": kwargs, "severity": "warning"}
     Path("expectations/records.json").write_text(json.dumps({"expectations": [withdrawn]}))
-    printed = check()
+    printed = run_here("check", "study.yaml")
     assert "Fails expect_column_values_to_not_be_in_set" in printed
     assert str(IDS[7]) not in printed
 

@@ -13,6 +13,7 @@ import httpx
 import pytest
 
 import hoofbeat
+from hoofbeat.flows.interruptions.signals import uninterrupted
 from hoofbeat.registry import store
 from hoofbeat.registry.versions import aliases, all_versions
 from tests.flows.conftest import shared_server, workspace  # noqa: F401
@@ -134,8 +135,6 @@ def stop(name, arguments):
         if len(seen) == count:
             os.kill(os.getpid(), number)
 
-signal.signal(signal.SIGINT, signal.default_int_handler)
-signal.signal(signal.SIGHUP, signal.SIG_DFL)
 sys.addaudithook(stop)
 main()
 """
@@ -163,8 +162,20 @@ def assert_results_are_all_of_the_challenger(folder):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP], ids=lambda number: number.name)
-def test_a_signal_while_results_are_moved_in_leaves_one_whole_run(trained, shared_server, number):  # noqa: F811
-    retrain_and_stop(trained, shared_server, MOVING_RESULTS_IN, number)
+def test_each_signal_that_stops_a_run_waits_for_an_uninterrupted_block(number):
+    events = []
+    before = signal.signal(number, lambda *_: events.append("signal"))
+    try:
+        with uninterrupted():
+            signal.raise_signal(number)
+            events.append("end of the block")
+    finally:
+        signal.signal(number, before)
+    assert events == ["end of the block", "signal"]
+
+
+def test_a_signal_while_results_are_moved_in_leaves_one_whole_run(trained, shared_server):  # noqa: F811
+    retrain_and_stop(trained, shared_server, MOVING_RESULTS_IN, signal.SIGTERM)
     assert_results_are_all_of_the_challenger(trained)
 
 

@@ -21,6 +21,7 @@ import pytest
 import yaml
 
 import hoofbeat
+from hoofbeat.registry.failures import StoreFailed
 from tests.conftest import require
 from tests.flows.studies import COMMAND, files_in, finish, hospital, run_here, start, write_study
 
@@ -254,7 +255,7 @@ def test_a_full_disk_while_a_move_is_followed_is_one_message(copy):
 
 
 @pytest.mark.parametrize("named", [False, True])
-def test_an_older_database_is_one_message_and_is_not_migrated(copy, named):
+def test_an_older_database_is_one_message_and_is_not_migrated(copy, named, monkeypatch):
     from alembic import command
     from alembic.config import Config
 
@@ -270,12 +271,15 @@ def test_an_older_database_is_one_message_and_is_not_migrated(copy, named):
     today = tables()
     while len(tables()) >= len(today):  # MLflow migrates by itself when a table is missing
         command.downgrade(older, "-1")
-    before, setting = file.read_bytes(), {"MLFLOW_TRACKING_URI": f"sqlite:///{file}"} if named else {}
-    printed = start(copy, "models", "study.yaml", **setting).communicate()[0]
+    before = file.read_bytes()
+    if named:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{file}")
+    with pytest.raises(StoreFailed) as refusal:
+        run_here("models", "study.yaml")
     assert file.read_bytes() == before, "it was migrated"
-    remedy = re.search(r"out of date.*`(mlflow db upgrade .*)`", one_message(printed))[1]
-    subprocess.run(f"{sys.executable} -m {remedy}", shell=True, env=os.environ | setting, check=True)
-    assert "champion" in finish(start(copy, "models", "study.yaml", **setting))
+    remedy = re.search(r"out of date.*`(mlflow db upgrade .*)`", str(refusal.value))[1]
+    subprocess.run(f"{sys.executable} -m {remedy}", shell=True, check=True)
+    assert "champion" in run_here("models", "study.yaml")
 
 
 def test_a_deleted_experiment_is_refused_before_the_search(copy):

@@ -14,7 +14,8 @@ from hoofbeat.data.records.cohort import StudyRows, choose_rows
 from hoofbeat.data.records.design.designs import seconds
 from hoofbeat.data.records.design.lots import kept_for_gate, tickets, uniform
 from hoofbeat.data.records.design.strata import estimate_strata
-from hoofbeat.data.records.loading.records import Records, open_records
+from hoofbeat.data.records.loading.records import Records
+from hoofbeat.data.records.opening import open_records
 from hoofbeat.data.records.rules import STRATUM, Course, EventRules, stratum_of
 from hoofbeat.data.records.sql.database import YEAR
 from hoofbeat.errors import InputError

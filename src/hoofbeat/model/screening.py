@@ -9,7 +9,8 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from hoofbeat.cohort import Note
-from hoofbeat.data.records.loading.records import Records, check_sources
+from hoofbeat.data.records.loading.records import Records
+from hoofbeat.data.records.opening import check_sources
 from hoofbeat.data.records.rules import EventRules
 from hoofbeat.data.records.screening import AsOf, Inputs, Screened
 from hoofbeat.data.source import source_of
@@ -87,7 +88,7 @@ def rank(scored: pd.DataFrame) -> pd.DataFrame:
 def risks_of(model: Model, records: Records, persons: np.ndarray, times: np.ndarray) -> np.ndarray:
     """What screening would give each of these people at their time. NaN where it would give no risk."""
     rules, risks = cast(EventRules, model.contract.rules), np.full(len(persons), np.nan)
-    check_sources(rules, {name: source.mapping for name, source in records.sources.items()})
+    check_sources(rules, records.mapping)
     screened = Screened(records, rules, persons, times)
     if len(screened.rows):
         risks[screened.rows] = np.concatenate([_risks(model, inputs)[0] for inputs in screened.batches()])

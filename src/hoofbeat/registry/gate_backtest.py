@@ -11,7 +11,8 @@ import pandas as pd
 from hoofbeat.cohort import Cohort, Features, describe_rows
 from hoofbeat.data.records.backtest import known_weights, past_dates, rows_on_dates, rows_on_entry
 from hoofbeat.data.records.design.lots import kept_for_gate
-from hoofbeat.data.records.loading.records import Records, open_records
+from hoofbeat.data.records.loading.records import Records
+from hoofbeat.data.records.opening import open_records
 from hoofbeat.data.source import source_of
 from hoofbeat.errors import counted
 from hoofbeat.model.finished import Model

@@ -17,17 +17,17 @@ def by_cross_validation(study: Study, cohort: Cohort, version: int) -> Evidence:
         Estimate(figures.get(key), figures.get(f"{key}_low"), figures.get(f"{key}_high"), reason="see the report")
         for key in ("auc", "calibration_slope")
     )
-    if study.search.site_effects == "ignore" or run.data.params.get("site_effects") == "adjust":
-        return Evidence("cross-validation", minimums(study.gate, area, slope))
-    # Release 0.1, or a run that ignored sites: its AUC may only tell the hospitals apart. A left-out site's cannot.
-    left_out = summary_of(run.info.run_id).get("leave_one_site_out", {})
-    if left_out.get("auc") is not None:
-        basis = "cross-validation, with the AUC of the sites left out in turn, since its own compares across sites"
-        return Evidence(basis, minimums(study.gate, Estimate.from_json(left_out, "auc"), slope))
-    if left_out or cohort.rows["site"].iloc[cohort.positions("development")].nunique() > 1:
-        found = "only one that compares patients across sites, which rewards telling the hospitals apart"
-        return Evidence("cross-validation", [Check("AUC", False, found, "one within sites. Train again")])
-    return Evidence("cross-validation", minimums(study.gate, area, slope))
+    basis = "cross-validation"
+    if study.search.site_effects == "adjust" and run.data.params.get("site_effects") != "adjust":
+        # Release 0.1, or a run that ignored sites: its AUC may only tell the hospitals apart. A left-out site's cannot.
+        left_out = summary_of(run.info.run_id).get("leave_one_site_out", {})
+        if left_out.get("auc") is not None:
+            basis += ", with the AUC of the sites left out in turn, since its own compares across sites"
+            area = Estimate.from_json(left_out, "auc")
+        elif left_out or cohort.rows["site"].iloc[cohort.positions("development")].nunique() > 1:
+            found = "only one that compares patients across sites, which rewards telling the hospitals apart"
+            return Evidence(basis, [Check("AUC", False, found, "one within sites. Train again")])
+    return Evidence(basis, minimums(study.gate, area, slope))
 
 
 def by_cross_fitting(study: Study, version: int, rival_digest: str, is_first: bool) -> Evidence:

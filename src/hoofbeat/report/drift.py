@@ -1,6 +1,5 @@
 """The page for an external site or a monitored batch: its performance, its calibration and its drift."""
 
-import re
 from collections.abc import Sequence
 from math import ceil
 from os.path import relpath
@@ -73,7 +72,7 @@ def write_drift_page(
         is_weighted=bool(scored and scored.is_weighted),
         measures={LABELS[key]: stated(measures[key]) for key in keys} if measures and len(groups) else {},
         drifted=[
-            (name, each, change_of(each, variables.get(each.name)), shares.iloc[-1])
+            (name, each, each.change_in(variables.get(each.name)), shares.iloc[-1])
             for each, name, shares in shown
             if each.drifted
         ],
@@ -83,12 +82,6 @@ def write_drift_page(
         script=Path(relpath(script, path.parent)).as_posix(),
     )
     path.write_text(text, encoding="utf-8")
-
-
-def change_of(comparison: Comparison, variable: Variable | None) -> str:
-    """Numbers that are codes for words, as those of sex can be, are not higher or lower."""
-    is_coded = variable and len(variable.words) > 1 and not variable.unit
-    return re.sub(r"^[\w ]+ values", "another mix of categories", comparison.change) if is_coded else comparison.change
 
 
 def _title(comparison: Comparison, variable: Variable | None) -> str:

@@ -10,7 +10,7 @@ from hoofbeat.data.records.backtest import past_dates, rows_on_dates
 from hoofbeat.data.records.cohort import build_cohort, choose_rows
 from hoofbeat.data.records.design.lots import kept_for_gate
 from hoofbeat.data.records.design.strata import _smoothed
-from hoofbeat.data.records.loading.records import open_records
+from hoofbeat.data.records.opening import open_records
 from hoofbeat.errors import InputError
 from hoofbeat.registry.holdout import set_gate_aside
 from hoofbeat.search.splits import plan_splits

@@ -21,7 +21,8 @@ from hoofbeat.data.records.features.leaks import check_leaks
 from hoofbeat.data.records.features.table import FeatureTable
 from hoofbeat.data.records.loading.accounts import followed_by
 from hoofbeat.data.records.loading.code_checks import check_codes
-from hoofbeat.data.records.loading.records import Records, check_sources, open_records
+from hoofbeat.data.records.loading.records import Records
+from hoofbeat.data.records.opening import check_sources, open_records
 from hoofbeat.data.records.rules import (
     HISTORY,
     OVER_89,
@@ -73,7 +74,7 @@ def build_cohort(
     with open_records(study) as records:
         notes = check_codes(records)
         if rules:
-            check_sources(rules, {name: source.mapping for name, source in records.sources.items()})
+            check_sources(rules, records.mapping)
         chosen = choose_rows(records, weigh_by_site=with_named)
         table = _feature_table(chosen, rules or chosen.rules)
         extras = [_named_features(records, chosen), _offsets(records, chosen, table.rules)] if with_named else []

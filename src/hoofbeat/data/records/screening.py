@@ -13,7 +13,8 @@ from hoofbeat.data.records.design.designs import seconds, window_starts
 from hoofbeat.data.records.design.last_visits import not_yet_due
 from hoofbeat.data.records.features.table import PEOPLE_PER_BATCH, FeatureTable
 from hoofbeat.data.records.loading.checks import check_coverage, last_time
-from hoofbeat.data.records.loading.records import Records, open_records
+from hoofbeat.data.records.loading.records import Records
+from hoofbeat.data.records.opening import open_records
 from hoofbeat.data.records.rules import EventRules
 from hoofbeat.data.records.sql.database import DAY
 from hoofbeat.errors import InputError

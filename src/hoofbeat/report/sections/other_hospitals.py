@@ -2,7 +2,6 @@
 
 from hoofbeat.privacy.policy import HIDDEN
 from hoofbeat.report.blocks import Block, Heading, Section, Table, Text, table_of
-from hoofbeat.report.drift import change_of
 from hoofbeat.report.methods_text import left_out
 from hoofbeat.report.results import Results
 from hoofbeat.report.sections.pooled_sites import IF_SAMPLED, forests, pooled_sentences, pools_table
@@ -86,7 +85,7 @@ def _drift(validation: Validation) -> list[Block]:
     rows, variables = [], {variable.name: variable for variable in validation.cohort.variables}
     for site, drift in validation.drift.items():
         drifted = [(each, variables.get(each.name)) for each in drift.comparisons if each.drifted]
-        changes = [f"{one.label_and_name if one else each.name} ({change_of(each, one)})" for each, one in drifted]
+        changes = [f"{one.label_and_name if one else each.name} ({each.change_in(one)})" for each, one in drifted]
         rows += [
             {"Site": site, "What differs from the development data": text} for text in changes or ["nothing clearly"]
         ]

@@ -1,5 +1,6 @@
 """Whether new patients differ from those that a model was developed on: in values, gaps, categories or risks."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -68,6 +69,11 @@ class Comparison:
             absent = not self.current[:-1].any()
             changes.append("always missing" if absent else "missing more often" if more else "missing less often")
         return ", ".join(changes)
+
+    def change_in(self, variable: Variable | None) -> str:
+        """Numbers that are codes for words, as those of sex can be, are not higher or lower."""
+        is_coded = variable and len(variable.words) > 1 and not variable.unit
+        return re.sub(r"^[\w ]+ values", "another mix of categories", self.change) if is_coded else self.change
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,7 @@ def _draw(
     for members in strata.groupby(list(strata)).indices.values():
         cases, pool = members[is_case[members]], members[may_serve[members]]
         cases = cases[np.lexsort((lots[cases], times[cases]))]  # so that a new case yields to the earlier ones
-        entrants = (Entrants(births[persons], lots[persons]) for persons in (cases, pool))
-        case, control = draw_controls(next(entrants), next(entrants), tolerance, controls.per_case, suits)
+        of_cases, of_pool = (Entrants(births[persons], lots[persons]) for persons in (cases, pool))
+        case, control = draw_controls(of_cases, of_pool, tolerance, controls.per_case, suits)
         pairs.append(np.stack([cases[case], pool[control]]))
     return np.concatenate(pairs, axis=1)

@@ -4,7 +4,7 @@ import glob
 import gzip
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -30,6 +30,7 @@ _USUAL_COMPRESSION = 5
 _MOST_UNPACKED = 100_000_000
 _TEXT = (".csv", ".tsv", ".txt", ".psv", ".gz")
 _PARQUET = (".parquet", ".pq")
+_SUFFIXES = (*_TEXT, *_PARQUET, ".xlsx", *STATISTICS_SUFFIXES)
 _BLANKS = [
     "?",
     "NaN",
@@ -47,12 +48,12 @@ _UNREADABLE = (
 )
 
 
-def files_at(path: Path, suffixes: Sequence[str] = (*_TEXT, *_PARQUET, ".xlsx", *STATISTICS_SUFFIXES)) -> list[Path]:
+def files_at(path: Path) -> list[Path]:
     """The file, or the files in the folder, or those that a name with a star matches."""
     if path.is_file():
         return [path]
     if path.is_dir():
-        found = [file for file in path.rglob("*") if file.suffix.lower() in suffixes]
+        found = [file for file in path.rglob("*") if file.suffix.lower() in _SUFFIXES]
     else:
         found = list(map(Path, glob.glob(glob.escape(str(path)).replace("[*]", "*"))))  # noqa: PTH207
     if not (found := sorted(file for file in found if file.is_file() and not file.name.startswith((".", "~$")))):
