@@ -17,6 +17,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir, redirect_stdout
 from functools import partial
+from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -129,7 +130,7 @@ def cost_of(job, folder):
     def cpu_seconds():
         return sum(os.times()[:4])
 
-    with chdir(folder), open(os.devnull, "w") as nowhere, redirect_stdout(nowhere):
+    with chdir(folder), redirect_stdout(StringIO()):
         Path("draft.yaml").unlink(missing_ok=True)
         started = cpu_seconds()
         JOBS[job]()

@@ -28,9 +28,11 @@ def benchmarks(data):
         "scale": ["scale.py", "--data", data],
         "recipes": ["recipes.py", "times", "--data", data],
         "commands": ["commands.py"],
+        "growth": ["growth.py"],
         "start-up": ["start_up.py"],
         "serving": ["serving.py"],
         "intake": ["intake.py"],
+        "matching": ["matching.py", data],
         "records": ["records.py"],
         "screening": ["screening.py", "--data", data],
     }

@@ -13,6 +13,7 @@ from hoofbeat.cohort import Features
 from hoofbeat.methods import ragged
 from hoofbeat.methods.learners.design import Design
 from hoofbeat.methods.learners.linear import LinearLearner, Logistic
+from hoofbeat.methods.preparation import averaging
 from hoofbeat.methods.preparation.margin import Margins
 from hoofbeat.search.losses import column_aucs
 from hoofbeat.search.procedure import TaskRunner, run_procedure
@@ -94,3 +95,9 @@ def test_the_cells_that_are_scored_grow_no_faster_than_the_width(monkeypatch):
         return sum(cells)
 
     assert scored(400) < 4.5 * scored(100)
+
+
+def test_so_do_those_of_a_model_with_interactions(monkeypatch):
+    monkeypatch.setattr(averaging, "_ALL_IN_TURN", 40)
+    monkeypatch.setattr(LinearLearner, "is_additive", False)
+    test_the_cells_that_are_scored_grow_no_faster_than_the_width(monkeypatch)

@@ -13,6 +13,7 @@ from itertools import pairwise
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, logit, ndtri
 
 from hoofbeat.methods.preparation.copula import Copula
@@ -33,6 +34,7 @@ DRAWS = 64
 _MOST_SCORED = 8
 _TOLERANCE = 0.15  # in log-odds: the standard error that interactions may leave
 _BACKGROUND_ROWS = 16
+_ALL_IN_TURN, _FEWEST_IN_TURN = 500, 10  # variables. Where an effect is not stored, more draws are scored
 _LARGEST_LOG_ODDS = 30
 _CELLS_A_BATCH = 200_000
 
@@ -169,7 +171,10 @@ def _effects(
     if parts:
         varied = _varied_at_once(studied, preparation, score, parts, margins.points, background)
     else:
-        varied = _varied_in_turn(studied, preparation, score, margins.points, background)
+        # Each costs whole rows, so a wide table's are limited to those whose values or gaps say most of the outcome.
+        by_evidence = pd.unique(np.r_[np.r_[:width, shown][copula.joined], shown])
+        first = by_evidence[np.isin(by_evidence, studied)][: max(_FEWEST_IN_TURN, _ALL_IN_TURN**2 // width)]
+        varied = _varied_in_turn(np.sort(first), preparation, score, margins.points, background)
     for columns, log_odds in varied:
         settings, gap_share = np.arange(log_odds.shape[1]), gap_shares[columns, None]
         shares = margins.shares.look_up(columns, settings[:-1])

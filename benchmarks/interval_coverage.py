@@ -1,6 +1,6 @@
 """How often the cross-validated AUC's 95% interval holds the finished model's true AUC, in small simulated cohorts.
 
-    python benchmarks/coverage.py [--cohorts 200] [--design weak ...]
+    python benchmarks/interval_coverage.py [--cohorts 200] [--design weak ...]
 
 Each cohort goes through the real nested search with logistic regression. The truth is the finished model's AUC in
 20,000 fresh rows of one site. The usual interval, from influence functions with no correction, is shown beside ours.
