@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 from hoofbeat.cohort import Cohort, Features, describe_rows
 from hoofbeat.data.leaks import find_leaks, separation
 from hoofbeat.data.problems import Problem
+from hoofbeat.data.pure_groups import may_hold_pure_groups, pure_groups
 from tests.data.extracts.studies import cohort_of, refusal, table
 
 RNG = np.random.default_rng(0)
@@ -203,3 +204,19 @@ def test_a_leak_on_first_visits_alone_stops(tmp_path):
     rng = np.random.default_rng(0)
     visits = [SORTED.assign(id=range(400), referral=noise + rng.normal(size=400)) for noise in (10 * Y, 0, 0)]
     assert "column 'referral'" in refusal(tmp_path, "patient: id", a=pd.concat(visits))
+
+
+def test_the_quick_look_clears_most_noise_and_never_a_pure_group():
+    rng, found = np.random.default_rng(0), 0
+    for rows, share in [(60, 0.5), (200, 0.5), (200, 0.1), (600, 0.3), (600, 0.9)]:
+        outcome, sites = (rng.random(rows) < share).astype(int), rng.integers(2, size=rows)
+        numbers = (rng.normal(size=(rows, 100)) * rng.choice([1, 100], 100)).round()
+        numbers[rng.random(numbers.shape) < rng.choice([0, 0.5], 100)] = np.nan
+        for column in numbers.T:  # a group near the limits of size and purity
+            is_own = outcome == rng.integers(2)
+            column[rng.random(rows) < np.where(is_own, rng.uniform(0.1, 0.5), 0.005)] = rng.choice([0.5, 999, np.nan])
+        has_one = np.array([any(pure_groups(column, outcome, sites)) for column in numbers.T])
+        assert may_hold_pure_groups(numbers, outcome)[has_one].all()
+        found += has_one.sum()
+    assert found > 50
+    assert may_hold_pure_groups(rng.normal(size=(200, 500)), np.arange(200) % 2).mean() < 0.1

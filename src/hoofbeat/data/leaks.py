@@ -16,7 +16,8 @@ import pandas as pd
 from hoofbeat.cohort import Cohort, Note
 from hoofbeat.data.names import is_only_sex_or_age
 from hoofbeat.data.problems import Problem, ignore_line, keep_line, listed
-from hoofbeat.data.pure_groups import LEAST_SHARE, pure_groups
+from hoofbeat.data.pure_groups import LEAST_SHARE, may_hold_pure_groups, pure_groups
+from hoofbeat.methods.ragged import column_batches
 from hoofbeat.study.variables import VariableEntry
 
 
@@ -72,11 +73,11 @@ def find_leaks(cohort: Cohort, entries: Mapping[str, VariableEntry]) -> Iterator
     groups = _row_groups(cohort)
     tests = 4 * len(groups) * max(len(cohort.features.names), 1)  # values and gaps, each in both directions
     z = -NormalDist().inv_cdf(_FALSE_ALARM_RATE / tests)
-    outcome, strata = cohort.outcome, _strata(cohort)
+    outcome, strata, mixed = cohort.outcome, _strata(cohort), _without_pure_groups(cohort, groups)
     for name, values_at in _variables(cohort, [group.some for group in groups]):
         signs = list(_signs([Sample(site, values_at(rows), outcome[rows]) for site, _, rows in groups], z))
         # A disease may well spare one sex, or children.
-        if not is_only_sex_or_age(name) and not any(sign.cause for sign in signs):
+        if name not in mixed and not is_only_sex_or_age(name) and not any(sign.cause for sign in signs):
             signs = [*_pure_group_signs(cohort, values_at, name not in cohort.features.dense, groups, strata), *signs]
         is_kept = name in entries and entries[name].keep
         stop = next((sign for sign in signs if sign.cause), None)
@@ -112,6 +113,16 @@ def _strata(cohort: Cohort) -> np.ndarray:
     return sites * (np.minimum(cases, controls).sum() >= min(cases.sum(), controls.sum()) / 4)
 
 
+def _without_pure_groups(cohort: Cohort, groups: Sequence[SiteRows]) -> set[str]:
+    """The numbers that a quick look clears, which in a wide table are nearly all."""
+    numbers, cleared = cohort.features.dense.select_dtypes(float), set[str]()
+    for batch in column_batches(numbers.shape[1], len(groups[0].some)):
+        part = numbers.iloc[:, batch]
+        suspect = [may_hold_pure_groups(part.iloc[some].to_numpy(), cohort.outcome[some]) for *_, some in groups]
+        cleared.update(part.columns[~np.any(suspect, axis=0)])
+    return cleared
+
+
 def _pure_group_signs(
     cohort: Cohort, values_at: ValuesAt, is_code: bool, groups: Sequence[SiteRows], strata: np.ndarray
 ) -> Iterator[Sign]:
@@ -145,8 +156,7 @@ def _thinned(rows: np.ndarray, outcome: np.ndarray) -> np.ndarray:
 def _variables(cohort: Cohort, groups: Sequence[np.ndarray]) -> Iterator[tuple[str, ValuesAt]]:
     """Every dense variable, and those of the sparse codes that are common enough, and differ enough, to show a sign."""
     features = cohort.features
-    for name in features.dense:
-        column = features.dense[name]
+    for name, column in features.dense.items():
         yield str(name), (column.array if isinstance(column.dtype, pd.CategoricalDtype) else column.to_numpy()).take
     if (codes := features.codes) is None:
         return

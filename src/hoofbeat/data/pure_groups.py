@@ -80,6 +80,21 @@ def pure_groups(values: Any, outcome: np.ndarray, sites: np.ndarray) -> Iterator
             yield PureGroup(f"in {several}" if chosen.sum() > 1 else "with one of its values", rows, of_cases)
 
 
+def may_hold_pure_groups(numbers: np.ndarray, outcome: np.ndarray) -> np.ndarray:
+    """For many columns at once. Where it is False, `pure_groups` finds nothing.
+
+    With the rows in order of a column, gaps last, any group is a run of them. Scoring 1 for each row of its class and
+    -4 for each other row, it reaches at least what the smallest and least pure group would.
+    """
+    order, given, found = np.argsort(numbers, axis=0), ~np.isnan(numbers), np.zeros(numbers.shape[1], bool)
+    for is_own in (outcome == 1, outcome == 0):
+        totals = np.where(is_own, 1, -4)[order].cumsum(axis=0)
+        best = (totals - np.minimum.accumulate(totals.clip(max=0))).max(axis=0, initial=0)
+        found |= best >= int((5 - 4 / _LEAST_PURITY) * LEAST_SHARE * is_own.sum())
+        found |= best >= (5 - 4 / _LEAST_PURITY_OF_A_THIRD) * given[is_own].sum(axis=0) // 3
+    return found
+
+
 def _grades_as_numbers(values: Any) -> Any:
     if not isinstance(values, pd.Categorical):
         return values

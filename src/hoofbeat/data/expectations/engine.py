@@ -32,7 +32,7 @@ def validate(
     batches = _batches()
     suite = gx.ExpectationSuite("hoofbeat", [_build(one, index, source) for index, one in enumerate(expectations)])
     texts = {name: object for name, dtype in table.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)}
-    batch = batches.get_batch({"dataframe": table.astype(texts).reset_index(drop=True)})
+    batch = batches.get_batch({"dataframe": (table.astype(texts) if texts else table).reset_index(drop=True)})
     detail = "BASIC" if counting else "BOOLEAN_ONLY"
     found = batch.validate(suite, result_format={"result_format": detail, "partial_unexpected_count": 0})
     verdicts = {

@@ -67,10 +67,11 @@ def _parse(read: Callable[[], bytes], extract: Extract) -> Grid:
         return "skip"
 
     names = [str(place) for place in range(width)]
+    block = min(max(1 << 24, width << 12), 1 << 30)  # each block adds a chunk to every column
     try:
         cells = pyarrow.csv.read_csv(
             pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=block),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
             ),

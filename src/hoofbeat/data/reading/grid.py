@@ -39,8 +39,15 @@ def row_numbers(table: pd.DataFrame) -> np.ndarray:
 
 def holds(column: pa.ChunkedArray, characters: bytes) -> bool:
     """Whether any cell may hold one of these bytes. A look at the raw buffers is far quicker than at each cell."""
-    buffers = (chunk.buffers()[2] for chunk in column.chunks)
-    return any(byte in data for data in (buffer.to_pybytes() for buffer in buffers if buffer) for byte in characters)
+    return any(byte in data for data in map(_bytes_of, filter(len, column.chunks)) for byte in characters)
+
+
+def _bytes_of(chunk: pa.Array) -> bytes:
+    """Without those of the header, which a slice still has in its buffer."""
+    _, offsets, data = chunk.buffers()
+    kind = np.int64 if pa.types.is_large_string(chunk.type) else np.int32
+    starts = np.frombuffer(offsets, kind, chunk.offset + len(chunk) + 1)
+    return data[starts.item(chunk.offset) : starts.item(-1)].to_pybytes() if data else b""
 
 
 def trimmed(cells: pa.Table) -> pa.Table:

@@ -18,8 +18,9 @@ def rows_at(cells: pa.Table, places: np.ndarray) -> list[Row]:
     if not len(places):
         return []
     near = cells.slice(places[0], places[-1] - places[0] + 1)
-    columns = [column.take(places - places[0]).to_pylist() for column in near.columns]
-    return [[cell or "" for cell in row] for row in zip(*columns, strict=True)]
+    chunks = [chunk for column in near.take(places - places[0]).columns for chunk in column.chunks]
+    by_column = pa.concat_arrays(chunks).fill_null("").to_numpy(zero_copy_only=False)
+    return by_column.reshape(-1, len(places)).T.tolist()
 
 
 def is_number(cell: str) -> bool:

@@ -73,7 +73,7 @@ def draft_rules(study: ExtractsStudy, files: list[ExtractFile]) -> Draft:
                 f"Take it out. If it is no such thing, add {keep_line(group.name)}."
             )
         if not (linking or study.data.patient or personal) and kind in ("number", "date") and group.columns:
-            linking = group.name if not group.entry.keep and finder.links_rows(group) else None
+            linking = group.name if not group.entry.keep and finder.links_rows(group, survey) else None
         is_fit = not personal and kind not in UNFIT
         if not is_fit and group not in ignored:
             unfit[group] = personal or kind

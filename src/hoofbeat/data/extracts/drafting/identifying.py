@@ -20,6 +20,7 @@ from hoofbeat.errors import InputError
 from hoofbeat.study.schema import ExtractsStudy
 
 _MOST_ROWS = 50_000  # of each extract. Its first rows, since a sample would part one patient's visits
+_MOST_DISTINCT = 0.75  # as a share of the rows, in a column that links them
 
 
 class PersonFinder:
@@ -49,16 +50,18 @@ class PersonFinder:
             )
         return "person" if is_key else None
 
-    def links_rows(self, group: ColumnGroup) -> bool:
+    def links_rows(self, group: ColumnGroup, survey: Survey) -> bool:
         """Whether a number or a date, such as a height or a birth, shows that people have several rows.
 
         A score can follow from age and sex, so rows with one value must agree in the outcome and in one of those.
         """
         file, column = next(iter(group.columns.items()))
+        if len(survey.runs) == 1 and len(survey.distinct_numbers) > _MOST_DISTINCT * len(self._rows[file]) + 1:
+            return False
         start = sum(len(self._rows[other]) for other in takewhile(lambda other: other is not file, self._rows))
         codes = cells_at(column.cells, self._rows[file]).array.factorize()[0]
         known = np.flatnonzero(codes >= 0)
-        if not 2 * people.MANY <= codes.max() < 0.75 * len(known):
+        if not 2 * people.MANY <= codes.max() < _MOST_DISTINCT * len(known):
             return False
         values = pd.Series(codes[known], start + known)
         *others, outcome = (trait.iloc[start + known] for trait in self._traits)
@@ -105,6 +108,6 @@ def _is_commonest(labels: pd.Series) -> pd.Series:
 
 def _could_be_serial(survey: Survey) -> bool:
     """Whole numbers with next to no gaps, as when patients are numbered in turn."""
-    numbers = np.unique(survey.numbers)
+    numbers = survey.distinct_numbers
     is_dense = len(numbers) >= 2 * people.MANY and len(numbers) > 0.8 * np.ptp(numbers)
     return is_dense and not survey.units and not (numbers % 1).any()

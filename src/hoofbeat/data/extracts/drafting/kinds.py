@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from functools import lru_cache
 from statistics import NormalDist
 from typing import Literal
 
@@ -90,6 +91,7 @@ def is_matched_set(name: str) -> bool:
     return bool(_MATCHED_SET.fullmatch("".join(_letters(name))))
 
 
+@lru_cache(maxsize=8)  # each column's name is asked about several times in a row
 def _letters(name: str) -> list[str]:
     *words, last = [word for word in words_of(name) if not word.isdigit()] or [""]
     joined = _RUN_TOGETHER.fullmatch(last)
@@ -125,7 +127,7 @@ def _holds_codes(name: str, survey: Survey) -> bool:
     words = _letters(name)
     # Not age_at_diagnosis, but diagnosis_code and primary_icd.
     is_named = words[-1] in _CODE_SYSTEMS or set(words) - {"code"} in ({word} for word in _DIAGNOSIS_WORDS)
-    has_digits = len(np.unique(survey.numbers)) > 2 and survey.numbers.max() >= 10
+    has_digits = len(survey.distinct_numbers) > 2 and survey.distinct_numbers[-1] >= 10
     lettered = sum(count for word, count in survey.words.items() if _CODE.fullmatch(word))
     return survey.has_leading_zeros or (is_named and has_digits) or lettered > max(1, telling_words(survey).total() / 2)
 
@@ -137,7 +139,7 @@ def _by_values(name: str, survey: Survey, is_measured: bool) -> Kind:
         return "number"
     if _holds_codes(name, survey):
         return "code"
-    distinct = len(np.unique(numbers))
+    distinct = len(survey.distinct_numbers)
     # A stray word among a few distinct numbers, as in stages 1, 2, 2a and 3, makes them all labels.
     if not len(numbers) or others > len(numbers) or (others and distinct <= _FEW and distinct * 2 <= len(numbers)):
         return "category"
@@ -153,7 +155,7 @@ def _unfit(name: str, survey: Survey, kind: Kind) -> Kind | None:
         return "date"
     if _share(words, lambda word: "/" in word and is_unit(word)) > 0.5 and not len(numbers):
         return "units"
-    distinct = len(np.unique(numbers)) + len(words)
+    distinct = len(survey.distinct_numbers) + len(words)
     is_whole = not (numbers % 1).any()
     if is_whole and distinct > 2 and (is_patient_name(name) or _is_id_name(name)):
         is_sure = bool(_ID_WORDS.intersection(_letters(name))) or is_patient_name(name)

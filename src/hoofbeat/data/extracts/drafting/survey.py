@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -37,9 +38,13 @@ class Survey:
     dash_is_blank: bool = False
     """Whether an extract has both `-` and a word for negative, so that its dash can only mean unmeasured."""
 
-    @property
+    @cached_property
     def numbers(self) -> np.ndarray:
         return np.concatenate([[], *self.runs])
+
+    @cached_property
+    def distinct_numbers(self) -> np.ndarray:
+        return np.unique(self.numbers)
 
     @property
     def mixes_words_and_numbers(self) -> bool:
@@ -49,7 +54,7 @@ class Survey:
     @property
     def is_flag(self) -> bool:
         """Whether its numbers are 0 and 1, or 1 and 2."""
-        return any(np.isin(self.numbers, codes).all() for codes in ((0, 1), (1, 2)))
+        return any(codes.issuperset(self.distinct_numbers[:3]) for codes in ({0, 1}, {1, 2}))
 
     @property
     def filled(self) -> int:
