@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import timedelta
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -25,10 +26,11 @@ _ROWS_AT_ONCE = 2_000
 def reasons_for_rows(model: Model, features: Features) -> list[str]:
     """For the rows of an extract, such as "crp 120 mg/L; age 71"."""
     variables = {variable.name: variable for variable in model.contract.inputs}
+    values_of = cache(lambda name: features.dense[name].to_numpy())
 
     def say(row: int, name: str) -> str:
         variable, mark = variables[name], features.unknown[name][row] if name in features.unknown else 0
-        value, title = features.dense[name].iloc[row], variable.label or name
+        value, title = values_of(name)[row], variable.label or name
         if pd.isna(value):
             return f"{title} {'not done' if mark in (0, SAID_NOT_DONE) else 'not known'}"
         return f"{title} {_value(variable, value)}"
@@ -87,11 +89,11 @@ def _strongest(
         effects = model.explain(features.take(rows))[0].T.groupby(group_of, sort=False).sum().T
         if of_person is not None:
             effects[AGE] = effects.get(AGE, 0) + of_person[rows]
-        for row in effects.to_numpy():
-            least = max(_LEAST_EFFECT, _LEAST_SHARE_OF_FIRST * row.max(initial=0))
-            found.append(
-                [effects.columns[at] for at in np.argsort(-row, kind="stable")[:_MOST_REASONS] if row[at] >= least]
-            )
+        values, groups = effects.to_numpy(), effects.columns.to_numpy()
+        least = np.maximum(_LEAST_EFFECT, _LEAST_SHARE_OF_FIRST * values.max(axis=1, initial=0, keepdims=True))
+        first = np.argsort(-values, kind="stable")[:, :_MOST_REASONS]
+        counts = (values >= least).sum(axis=1)
+        found += [names[:count] for names, count in zip(groups[first].tolist(), counts, strict=True)]
     return found
 
 
