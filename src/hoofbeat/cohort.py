@@ -23,6 +23,9 @@ NOT_ASKED = 2
 SAID_NOT_DONE = -1
 """A category's label says that the test was not done. It is a gap, unless a model knows that label."""
 
+VERY_WIDE = 1500
+"""With more plain variables than this, as in omics, results leave out what is slow to make and too long to read."""
+
 _MOST_TO_HASH = 1_000_000
 """Hashing IDs takes 150 bytes for each. A sort shows in far less memory that none comes twice."""
 

@@ -63,3 +63,12 @@ def test_a_planted_interaction_comes_first_without_loading_shap(monkeypatch):
         inner_folds=2,
     )
     assert findings.tables["interactions"].loc[0, ["Variable", "With"]].tolist() == ["b", "d"]
+
+
+def test_a_very_wide_table_has_shap_for_every_variable_and_table_1_for_the_first():
+    rng, outcome = np.random.default_rng(0), np.arange(45) % 2
+    genes = pd.DataFrame(rng.normal(size=(45, 1510))).add_prefix("gene")
+    tables = findings_of(cohort_of(genes.assign(gene1509=genes["gene1509"] + 5 * outcome), outcome)).tables
+    assert len(tables["importance"]) == 1510
+    assert "LIME rank" not in tables["importance"]
+    assert tables["table_one"]["Variable"].tolist() == tables["importance"]["Variable"].tolist()[:1500]

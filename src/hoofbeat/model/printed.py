@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
+from hoofbeat.cohort import VERY_WIDE
 from hoofbeat.methods.learners.design import Design
 from hoofbeat.methods.learners.linear import LinearLearner
 from hoofbeat.methods.preparation.encoding import LEAST_PATIENTS
@@ -28,6 +29,8 @@ def has_formula(model: Model) -> bool:
         return False  # it would name categories and knots that rest on fewer patients than a strict policy allows
     if fitted.averaging is None and fitted.preparation.plain_variables:
         return False  # format 1, whose knots are patients' values
+    if len(fitted.preparation.plain_variables) > VERY_WIDE:
+        return False
     return len(fitted.members) == 1 and isinstance(fitted.members[0].estimator, LinearLearner)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from hoofbeat.cohort import Note
+from hoofbeat.cohort import VERY_WIDE, Note
 from hoofbeat.errors import InputError
 from hoofbeat.model.finished import Model
 from hoofbeat.registry.database import local_path
@@ -102,7 +102,7 @@ def _signature(model: Model) -> Any:
     if model.contract.bands:
         outputs["band"] = "string"
     return ModelSignature(
-        Schema(inputs) if inputs else None,
+        Schema(inputs) if 0 < len(inputs) <= VERY_WIDE else None,
         Schema([ColSpec(kind, name) for name, kind in outputs.items()]),
         ParamSchema([ParamSpec("differ", "string", [], shape=(-1,)), ParamSpec("allow_absent", "boolean", False)]),
     )

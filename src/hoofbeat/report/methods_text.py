@@ -28,7 +28,6 @@ from hoofbeat.validation.analysis import Validation
 from hoofbeat.validation.measures.overlap import full_inflation
 from hoofbeat.validation.measures.sample_size import USUAL_SHARE
 
-_EXPLANATIONS = "A sample of held-out rows was explained by SHAP and LIME."
 _LIBRARIES = {
     "sklearn": "scikit-learn",
     "imblearn": "imbalanced-learn",
@@ -46,6 +45,7 @@ def paragraphs(results: Results) -> list[str]:
     who = [participants(results), design.eligibility, design.text, _gate(results.study.gate)]
     measured = [measures(validation), weighting(results), pairs(validation), _intervals(validation)]
     if search:
+        explained = f"A sample of held-out rows was explained by SHAP{' and LIME' * search.explanations.has_lime}."
         groups = [
             [*who, _size(results)],
             [missing_values(results), scaling(search), imbalance(search)],
@@ -53,7 +53,7 @@ def paragraphs(results: Results) -> list[str]:
             _summaries(search.recipe),
             [_final_model(search), output(results)],
             [cross_validation(search), _baselines(search), _scores(results), sites(validation)],
-            [*measured, _EXPLANATIONS, software(search)],
+            [*measured, explained, software(search)],
         ]
     else:
         groups = [

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from hoofbeat.cohort import Features, FlowStep
+from hoofbeat.cohort import VERY_WIDE, Features, FlowStep
 from hoofbeat.privacy.nested_codes import telltale_codes
 from hoofbeat.privacy.policy import FEW_VALUES, HIDDEN
 from hoofbeat.validation.analysis import Validation
@@ -50,7 +50,7 @@ class CohortTables:
     def table_one(self) -> Iterator[tuple[str, Contrast]]:
         cohort, policy = self.validation.cohort, self.validation.policy
         is_case, weight = cohort.outcome[self.patients] == 1, self._weights(self.patients)
-        for name, column in columns_of(cohort.features.take(self.patients), self.variables, policy):
+        for name, column in columns_of(cohort.features.take(self.patients), self._described, policy):
             yield name, contrast(column, is_case, weight, policy)
 
     @cached_property
@@ -77,7 +77,7 @@ class CohortTables:
     def by_site(self) -> Iterator[tuple[str, str, list[str]]]:
         """Each variable and level, with a cell for each of `sites`."""
         policy = self.validation.policy
-        for name, column in columns_of(self._shown, self.variables, policy):
+        for name, column in columns_of(self._shown, self._described, policy):
             yield from (
                 (name, *line) for line in by_group(column, list(self.sites.values()), self._shown_weights, policy)
             )
@@ -124,6 +124,12 @@ class CohortTables:
             return None
         first, last = dates.quantile([0.05, 0.95]).dt.year
         return first, last
+
+    @cached_property
+    def _described(self) -> list[str]:
+        plain = set(self.validation.cohort.features.dense)
+        left_out = set([name for name in self.variables if name in plain][VERY_WIDE:])
+        return [name for name in self.variables if name not in left_out]
 
     @cached_property
     def _shown(self) -> Features:

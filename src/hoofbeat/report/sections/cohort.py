@@ -1,5 +1,6 @@
 """Who was studied: the flow of rows, Table 1, and whether there were enough of them."""
 
+from hoofbeat.cohort import VERY_WIDE
 from hoofbeat.errors import counted
 from hoofbeat.report.blocks import Block, Heading, Section, Table, Text, table_of
 from hoofbeat.report.design_text import disease_name
@@ -41,6 +42,8 @@ def _table_one(results: Results) -> list[Block]:
     caption = (
         "The development patients, with the most important variables first." if results.search else "The patients."
     )
+    if (width := validation.cohort.features.dense.shape[1]) > VERY_WIDE:
+        caption += f" This table and that of values by site have the first {VERY_WIDE:,} of {width:,} variables."
     caption += " A patient with several rows is described by the first." * (len(rows) < len(validation.main_rows))
     caption += f" Cases: {disease}." if (disease := disease_name(results)) else ""
     caption += " Counts are of patients; shares, quartiles and tests are weighted." * results.is_weighted

@@ -38,13 +38,15 @@ def explanation(results: Results) -> Section | None:
 
 def _importance(results: Results, search: SearchAccount) -> list[Block]:
     shap = search.explanations.importance
-    lime = search.explanations.lime.reindex(shap.index)
-    table = pd.DataFrame(
-        {"Mean |SHAP|": shap, "SHAP rank": _rank(shap), "Mean |LIME weight|": lime, "LIME rank": _rank(lime)}
-    )
-    top = table[table["Mean |SHAP|"] > _NO_EFFECT].head(_MOST_SHOWN).fillna(0).rename(index=results.short_labels)
-    scaled = {"SHAP": top["Mean |SHAP|"] / shap.max(), "LIME": top["Mean |LIME weight|"] / (lime.max() or 1)}
-    caption = "The most important variables by mean absolute SHAP value, with their mean absolute LIME weight."
+    table = pd.DataFrame({"Mean |SHAP|": shap, "SHAP rank": _rank(shap)})
+    top = shap[shap > _NO_EFFECT].head(_MOST_SHOWN)
+    scaled, caption = {"SHAP": top / shap.max()}, "The most important variables by mean absolute SHAP value."
+    if search.explanations.has_lime:
+        lime = search.explanations.lime.reindex(shap.index)
+        table["Mean |LIME weight|"], table["LIME rank"] = lime, _rank(lime)
+        scaled["LIME"] = lime[top.index].fillna(0) / (lime.max() or 1)
+        caption = f"{caption[:-1]}, with their mean absolute LIME weight."
+    scaled = {method: shares.rename(index=results.short_labels) for method, shares in scaled.items()}
     return [
         Plot("importance", caption, lambda: bars(scaled, "Share of the highest", shares=True)),
         by_variable("importance", table, results.labels),

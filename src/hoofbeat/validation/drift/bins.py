@@ -79,6 +79,9 @@ def hide_small(counts: np.ndarray, policy: DisclosurePolicy) -> np.ndarray:
     [14, 0, 0, 8]
     """
 
+    if not policy.is_small(counts[counts > 0]).any():
+        return counts
+
     def with_total(parts: np.ndarray, total: int) -> np.ndarray:
         shown = np.where(policy.is_small(parts), 0, parts)
         shown[parts.argmax()] += 0 if policy.is_small(total) else total - shown.sum()

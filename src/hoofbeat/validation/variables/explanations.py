@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from hoofbeat.cohort import Cohort, Features
+from hoofbeat.cohort import VERY_WIDE, Cohort, Features
 from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.validation.held_out import FittedModel, Fold, HeldOut
 from hoofbeat.validation.variables.columns import each_column
@@ -38,7 +38,7 @@ class Explanations:
     weight: np.ndarray
     """How much each of those rows counts. Every mean here is weighted."""
     lime: pd.Series
-    """Each variable's mean absolute LIME weight."""
+    """Each variable's mean absolute LIME weight. It is empty for a model with more inputs than LIME can tell apart."""
     by_learner: pd.DataFrame
     """Variables x learners: the mean absolute SHAP value in each learner's best pair."""
     interactions: pd.Series
@@ -48,6 +48,10 @@ class Explanations:
     @property
     def importance(self) -> pd.Series:
         return _mean_size(self.shap, self.weight).sort_values(ascending=False, kind="stable")
+
+    @property
+    def has_lime(self) -> bool:
+        return not self.lime.empty
 
     def scaled_by_learner(self, learners: Sequence[str]) -> pd.DataFrame:
         """From 0 to 1 within each of these learners, and in order of a last column, `mean`."""
@@ -138,6 +142,8 @@ def _first(count: int, models: Sequence[FittedModel], shuffled: Sequence[np.ndar
 def _lime(
     cohort: Cohort, splits: Sequence[Fold], shuffled: Sequence[np.ndarray], rng: np.random.Generator
 ) -> pd.Series:
+    if any(cohort.features.dense.columns.isin(fold.model.inputs).sum() > VERY_WIDE for fold in splits):
+        return pd.Series(dtype=float)
     explained = [rows[: _MOST_LIME_ROWS // len(splits)] for rows in shuffled]
     tables = [
         lime_weights(
