@@ -72,3 +72,10 @@ def test_refusals_write_nothing():
     with pytest.raises(InputError, match="never overwritten"):
         init([saved(table())], "y")
     assert Path("study.yaml").read_text() == "mine"
+
+
+def test_only_a_choice_between_units_that_differ_is_a_doubt():
+    init([saved(table(sodium=[136, 141, 144], crea=[71.5, 90]))], "y")
+    text = Path("study.yaml").read_text()
+    assert "# sodium: {unit: mmol/L} # the usual unit" in text
+    assert "CHECK: creatinine, in umol/L or mg/dL" in text

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from hoofbeat.cli.output import print_table
 from hoofbeat.registry import store
 from tests.flows.studies import finish, hospital, run_here, start, write_study
 
@@ -14,6 +15,15 @@ def test_help_loads_no_heavy_library():
     loaded = set(subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split())
     assert "typer" in loaded
     assert not loaded & {"numpy", "pandas", "pydantic", "mlflow", "prefect", "sklearn", "fastapi"}
+
+
+def test_the_list_of_commands_cuts_no_sentence_short():
+    assert "..." not in run_here("--help").partition("Commands:")[2]
+
+
+def test_a_table_leaves_out_a_column_with_nothing_in_it(capsys):
+    print_table(["Site", "Drifted", "Rows"], [["north", "", "12"], ["south", "", ""]])
+    assert capsys.readouterr().out.split()[:2] == ["Site", "Rows"]
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,7 @@ def test_dated_records_are_recalibrated_screened_and_monitored(workspace, webhoo
     assert new["listed"].sum() == 30
     assert old["risk"].sum() < found / 2
     assert new["risk"].sum() == pytest.approx(found, rel=0.15)
-    assert run(scheduled.monitor, since="start").message == "No drift."
+    assert run(scheduled.monitor, since="start").message.startswith("No drift.\nCharts: results/")
     assert webhook.received == []
 
     for option in (["--screen", "--top", 30], ["--monitor-since", "2y"], ["--recalibrate"]):

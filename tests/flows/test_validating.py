@@ -12,7 +12,7 @@ from hoofbeat.model.local_study import draft_local_study
 from hoofbeat.model.screening import screen
 from hoofbeat.study.loading import load_study
 from hoofbeat.workspace import use_workspace
-from tests.flows.studies import files_in
+from tests.flows.studies import files_in, run_here
 from tests.model.hospital import CREATININE_FACTOR, STUDY, fit, register, simulate, write_study
 from tests.model.hospital import workspace as working_in
 
@@ -272,3 +272,14 @@ def test_a_unit_in_a_new_name_does_not_silence_the_guard_on_units(model, tmp_pat
     study["extracts"]["rename"] = {"KR": "creatinine (umol/L)"}
     with use_workspace(tmp_path), pytest.raises(hoofbeat.InputError, match="mg/dL"):
         unseen_rows(load_study(study), model)
+
+
+def test_the_command_suggests_recalibrating_only_where_the_risks_do_not_fit(home, tmp_path):
+    usual, sicker = simulate(400, 6), simulate(900, 7)
+    sicker = sicker[(sicker["diagnosis"] == "ill") | (sicker.index % 3 == 0)]
+    with working_in(tmp_path):
+        pd.concat([usual.assign(hospital="usual"), sicker.assign(hospital="sicker")]).to_csv("both.csv", index=False)
+        write_study(extracts=[{"path": "both.csv", "site_column": "hospital"}])
+        printed = run_here("validate", "study.yaml", "--model", home / "sent", "--out", "validation")
+    assert "do not fit the outcomes at sicker." in printed
+    assert printed.endswith(f"Next hoofbeat recalibrate study.yaml --model {home / 'sent'} --site sicker")

@@ -62,7 +62,10 @@ def init(
         starter = draft_study(files, outcome, folder, name, positive or [], external or [], site or [])
         next_step = ["check", str(out)]
     else:
-        raise InputError("Name the column that holds the diagnosis with --outcome, or an exported model with --model.")
+        raise InputError(
+            "Name the column that holds the diagnosis with --outcome, or an exported model with --model. A new study of"
+            " dated records, such as claims, is written by hand: see docs/records.md."
+        )
     with replacing(out) as file:
         file.write(starter.text.encode())
     doubts = counted(starter.text.count("CHECK:"), "doubt")

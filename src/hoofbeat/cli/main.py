@@ -29,7 +29,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 for _name in _COMMANDS.split():
-    app.command(_name)(getattr(import_module(f"hoofbeat.cli.{_name}"), _name))
+    _command = getattr(import_module(f"hoofbeat.cli.{_name}"), _name)
+    app.command(_name, short_help=_command.__doc__.partition("\n")[0])(_command)  # or the list cuts it short
 
 
 def _print_version(wanted: bool) -> None:

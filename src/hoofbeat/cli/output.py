@@ -47,15 +47,17 @@ def print_places(places: dict[str, str]) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: Container[int] = (0,)) -> None:
-    """`left` has the places of the columns of words. The others hold figures."""
+    """`left` has the places of the columns of words. The others hold figures. An empty column is left out."""
     from rich import box
     from rich.table import Table
 
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for place, heading in enumerate(headings):
-        table.add_column(heading, justify="left" if place in left else "right", overflow="fold")
-    for row in rows:
-        table.add_row(*map(Text, row))
+    cells = list(rows)
+    filled = [place for place in range(len(headings)) if any(row[place] for row in cells)]
+    for place in filled:
+        table.add_column(headings[place], justify="left" if place in left else "right", overflow="fold")
+    for row in cells:
+        table.add_row(*(Text(row[place]) for place in filled))
     (console if console.is_terminal else Console(width=_WIDEST_LOG)).print(table)
 
 

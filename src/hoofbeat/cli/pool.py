@@ -7,6 +7,7 @@ import typer
 
 from hoofbeat.cli.output import console, figure, print_places, print_table
 from hoofbeat.errors import InputError
+from hoofbeat.workspace import relative
 
 Results = Annotated[
     list[Path], typer.Argument(metavar="DIR...", help="Results of `validate` or `train`.", show_default=False)
@@ -42,4 +43,4 @@ def pool(results: Results, out: Out, name: Names = None) -> None:
     print_table(["Measure", "Sites", "Pooled (95% interval)", "At a new hospital"], rows)
     for caution in pooled.summary["cautions"]:
         console.print("".join(letter if letter.isprintable() else " " for letter in caution), style="yellow")
-    print_places({"Report": str(pooled.report)})
+    print_places({"Report": relative(pooled.report or out)})

@@ -1,7 +1,8 @@
 """`hoofbeat validate`"""
 
+import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -33,6 +34,21 @@ def validate(
         ]
         for site, figures in validated.summary["external"].items()
     ]
-    print_table(["Site", "Rows", "Cases", "AUC (95% CI)", "Slope", "Observed / expected", "Drifted"], rows)
+    print_table(["Site", "Rows", "Cases", "AUC (95% CI)", "Slope", "Observed ÷ expected", "Drifted"], rows)
+    sites, places = validated.summary["external"], {"Report": relative(validated.report or out)}
+    if off := [site for site, figures in sites.items() if _is_miscalibrated(figures)]:
+        console.print(
+            f"The risks do not fit the outcomes at {', '.join(off)}. Recalibrating corrects them for local use."
+        )
+        site = ["--site", off[0]] * (len(sites) > 1)
+        places["Next"] = shlex.join(["hoofbeat", "recalibrate", str(study), "--model", model, *site])
     console.print("The folder holds aggregates only. Read the report, then send the whole folder back.")
-    print_places({"Report": relative(validated.report or out)})
+    print_places(places)
+
+
+def _is_miscalibrated(figures: dict[str, Any]) -> bool:
+    """The interval leaves out 1, and the figure is beyond the gate's default limits."""
+    keys = [key for key in ("observed_over_expected", "calibration_slope") if figures.get(f"{key}_ci")]
+    return any(
+        not (figures[f"{key}_ci"][0] <= 1 <= figures[f"{key}_ci"][1] or 0.8 <= figures[key] <= 1.25) for key in keys
+    )

@@ -98,10 +98,11 @@ def monitor(
 
     with _scheduled_run():
         found = run_task("monitor", compare)
+    page = f"Charts: {relative(found.page)}"
     if not (found.failed or found.drifted):
-        return _ended("Completed", "No drift.")
+        return _ended("Completed", "No drift.", page)
     headline = found.failed + [f"Drift in {counted(len(found.drifted), 'variable')}."] * bool(found.drifted)
-    return _ended("Drifted", " ".join(headline), ", ".join(found.drifted))
+    return _ended("Drifted", " ".join(headline), f"{', '.join(found.drifted)}\n{page}".strip())
 
 
 @_scheduled_flow

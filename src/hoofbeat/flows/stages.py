@@ -58,7 +58,8 @@ def run_stages(inputs: Inputs, options: Options, watcher: Watcher, started: floa
     with new_attempt(name, out) as attempt:
         result = stage("Searching", _search, inputs, options, watcher)
         model = Model.build(inputs.study, inputs.cohort, inputs.rules, result)
-        drift = stage("Comparing the external sites", model.drift_by_site, inputs.cohort)
+        has_external = len(inputs.cohort.positions("external")) > 0
+        drift = stage("Comparing the external sites", model.drift_by_site, inputs.cohort) if has_external else {}
         findings = stage("Evaluating and explaining", _evaluate, inputs, options, result, model, drift)
         from hoofbeat.flows.variants import Variants, compare_panel_sizes, compare_windows, compare_with_default
 

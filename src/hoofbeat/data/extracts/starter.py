@@ -22,6 +22,7 @@ from hoofbeat.data.harmonising.columns import Columns, split_unit
 from hoofbeat.data.harmonising.outcomes import classify
 from hoofbeat.data.harmonising.rules import VariableRule
 from hoofbeat.data.labs.dictionary import analytes, meanings
+from hoofbeat.data.labs.units import Conversion, conversion
 from hoofbeat.data.names import category_label, name_key
 from hoofbeat.data.problems import NeedsSetting, listed, yaml_list, yaml_text
 from hoofbeat.data.reading import read_table
@@ -123,7 +124,13 @@ def draft_study(
     for task in tasks:
         if task.column not in ignored:
             starter.ask(" ".join(str(task).split()))
-    starter.lines += ["", "# prevalence: 0.02 # the share of cases where the model will be used, if not this sample's"]
+    starter.lines += [
+        "",
+        "# prevalence: 0.02 # the share of cases where the model will be used, if not this sample's",
+        "# baselines: [{column: COLUMN, cutoff: 7}] # an existing score to compare with; it is then no predictor",
+        "# recipe: points # a card for the bedside, in place of the most accurate model",
+        "# gate: {fraction: 0.15} # patients to set aside from the start, if later versions are to replace the first",
+    ]
     return starter
 
 
@@ -197,6 +204,7 @@ def _write_design(
     write_extracts(starter, entries, folder)
     lines.append(f"external: {yaml_list(study.external)} # sites that only ever validate the model")
     lines += ["", "outcome:", f"  column: {yaml_text(study.data.outcome.column)}"]
+    lines.append("  # label: ... # what the report and the calculator call the condition")
     values = f" The column has {common_labels(labels, study)}." if labels else ""
     if study.data.outcome.positive:
         lines.append(f"  positive: {yaml_list(study.data.outcome.positive)}")
@@ -251,8 +259,11 @@ def _variable_lines(rule: VariableRule, values: np.ndarray) -> Iterator[str]:
     if rule.unit:
         yield f"  # {name}: {{unit: {yaml_text(rule.unit)}}} # as the files declare; others are converted to this"
     elif rule.analyte:
-        units = " or ".join(analytes()[rule.analyte].usual_units)
-        yield f"  # {name}: {{unit: ...}} # CHECK: {rule.analyte}, in {units}?"
+        analyte = analytes()[rule.analyte]
+        if all(conversion(unit, analyte.unit, analyte) == Conversion() for unit in analyte.also):
+            yield f"  # {name}: {{unit: {yaml_text(analyte.unit)}}} # the usual unit of {analyte.name}"
+        else:
+            yield f"  # {name}: {{unit: ...}} # CHECK: {analyte.name}, in {' or '.join(analyte.usual_units)}?"
     elif possible := meanings(split_unit(rule.name)[0]):
         yield f"  # {name}: {{analyte: ..., unit: ...}} # CHECK: is it {' or '.join(one.name for one in possible)}?"
     elif not rule.scale and 2 < len(levels := np.unique(values)) <= _MOST_LEVELS and np.isin(levels, range(100)).all():
