@@ -8,6 +8,7 @@ import pytest
 from hoofbeat.data.records.cohort import build_cohort
 from hoofbeat.report.blocks import Table
 from hoofbeat.report.findings import gather
+from hoofbeat.report.first_screen.answers import answers
 from hoofbeat.report.sections.cohort import cohort as cohort_section
 from hoofbeat.report.sections.dated_records import dated_records
 from hoofbeat.search.nested import run_search
@@ -40,6 +41,7 @@ def test_planted_risk_factors_are_found(analyse):
     cases = {"of": {"discharges": "253.0"}, "sensitivity": 0.9, "specificity": 0.995}
     results, tables = analyse(12_000, effect=6, cases=cases)
     assert results.validation.main.measures["auc"].value > 0.72
+    assert "Controls were matched on sex and age" in " ".join(answers(results)[0].details)
 
     alone = tables["univariable"].set_index("Predictor")
     assert set(alone.index[:3]) == PLANTED

@@ -103,7 +103,7 @@ def _outcome(model: Model) -> Iterator[str]:
     rules = model.contract.rules
     yield f"The model gives the risk of “{model.outcome}”." if model.outcome else "The model gives the risk of a case."
     if isinstance(rules, Rules) and (outcome := rules.outcome) and (outcome.label or not model.outcome):
-        written = outcome.model_copy(update={"positive": outcome.positive or ["1"]})
+        written = outcome.model_copy(update={"positive": outcome.positive or ["1", "yes"]})
         yield f"A case was a row with {written.definition}."
     elif isinstance(rules, EventRules) and (rules.cases.label or not model.outcome):
         sources = " or ".join(f"{listed(codes, 5, 'or')} in {name}" for name, codes in rules.cases.of.items())
@@ -166,7 +166,7 @@ def _limits(model: Model, figures: Mapping[str, Any]) -> Iterator[str]:
     if contract.recalibration:
         yield "The recalibration changes the level of its risks, and not which patients it ranks highest."
     elif not sites:
-        yield "This card has no figures from an external hospital."
+        yield "There are no figures from an external hospital."
     elif used := sum(site["kind"] == "chosen_on" for site in sites):
         yield f"This version was chosen on {counted(used, 'external site')}, which may flatter it there."
     if off := [site["name"].removeprefix("External: ") for site in sites if _is_off_level(site)]:
@@ -182,7 +182,7 @@ def _limits(model: Model, figures: Mapping[str, Any]) -> Iterator[str]:
     if isinstance(contract.rules, Rules):
         yield "A blank is read as a test that was not done, and an absent column as not known."
         yield "Rules for inclusion that could name a patient are not shown."
-    yield "This card is no approval for clinical use. Validate the model on your own patients first."
+    yield "This page is no approval for clinical use. Validate the model on your own patients first."
 
 
 def _is_off_level(sample: Mapping[str, Any]) -> bool:

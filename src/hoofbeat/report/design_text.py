@@ -34,6 +34,14 @@ def design_of(results: Results) -> Design:
     return Design(_extracts(data), _eligibility(data, cohort), weights=data.weights)
 
 
+def matched_traits(results: Results) -> str:
+    """Which of sex and age a matched design has made alike in cases and controls."""
+    data = results.study.data
+    if not (isinstance(data, RecordsDesign) and data.controls):
+        return ""
+    return listed(["sex"] * bool(data.controls.match.sex) + ["age"] * (data.controls.match.birth is not None))
+
+
 def _eligibility(design: VariableKeys, cohort: Cohort) -> str:
     """The values listed for a column that is no predictor may be IDs, so they are not repeated."""
     predictors = {variable.name: variable for variable in cohort.variables}

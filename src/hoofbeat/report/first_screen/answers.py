@@ -2,7 +2,7 @@
 
 from hoofbeat.errors import counted
 from hoofbeat.report.blocks import Answer
-from hoofbeat.report.design_text import why_weighted
+from hoofbeat.report.design_text import matched_traits, why_weighted
 from hoofbeat.report.first_screen.bands import bands_answer
 from hoofbeat.report.first_screen.baselines import baselines_answer
 from hoofbeat.report.first_screen.overview import FEW_SITES
@@ -34,10 +34,21 @@ def _how_good(results: Results) -> Answer:
             "It is not clearly better than chance.",
             [f"Its AUC is {stated(auc)}{whose and ' within sites'}."],
         )
-    details += [*_across_sites(validation), *_at_threshold(validation), *_at_external_sites(results)]
+    details += [
+        *_matching(results),
+        *_across_sites(validation),
+        *_at_threshold(validation),
+        *_at_external_sites(results),
+    ]
     details += [f"All figures are weighted {why_weighted(results)}".rstrip() + "."] * results.is_weighted
     ignores_sites = main.scored.has_sites and not validation.within_sites
     return Answer(question, short, details, warns=ignores_sites or not auc.above(0.5))
+
+
+def _matching(results: Results) -> list[str]:
+    if not (traits := matched_traits(results)):
+        return []
+    return [f"Controls were matched on {traits}, so this leaves out what {traits} alone would tell."]
 
 
 def _across_sites(validation: Validation) -> list[str]:

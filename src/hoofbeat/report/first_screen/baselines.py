@@ -56,7 +56,7 @@ def _beside_scores(results: Results) -> Iterator[str]:
         if "added_auc" in each.aucs:
             aucs = each.sample.against_baselines[each.name][0], each.aucs["model_auc"], each.aucs["with_model_auc"]
             own, model, both = map(number, aucs)
-            where = "Where it is known, the" if each.is_partial else "The"
+            where = "In those who have it, the" if each.is_partial else "The"
             text = f"{where} AUC of {each.name} is {own}, against {model} for the model and {both} for both together."
             if (found := each.at_cutoff) and found["model_specificity"].value is not None:
                 text += (

@@ -38,7 +38,7 @@ def _leads(results: Results) -> Table:
     if partly := listed(name for name, b in main.baselines.items() if not b.score and 0 < b.has_inputs.mean() < 1):
         caption += f" Sites that lack its variables are left out of the comparison with {partly}."
     if partly := listed(dict.fromkeys(c.name for c in results.beside_baselines if c.baseline.score and c.is_partial)):
-        caption += f" Patients with no value of {partly} are left out of that comparison, for the model too."
+        caption += f" The model is compared with {partly} only in the patients who have that score."
     if search and (single := search.result.baselines.get(BEST_VARIABLE)) and single.inputs:
         caption += f" In all development rows, the best single variable was {results.labels[single.inputs[0]]}."
     if search and search.held_out.folds > 1:
