@@ -36,7 +36,7 @@ def auc_losses(outcome: np.ndarray, scores: np.ndarray, weights: np.ndarray | No
     cases, controls, wrongly_ordered = scores[is_case], scores[~is_case], np.empty(len(scores))
     wrongly_ordered[is_case] = 1 - _share_below(controls, weights[~is_case], cases)
     wrongly_ordered[~is_case] = _share_below(cases, weights[is_case], controls)
-    loss = np.average(wrongly_ordered[is_case], weights=weights[is_case])
+    loss = (wrongly_ordered[is_case] * weights[is_case]).sum() / weights[is_case].sum()
     share = (weights * is_case).mean()
     return loss + weights * (wrongly_ordered - loss) / np.where(is_case, share, weights.mean() - share)
 
@@ -76,6 +76,6 @@ def clearly_worse(losses: np.ndarray, rival: np.ndarray, standard_errors: float)
 
 def _share_below(others: np.ndarray, weights: np.ndarray, values: np.ndarray) -> np.ndarray:
     order = np.argsort(others)
-    ordered, below = others[order], np.r_[0, weights[order].cumsum()]
+    ordered, below = others[order], np.concatenate([[0], weights[order].cumsum()])
     left, right = ordered.searchsorted(values, "left"), ordered.searchsorted(values, "right")
     return (below[left] + below[right]) / (2 * below[-1])

@@ -69,12 +69,15 @@ def test_naive_bayes_equals_scikit_learns_before_compression():
     np.testing.assert_allclose(8 * np.sinh(NaiveBayes(0.01).fit(x, y).log_odds(fresh) / 8), expected)
 
 
-def test_the_network_equals_scikit_learns():
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("epochs", "tolerance"), [(60, 1e-5), (2000, 0.06)])  # rounding errors grow in a long fit
+def test_the_network_equals_scikit_learns(kind, epochs, tolerance):
     x, y, fresh, _ = data(150)
-    theirs = MLPClassifier((16,), alpha=0.5, learning_rate_init=0.01, max_iter=2000, random_state=3).fit(x, y)
-    ours = MLP(16, alpha=0.5, max_iter=2000, random_state=3).fit(x, y)
+    theirs = MLPClassifier((16,), alpha=0.5, learning_rate_init=0.01, max_iter=epochs, random_state=3).fit(x, y)
+    ours = MLP(16, alpha=0.5, max_iter=epochs, random_state=3).fit(kind(x), y)
     assert ours.n_iter_ == pytest.approx(theirs.n_iter_, abs=15)
-    np.testing.assert_allclose(ours.predict_proba(fresh), theirs.predict_proba(fresh), atol=0.02)
+    np.testing.assert_allclose(ours.predict_proba(fresh), theirs.predict_proba(fresh), atol=tolerance)
 
 
 def test_adaboost_equals_scikit_learns():
@@ -139,6 +142,29 @@ def test_xgboost_keeps_no_extreme_value_and_never_takes_a_wild_one_for_missing(k
     assert wild == highest
     with_extremes = XGBoost(30).score_rows(Sample(kind(x), y.astype(int)), kind(x))
     np.testing.assert_array_equal(learner.decision_function(kind(x)), with_extremes)
+
+
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_xgboost_scores_rare_flags_the_same_without_those_too_rare_to_split(kind, weighted):
+    rng = np.random.default_rng(0)
+    x = (rng.random((80, 60)) < np.linspace(0, 0.12, 60)).astype(float)
+    y, weight = np.arange(80) % 2, np.where(np.arange(80) < 10, 5.0, 0.6) if weighted else None
+    x[:, 1], x[:, 2], x[:, 3] = 0, 0, 0
+    x[[1, 3, 5, 7], 1], x[[0, 2], 2], x[[10, 12, 14, 16], 3] = 1, 1, np.nan  # each only just fills a leaf
+    learner, sample = XGBoost(30, 0.1, 4, subsample=1, colsample_bytree=1), Sample(kind(x), y, weight)
+    scores = learner.score_rows(sample, kind(x))
+    learner.learn(sample)
+    np.testing.assert_allclose(scores, learner.log_odds(kind(x)), atol=1e-6)
+
+
+@pytest.mark.parametrize("ours", [SVM(gamma=0.1), SVM(kernel="linear"), Logistic()])
+def test_a_trial_scores_the_same_whatever_trials_came_before(ours):
+    x, y, fresh, _ = data()
+    sample = Sample(x, y)
+    for strength in (30, 0.001, 1, 1.01, 0.02):
+        scores = ours.set_params(C=strength).score_rows(sample, fresh)
+        np.testing.assert_allclose(scores, ours.fit(x, y).decision_function(fresh), atol=1e-4)
 
 
 @pytest.mark.parametrize("bent", [False, True])

@@ -115,12 +115,12 @@ class _Cuts:
         in_bin = (self.bins @ weight).reshape(2, -1)
         running = in_bin.cumsum(axis=1)
         above = running.take(self.ends, axis=1) - running + in_bin
-        cases = weight @ self.y
-        below = np.array([[1 - cases], [cases]]) - above
-        impurity = sum(side[0] * side[1] / np.maximum(side[0] + side[1], 1e-12) for side in (below, above))
-        at = np.argmin(impurity)
-        below_vote, above_vote = (1 if side[1, at] > side[0, at] else -1 for side in (below, above))
-        return self.columns[at], self.cuts[at], below_vote, above_vote
+        lead_above, total_above = above[1] - above[0], above[1] + above[0]  # the lead is the cases' over the controls'
+        lead_below, total_below = 2 * (weight @ self.y) - 1 - lead_above, 1 - total_above
+        # A side's Gini impurity is half of its total weight, less half of its term here.
+        purity = lead_above**2 / np.maximum(total_above, 1e-12) + lead_below**2 / np.maximum(total_below, 1e-12)
+        at = purity.argmax()
+        return self.columns[at], self.cuts[at], 1 if lead_below[at] > 0 else -1, 1 if lead_above[at] > 0 else -1
 
 
 def _column(x: Any, column: int) -> np.ndarray:

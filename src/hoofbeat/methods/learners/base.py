@@ -41,6 +41,10 @@ class Sample:
             self.shared[key] = compute()
         return self.shared[key]
 
+    def once_for(self, x: Any, key: Hashable, compute: Callable[[], T]) -> T:
+        """The same for work that also depends on the rows `x`, which every trial scores."""
+        return self.once((key, id(x)), lambda: (x, compute()))[1]  # keeping x keeps its id unique
+
 
 class Learner(ClassifierMixin, BaseEstimator):
     """Subclasses write `learn` and `log_odds`, and may speed up scoring and `contributions`.

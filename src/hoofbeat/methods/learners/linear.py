@@ -1,6 +1,7 @@
 """Learners whose score is a weighted sum of their design's columns."""
 
 from collections.abc import Iterator, Sequence
+from math import log
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -45,12 +46,16 @@ class LinearLearner(DesignLearner):
         raise NotImplementedError
 
     def _solve(self, sample: Sample, strengths: Sequence[float]) -> Iterator[tuple[np.ndarray, float]]:
-        """The coefficients and intercept for each C, each fit starting from the one before where the solver can."""
+        """The coefficients and intercept for each C, each fit starting from that of a nearby C where the solver can."""
         design, matrix = self._design(sample), self._reduced(sample)
         solver = self._solver(matrix)
+        solved: dict[float, tuple[np.ndarray, np.ndarray]] = sample.once(("solved", type(self), self.inputs), dict)
+        if solved:
+            solver.coef_, solver.intercept_ = solved[min(solved, key=lambda other: abs(log(other / strengths[0])))]
         for strength in strengths:
             solver.C = strength
             fit_quietly(solver, matrix, sample)
+            solved[strength] = solver.coef_, solver.intercept_
             found = solver.coef_[0]
             yield found if matrix is design else solve_triangular(matrix.T, found) @ design, solver.intercept_[0]
 

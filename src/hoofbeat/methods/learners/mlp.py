@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit
 
 from hoofbeat.methods.learners.base import Sample, StagedLearner
@@ -13,6 +14,7 @@ from hoofbeat.methods.space import Count, NotNegative, Positive, Range, Seed, Sp
 
 _BATCH, _MOST_BATCHES = 200, 12
 _TOLERANCE, _PATIENCE = 1e-4, 10
+_MEAN_DECAY, _SQUARE_DECAY = np.float32([0.9, 0.999]).tolist()  # as they are rounded when applied
 
 
 class MLP(StagedLearner, DesignLearner):
@@ -60,16 +62,17 @@ class MLP(StagedLearner, DesignLearner):
         count = min(_MOST_BATCHES, -(-rows // _BATCH))
         # Batches are equal, since a short last one adds noise, and are drawn once, since copying rows is slow.
         members = np.array_split(rng.permutation(rows), count)
-        batches = [(x[some], 1 - 2 * sample.y[some].astype("f4"), _shares(weight[some])) for some in members]
+        batches = [_Batch(x[some], sample.y[some], weight[some]) for some in members]
         penalty = min(self.prior_precision / rows, 0.1) if self.alpha is None else self.alpha * count / weight.sum()
 
         best, stalled, self.n_iter_ = np.inf, 0, 0
         for epochs in sizes:
             while self.n_iter_ < epochs and stalled <= _PATIENCE:
-                loss = sum(network.step(*batch, float(penalty), self.learning_rate_init) for batch in batches) / count
+                loss = sum(network.step(batch, float(penalty), self.learning_rate_init) for batch in batches) / count
                 best, stalled = min(best, loss), stalled + 1 if loss > best - _TOLERANCE else 0
                 self.n_iter_ += 1
-            self.layers_ = [layer.astype(float) for layer in network.layers]
+            inward, outward, bias = (layer.astype(float) for layer in network.layers)
+            self.layers_ = [inward[1:], outward, inward[0], bias]
             yield
 
     def log_odds(self, x: Any) -> np.ndarray:
@@ -77,49 +80,67 @@ class MLP(StagedLearner, DesignLearner):
         return np.maximum(self.design_.transform(x) @ inward + hidden_bias, 0) @ outward + bias
 
 
-def _shares(weight: np.ndarray) -> np.ndarray:
-    return (weight / weight.sum()).astype(np.float32)
+class _Batch:
+    def __init__(self, x: Any, y: np.ndarray, weight: np.ndarray) -> None:
+        ones = np.ones((len(y), 1), np.float32)  # its weights are the hidden units' biases
+        self.x = sparse.hstack([ones, x], format="csr") if sparse.issparse(x) else np.hstack([ones, x])
+        self.transposed = self.x.T
+        self.sign = 1 - 2 * y.astype(np.float32)
+        self.share = (weight / weight.sum()).astype(np.float32)
+        self.signed_share = self.sign * self.share
 
 
 class _Network:
-    """All parameters lie in one vector, the penalised ones first, so that a step of Adam is a few operations."""
+    """All parameters lie in one vector, the penalised ones together, so that a step of Adam is a few operations."""
 
     def __init__(self, inputs: int, units: int, rng: np.random.RandomState) -> None:
         inner, outer = np.sqrt(6 / (inputs + units)), np.sqrt(6 / (units + 1))
         inward, hidden_bias = rng.uniform(-inner, inner, inputs * units), rng.uniform(-inner, inner, units)
         outward, bias = rng.uniform(-outer, outer, units), rng.uniform(-outer, outer, 1)
-        self.values = np.concatenate([inward, outward, hidden_bias, bias], dtype=np.float32)
+        self.values = np.concatenate([hidden_bias, inward, outward, bias], dtype=np.float32)
         self.gradient, self.mean, self.square = np.zeros((3, len(self.values)), np.float32)
-        self.layers, self.gradients = (_layers(vector, inputs, units) for vector in (self.values, self.gradient))
-        self.penalised, self.steps = (inputs + 1) * units, 0
+        self.layers, self.gradients = (_layers(vector, units) for vector in (self.values, self.gradient))
+        self.penalised, self.penalised_gradient = self.values[units:-1], self.gradient[units:-1]
+        self.steps = 0
 
-    def step(self, x: Any, sign: np.ndarray, share: np.ndarray, penalty: float, rate: float) -> float:
-        """One update from a batch, whose `sign` is -1 for a case. Returns the loss before it."""
-        inward, outward, hidden_bias, bias = self.layers
-        hidden = np.maximum(x @ inward + hidden_bias, 0)
-        wrongness = (hidden @ outward + bias) * sign
-        weights = self.values[: self.penalised]
-        loss = share @ np.logaddexp(0, wrongness) + penalty / 2 * (weights @ weights)
+    def step(self, batch: _Batch, penalty: float, rate: float) -> float:
+        """One update from a batch. Returns the loss before it."""
+        (inward, outward, bias), (of_inward, of_outward, of_bias) = self.layers, self.gradients
+        hidden = np.maximum(batch.x @ inward, 0)
+        wrongness = (hidden @ outward + bias) * batch.sign
+        loss = batch.share @ np.logaddexp(0, wrongness) + penalty / 2 * (self.penalised @ self.penalised)
 
-        residual = expit(wrongness) * sign * share
-        backward = np.sign(hidden) * outward * residual[:, None]
-        for gradient, value in zip(
-            self.gradients, (x.T @ backward, residual @ hidden, backward.sum(axis=0), residual.sum()), strict=True
-        ):
-            gradient[...] = value
-        self.gradient[: self.penalised] += penalty * weights
+        residual = expit(wrongness) * batch.signed_share
+        backward = (hidden > 0).astype(np.float32) * np.dot(residual[:, None], outward[None])
+        of_inward[...] = batch.transposed @ backward
+        of_outward[...], of_bias[...] = residual @ hidden, residual.sum()
+        self.penalised_gradient += penalty * self.penalised
+        self._adam(rate)
+        return float(loss)
 
+    def _adam(self, rate: float) -> None:
+        """Works in place, over the gradient. `mean` and `square` are decaying sums, made averages by the last step."""
         self.steps += 1
-        self.mean += 0.1 * (self.gradient - self.mean)
-        self.square += 0.001 * (self.gradient**2 - self.square)
-        size = rate * (1 - 0.999**self.steps) ** 0.5 / (1 - 0.9**self.steps)
-        self.values -= size * self.mean / (np.sqrt(self.square) + 1e-8)
+        work = self.gradient
+        self.mean *= _MEAN_DECAY
+        self.mean += work
+        self.square *= _SQUARE_DECAY
+        self.square += np.square(work, out=work)
+        np.sqrt(self.square, out=work)
+        work += 1e-8 / (1 - _SQUARE_DECAY) ** 0.5
+        np.divide(self.mean, work, out=work)
+        work *= rate * _summed_decay(_SQUARE_DECAY, self.steps) ** 0.5 / _summed_decay(_MEAN_DECAY, self.steps)
+        self.values -= work
         if self.steps % 16 == 0:  # a dead unit's weights decay into subnormal numbers, on which processors crawl
             for vector in (self.values, self.mean):
                 vector[np.abs(vector) < 1e-12] = 0
-        return float(loss)
 
 
-def _layers(vector: np.ndarray, inputs: int, units: int) -> list[np.ndarray]:
-    inward, *others = np.split(vector, np.cumsum([inputs * units, units, units]))
-    return [inward.reshape(inputs, units), *others]
+def _summed_decay(decay: float, steps: int) -> float:
+    return (1 - decay**steps) / (1 - decay)
+
+
+def _layers(vector: np.ndarray, units: int) -> list[np.ndarray]:
+    """Views of the inward weights, with the hidden biases as their first row, the outward weights, and the bias."""
+    inward, *others = np.split(vector, [-units - 1, -1])
+    return [inward.reshape(-1, units), *others]

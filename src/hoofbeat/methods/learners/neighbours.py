@@ -56,9 +56,8 @@ class Neighbours(Learner):
 
     def score_rows(self, sample: Sample, x: Any) -> np.ndarray:
         self.learn(sample)
-        key = ("nearest", id(x), self.p, max(self.n_neighbors, _SHARED_NEIGHBOURS), self.random_state)
-        _, nearest = sample.once(key, lambda: (x, self._nearest(x)))  # keeping x keeps its id unique
-        return self._vote(*nearest)
+        key = ("nearest", self.p, max(self.n_neighbors, _SHARED_NEIGHBOURS), self.random_state)
+        return self._vote(*sample.once_for(x, key, lambda: self._nearest(x)))
 
     @property
     def explain_cost(self) -> float:

@@ -47,11 +47,9 @@ class SVM(Learner):
         self.random_state = random_state
 
     def learn(self, sample: Sample) -> None:
-        variance = sample.once("variance", lambda: float((deviations(sample.x) ** 2).sum()) or 1.0)
-        self.gamma_ = self.gamma or self.gamma_factor / variance
+        self.gamma_ = self._gamma(sample)
         if len(sample.y) <= MOST_EXACT_ROWS:
-            machine = SVC(C=self.C, kernel="precomputed", max_iter=200_000)
-            fit_quietly(machine, self._kernel_matrix(sample), sample)
+            machine = self._exact_machine(sample)
             self.vectors_, self.coef_ = sample.x[machine.support_], machine.dual_coef_[0]
         else:
             basis = Nystroem(self.kernel, gamma=self.gamma_, n_components=LANDMARKS, random_state=self.random_state)
@@ -66,11 +64,26 @@ class SVM(Learner):
             sums = [pairwise_kernels(batch, self.vectors_, **kernel) @ self.coef_ for batch in batches]
         return np.concatenate(sums) + self.intercept_
 
-    def _kernel_matrix(self, sample: Sample) -> np.ndarray:
-        """All trials share the costly part, which SVC would work out again for each."""
+    def score_rows(self, sample: Sample, x: Any) -> np.ndarray:
+        if max(len(sample.y), x.shape[0]) > MOST_EXACT_ROWS:
+            return super().score_rows(sample, x)
+        machine = self._exact_machine(sample)
+        return self._kernel_matrix(sample, x)[:, machine.support_] @ machine.dual_coef_[0] + machine.intercept_[0]
+
+    def _gamma(self, sample: Sample) -> float:
+        variance = sample.once("variance", lambda: float((deviations(sample.x) ** 2).sum()) or 1.0)
+        return self.gamma or self.gamma_factor / variance
+
+    def _exact_machine(self, sample: Sample) -> SVC:
+        machine = SVC(C=self.C, kernel="precomputed", max_iter=200_000)
+        return fit_quietly(machine, self._kernel_matrix(sample, sample.x), sample)
+
+    def _kernel_matrix(self, sample: Sample, x: Any) -> np.ndarray:
+        """The rows `x` by the sample's rows. All trials share the costly part, which SVC would work out for each."""
         if self.kernel == "linear":
-            return sample.once("products", lambda: linear_kernel(sample.x))
-        return np.exp(-self.gamma_ * sample.once("distances", lambda: euclidean_distances(sample.x, squared=True)))
+            return sample.once_for(x, "products", lambda: linear_kernel(x, sample.x))
+        distances = sample.once_for(x, "distances", lambda: euclidean_distances(x, sample.x, squared=True))
+        return np.exp(-self._gamma(sample) * distances)
 
     @property
     def explain_cost(self) -> float:

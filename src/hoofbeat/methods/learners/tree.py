@@ -39,7 +39,8 @@ class Tree(Learner):
 
     def learn(self, sample: Sample) -> None:
         x = sample.once("float32", lambda: (sample.x.tocsc() if sparse.issparse(sample.x) else sample.x).astype("f4"))
-        nodes = fit_quietly(DecisionTreeClassifier(**self.get_params(deep=False)), x, sample).tree_
+        tree = DecisionTreeClassifier(**self.get_params(deep=False))
+        nodes = fit_quietly(tree, x, sample, check_input=sparse.issparse(x)).tree_  # the check sorts a sparse matrix
         self.left_, self.right_ = nodes.children_left.copy(), nodes.children_right.copy()
         self.column_, self.cut_ = nodes.feature.copy(), nodes.threshold.copy()
         self.share_, self.cover_ = nodes.value[:, 0, 1].copy(), nodes.weighted_n_node_samples.copy()

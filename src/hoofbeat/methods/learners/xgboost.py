@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any, ClassVar
@@ -18,11 +19,38 @@ _BINS = 64
 _BEYOND_ALL = 1e38
 
 
+class _Unnamed:
+    """XGBoost would look up the columns' names and types for every tree, which is a fifth of a small table's time."""
+
+    feature_names: Any = None
+    feature_types: Any = None
+
+
+class _BinnedRows(_Unnamed, xgboost.QuantileDMatrix):
+    pass
+
+
+class _Booster(_Unnamed, xgboost.Booster):
+    pass
+
+
 @lru_cache(maxsize=64)
 def _parsed(model: bytes, threads: int = 1) -> xgboost.Booster:
     booster = xgboost.Booster(model_file=bytearray(model))
     booster.set_param({"nthread": threads})
     return booster
+
+
+def _splittable(sample: Sample) -> tuple[np.ndarray | None, Sample]:
+    """The columns with enough rows that are not 0 to fill a leaf, or None if that is all, and the sample of those.
+
+    A leaf needs a summed curvature of 1, to which a row adds at most a quarter of its weight.
+    """
+    weight = np.ones(len(sample.y)) if sample.weight is None else sample.weight
+    columns = np.flatnonzero(weight @ (sample.x != 0) > 3.99)
+    if len(columns) in (0, sample.x.shape[1]):
+        return None, replace(sample, shared={})
+    return columns, replace(sample, x=sample.x[:, columns], shared={})
 
 
 def _without_extremes(booster: xgboost.Booster, x: Any) -> xgboost.Booster:
@@ -91,19 +119,22 @@ class XGBoost(TreeEnsemble):
 
         def binned() -> xgboost.DMatrix:
             x = self._as_learned(sample.x)
-            return xgboost.QuantileDMatrix(x, sample.y, weight=sample.weight, max_bin=_BINS, nthread=1)
+            return _BinnedRows(x, sample.y, weight=sample.weight, max_bin=_BINS, nthread=1)
 
         rows = sample.once("xgboost", binned)
         settings = self.get_params(deep=False) | {"objective": "binary:logistic", "max_bin": _BINS, "nthread": 1}
         settings["learning_rate"] = self.learning_rate or rate_for(sample, 0.04)
         del settings["n_estimators"]
-        booster = xgboost.Booster(settings, [rows])
+        booster = _Booster(settings, [rows])
         for start, stop in pairwise([0, *sizes]):
             for tree in range(start, stop):  # `xgboost.train` adds a third to a small table's time
                 booster.update(rows, tree)
             yield booster
 
     def score_path(self, sample: Sample, x: Any, sizes: Sequence[int]) -> Iterator[np.ndarray]:
+        if self.colsample_bytree == 1 and self.min_child_weight >= 1:  # the trees are then the same without the rest
+            columns, sample = sample.once("splittable", lambda: _splittable(sample))
+            x = x if columns is None else x[:, columns]
         margin = None
         for booster, trees in zip(self._growing(sample, sizes), pairwise([0, *sizes]), strict=True):
             scored = self._as_learned(x)

@@ -65,6 +65,7 @@ class Pair:
         self.gives_risks = learner.method.gives_risks and not self.resampling and recipe.objective == "log_loss"
         self._balance = None if self.gives_risks else balancing_weights(folds.outcome, folds.sites, folds.weights)
         self._cache: dict[tuple[int, bytes, bool], LearnerData] = {}
+        self._panels: dict[tuple[int, int | None], np.ndarray] = {}
         self._first_drawn = list(learner.start().values())
         self.notes: dict[str, None] = {}
 
@@ -137,7 +138,8 @@ class Pair:
         if isinstance(ranking, Failure):
             raise RuntimeError(f"the selector failed with {ranking.reason}")
         k = self.selector.build({"k": settings["k"]} if "k" in settings else {}, 0).k
-        columns = fold.tests.panel(ranking[:k])
+        if (columns := self._panels.get((id(fold), k))) is None:
+            columns = self._panels[id(fold), k] = fold.tests.panel(ranking[:k])
         # Trials that will be averaged each draw their own rows and columns, so that their errors differ.
         drawn = [settings[name] for name in self.learner.sampled] if self.recipe.averaged_trials > 1 else []
         seed = self.seed if drawn in ([], self._first_drawn) else seed_for(self.seed, *drawn)
