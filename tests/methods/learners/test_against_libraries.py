@@ -167,6 +167,36 @@ def test_a_trial_scores_the_same_whatever_trials_came_before(ours):
         np.testing.assert_allclose(scores, ours.fit(x, y).decision_function(fresh), atol=1e-4)
 
 
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("depth", [1, 2, 4, 9])
+def test_a_deeper_trials_trees_cut_short_equal_a_shallower_forest(kind, depth):
+    x, y, fresh, _ = data(120)
+    sample, fresh = Sample(kind(x), y, np.linspace(0.5, 2, 120)), kind(fresh)
+    RandomForest(40, 9, max_features=1).score_rows(sample, fresh)  # offered every column, only its rows are drawn
+    shallow = RandomForest(25, depth, max_features=1)
+    borrowed = shallow.score_rows(sample, fresh)
+    shallow.learn(sample)
+    np.testing.assert_allclose(borrowed, shallow.log_odds(fresh), atol=1e-3)
+
+
+def test_a_forest_borrows_only_trees_of_its_kind_and_adds_new_ones():
+    x, y, fresh, _ = data(120)
+    sample = Sample(x, y)
+    for other in (RandomForest(20, 2), RandomForest(20, 9, 10), RandomForest(20, 9, random_state=1), ExtraTrees(20, 9)):
+        other.score_rows(sample, fresh)
+    first = RandomForest(20, 5).score_rows(sample, fresh)
+    assert np.array_equal(RandomForest(20, 5).score_rows(sample, fresh), first)
+    expected = RandomForest(400, 5).fit(x, y).log_odds(fresh)
+    errors = [np.std(expit(RandomForest(n, 5).score_rows(sample, fresh)) - expit(expected)) for n in range(20, 201, 20)]
+    assert errors[-1] < errors[0] / 2 < 0.04
+
+
+def test_a_forest_that_cannot_split_scores_as_its_plain_fit():
+    x, y = np.ones((30, 3)), np.arange(30) % 2
+    for rows, learner in [(x, RandomForest(10)), (x * np.arange(30)[:, None], RandomForest(10, 3, 10))]:
+        np.testing.assert_allclose(learner.score_rows(Sample(rows, y), rows), learner.fit(rows, y).log_odds(rows))
+
+
 @pytest.mark.parametrize("bent", [False, True])
 def test_logistic_boost_keeps_up_with_the_regression_on_many_small_effects_and_with_trees_on_a_bend(bent):
     rng = np.random.default_rng(0)

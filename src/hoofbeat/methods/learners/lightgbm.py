@@ -12,9 +12,11 @@ from scipy import sparse
 from hoofbeat.methods.explainers import vote_log_odds, votes_to_log_odds
 from hoofbeat.methods.learners.base import Sample, dense
 from hoofbeat.methods.learners.ensemble import FEWER_ROUNDS, ROUNDS, TreeEnsemble, rate_for, threads_for
+from hoofbeat.methods.learners.grown_trees import GrownTrees
 from hoofbeat.methods.space import Count, Fraction, Leaves, NotNegative, Positive, Range, Seed, Space
 
 REPEATABLE = {"verbosity": -1, "num_threads": 1, "deterministic": True, "force_row_wise": True}
+_MOST_ROWS_TO_KEEP_VOTES = 1_000
 
 
 def booster_text(booster: lightgbm.Booster) -> str:
@@ -49,13 +51,13 @@ class _LightGBMTrees(TreeEnsemble):
     def _from_sum(self, total: np.ndarray, trees: int) -> np.ndarray:
         return total
 
-    def _new_booster(self, sample: Sample) -> lightgbm.Booster:
+    def _new_booster(self, sample: Sample, draw: int = 0) -> lightgbm.Booster:
         binning = REPEATABLE | {"max_bin": 63, "feature_pre_filter": False, "min_data_in_bin": 3}
         rows = sample.once(
             "lightgbm", lambda: lightgbm.Dataset(_matrix(sample.x), sample.y, weight=sample.weight, params=binning)
         )
         rows.set_init_score(sample.offset)
-        settings = binning | {"seed": self.random_state, "data_random_seed": 1, "metric": "None"}
+        settings = binning | {"seed": (self.random_state + draw) % 2**31, "data_random_seed": 1, "metric": "None"}
         return lightgbm.Booster(settings | self._settings(sample), rows)
 
     def score_path(self, sample: Sample, x: Any, sizes: Sequence[int]) -> Iterator[np.ndarray]:
@@ -216,6 +218,27 @@ class RandomForest(_LightGBMTrees):
             "feature_fraction_bynode": min(1, offered / columns),
             "extra_trees": self.random_cuts,
         }
+
+    def score_path(self, sample: Sample, x: Any, sizes: Sequence[int]) -> Iterator[np.ndarray]:
+        """A forest's trees are independent, so a trial grows only those that earlier trials cannot lend it.
+
+        A deeper tree that is cut short is as likely as one grown to that depth, unless the limit on leaves stopped it.
+        """
+        rows = len(sample.y)
+        if rows // self.min_samples_leaf > self.max_leaf_nodes or x.shape[0] > _MOST_ROWS_TO_KEEP_VOTES:
+            yield from super().score_path(sample, x, sizes)
+            return
+        alike = self.get_params() | {"n_estimators": None, "max_depth": None}
+        grown: list[GrownTrees] = sample.once_for(x, (type(self), *alike.values()), list)
+        votes = [trees.votes(self.max_depth) for trees in grown if trees.max_depth >= self.max_depth]
+        booster = None
+        for size in sizes:
+            if (lacking := size - sum(block.shape[1] for block in votes)) > 0:
+                booster = booster or self._new_booster(sample, draw=len(grown))
+                first_tree = _grow(booster, lacking) - lacking
+                grown.append(GrownTrees.read(booster, first_tree, _matrix(x), self.max_depth))
+                votes.append(grown[-1].votes(self.max_depth))
+            yield self._from_sum(np.hstack(votes)[:, :size].sum(axis=1), size)
 
     def _from_sum(self, total: np.ndarray, trees: int) -> np.ndarray:
         return vote_log_odds(total / trees)

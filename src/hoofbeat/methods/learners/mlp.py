@@ -13,6 +13,7 @@ from hoofbeat.methods.learners.linear import DesignLearner
 from hoofbeat.methods.space import Count, NotNegative, Positive, Range, Seed, Space
 
 _BATCH, _MOST_BATCHES = 200, 12
+_LEAST_SPARSE_COLUMNS = 300
 _TOLERANCE, _PATIENCE = 1e-4, 10
 _MEAN_DECAY, _SQUARE_DECAY = np.float32([0.9, 0.999]).tolist()  # as they are rounded when applied
 
@@ -82,6 +83,8 @@ class MLP(StagedLearner, DesignLearner):
 
 class _Batch:
     def __init__(self, x: Any, y: np.ndarray, weight: np.ndarray) -> None:
+        if not sparse.issparse(x) and x.shape[1] >= _LEAST_SPARSE_COLUMNS and np.count_nonzero(x) < x.size / 10:
+            x = sparse.csr_array(x)  # many rare flags are quicker to multiply this way
         ones = np.ones((len(y), 1), np.float32)  # its weights are the hidden units' biases
         self.x = sparse.hstack([ones, x], format="csr") if sparse.issparse(x) else np.hstack([ones, x])
         self.transposed = self.x.T
