@@ -25,6 +25,11 @@ SAID_NOT_DONE = -1
 
 VERY_WIDE = 1500
 """With more plain variables than this, as in omics, results leave out what is slow to make and too long to read."""
+AWAITED = frozenset(
+    {"pending", "in progress", "to follow", "awaited", "awaiting result", "result pending", "no result"}
+    | {"ausstehend", "folgt"}
+)
+"""Labels that only say when the data was taken, so that no model learns them as a category."""
 
 _MOST_TO_HASH = 1_000_000
 """Hashing IDs takes 150 bytes for each. A sort shows in far less memory that none comes twice."""

@@ -65,6 +65,33 @@ def test_a_pending_category_is_averaged_over_its_levels(model):
     assert pending == pytest.approx(np.mean(known), abs=0.02)
 
 
+def test_pending_is_no_level_however_many_patients_had_it(tmp_path):
+    table = simulate(600, seed=0)
+    awaited = table.index % np.where(table["diagnosis"] == "ill", 3, 9) == 0
+    with workspace(tmp_path):
+        model = fit(write_study(table.assign(ward=table["ward"].mask(awaited, "Pending"))))[0]
+    assert model.contract.levels["ward"] == ("general", "renal", "surgical")
+    wards = [*model.contract.levels["ward"], *["pending"] * 5]  # so many are no sign of another coding
+    scored = model.predict(pd.DataFrame([PATIENT | {"ward": ward} for ward in wards]))
+    assert scored["risk"][3] == pytest.approx(scored["risk"][:3].mean(), abs=0.02)
+    assert scored["note"][3].startswith("ward: no result")
+
+
+def test_predict_and_the_api_withhold_the_same_bands(tmp_path):
+    with workspace(tmp_path):
+        model = fit(write_study(thresholds={"rule_out": {"risk": 0.15}, "rule_in": {"risk": 0.6}}))[0]
+    table = simulate(60, seed=1)[list(PATIENT)].dropna().reset_index(drop=True)
+    scored = model.predict(table.drop(columns="ward"))
+    # The ends of each patient's range are their risks in the best and the worst ward.
+    by_ward = np.array([model.predict(table.assign(ward=ward))["band"] for ward in model.contract.levels["ward"]])
+    expected = np.where((by_ward == by_ward[0]).all(axis=0), by_ward[0], None).tolist()
+    assert scored["band"].tolist() == expected
+    assert {None, "rule_out"} < set(expected)
+    assert scored["note"].str.contains("no band").equals(scored["band"].isna())
+    patients = [Patient(values=values, unknown=["ward"]) for values in table.drop(columns="ward").to_dict("records")]
+    assert [answer.band for answer in Calculator(model, 1).many(Batch(patients=patients)).risks] == expected
+
+
 def test_a_category_that_says_not_done_is_a_gap(tmp_path):
     table = simulate(600, seed=0)
     recorded = (table["diagnosis"] == "ill") | (table.index % 4 == 0)

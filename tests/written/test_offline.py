@@ -1,5 +1,7 @@
 """The offline calculator, opened from a file in Chromium."""
 
+import re
+
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -49,7 +51,7 @@ def test_the_page_gives_predicts_risk_and_the_servers_range_and_band(written, op
     page, server = opened(model), Calculator(model, 1)
     patients = simulate(4, seed=5).dropna()[list(ORDINARY)].round(1).to_dict("records")
     patients += [ORDINARY | {"crp": text} for text in ("<2", "not done", "pending")]
-    patients += [{"age": 60}, {name: value for name, value in ORDINARY.items() if name != "right"}]
+    patients += [{"age": 60}, *({name: ORDINARY[name] for name in ORDINARY.keys() - {one}} for one in ("right", "crp"))]
     bands = set()
     for patient in patients:
         calculate(page, patient)
@@ -57,7 +59,8 @@ def test_the_page_gives_predicts_risk_and_the_servers_range_and_band(written, op
         served = server.one(Patient(values=patient, unknown=[name for name in ORDINARY if name not in patient]))
         expect(page.locator("#verdict")).to_have_text(WORDS.get(served.band, "No band yet"))
         if served.band is None:
-            assert page.locator("#risk").inner_text().endswith(f"{served.uncertainty.high:.1%}")
+            low, high = (float(end) / 100 for end in re.findall(r"[\d.]+", page.locator("#risk").inner_text()))
+            assert (low, high) == pytest.approx((served.uncertainty.low, served.uncertainty.high), abs=0.001)
             first = KEYS["variables"][served.uncertainty.most_telling[0]]["label"]
             expect(page.locator("#next")).to_contain_text(f"Would tell most: {first}")
         if recipe == "points":

@@ -105,6 +105,33 @@ def test_only_a_test_that_was_not_done_is_evidence(written, recipe):
 
 
 @pytest.mark.parametrize("recipe", BY_HAND)
+def test_the_range_of_an_absent_input_takes_in_its_not_being_done(written, recipe):
+    model, table = written[recipe], simulate(20, seed=3)
+    term, *others = sorted(model.fitted.formula.terms, key=lambda term: term.variable != "crp")
+    formula = replace(model.fitted.formula, terms=(replace(term, missing=term.span[0] - 2), *others))
+    model = replace(model, fitted=replace(model.fitted, formula=formula))
+    absent, pending = (
+        np.array([span.low for span in model.score(model.harmonise(rows), with_ranges=True)["range"]])
+        for rows in (table.drop(columns="crp"), table.assign(crp="pending"))
+    )
+    assert absent == pytest.approx(model.predict(table.assign(crp="not done"))["risk"].to_numpy())
+    assert logit(pending) - logit(absent) == pytest.approx(2 * formula.scale)
+
+
+@pytest.mark.parametrize("recipe", BY_HAND)
+def test_pending_results_teach_nothing_about_tests_that_were_not_done(recipe, tmp_path):
+    table = simulate(1000, seed=0)
+    awaited = np.random.default_rng(0).random(len(table)) < np.where(table["diagnosis"] == "ill", 0.4, 0.1)
+    for name in ("crp", "age", "ward"):
+        table[name] = table[name].astype(object).mask(awaited & table[name].notna(), "pending")
+    with workspace(tmp_path):
+        fitted = fit(write_study(table, **KEYS, recipe=recipe, forced=["crp", "age", "ward"]))[0].fitted
+    assert list(fitted.gap_shifts) == ["crp"]
+    assert fitted.gap_shifts["crp"] < -1  # cases are five times less often untested
+    assert fitted.levels["ward"] == ["general", "renal", "surgical"]
+
+
+@pytest.mark.parametrize("recipe", BY_HAND)
 def test_a_gap_gets_no_note_once_a_recalibration_has_made_its_effect_small(written, recipe):
     model, table = recalibrated(written[recipe], slope=0.1), simulate(200, seed=3)
     pending, not_done = (model.predict(table.assign(crp=text)) for text in ("pending", "not done"))
@@ -193,3 +220,16 @@ def test_the_printed_model_fits_a_phone(written, recipe, browser):
     page.set_content(lay_out(contents, {"overview": b""}, "kidney", []))
     assert page.evaluate(CLIPPED) == page.evaluate(BROKEN_WORDS) == []
     assert not page.locator("#table-card .cards").count()
+
+
+def test_a_report_under_a_raised_smallest_count_names_no_rare_category(tmp_path):
+    table = simulate(400, seed=0)
+    table.loc[:7, "ward"] = "leprosy"
+    keys = {"privacy": {"smallest_count": 11}, "forced": ["ward"], "compare_with_default": False, "folds": 2}
+    with workspace(tmp_path):
+        write_study(table, recipe="points", predictors=["age", "ward"], variables={}, **keys)
+        trained = hoofbeat.train("study.yaml")
+    assert "leprosy" in trained.model.contract.levels["ward"]
+    shared = [file for file in (tmp_path / "results").rglob("*.*") if "patients" not in file.parts]
+    assert [file.name for file in shared if b"leprosy" in file.read_bytes()] == []
+    assert all(text in trained.report.read_text() for text in ("(rarer value 1)", "fewer than 11 patients had"))

@@ -81,7 +81,10 @@ def predict(
     above, doubtful = int(risks["above_threshold"].sum()), int((risks["note"] != "").sum())
     console.print(f"At or above the threshold: {above:,}. With a reason for doubt in `note`: {doubtful:,}.")
     if bands := loaded.contract.bands:
-        console.print(" ".join(f"{WORDS[name]}: {(risks['band'] == name).sum():,}." for name in bands.names))
+        counts = [f"{WORDS[name]}: {(risks['band'] == name).sum():,}." for name in bands.names]
+        if file and (undecided := risks["band"].isna().sum()):
+            counts.append(f"No band until more is known: {undecided:,}.")
+        console.print(" ".join(counts))
     if is_screening:
         console.print(f"On the list: {risks['listed'].sum():,}, of whom {risks['new'].sum():,} are new.")
         _print_tiers(risks)

@@ -28,6 +28,7 @@ from hoofbeat.methods.trust import Trust
 from hoofbeat.model.contract import Contract
 from hoofbeat.model.fitted_format import digest_of_fitted, load_fitted, save_fitted
 from hoofbeat.model.misreading import refuse_misread_inputs
+from hoofbeat.model.risk_range import risk_ranges
 from hoofbeat.model.row_notes import row_notes
 from hoofbeat.search.risk_model import RiskModel
 from hoofbeat.study.extracts import Extract
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
 
 _CONTRACT, _FITTED, BASELINES = "contract.json", "fitted", "baselines"
 _LARGEST_COUNT = 15
+_NO_BAND = "no band, since values that are not known could change it"
 _DAMAGE = (FileNotFoundError, EOFError, ValueError, LookupError, TypeError, BadZipFile, zlib.error)
 
 
@@ -200,18 +202,24 @@ class Model:
     def harmonise(self, raw: pd.DataFrame, extract: Extract | None = None) -> Harmonised:
         return harmonise(raw, self.require_extracts(), extract)
 
-    def score(self, harmonised: Harmonised, absent: Sequence[str] = ()) -> pd.DataFrame:
-        """Every row's note names the `absent` inputs, for which a column was expected."""
+    def score(self, harmonised: Harmonised, absent: Sequence[str] = (), with_ranges: bool = False) -> pd.DataFrame:
+        """Every row's note names the `absent` inputs, for which a column was expected.
+
+        `with_ranges` adds the column `range`, with each row's `RiskRange` or None.
+        """
         risk = self.risk(features := harmonised.features)
-        return pd.DataFrame(
-            {
-                "risk": risk,
-                "above_threshold": risk >= self.threshold,
-                **self.band_column(risk),
-                "assumed_prevalence": self.contract.assumed_prevalence,
-                "note": row_notes(self.contract, self.fitted, features, risk, harmonised.row_notes, absent),
-            }
-        )
+        ranges = risk_ranges(self, features, risk) if with_ranges or self.contract.bands else []
+        columns: dict[str, Any] = {"risk": risk, "above_threshold": risk >= self.threshold}
+        notes = row_notes(self.contract, self.fitted, features, risk, harmonised.row_notes, absent)
+        if self.contract.bands:
+            ends = [(span.low, span.high) if span else (own, own) for span, own in zip(ranges, risk, strict=True)]
+            lowest, highest = map(self.band, np.reshape(ends, (-1, 2)).T)
+            columns["band"] = pd.Series(
+                np.where(is_open := lowest != highest, None, lowest.astype(object)), dtype=object
+            )
+            notes[is_open] = [f"{note}; " * bool(note) + _NO_BAND for note in notes[is_open]]
+        columns |= {"assumed_prevalence": self.contract.assumed_prevalence, "note": notes}
+        return pd.DataFrame(columns | ({"range": ranges} if with_ranges else {}))
 
     def predict(self, raw: pd.DataFrame, extract: Extract | None = None, differ: Collection[str] = ()) -> pd.DataFrame:
         """Scores a table of raw values, which are harmonised as the training data was.
@@ -232,7 +240,7 @@ class Model:
         -------
         DataFrame
             `risk`, `above_threshold`, `assumed_prevalence` and `note`, under the index of `raw`. If the study had
-            `thresholds`, also `band`.
+            `thresholds`, also `band`, which is None where values that are not known could change it.
 
         Examples
         --------

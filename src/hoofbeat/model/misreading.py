@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from hoofbeat.cohort import Features
+from hoofbeat.cohort import AWAITED, Features
 from hoofbeat.data.harmonising.rules import VariableRule
 from hoofbeat.data.labs.units import Conversion
 from hoofbeat.data.names import category_label
@@ -102,9 +102,9 @@ def _whole_numbers(model: "Model", features: Features, name: str, seen: Distribu
 def _other_coding(
     values: pd.Series, known: tuple[str, ...], seen: Distribution, left_out: tuple[str, ...]
 ) -> str | None:
-    """Values that the study `left_out` are unknown to the model, but no sign of another coding."""
+    """Values that the study `left_out`, and "pending", are unknown to the model, but no sign of another coding."""
     counts = {category_label(str(value)): n for value, n in values.value_counts().items() if n}
-    counts = {label: n for label, n in counts.items() if label not in map(category_label, left_out)}
+    counts = {label: n for label, n in counts.items() if label not in {*map(category_label, left_out), *AWAITED}}
     labels = set(map(category_label, known))
     unknown, given = sum(n for value, n in counts.items() if value not in labels), sum(counts.values())
     had_rare_labels = seen.levels is not None and seen.counts[-2] > _UNKNOWN_SHARE / 4 * sum(seen.counts[:-1])

@@ -1,6 +1,6 @@
 """The procedure for a card or an equation. It takes the place of tuning and stacking."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -33,18 +33,18 @@ def fit_written(rows: Rows, test: Features, assignment: np.ndarray, recipe: Reci
     fit, outcome, weights = RepeatedFit(rows, recipe), rows.outcome, by_information(rows.outcome, rows.weights)
     inner = np.empty(len(rows))
     for held in (assignment == fold for fold in range(assignment.max() + 1)):
-        log_odds = fit(~held).log_odds(rows.features)
-        share_of = None if weights is None else weights[~held]
+        formula, share_of = fit(~held), None if weights is None else weights[~held]
+        if rows.features.unknown and recipe.keep_gaps:
+            formula = _with_not_known(formula, rows.features.take(~held), share_of)[0]
+        log_odds = formula.log_odds(rows.features)
         inner[held] = log_odds[held] + shift_to_case_share(log_odds[~held], outcome[~held], share_of)
     calibration = blend(outcome, inner[:, None], rows.sites, weights)
     inner, shrinkage = calibration.apply(inner[:, None]), round(float(calibration.weights[0]), 2)
 
-    formula = fit(np.ones(len(rows)), shrinkage)
-    parts = formula.parts(rows.features)
-    gap_shifts = dict(_gap_shifts(formula, parts, rows.features)) if recipe.keep_gaps else {}
-    typical = np.array([np.average(part, weights=weights) for part in parts.T])
-    rounded = dict(zip(formula.variables, typical.round(0 if formula.is_card else _DECIMALS).tolist(), strict=True))
-    formula = replace(formula, not_known={name: rounded[name] + 0.0 for name in gap_shifts})
+    formula, gap_shifts = fit(np.ones(len(rows)), shrinkage), dict[str, float]()
+    if recipe.keep_gaps:
+        formula, gap_shifts = _with_not_known(formula, rows.features, weights)
+    typical = np.array([np.average(part, weights=weights) for part in formula.parts(rows.features).T])
     intercept = round(shift_to_case_share(formula.log_odds(rows.features), outcome, weights), _DECIMALS)
     formula = replace(formula, intercept=intercept + 0.0)
     model = WrittenModel(
@@ -115,10 +115,20 @@ def _threshold(rows: Rows, recipe: Recipe, held_out: np.ndarray, own: np.ndarray
     return choose_threshold(rows.outcome, held_out, None, balancing_weights(rows.outcome, rows.sites, rows.fit_weights))
 
 
-def _gap_shifts(formula: Formula, parts: np.ndarray, features: Features) -> Iterator[tuple[str, float]]:
-    table = features.to_frame(formula.variables)
-    for term, part in zip(formula.terms, parts.T, strict=True):
-        column = table[term.variable]
-        is_gap = (~column.isin(term.levels) if isinstance(term, Levels) else column.isna()).to_numpy()
+def _with_not_known(
+    formula: Formula, features: Features, weights: np.ndarray | None
+) -> tuple[Formula, dict[str, float]]:
+    """Where a gap has a meaning, a value that is not known scores as the others do on average.
+
+    Also returns how far each such gap moves the log-odds.
+    """
+    table, not_known, gap_shifts = features.to_frame(formula.variables), {}, {}
+    for term, part in zip(formula.terms, formula.parts(features).T, strict=True):
+        column = table[name := term.variable]
+        has_value = (column.isin(term.levels) if isinstance(term, Levels) else column.notna()).to_numpy()
+        is_gap = ~has_value & (features.unknown.get(name, 0) <= 0)
         if learns_gap(is_gap.sum(), len(part)):
-            yield term.variable, float(formula.scale * (term.missing - part[~is_gap].mean()))
+            average = np.average(part, weights=(has_value | is_gap) * (1.0 if weights is None else weights))
+            not_known[name] = round(float(average), 0 if formula.is_card else _DECIMALS) + 0.0
+            gap_shifts[name] = float(formula.scale * (term.missing - part[has_value].mean()))
+    return replace(formula, not_known=not_known), gap_shifts

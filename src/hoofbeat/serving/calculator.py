@@ -2,14 +2,12 @@
 
 from collections.abc import Collection
 
-import numpy as np
-
 from hoofbeat.cohort import Features
 from hoofbeat.data.harmonising import Harmonised
 from hoofbeat.errors import InputError
 from hoofbeat.model.finished import Model
 from hoofbeat.model.misreading import refuse_misread_inputs
-from hoofbeat.model.risk_range import RiskRange, risk_ranges
+from hoofbeat.model.risk_range import RiskRange
 from hoofbeat.search.written_model import WrittenModel
 from hoofbeat.serving.describing import describe, label_of
 from hoofbeat.serving.messages import (
@@ -68,29 +66,21 @@ class Calculator:
         return Risks(model=self._about, risks=self._risks(harmonised, batch.explain))
 
     def _risks(self, harmonised: Harmonised, explain: bool) -> list[Risk]:
-        scored, features = self.model.score(harmonised), harmonised.features
-        risks, nothing = scored["risk"].to_numpy(), [None] * len(scored)
-        explanations = self._explanations(features) if explain else nothing
-        ranges = risk_ranges(self.model, features, risks) if explain or self.model.contract.bands else nothing
+        scored = self.model.score(harmonised, with_ranges=explain or bool(self.model.contract.bands))
+        nothing = [None] * len(scored)
+        columns = [scored.get(name, nothing) for name in ("risk", "above_threshold", "band", "range", "note")]
+        explanations = self._explanations(harmonised.features) if explain else nothing
         return [
             Risk(
                 risk=risk,
                 above_threshold=above,
-                band=self._band(risk, span),
+                band=band,
                 uncertainty=span and self._uncertainty(span, harmonised, row),
                 note=note,
                 explanation=why,
             )
-            for row, (risk, above, note, span, why) in enumerate(
-                zip(risks, scored["above_threshold"], scored["note"], ranges, explanations, strict=True)
-            )
+            for row, (risk, above, band, span, note, why) in enumerate(zip(*columns, explanations, strict=True))
         ]
-
-    def _band(self, risk: float, span: RiskRange | None) -> str | None:
-        if not self.model.contract.bands:
-            return None
-        lowest, highest = self.model.band(np.array([span.low, span.high] if span else [risk, risk]))
-        return str(lowest) if lowest == highest else None
 
     def _uncertainty(self, span: RiskRange, harmonised: Harmonised, row: int) -> Uncertainty:
         telling = self._reader.lacking(span.most_telling, harmonised, row)[:_MOST_TELLING]

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from typing import Literal, NamedTuple
 
+from hoofbeat.cohort import AWAITED
 from hoofbeat.data.labs.units import is_unit
 
 BLANKS = frozenset(
@@ -15,10 +16,7 @@ BLANKS = frozenset(
 )
 """What people and programs write for a missing value, in lower case."""
 
-PENDING = frozenset(
-    {"pending", "in progress", "to follow", "awaited", "awaiting result", "result pending", "ausstehend", "folgt"}
-    | {"no result", "unknown", "unk", "not known"}
-)
+PENDING = AWAITED | {"unknown", "unk", "not known"}
 """Words for a test that was ordered, but whose result is not there."""
 
 NOT_MEASURED = PENDING | frozenset(

@@ -120,12 +120,12 @@ class Averaging:
         log_odds = totals + np.take_along_axis(rest.T, np.arange(DRAWS) * counts[:, None] // DRAWS, axis=1)
         return Draws(log_odds, completed(counts > 0, order[:, DRAWS // 2]), row, variable, effects)
 
-    def completions(self, preparation: Preparation, row: Encoded) -> tuple[Encoded, np.ndarray, np.ndarray]:
-        """One row as each draw completes it, the variables that were drawn, and their effects (variables by draws)."""
-        wanted, drawn = preparation.not_known(row.x), row.take(np.zeros(DRAWS, int))
-        values, effects = self._values(preparation, row, wanted)
-        drawn.x[:, wanted[0]] = values.T
-        return drawn, np.flatnonzero(wanted[0, : len(self.effects)]), effects
+    def completions(self, preparation: Preparation, encoded: Encoded) -> tuple[np.ndarray, ...]:
+        """The rows as each draw completes them (rows by draws by columns), then the last three fields of `Draws`."""
+        wanted, drawn = preparation.not_known(encoded.x), encoded.x[:, None].repeat(DRAWS, axis=1)
+        values, effects = self._values(preparation, encoded, wanted)
+        drawn.swapaxes(1, 2)[wanted] = values
+        return drawn, *np.nonzero(wanted[:, : len(self.effects)]), effects
 
     def _values(self, preparation: Preparation, encoded: Encoded, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Cells by draws: the value of each wanted cell, and the effect of each that is no flag for a gap."""

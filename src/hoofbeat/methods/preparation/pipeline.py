@@ -146,7 +146,17 @@ class Preparation(BaseEstimator):
             drawn = copula.complete(ours.x, _within_sites(outcome, sites), self.guesses(ours.x), self.random_state)
             ours = replace(ours, x=drawn)
             theirs = replace(theirs, x=copula.likeliest(theirs.x, np.isnan(theirs.x), self.guesses(theirs.x)))
+        elif train.unknown:
+            self._draw_awaited_levels(ours.x, train)
         return self.finish(ours), self.finish(theirs)
+
+    def _draw_awaited_levels(self, x: np.ndarray, train: Features) -> None:
+        """Filled with the commonest level, the rows with no result would lend that level their share of cases."""
+        rng = np.random.default_rng(self.random_state)
+        for at, name in enumerate(self.encoder_.levels_, len(self.shift_)):
+            is_missing = np.isnan(x[:, at])
+            if (awaited := is_missing & (train.unknown.get(name, 0) == NO_RESULT)).any():
+                x[awaited, at] = rng.choice(x[~is_missing, at], awaited.sum())
 
     def fit_copula(
         self, x: np.ndarray, outcome: np.ndarray, sites: np.ndarray | None, weights: np.ndarray | None = None

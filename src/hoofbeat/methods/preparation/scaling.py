@@ -47,9 +47,20 @@ def _quantiles(by_column: np.ndarray, places: Callable[[np.ndarray], np.ndarray]
 
     apart = np.where(np.diff(column), np.inf, np.diff(quantiles))
     nearest = np.minimum(np.r_[np.inf, apart], np.r_[apart, np.inf])
-    is_rare = (end - start < np.maximum(LEAST_PATIENTS, _COMMON_SHARE * counts[column])) & np.isfinite(nearest)
-    step = 10 ** np.floor(np.log10(np.where(is_rare, nearest, 1) / 5))
-    return np.where(is_rare, np.round(quantiles / step) * step, quantiles), ranks, distinct.sum(axis=1)
+    span = ordered[column, counts[column] - 1] - ordered[column, 0]  # for a quantile that is its column's only one
+    rounded = rounded_if_rare(quantiles, end - start, counts[column], np.minimum(nearest, span) / 10)
+    return rounded, ranks, distinct.sum(axis=1)
+
+
+def rounded_if_rare(values: np.ndarray, sharing: np.ndarray, rows: np.ndarray, leeway: np.ndarray) -> np.ndarray:
+    """A value that few of its column's `rows` are `sharing` moves by up to `leeway`, to a round number.
+
+    >>> rounded_if_rare(np.array([3.1416, 3.1416]), np.array([1, 30]), np.array([99, 99]), np.array([0.06, 0.06]))
+    array([3.1   , 3.1416])
+    """
+    is_rare = (sharing < np.maximum(LEAST_PATIENTS, _COMMON_SHARE * rows)) & (leeway > 0)
+    step = 10 ** np.floor(np.log10(np.where(is_rare, 2 * leeway, 1)))
+    return np.where(is_rare, np.round(values / step) * step, values)
 
 
 def _starts_a_run(ordered: np.ndarray) -> np.ndarray:

@@ -72,5 +72,9 @@ class Fitter:
         return np.sort(order[np.unique(self.patients[order], return_index=True)[1]])
 
     def _shapes(self, table: pd.DataFrame) -> list[Shape]:
-        options = self._one_each, self.is_card, self.keep_gaps
-        return [shape for name, column in table.items() for shape in shapes_of(str(name), column, *options)]
+        marks, options = self.features.unknown, (self._one_each, self.is_card, self.keep_gaps)
+        return [
+            shape
+            for name, column in table.items()
+            for shape in shapes_of(str(name), column, marks.get(str(name), 0), *options)
+        ]

@@ -9,7 +9,7 @@ import numpy as np
 
 from hoofbeat.methods.written.formula import Bands, Formula, Levels, Term
 from hoofbeat.methods.written.selection import Outcomes, Regression
-from hoofbeat.methods.written.shapes import Shape
+from hoofbeat.methods.written.shapes import Shape, at_places
 
 MOST_BANDS, MOST_POINTS = 4, 8
 _STEP = 0.2  # the prior standard deviation of a step at one cut-off, beyond the smooth trend
@@ -32,12 +32,12 @@ def card(shapes: Sequence[Shape], outcomes: Outcomes, forced: Collection[str] = 
         return Formula((), per_point=0.0)
     tables = [_with_steps(shape) for shape in shapes]
     fitted = Regression.fit(
-        [table.take(shape.place, axis=1) for table, shape in zip(tables, shapes, strict=True)], outcomes
+        [at_places(table, shape.place) for table, shape in zip(tables, shapes, strict=True)], outcomes
     )
     blocks = fitted.split([len(table) for table in tables])
     effects = [_Effect(s.term, own @ table, s.place) for s, table, own in zip(shapes, tables, blocks, strict=True)]
     information = fitted.information
-    wanted = _centred(np.sum([effect.log_odds[effect.place] for effect in effects], axis=0), information)
+    wanted = _centred(np.sum([at_places(effect.log_odds, effect.place) for effect in effects], axis=0), information)
     price = max(_PRICE_OF_A_BAND, _SHARE_FOR_A_BAND * information @ wanted**2)
     effects = [_in_few_bands(effect, information, price) for effect in effects]
     points, per_point = _whole_points(effects, wanted, information, forced)
@@ -59,7 +59,7 @@ def _with_steps(shape: Shape) -> np.ndarray:
 
 def _in_few_bands(effect: _Effect, information: np.ndarray, price: float) -> _Effect:
     """Merges neighbouring bands. Levels whose effects are close keep their names, and share their points."""
-    weight = np.bincount(effect.place, information, len(effect.log_odds))[1:] + 1e-9
+    weight = np.bincount(effect.place + 1, information, len(effect.log_odds) + 1)[2:] + 1e-9
     missing, log_odds, term = effect.log_odds[0], effect.log_odds[1:], effect.term
     if len(weight) < 3:
         return effect
@@ -70,7 +70,7 @@ def _in_few_bands(effect: _Effect, information: np.ndarray, price: float) -> _Ef
     edges, means = _merged(log_odds, weight, price)
     term = replace(term, cuts=tuple(term.cuts[edge - 1] for edge in edges[1:-1]))
     band = np.append(0, edges.searchsorted(np.arange(len(weight)), "right"))
-    return _Effect(term, np.append(missing, means), band[effect.place])
+    return _Effect(term, np.append(missing, means), np.where(effect.place > 0, band[effect.place], effect.place))
 
 
 def _merged(log_odds: np.ndarray, weight: np.ndarray, price: float) -> tuple[np.ndarray, np.ndarray]:
@@ -98,7 +98,8 @@ def _whole_points(
     effects: Sequence[_Effect], wanted: np.ndarray, information: np.ndarray, forced: Collection[str]
 ) -> tuple[list[np.ndarray], float]:
     """Each effect's points, and the log-odds of one point. Units are tried from coarse to fine."""
-    heights = [effect.log_odds - effect.log_odds[1:].min() for effect in effects]
+    # The last height is for a value that is not known.
+    heights = [np.append(effect.log_odds, 0) - effect.log_odds[1:].min() for effect in effects]
     units = max(*map(np.ptp, heights), 1e-9) / np.arange(1, MOST_POINTS + 0.1, 0.5)
     points = [np.round(height / units[:, None]) for height in heights]
     totals = np.sum([own.take(effect.place, axis=1) for own, effect in zip(points, effects, strict=True)], axis=0)
@@ -109,7 +110,7 @@ def _whole_points(
     good = explained >= (1 - _SHARE_FOR_SMALLER_POINTS) * explained.max()
     with_points = sum(own.any(axis=1) for own, one in zip(points, effects, strict=True) if one.term.variable in forced)
     best = np.argmax(good * (1 + with_points))
-    return [own[best].astype(int) for own in points], float(slopes[best])
+    return [own[best, :-1].astype(int) for own in points], float(slopes[best])
 
 
 def _centred(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

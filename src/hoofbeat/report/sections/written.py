@@ -1,9 +1,11 @@
 """The model written out, its odds ratios, and what it gives up against the default recipe."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hoofbeat.errors import counted
-from hoofbeat.methods.written.formula import Curve
+from hoofbeat.methods.written.formula import Curve, Levels, Term
 from hoofbeat.model.finished import Model
 from hoofbeat.report.blocks import Block, Percent, Section, Table, Text, table_of
 from hoofbeat.report.results import Results
@@ -13,16 +15,50 @@ from hoofbeat.report.written.naming import MISSING, Naming
 from hoofbeat.report.written.specification import specification
 from hoofbeat.search.odds_ratios import RESAMPLES, OddsRatio
 from hoofbeat.search.results import MODEL
+from hoofbeat.search.written_model import WrittenModel
 from hoofbeat.validation.estimates import Estimate
+
+_UNNAMED = (
+    "A “rarer value” is a category that fewer than {} patients had, which this report may not name. The card of "
+    "“hoofbeat export” names it. For a model that can be printed in full, merge such categories with “recode”."
+)
 
 
 def written(results: Results) -> Section | None:
-    if not results.model or not (blocks := specification(results.model)):
+    if not (model := results.model):
         return None
-    if results.search and results.search.odds_ratios:
-        blocks.append(_odds_ratios(results.model, results.search.odds_ratios))
+    ratios, rare = results.search.odds_ratios if results.search else None, _rare_levels(results)
+    if rare and isinstance(fitted := model.fitted, WrittenModel):
+        terms = {term.variable: _unnamed(term, rare.get(term.variable, [])) for term in fitted.formula.terms}
+        model = replace(model, fitted=replace(fitted, formula=replace(fitted.formula, terms=tuple(terms.values()))))
+        ratios = [replace(ratio, term=terms[ratio.term.variable]) for ratio in ratios or ()]
+    if not (blocks := specification(model)):
+        return None
+    if rare:
+        blocks.insert(1, Text(_UNNAMED.format(results.study.policy.smallest_count)))
+    if ratios:
+        blocks.append(_odds_ratios(model, ratios))
     is_card = any(isinstance(block, Table) and block.name == "card" for block in blocks)
     return Section("written", "The score" if is_card else "The equation", blocks)
+
+
+def _rare_levels(results: Results) -> dict[str, list[str]]:
+    """Those of a card or an equation that was trained here, which too few patients had for the report to name."""
+    policy, cohort, model = results.study.policy, results.validation.cohort, results.model
+    if not (results.search and policy.is_strict and model and isinstance(model.fitted, WrittenModel)):
+        return {}
+    rows, rare = cohort.positions("development"), {}
+    for name, levels in model.fitted.levels.items():
+        patients = cohort.rows["patient"].iloc[rows].groupby(cohort.features.dense[name].iloc[rows]).nunique()
+        rare[name] = [level for level in levels if policy.is_small(patients[level])]
+    return {name: levels for name, levels in rare.items() if levels}
+
+
+def _unnamed(term: Term, rare: list[str]) -> Term:
+    if not isinstance(term, Levels):
+        return term
+    stand_ins = {level: f"(rarer value {number})" for number, level in enumerate(rare, 1)}
+    return replace(term, levels=tuple(stand_ins.get(level, level) for level in term.levels))
 
 
 def _odds_ratios(model: Model, ratios: list[OddsRatio]) -> Table:

@@ -9,10 +9,11 @@ const sum = (numbers) => numbers.reduce((total, one) => total + one, 0);
 const riskAt = (total) => 1 / (1 + Math.exp(-(formula.intercept + formula.scale * total)));
 
 // A value of null is missing. `lacking` names the inputs behind it that are not known, as against not done.
+// `mayBeGap` says that the test may not even have been done.
 function readInput(input, { values, units }) {
   const text = Object.hasOwn(values, input.name) ? values[input.name] : "";
   const { scale, censored, missing } = readings[input.name];
-  const [gap, unknown] = [{ value: null, lacking: [] }, { value: null, lacking: [input.name] }];
+  const [gap, unknown] = [{ value: null, lacking: [] }, { value: null, lacking: [input.name], mayBeGap: !text }];
   if (input.kind === "category" && input.choices.includes(text)) return { value: text, lacking: [] };
   if (Object.hasOwn(scale, text)) return { value: scale[text], lacking: [] };
   if (text === NOT_DONE || (text && missing.includes(Number(text)))) return gap;
@@ -25,7 +26,9 @@ function derive({ how, sources, limits }, read) {
   const both = sources.map((name) => read.get(name));
   const [first, second] = both.map(({ value }) => value);
   if (both.some(({ value, lacking }) => value === null && !lacking.length)) return { value: null, lacking: [] };
-  if (first === null || second === null) return { value: null, lacking: both.flatMap(({ lacking }) => lacking) };
+  if (first === null || second === null) {
+    return { value: null, lacking: both.flatMap(({ lacking }) => lacking), mayBeGap: both.some(({ mayBeGap }) => mayBeGap) };
+  }
   const value = { difference: second - first, change: (second - first) / first, ratio: first / second }[how];
   const isPossible = Number.isFinite(value) && value >= (limits[0] ?? -Infinity) && value <= (limits[1] ?? Infinity);
   return { value, lacking: [], isImpossible: !isPossible };
@@ -55,20 +58,22 @@ function answerFor(patient) {
     }
   }
   const parts = formula.terms.map((term) => {
-    const { value, lacking } = read.get(term.variable);
+    const { value, lacking, mayBeGap } = read.get(term.variable);
     // A test that was not done is settled only if the model has learned what that means.
     const isOpen = value === null && (lacking.length > 0 || !term.gap_shift);
     const adds = lacking.length ? term.not_known : termAt(term, value);
-    return { term, value, isOpen, lacking: lacking.length ? lacking : term.inputs, adds };
+    const possible = mayBeGap && term.gap_shift ? [...term.span, term.missing] : term.span;
+    const span = [Math.min(...possible), Math.max(...possible)];
+    return { term, value, isOpen, span, lacking: lacking.length ? lacking : term.inputs, adds };
   });
   if (parts.every(({ value }) => value === null)) {
     return { problems: [{ field: "values", message: "needs a value for at least one input" }] };
   }
   const total = sum(parts.map(({ adds }) => adds));
   const risk = riskAt(total);
-  const ends = [0, 1].map((end) => riskAt(sum(parts.map(({ term, isOpen, adds }) => (isOpen ? term.span[end] : adds)))));
+  const ends = [0, 1].map((end) => riskAt(sum(parts.map(({ span, isOpen, adds }) => (isOpen ? span[end] : adds)))));
   const [low, high] = [Math.min(risk, ...ends), Math.max(risk, ...ends)];
-  const reach = ({ term }) => term.span[1] - term.span[0];
+  const reach = ({ span }) => span[1] - span[0];
   const open = parts.filter((part) => part.isOpen).sort((one, other) => reach(other) - reach(one));
   const telling = [...new Set(open.filter(reach).flatMap(({ lacking }) => lacking))].slice(0, MOST_TELLING);
   const { bands, threshold } = description;
