@@ -16,7 +16,6 @@ from hoofbeat.workspace import relative
 
 Tables = Mapping[str | None, pd.DataFrame]
 
-_ALL_EXIST = "expect_table_columns_to_match_set"
 _STAND_IN_ROWS = 200
 
 
@@ -67,8 +66,10 @@ def _doubted(drafted: list[Expectation], tables: list[pd.DataFrame], source: str
         if verdict.success
     }
     if present := [one for one in drafted if one.type == EXISTS]:
-        at_once = Expectation(_ALL_EXIST, {"column_set": [one.columns[0] for one in present], "exact_match": False})
-        if validate(tables[0].head(0), [at_once], source, counting=False)[0].success:
+        # As one column of names, since Great Expectations would go through thousands of columns one by one.
+        at_once = Expectation(IN_SET, {"column": "name", "value_set": tables[0].columns.tolist()})
+        names = pd.DataFrame({"name": [one.columns[0] for one in present]})
+        if validate(names, [at_once], source, counting=False)[0].success:
             passed.update(map(id, present))
     return [one for one in drafted if id(one) not in passed]
 
