@@ -10,6 +10,7 @@ from scipy.special import expit
 import hoofbeat
 from hoofbeat.cli.init import init
 from hoofbeat.data.extracts.cohort import read_extracts
+from hoofbeat.data.extracts.matching import pairing
 from hoofbeat.data.extracts.matching.codes import translate
 from hoofbeat.data.extracts.matching.described import Described
 from hoofbeat.data.extracts.matching.entry import offered_columns
@@ -198,3 +199,16 @@ def test_two_columns_that_could_be_one_variable_are_offered():
     )
     (pair,) = pair_up(offered_columns(ours, []), theirs, offered_columns(theirs, []))
     assert (pair.is_sure, {pair.column.name, pair.second}) == (False, {"Crea", "creat"})
+
+
+def test_hundreds_of_renamed_columns_are_matched_without_judging_every_pair(monkeypatch):
+    rng, judge, judged = np.random.default_rng(0), pairing._judged, []
+    monkeypatch.setattr(pairing, "_MOST_PAIRS", 0)
+    monkeypatch.setattr(pairing, "_judged", lambda *pair: judged.append(1) or judge(*pair))
+    words = [["".join(rng.choice(list("abcdefghiklmnoprstu"), 8)) for _ in range(2)] for _ in range(200)]
+    renamed = {f"{first} {second}": f"{second}_{first[:4]}" for first, second in words}
+    table = pd.DataFrame(rng.normal(50, 10, (60, 200)).round(), columns=list(renamed))
+    ours, theirs = Columns(table), Columns(table.rename(columns=renamed).iloc[:, ::-1])
+    pairs = pair_up(offered_columns(ours, []), theirs, offered_columns(theirs, []))
+    assert {pair.wanted.name: pair.column.name for pair in pairs} == renamed
+    assert len(judged) == 20 * 200

@@ -1,7 +1,9 @@
 """Chooses a column for each known variable. A pair is sure only if the names settle it and the values agree."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from hoofbeat.data.names import is_sex, name_key
 from hoofbeat.errors import InputError
 
 _WORTH_OFFERING, _CLOSE_SECOND = 0.55, 0.1
+_MOST_PAIRS, _FEWEST_EACH = 20_000, 20
 _GENERIC_ANSWERS = {"yes", "no", "male", "female", "unknown", "other", "none", "normal", "abnormal", "low", "high"}
 _OUTCOME_WORDS = {"outcome", "diagnosis", "dx", "target", "label", "class", "case", "group", "event", "disease", "y"}
 
@@ -47,18 +50,52 @@ def pair_up(wanted: Sequence[Described], columns: Columns, offered: Sequence[Des
         if one.name in found
     ]
     likeness = Likeness(one.stem for one in (*wanted, *offered))
-    free = [one for one in offered if one.column not in found.values()]
-    possible = [_judged(one, column, likeness) for one in wanted if one.name not in found for column in free]
-    ranked = sorted(filter(None, possible), key=lambda pair: -pair.score)
-    while ranked:
-        best, *rest = ranked
-        ranked = [pair for pair in rest if pair.wanted is not best.wanted and pair.column is not best.column]
-        close = [pair for pair in rest if pair.score > best.score - _CLOSE_SECOND]
-        second = next((pair.column.name for pair in close if pair.wanted is best.wanted), None)
-        is_contested = second or any(pair.column is best.column for pair in close)
-        pairs.append(replace(best, is_sure=best.is_sure and not is_contested, second=second))
+    taken = set(found.values())
+    left, free = [one for one in wanted if one.name not in found], [one for one in offered if one.column not in taken]
+    pairs += _best_first(filter(None, (_judged(*two, likeness) for two in _worth_judging(left, free))))
     order = {one: at for at, one in enumerate(wanted)}
     return sorted(pairs, key=lambda pair: order[pair.wanted])
+
+
+def _worth_judging(wanted: list[Described], free: list[Described]) -> Iterable[tuple[Described, Described]]:
+    """All pairs, or where those are too many, each variable with the columns that share most of its clues."""
+    if len(free) <= (count := max(_FEWEST_EACH, _MOST_PAIRS // max(len(wanted), 1))) or not wanted:
+        return product(wanted, free)
+    from sklearn.feature_extraction.text import TfidfVectorizer  # it takes a second to load
+    from sklearn.neighbors import NearestNeighbors
+
+    clues = TfidfVectorizer(analyzer=_clues).fit_transform([*wanted, *free])
+    index = NearestNeighbors(n_neighbors=count, metric="cosine").fit(clues[len(wanted) :])
+    nearest = np.sort(index.kneighbors(clues[: len(wanted)], return_distance=False))
+    return ((one, free[at]) for one, places in zip(wanted, nearest, strict=True) for at in places)
+
+
+def _clues(one: Described) -> set[str]:
+    names = [telling_words(name) for name in (*one.names, *one.possible_analytes)]
+    spellings = {word for words in names for word in (*words, "".join(words), "".join(word[0] for word in words))}
+    starts = {word[:length] for word in spellings for length in (1, 2, 3, None)}
+    return starts | {meaning_of(one, code) for code in one.shares} | {"sex" if holds_sex(one) else ""}
+
+
+def _best_first(possible: Iterable[Pair]) -> Iterator[Pair]:
+    """Uses each variable and column once. A pair is not sure if another for either of the two comes close."""
+    ranked, pairs_of, used = sorted(possible, key=lambda pair: -pair.score), defaultdict(list), set[Described]()
+    for pair in ranked:
+        pairs_of[pair.wanted].append(pair)
+        pairs_of[pair.column].append(pair)
+    for best in ranked:
+        if best.wanted in used or best.column in used:
+            continue
+        close = [
+            pair
+            for pair in (*pairs_of[best.wanted], *pairs_of[best.column])
+            if pair is not best
+            and pair.score > best.score - _CLOSE_SECOND
+            and used.isdisjoint((pair.wanted, pair.column))
+        ]
+        second = next((pair.column.name for pair in close if pair.wanted is best.wanted), None)
+        used.update((best.wanted, best.column))
+        yield replace(best, is_sure=best.is_sure and not close, second=second)
 
 
 def _judged(wanted: Described, column: Described, likeness: Likeness) -> Pair | None:
