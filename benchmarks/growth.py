@@ -28,13 +28,16 @@ from screening import WORK_UP, write_work_ups
 
 import hoofbeat
 from hoofbeat.cli.main import main as hoofbeat_command
+from hoofbeat.flows.orchestration.server import Server
 
-LOADED = ["hoofbeat", "great_expectations", "mlflow", "lightgbm", "xgboost", "catboost", "hoofbeat.report.findings"]
+LOADED = ["hoofbeat.report.findings", "evidently", "great_expectations", "mlflow", "lightgbm", "xgboost", "catboost"]
 COLUMNS, SITES = 12, 2
 SHAPES = {"small": (1, 1, 1), "rows": (10, 1, 1), "columns": (1, 10, 1), "sites": (1, 1, 10)}
 STUDY = {
     "outcome": {"column": "status", "positive": [1], "competing": [2], "time": "years", "horizon": 2},
     "patient": "id",
+    "learners": ["logistic", "xgboost"],
+    "folds": 3,
     "weights": "sampling_weight",
     "thresholds": {"rule_out": {"sensitivity": 0.9}, "rule_in": {"specificity": 0.9}},
 }
@@ -65,10 +68,14 @@ def write_studies(rows, columns, sites):
 
     simulate(rows, columns, sites, "centre", 0).to_csv("centre.csv", index=False)
     simulate(5 * rows, columns, sites, "other", 1).to_csv("other.csv", index=False)
-    for name in ("centre", "other"):
-        write(f"{name}.yaml", **STUDY, name=name, extracts=[{"path": f"{name}.csv", "site_column": "hospital"}])
-    centre = yaml.safe_load(Path("centre.yaml").read_text())
-    write("written.yaml", **centre | {"name": "written", "recipe": "equation", "panel_sizes": [2, 3]})
+    header, lines = Path("other.csv").read_text().split("\n", 1)
+    Path("renamed.csv").write_text(f"{header.replace('marker', 'Mark ')}\n{lines}")
+    centre, other = ({"path": f"{name}.csv", "site_column": "hospital"} for name in ("centre", "other"))
+    write("centre.yaml", **STUDY, name="centre", extracts=[centre], panel_sizes=[3])
+    write("other.yaml", **STUDY, name="other", extracts=[other])
+    write("both.yaml", **STUDY, name="centre", extracts=[centre, other])
+    equation = {key: value for key, value in STUDY.items() if key != "learners"} | {"recipe": "equation"}
+    write("equation.yaml", **equation, name="equation", extracts=[centre])
     for folder in ("all", "before"):
         Path(folder).mkdir(exist_ok=True)
     write_work_ups(Path(), 5 * rows)
@@ -97,32 +104,38 @@ def predict():
 
 
 def scheduled_recalibration():
-    from hoofbeat.flows.orchestration.server import Server
-
+    """The flow that a schedule runs, with its gate."""
+    command("promote centre.yaml --override benchmark")
     with Server() as server, server.connected():
-        from hoofbeat.flows.scheduled import recalibrate
+        from hoofbeat.flows.scheduled import recalibrate  # Prefect reads the server's settings as it loads
 
-        recalibrate("other.yaml")
+        recalibrate("both.yaml")
 
 
 JOBS = {
     "size": partial(command, "size --prevalence 0.1 --parameters 20 --auc 0.8 --threshold 0.1"),
     "check": partial(command, "check other.yaml"),
-    "train": partial(command, "train centre.yaml --jobs 1"),
+    "train, with panel_sizes": partial(command, "train centre.yaml --jobs 1"),
     "export": partial(command, "export centre.yaml --model challenger --out model"),
-    "init --model": partial(command, "init other.csv --model model --outcome status --positive 1 --out draft.yaml"),
+    "init --model": partial(command, "init renamed.csv --model model --outcome status --positive 1 --out draft.yaml"),
     "validate": partial(command, "validate other.yaml --model model --out validation"),
     "pool": partial(command, "pool results/centre validation --out pooled"),
     "predict": partial(command, "predict model other.csv --out risks.csv"),
     "predict --reasons": partial(command, "predict model other.csv --reasons --out risks.csv"),
     "Model.predict": predict,
     "recalibrate": partial(command, "recalibrate other.yaml --model model"),
+    "a scheduled recalibration": scheduled_recalibration,
     "NestedSearch, points": partial(search, "points"),
     "NestedSearch, equation": partial(search, "equation"),
-    "train, equation and panel_sizes": partial(command, "train written.yaml --jobs 1"),
-    "export, with the calculator": partial(command, "export written.yaml --model challenger --out equation"),
+    "train, equation": partial(command, "train equation.yaml --jobs 1"),
+    "export, with the calculator": partial(command, "export equation.yaml --model challenger --out equation"),
     "train, dated records": partial(command, "train records.yaml --jobs 1"),
     "predict --as-of": partial(command, "predict records.yaml --model challenger --as-of 2015-01-01 --out list.csv"),
+}
+# The other shapes would change nothing in these, or only repeat another job.
+FEWER_SHAPES = {
+    **dict.fromkeys(["size", "train, equation", "export, with the calculator"], ("small",)),
+    **dict.fromkeys(["a scheduled recalibration", "train, dated records", "predict --as-of"], ("small", "rows")),
 }
 
 
@@ -153,8 +166,13 @@ def main(cost_of=cost_of):
             with chdir(folder):
                 write_studies(*np.multiply(SHAPES[folder.name], (options.rows, COLUMNS, SITES)))
         for job in options.only:
-            costs = (processes.submit(cost_of, job, folder).result() for folder in folders)
-            print(f"| {job} |", *("{:.1f} ({:,.0f}) |".format(*cost) for cost in costs), flush=True)
+            cells = (
+                "{:.1f} ({:,.0f})".format(*processes.submit(cost_of, job, folder).result())
+                if folder.name in FEWER_SHAPES.get(job, SHAPES)
+                else ""
+                for folder in folders
+            )
+            print(f"| {job} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
