@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from hoofbeat.data.extracts.matching.entry import Entry, offered_columns
+from hoofbeat.data.extracts.matching.entry import DraftedEntry, offered_columns
 from hoofbeat.data.extracts.matching.pairing import pair_up
 from hoofbeat.data.harmonising.columns import Columns
 from hoofbeat.data.reading import read_table
@@ -136,7 +136,7 @@ def judge(first, second, right):
     matched = {name for (name, _), kind in found.items() if kind.endswith("right")}
     found |= {(name, other): "missed" for name, other in right.items() if name not in matched}
     if "-v" in sys.argv:
-        (entry := Entry(Extract(path="second"), "the first")).add(pairs, theirs, for_model=False)
+        (entry := DraftedEntry(Extract(path="second"), "the first")).add(pairs, theirs, for_model=False)
         print(*(f"  {kind}: {pair}" for pair, kind in found.items() if "right" not in kind), sep="\n")
         print(*(f"  {line}" for line in (*entry.units, *entry.recode)), sep="\n")
     return Counter(found.values())

@@ -11,7 +11,7 @@ from scipy.special import expit
 from sklearn import metrics
 
 from hoofbeat.report.findings import gather_frozen
-from hoofbeat.validation.bands import Bands
+from hoofbeat.validation.bands import RiskBands
 from tests.report.simulated import findings_of, hospitals, page_of, study_of, with_rows
 
 KEYS = {
@@ -135,14 +135,14 @@ def test_a_strict_policy_hides_the_counts_of_bands_that_hold_a_few(cohort, train
 
 
 def test_a_band_of_three_patients_is_not_said_to_be_empty(cohort, trained, east):
-    keys = {"threshold": 0.3, "assumed_prevalence": 0.3, "bands": Bands(rule_in=east["risk"].nlargest(3).min())}
+    keys = {"threshold": 0.3, "assumed_prevalence": 0.3, "bands": RiskBands(rule_in=east["risk"].nlargest(3).min())}
     rows = cohort.take(cohort.positions("external"))
     found = gather_frozen(study_of(cohort), rows, trained.results.validation.risk_of, **keys)
     assert found.answers[1].short == "It rules in under 5 patients."
 
 
 def test_a_band_that_no_one_is_in_is_said_to_be_empty(cohort, trained):
-    keys = {"threshold": 0.3, "assumed_prevalence": 0.3, "bands": Bands(rule_out=1e-9)}
+    keys = {"threshold": 0.3, "assumed_prevalence": 0.3, "bands": RiskBands(rule_out=1e-9)}
     found = gather_frozen(study_of(cohort), cohort, trained.results.validation.risk_of, **keys)
     assert (found.answers[1].short, found.answers[1].warns) == ("It rules out no one.", True)
 

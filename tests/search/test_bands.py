@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from hoofbeat.errors import InputError
 from hoofbeat.search.splits import plan_splits
-from hoofbeat.validation.bands import Bands
+from hoofbeat.validation.bands import RiskBands
 from tests.search.cohorts import recipe_of, search, simulate
 
 BOTH = {"rule_out": {"sensitivity": 0.95}, "rule_in": {"specificity": 0.9}}
@@ -18,7 +18,7 @@ def test_with_few_cases_the_aims_still_hold_on_average_in_new_patients():
     outcome, new = np.arange(80) % 2, rng.normal(size=20_000)
     for _ in range(400):
         risk = expit(rng.normal(size=80) + outcome)
-        bands = Bands(sensitivity=0.9, specificity=0.9).chosen(outcome, risk, risk, None)
+        bands = RiskBands(sensitivity=0.9, specificity=0.9).chosen(outcome, risk, risk, None)
         found.append(np.mean(expit(new + 1) >= bands.rule_out))
         cleared.append(np.mean(expit(new) < bands.rule_in))
     assert 0.895 < np.mean(found) < 0.92
@@ -30,28 +30,28 @@ def test_a_threshold_from_other_folds_never_takes_in_a_whole_total_too_many():
     total = np.r_[np.repeat([0, 1, 2], [2, 18, 80]), np.repeat([0, 1, 2], [60, 37, 3])]
     own = np.array([0.03, 0.3, 0.9])[total] + np.random.default_rng(0).normal(0, 1e-16, 200)
     held_out = np.array([0.3, 0.4, 0.9])[total]
-    bands = Bands(sensitivity=0.95, specificity=0.95).chosen(outcome, held_out, own, None)
+    bands = RiskBands(sensitivity=0.95, specificity=0.95).chosen(outcome, held_out, own, None)
     assert bands.of(own).tolist() == np.array(["rule_out", "intermediate", "rule_in"])[total].tolist()
 
 
 def test_thresholds_that_cross_become_one_that_meets_both_aims():
     outcome = np.arange(2000) % 2
     risk = expit(np.random.default_rng(0).normal(size=2000) + 5 * outcome - 2.5)
-    bands = Bands(sensitivity=0.9, specificity=0.9).chosen(outcome, risk, risk, None)
+    bands = RiskBands(sensitivity=0.9, specificity=0.9).chosen(outcome, risk, risk, None)
     assert bands.rule_out == bands.rule_in
     assert (
         np.mean(bands.of(risk[outcome == 1]) == "rule_in") > 0.9 < np.mean(bands.of(risk[outcome == 0]) == "rule_out")
     )
-    assert Bands(None, 0.2, sensitivity=0.9).chosen(outcome, risk, risk, None) == Bands(0.2, 0.2, 0.9)
+    assert RiskBands(None, 0.2, sensitivity=0.9).chosen(outcome, risk, risk, None) == RiskBands(0.2, 0.2, 0.9)
 
 
 def test_one_threshold_makes_two_bands():
-    assert Bands(rule_out=0.1).of([0.09, 0.1, np.nan]).tolist() == ["rule_out", "not_ruled_out", ""]
-    assert Bands(rule_in=0.5).of([0.49, 0.5]).tolist() == ["not_ruled_in", "rule_in"]
+    assert RiskBands(rule_out=0.1).of([0.09, 0.1, np.nan]).tolist() == ["rule_out", "not_ruled_out", ""]
+    assert RiskBands(rule_in=0.5).of([0.49, 0.5]).tolist() == ["not_ruled_in", "rule_in"]
 
 
 def test_recalibrating_keeps_a_stated_risk_and_moves_a_chosen_one():
-    assert Bands(0.1, 0.6, None, 0.95).recalibrated(lambda risk: risk / 2) == Bands(0.1, 0.3, None, 0.95)
+    assert RiskBands(0.1, 0.6, None, 0.95).recalibrated(lambda risk: risk / 2) == RiskBands(0.1, 0.3, None, 0.95)
 
 
 def test_each_split_has_its_own_bands_and_they_hold_in_its_test_rows():

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from hoofbeat.privacy.policy import DisclosurePolicy
-from hoofbeat.validation.bands import Bands
+from hoofbeat.validation.bands import RiskBands
 from hoofbeat.validation.disclosed_bands import DisclosedBands
 from hoofbeat.validation.scored import Scored
 
-BANDS = Bands(0.2, 0.8)
+BANDS = RiskBands(0.2, 0.8)
 
 
 def shown(cases, controls, smallest_count=5):

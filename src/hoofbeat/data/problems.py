@@ -2,10 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from hoofbeat.errors import InputError, counted
+
+if TYPE_CHECKING:
+    from hoofbeat.cohort import Note
 
 _MOST_SHOWN = 15
 
@@ -84,3 +88,11 @@ def ignore_line(name: str) -> str:
 
 def listed(names: Sequence[str], most: int = 12) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def first_explanations(*guards: Iterable["Problem | Note"]) -> Iterator["Problem | Note"]:
+    """What one guard finds in a column explains what the later ones would, so their problems with it are dropped."""
+    explained: set[str | None] = set()
+    for found in map(list, guards):
+        yield from (one for one in found if not (isinstance(one, Problem) and one.column in explained))
+        explained.update(one.column for one in found if isinstance(one, Problem))

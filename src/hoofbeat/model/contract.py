@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -14,8 +14,9 @@ from hoofbeat.data.variables import substance_of
 from hoofbeat.errors import InputError
 from hoofbeat.model.recalibration import Recalibration
 from hoofbeat.study.variables import Criterion
-from hoofbeat.validation.bands import Bands
+from hoofbeat.validation.bands import RiskBands
 from hoofbeat.validation.drift.comparison import Profile
+from hoofbeat.validation.measures.population import shift_risk
 
 FORMAT = 2
 
@@ -44,7 +45,7 @@ class Contract(BaseModel):
     prevalence: float | None
     threshold: float
     """On the scale of `assumed_prevalence`, as the profile's risks are."""
-    bands: Bands | None = None
+    bands: RiskBands | None = None
     """On the same scale, if the study has `thresholds`."""
     profile: Profile
     recalibration: Recalibration | None = None
@@ -118,3 +119,7 @@ def _seems_a_count(stored: dict, name: str) -> bool:
     """Format 1 did not record it. The deciles of a measurement with so short a range would not all be whole."""
     (low, high), cuts = stored["ranges"][name], stored["profile"]["variables"].get(name, {}).get("cuts", ())
     return high - low <= 5 and len(cuts) > 1 and all(cut % 1 == 0 for cut in cuts)
+
+
+def at_prevalence(risk: Any, case_share: float, prevalence: float | None) -> Any:
+    return risk if prevalence is None else shift_risk(risk, case_share, prevalence)

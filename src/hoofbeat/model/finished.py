@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -21,11 +21,10 @@ from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.problems import listed
 from hoofbeat.data.records.loading.population import sex_label
 from hoofbeat.data.records.rules import AGE, SEX, EventRules
-from hoofbeat.data.source import OutcomeDefinition, source_of
 from hoofbeat.errors import InputError
-from hoofbeat.methods.preparation.scaling import rounded_bounds
 from hoofbeat.methods.trust import Trust
-from hoofbeat.model.contract import Contract
+from hoofbeat.model.contract import Contract, at_prevalence
+from hoofbeat.model.drafting import draft_contract
 from hoofbeat.model.fitted_format import digest_of_fitted, load_fitted, save_fitted
 from hoofbeat.model.misreading import refuse_misread_inputs
 from hoofbeat.model.risk_range import risk_ranges
@@ -34,15 +33,13 @@ from hoofbeat.search.risk_model import RiskModel
 from hoofbeat.study.extracts import Extract
 from hoofbeat.study.schema import Study
 from hoofbeat.study.variables import VariableKeys
-from hoofbeat.validation.drift.comparison import Drift, compare, profile
-from hoofbeat.validation.measures.population import shift_risk
+from hoofbeat.validation.drift.comparison import Drift, compare
 from hoofbeat.workspace import protect
 
 if TYPE_CHECKING:
     from hoofbeat.search.results import SearchResult
 
 _CONTRACT, _FITTED, BASELINES = "contract.json", "fitted", "baselines"
-_LARGEST_COUNT = 15
 _NO_BAND = "no band, since values that are not known could change it"
 _DAMAGE = (FileNotFoundError, EOFError, ValueError, LookupError, TypeError, BadZipFile, zlib.error)
 
@@ -56,37 +53,9 @@ class Model:
 
     @classmethod
     def build(cls, study: Study, cohort: Cohort, rules: Rules | EventRules, search_result: "SearchResult") -> Self:
-        """Reads the development rows alone."""
-        fitted, development = search_result.model, cohort.take(cohort.positions("development"))
-        features, used = development.features, set(fitted.inputs)
-        inputs = tuple(variable for variable in cohort.variables if variable.name in used)
-        # Every plain variable is watched for drift, but of thousands of codes only those that the model uses.
-        watched = [
-            variable for variable in cohort.variables if variable.name in used or variable.name in features.dense
-        ]
-        held_out, own, threshold = (
-            _corrected(risk, fitted.case_share, study.prevalence)
-            for risk in (search_result.development_risk, fitted.risk(features), fitted.threshold)
-        )
-        source, policy = source_of(study), study.policy
-        numbers = features.dense[[name for name in features.dense if name in used]].select_dtypes("number")
-        contract = Contract(
-            study=study.name,
-            outcome=_named(source.outcome(), cohort.code_labels),
-            inputs=inputs,
-            levels={name: tuple(levels) for name, levels in fitted.levels.items() if name in used},
-            ranges=_ranges(numbers),
-            flags=tuple(numbers.columns[(numbers.isin([0, 1]) | numbers.isna()).all()]),
-            counts=tuple(numbers.columns[(numbers.fillna(0) % 1 == 0).all() & (numbers.abs().max() <= _LARGEST_COUNT)]),
-            rules=source.finish_rules(rules, development, search_result.development_risk).restricted_to(used),
-            case_share=fitted.case_share,
-            prevalence=study.prevalence,
-            threshold=threshold,
-            bands=fitted.bands and fitted.bands.moved(lambda cut: _corrected(cut, fitted.case_share, study.prevalence)),
-            profile=profile(features, watched, held_out, development.clusters(), own, policy),
-        )
+        used = set(search_result.model.inputs)
         baselines = {name: one for name, one in search_result.baselines.items() if used.issuperset(one.inputs)}
-        return cls(contract.for_other_files(), fitted, baselines)
+        return cls(draft_contract(study, cohort, rules, search_result), search_result.model, baselines)
 
     def save(self, folder: Path) -> None:
         if self.holds_rows:
@@ -160,10 +129,25 @@ class Model:
 
     def on_scale(self, log_odds: Any, offsets: np.ndarray | None = None) -> Any:
         """The risks that the fitted model's log-odds stand for. A matched design's `offsets` give the population's."""
-        risk = _corrected(expit(log_odds), self.contract.case_share, self.contract.prevalence)
+        risk = at_prevalence(expit(log_odds), self.contract.case_share, self.contract.prevalence)
         if update := self.contract.recalibration:
             risk = update.apply(risk)
         return risk if offsets is None else expit(logit(risk) + self.population_shift + offsets)
+
+    def risks_of_people(
+        self, features: Features, offsets: np.ndarray | None, shift: np.ndarray | float = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For dated records: each person's risk, and the one that the threshold and the bands are held against.
+
+        A matched design's were chosen among matched people, so they mark those who are unusual for their sex and age.
+        `shift` is in log-odds, for those who are part of the way through their own window.
+        """
+        log_odds = self.fitted.log_odds(features)
+        risk = self.on_scale(log_odds, offsets)
+        if offsets is not None:
+            return risk, np.where(np.isnan(risk), np.nan, self.on_scale(log_odds))
+        risk = np.where(shift == 0, risk, expit(logit(risk) + shift))
+        return risk, risk
 
     def band(self, risk: Any) -> np.ndarray:
         """For risks as `predict` gives them: `rule_out`, `intermediate` or `rule_in`.
@@ -214,9 +198,8 @@ class Model:
         if self.contract.bands:
             ends = [(span.low, span.high) if span else (own, own) for span, own in zip(ranges, risk, strict=True)]
             lowest, highest = map(self.band, np.reshape(ends, (-1, 2)).T)
-            columns["band"] = pd.Series(
-                np.where(is_open := lowest != highest, None, lowest.astype(object)), dtype=object
-            )
+            is_open = lowest != highest
+            columns["band"] = pd.Series(lowest, dtype=object).mask(is_open, None)
             notes[is_open] = [f"{note}; " * bool(note) + _NO_BAND for note in notes[is_open]]
         columns |= {"assumed_prevalence": self.contract.assumed_prevalence, "note": notes}
         return pd.DataFrame(columns | ({"range": ranges} if with_ranges else {}))
@@ -265,13 +248,12 @@ class Model:
         if SEX in inputs:
             inputs[SEX] = inputs[SEX].astype("str").map(sex_label, na_action="ignore")
         features = Features(inputs, csr_array(numbers.fillna(0).to_numpy(float)), tuple(numbers))
-        log_odds, offsets, rules = self.fitted.log_odds(features), None, self.contract.rules
+        offsets, rules = None, self.contract.rules
         if self.contract.predicts_population and isinstance(rules, EventRules):
             people = inputs.reindex(columns=[SEX, AGE])
             offsets = rules.offsets(pd.Categorical(people[SEX]), people[AGE].to_numpy(float))
-        risk = self.on_scale(log_odds, offsets)
-        bands = self.band_column(np.where(np.isnan(risk), np.nan, self.on_scale(log_odds)))
-        return pd.DataFrame({"risk": risk, **bands}, index=table.index)
+        risk, judged = self.risks_of_people(features, offsets)
+        return pd.DataFrame({"risk": risk, **self.band_column(judged)}, index=table.index)
 
     def drift_by_site(self, cohort: Cohort) -> dict[str, Drift]:
         """Of the cohort's external rows."""
@@ -282,23 +264,3 @@ class Model:
     def drift(self, features: Features, patients: Any = None) -> Drift:
         """`patients` says which rows belong together, if any do."""
         return compare(self.contract.profile, features, self.risk(features), patients)
-
-
-def _named(outcome: OutcomeDefinition, code_labels: Mapping[str, str]) -> OutcomeDefinition:
-    """With the disease's name, where the outcome is given by bare codes."""
-    names = list(dict.fromkeys(code_labels.values()))
-    return replace(outcome, text=f"{listed(names, 3)} ({outcome.text})") if names else outcome
-
-
-def _corrected(risk: Any, case_share: float, prevalence: float | None) -> Any:
-    return risk if prevalence is None else shift_risk(risk, case_share, prevalence)
-
-
-def _ranges(numbers: pd.DataFrame) -> dict[str, tuple[float, float]]:
-    lows, highs = rounded_bounds(numbers.min().to_numpy(float), numbers.max().to_numpy(float))
-    # A skewed lab's range would start at 0, and so take in a value in a smaller unit. Keep its first digit.
-    least = 0.99 * numbers.min().to_numpy(float)
-    step = 10 ** np.floor(np.log10(np.where(least > 0, least, 1)))
-    lows = np.maximum(lows, np.floor(least / step) * step, where=least > 0, out=lows)
-    # Twelve digits drop the noise that a step such as 0.1 leaves, which could put a bound inside the range.
-    return {name: (float(f"{lo:.12g}"), float(f"{hi:.12g}")) for name, lo, hi in zip(numbers, lows, highs, strict=True)}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hoofbeat.data.extracts.matching.described import Described
-from hoofbeat.data.extracts.matching.entry import Entry, codes_of, offered_columns, one_line, yaml_key
+from hoofbeat.data.extracts.matching.entry import DraftedEntry, codes_of, offered_columns, one_line, yaml_key
 from hoofbeat.data.extracts.matching.pairing import Pair, likely_outcome, pair_up
 from hoofbeat.data.extracts.starter import (
     Starter,
@@ -80,7 +80,7 @@ class _LocalExtracts:
         try:
             surveyed = [survey_file(extract) for extract in extracts]
         except NeedsSetting as error:
-            write_extracts(starter, [Entry(extract) for extract in extracts], folder)
+            write_extracts(starter, [DraftedEntry(extract) for extract in extracts], folder)
             self._write_outcome(outcome or self._outcome.column, bool(outcome), None, positive)
             starter.ask(str(error))
             starter.comment(f"The model's inputs are: {'; '.join(map(_in_words, self.inputs))}.")
@@ -97,7 +97,7 @@ class _LocalExtracts:
         column, is_named = max(found, key=lambda each: (each[1], each[0] is not None))
         entries = []
         for file, own_pairs, (own, _) in zip(surveyed, pairs, found, strict=True):
-            entries.append(entry := Entry(file.extract))
+            entries.append(entry := DraftedEntry(file.extract))
             own_pairs[:] = [pair for pair in own_pairs if pair.column is not own]
             if not sites and not file.extract.site_column:
                 entry.checks.append(

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, PositiveFloat
 from scipy.special import expit, logit
 
 from hoofbeat.data.problems import listed
-from hoofbeat.validation.bands import Bands
+from hoofbeat.validation.bands import RiskBands
 from hoofbeat.validation.drift.comparison import Profile
 
 
@@ -40,7 +40,7 @@ class Original(BaseModel):
     """In the workspace that trained it."""
     digest: str
     threshold: float
-    bands: Bands | None
+    bands: RiskBands | None
     is_imported: bool
     """Whether it came as an exported folder. Its rules then know nothing of this hospital's files."""
 

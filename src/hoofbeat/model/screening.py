@@ -6,7 +6,6 @@ from typing import cast
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
 
 from hoofbeat.cohort import Note
 from hoofbeat.data.records.loading.records import Records
@@ -91,25 +90,12 @@ def risks_of(model: Model, records: Records, persons: np.ndarray, times: np.ndar
     check_sources(rules, records.mapping)
     screened = Screened(records, rules, persons, times)
     if len(screened.rows):
-        risks[screened.rows] = np.concatenate([_risks(model, inputs)[0] for inputs in screened.batches()])
+        risks[screened.rows] = np.concatenate([model.risks_of_people(*inputs)[0] for inputs in screened.batches()])
     return risks
 
 
-def _risks(model: Model, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
-    """The risk, and what the thresholds are held against.
-
-    A matched design's were chosen among matched people, so they mark those who are unusual for their sex and age.
-    """
-    log_odds = model.fitted.log_odds(inputs.features)
-    risk = model.on_scale(log_odds, inputs.offsets)
-    if inputs.offsets is not None:
-        return risk, np.where(np.isnan(risk), np.nan, model.on_scale(log_odds))
-    risk = np.where(inputs.shift == 0, risk, expit(logit(risk) + inputs.shift))
-    return risk, risk
-
-
 def _score(model: Model, inputs: Inputs) -> pd.DataFrame:
-    risk, judged = _risks(model, inputs)
+    risk, judged = model.risks_of_people(*inputs)
     notes = row_notes(model.contract, model.fitted, inputs.features)
     notes[np.isnan(risk)] = NO_STRATUM
     columns = {"risk": risk, "above_threshold": judged >= model.threshold, **model.band_column(judged), "note": notes}

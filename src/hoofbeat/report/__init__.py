@@ -6,7 +6,8 @@
 - `sections/`: one function for each section, which returns `blocks` and draws with `plots/`. To add a section, write
   such a function and list it in `contents`.
 - `pooled`, `recalibration`: the reports of `hoofbeat pool` and `hoofbeat recalibrate`.
-- `card`, `drift`: an exported model's card, and the page of a site or a monitored batch.
+- `card`, with its `card_design` and `card_figures`: the page that goes with an exported model.
+- `drift`: the page of an external site or a monitored batch.
 - `written/`: a points score or an equation on paper.
 - `page`, `templates/`, `grids`, `wording`: blocks as HTML, and numbers as text.
 """

@@ -1,4 +1,4 @@
-"""A study's design, in sentences for its methods. No other part of the report asks which kind of data a study has."""
+"""A study's design, in sentences for its methods. For an exported model's card, see `card_design`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _MOST_CODES = 8
 
 
 @dataclass(frozen=True)
-class Design:
+class DesignText:
     text: str
     """How the outcome was defined and, for dated records, how rows and predictors were."""
     eligibility: str
@@ -27,11 +27,11 @@ class Design:
     """The column of sampling weights."""
 
 
-def design_of(results: Results) -> Design:
+def design_of(results: Results) -> DesignText:
     data, cohort = results.study.data, results.validation.cohort
     if isinstance(data, RecordsDesign):
-        return Design(_records(data, cohort.code_labels), _eligibility(data, cohort), data)
-    return Design(_extracts(data), _eligibility(data, cohort), weights=data.weights)
+        return DesignText(_records(data, cohort.code_labels), _eligibility(data, cohort), data)
+    return DesignText(_extracts(data), _eligibility(data, cohort), weights=data.weights)
 
 
 def matched_traits(results: Results) -> str:

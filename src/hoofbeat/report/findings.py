@@ -26,7 +26,7 @@ from hoofbeat.search.existing_scores import read_scores
 from hoofbeat.search.results import SearchResult
 from hoofbeat.study.schema import Study
 from hoofbeat.validation.analysis import Baseline, RiskFunction, Validation
-from hoofbeat.validation.bands import Bands
+from hoofbeat.validation.bands import RiskBands
 from hoofbeat.validation.drift.comparison import Drift
 from hoofbeat.validation.measures.population import shift_risk
 
@@ -117,7 +117,7 @@ def gather_frozen(
     assumed_prevalence: float,
     drift: Mapping[str, Drift] | None = None,
     baselines: Mapping[str, Baseline] | None = None,
-    bands: Bands | None = None,
+    bands: RiskBands | None = None,
     finished: Model | None = None,
 ) -> Findings:
     """The findings for a model that was trained elsewhere. It is judged on the cohort's external rows, by site."""

@@ -8,9 +8,8 @@ from hoofbeat.cohort import Cohort
 from hoofbeat.model.finished import Model
 from hoofbeat.model.recalibrating import Update, is_sampled_by_outcome
 from hoofbeat.privacy.sites import hidden_sites
-from hoofbeat.report.blocks import Block, Plot, Section, Table, Text, table_of
+from hoofbeat.report.blocks import Answer, Block, Plot, Section, Table, Text, table_of
 from hoofbeat.report.findings import Contents
-from hoofbeat.report.first_screen import Answer
 from hoofbeat.report.plots import curves
 from hoofbeat.report.wording import digits_for, number, stated, threshold_text
 from hoofbeat.study.schema import Study

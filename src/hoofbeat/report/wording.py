@@ -9,7 +9,7 @@ import pandas as pd
 
 from hoofbeat.errors import counted
 from hoofbeat.report.blocks import Percent, PValue
-from hoofbeat.validation.bands import Bands
+from hoofbeat.validation.bands import RiskBands
 from hoofbeat.validation.estimates import Estimate
 
 
@@ -137,7 +137,7 @@ def threshold_text(risk: float) -> str:
     return f"{100 * risk:.{digits}f}".rstrip("0").rstrip(".") + "%"
 
 
-def bands_text(bands: Bands, *, is_trained_here: bool) -> str:
+def bands_text(bands: RiskBands, *, is_trained_here: bool) -> str:
     """The thresholds, and where they came from."""
     sentences = []
     for cut, rule, aim, kind in (

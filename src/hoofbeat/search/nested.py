@@ -22,7 +22,7 @@ from hoofbeat.search.workers.pool import open_workers
 from hoofbeat.search.workers.progress import Progress, ProgressMeter
 from hoofbeat.study.recipe import Effort, Recipe, Trials
 from hoofbeat.study.thresholds import Thresholds
-from hoofbeat.validation.bands import Bands
+from hoofbeat.validation.bands import RiskBands
 from hoofbeat.validation.measures.population import shift_risk
 
 _SECONDS_WORTH_WORKERS = 6.0
@@ -97,7 +97,7 @@ def run_search(
 
 def _with_bands(result: TrainingResult, rows: Rows, asked: Thresholds, prevalence: float | None) -> TrainingResult:
     chosen, out, into = result.candidates[MODEL], asked.rule_out, asked.rule_in
-    bands = Bands(rule_out=out.risk, sensitivity=out.sensitivity) if out else Bands()
+    bands = RiskBands(rule_out=out.risk, sensitivity=out.sensitivity) if out else RiskBands()
     if into:
         bands = replace(bands, rule_in=into.risk, specificity=into.specificity)
     if prevalence:

@@ -14,7 +14,7 @@ from hoofbeat.methods.learners.base import Learner
 from hoofbeat.methods.preparation.averaging import DRAWS, Averaging, Draws
 from hoofbeat.methods.preparation.pipeline import Encoded, Preparation, Prepared
 from hoofbeat.search.losses import shift_to_mean_risk
-from hoofbeat.validation.bands import Bands
+from hoofbeat.validation.bands import RiskBands
 
 _CELLS_A_BATCH = 5_000_000
 _DRAWN_CELLS_A_BATCH = 3_000_000
@@ -65,7 +65,7 @@ class RiskModel:
     """The mean of each prepared column, against which rows are explained."""
     averaging: Averaging | None = None
     """Without it, as in a model of format 1, a value that is not known counts as a gap, and gaps are imputed."""
-    bands: Bands | None = None
+    bands: RiskBands | None = None
     """On its own scale. A saved model has them in its contract alone."""
 
     @property

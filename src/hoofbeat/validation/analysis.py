@@ -11,7 +11,7 @@ import pandas as pd
 from hoofbeat.cohort import Cohort, Features
 from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.validation.absent import absent_at_sites, has_any
-from hoofbeat.validation.bands import Bands
+from hoofbeat.validation.bands import RiskBands
 from hoofbeat.validation.drift.comparison import Drift
 from hoofbeat.validation.existing_scores import ExistingScore, JudgedScore, Training
 from hoofbeat.validation.held_out import HeldOut
@@ -51,7 +51,7 @@ class Validation:
     held_out_by_site: HeldOut | None = None
     within_sites: bool = True
     """False if the study has `site_effects: ignore`."""
-    bands: Bands | None = None
+    bands: RiskBands | None = None
     """The finished model's, on the scale of `risk_of`."""
     scores: Sequence[ExistingScore] = ()
     """The baselines that no search fitted."""

@@ -22,10 +22,10 @@ _DIGITS = 12  # risks that differ by less are tied, as those of one total of poi
 
 
 @dataclass(frozen=True)
-class Bands:
+class RiskBands:
     """A risk below `rule_out` rules out, and one at or above `rule_in` rules in. One of the two may be None.
 
-    >>> Bands(0.1, 0.6).of([0.05, 0.1, 0.6]).tolist()
+    >>> RiskBands(0.1, 0.6).of([0.05, 0.1, 0.6]).tolist()
     ['rule_out', 'intermediate', 'rule_in']
     """
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from hoofbeat.cohort import Cohort, Features
 from hoofbeat.validation.absent import absent_at_sites, has_any
-from hoofbeat.validation.bands import Bands
+from hoofbeat.validation.bands import RiskBands
 from hoofbeat.validation.estimates import Estimate
 from hoofbeat.validation.existing_scores import ExistingScore, JudgedScore, Training
 from hoofbeat.validation.measures.catalogue import Measures, measure
@@ -28,7 +28,7 @@ class FittedModel(Protocol):
     @property
     def threshold(self) -> float: ...
     @property
-    def bands(self) -> Bands | None: ...
+    def bands(self) -> RiskBands | None: ...
     @property
     def case_share(self) -> float: ...
     @property

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.privacy.policy import DisclosurePolicy
-from hoofbeat.validation.bands import Bands
+from hoofbeat.validation.bands import RiskBands
 from hoofbeat.validation.disclosed_bands import Band, DisclosedBands
 from hoofbeat.validation.drift.disclosed import disclosed_calibration
 from hoofbeat.validation.estimates import Estimate, undefined
@@ -62,7 +62,7 @@ class Sample:
     """Why nothing may be said about these rows, if so."""
     hides_counts: bool = False
     """Whether its exact counts, taken from the development data's, would give away those of a hidden site."""
-    bands: Bands | None = None
+    bands: RiskBands | None = None
     band: np.ndarray | None = None
     """The name of each row's band, which is patient data. In cross-validation, each split has its own thresholds."""
 

@@ -22,7 +22,7 @@ from hoofbeat.data.extracts.guards import (
 from hoofbeat.data.follow_up import without_lost
 from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.leaks import find_leaks
-from hoofbeat.data.problems import Problem, refuse
+from hoofbeat.data.problems import Problem, first_explanations, refuse
 from hoofbeat.study.schema import ExtractsStudy
 
 
@@ -61,14 +61,10 @@ def inspect_extracts(study: ExtractsStudy) -> Inspection:
         followed = without_lost(cohort, study)
         found += [*find_leaks(followed, study.data.variables), *row_numbers.check(draft, parts)]
     found += [*patients.check(study, draft, parts, cohort), *copied]
-    # What one of these finds in a column explains what the later ones would.
-    explained: set[str | None] = set()
-    for later in (
-        list(missing_codes.check(study, draft.rules, parts)),
+    found += first_explanations(
+        missing_codes.check(study, draft.rules, parts),
         [*units.check(study, draft.rules, parts), *categories.check(study, cohort)],
-        list(unusable.check(study, draft.rules, parts)),
-    ):
-        found += [one for one in later if not (isinstance(one, Problem) and one.column in explained)]
-        explained.update(one.column for one in later if isinstance(one, Problem))
+        unusable.check(study, draft.rules, parts),
+    )
     notes = (*followed.notes, *(one for one in found if isinstance(one, Note)))
     return Inspection(replace(followed, notes=notes), draft, [one for one in found if isinstance(one, Problem)])

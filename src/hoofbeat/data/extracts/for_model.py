@@ -1,6 +1,5 @@
 """A study's extracts as a finished model reads them. What only a training would mind is not checked."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,7 +24,7 @@ from hoofbeat.data.harmonising import criteria, harmonise
 from hoofbeat.data.harmonising.local_rules import local_rules
 from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.leaks import find_leaks
-from hoofbeat.data.problems import Problem, listed, refuse
+from hoofbeat.data.problems import Problem, first_explanations, listed, refuse
 from hoofbeat.data.source import ModelCohort
 from hoofbeat.data.variables import NamedVariable
 from hoofbeat.errors import InputError
@@ -113,16 +112,10 @@ def _read_again(part: CohortPart, rules: Rules) -> CohortPart:
     return replace(part, table=table, notes=notes)
 
 
-def _check_inputs(study: ExtractsStudy, rules: Rules, parts: list[CohortPart], cohort: Cohort) -> Iterator[Note]:
-    """What one guard finds in a column explains what the later ones would."""
-    found = [*missing_codes.check(study, rules, parts), *units.check(study, rules, parts)]
-    found += unusable.check(study, rules, parts)
+def _check_inputs(study: ExtractsStudy, rules: Rules, parts: list[CohortPart], cohort: Cohort) -> list[Note]:
     followed = cohort.take(~cohort.rows["lost"].to_numpy())
-    found += find_leaks(followed, study.data.variables) if len(set(followed.outcome)) > 1 else []
-    first: dict[str | None, Problem] = {}
-    for one in found:
-        if isinstance(one, Problem):
-            first.setdefault(one.column, one)
-        else:
-            yield one
-    refuse(list(first.values()), study.data.ignore)
+    leaks = find_leaks(followed, study.data.variables) if len(set(followed.outcome)) > 1 else ()
+    guards = [guard.check(study, rules, parts) for guard in (missing_codes, units, unusable)]
+    found = list(first_explanations(*guards, leaks))
+    refuse([one for one in found if isinstance(one, Problem)], study.data.ignore)
+    return [one for one in found if isinstance(one, Note)]

@@ -15,7 +15,7 @@ from hoofbeat.data.extracts.cohort import Inspection, inspect_extracts
 from hoofbeat.data.extracts.drafting.kinds import UNFIT, is_patient_name
 from hoofbeat.data.extracts.files import open_extracts
 from hoofbeat.data.extracts.guards.outcomes import common_labels
-from hoofbeat.data.extracts.matching.entry import Entry, one_line
+from hoofbeat.data.extracts.matching.entry import DraftedEntry, one_line
 from hoofbeat.data.extracts.matching.files import align_files
 from hoofbeat.data.extracts.telltale_names import telltale_meaning
 from hoofbeat.data.harmonising.columns import Columns, split_unit
@@ -88,7 +88,7 @@ def draft_study(
     extracts = named_sites(files, sites)
     given: dict = {"name": name, "outcome": {"column": outcome, "positive": positive or None}, "external": external}
     starter = Starter(["# Drafted by `hoofbeat init`. Look at each line marked CHECK, then run `hoofbeat check`."])
-    entries, study = [Entry(extract) for extract in extracts], _study(given, extracts)
+    entries, study = [DraftedEntry(extract) for extract in extracts], _study(given, extracts)
     try:
         surveyed = [survey_file(extract) for extract in extracts]
     except NeedsSetting as error:
@@ -176,7 +176,7 @@ def written_path(path: Path, folder: Path) -> str:
     return yaml_text((path if relative.parts.count("..") > 1 else relative).as_posix())
 
 
-def write_extracts(starter: Starter, entries: Sequence[Entry], folder: Path) -> None:
+def write_extracts(starter: Starter, entries: Sequence[DraftedEntry], folder: Path) -> None:
     lines = starter.lines
     lines.append("extracts:")
     for entry in entries:
@@ -197,7 +197,7 @@ def write_patient(starter: Starter, patient: str | None) -> None:
 
 
 def _write_design(
-    starter: Starter, study: ExtractsStudy, entries: Sequence[Entry], folder: Path, labels: Counter[str]
+    starter: Starter, study: ExtractsStudy, entries: Sequence[DraftedEntry], folder: Path, labels: Counter[str]
 ) -> None:
     lines = starter.lines
     lines += [f"name: {yaml_text(study.name)}", ""]

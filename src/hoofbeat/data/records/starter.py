@@ -12,7 +12,7 @@ import pandas as pd
 
 from hoofbeat.data.extracts.drafting.kinds import is_patient_name
 from hoofbeat.data.extracts.matching.described import Described
-from hoofbeat.data.extracts.matching.entry import Line, offered_columns, one_line, yaml_key
+from hoofbeat.data.extracts.matching.entry import DraftedLine, offered_columns, one_line, yaml_key
 from hoofbeat.data.extracts.matching.likeness import Likeness
 from hoofbeat.data.extracts.matching.pairing import Pair, pair_up
 from hoofbeat.data.extracts.starter import Starter, written_path
@@ -207,9 +207,9 @@ class _Tables:
     def _write_wide(self, pairs: Sequence[Pair], tests: list[Described]) -> None:
         lines = self.starter.lines
         lines.append(f"    values: {yaml_list(pair.column.name for pair in pairs)}")
-        renames = [Line(p.column.stem, p.wanted.name, p.reason, p.is_sure) for p in pairs if p.needs_renaming]
+        renames = [DraftedLine(p.column.stem, p.wanted.name, p.reason, p.is_sure) for p in pairs if p.needs_renaming]
         units = [
-            Line(pair.column.stem, unit, "the model's unit. Write yours, and it is converted", False)
+            DraftedLine(pair.column.stem, unit, "the model's unit. Write yours, and it is converted", False)
             for pair in pairs
             if (unit := pair.wanted.rule.unit) and not pair.column.rule.unit
         ]

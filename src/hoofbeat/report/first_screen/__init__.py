@@ -3,7 +3,3 @@
 `answers` (start here) lists them. Those on `bands`, `baselines` and `weak_spots` have their own modules, and the
 figure is the `overview`.
 """
-
-from hoofbeat.report.blocks import Answer
-
-__all__ = ["Answer"]

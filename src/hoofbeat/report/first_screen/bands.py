@@ -8,7 +8,7 @@ from hoofbeat.report.first_screen.overview import FEW_SITES
 from hoofbeat.report.results import Results
 from hoofbeat.report.wording import listed, percent, stated, threshold_text
 from hoofbeat.validation.analysis import Validation
-from hoofbeat.validation.bands import RULE_IN, RULE_OUT, Bands
+from hoofbeat.validation.bands import RULE_IN, RULE_OUT, RiskBands
 from hoofbeat.validation.disclosed_bands import Band
 from hoofbeat.validation.estimates import Estimate
 from hoofbeat.validation.measures.catalogue import Measures
@@ -71,7 +71,7 @@ def _share_of(share: Estimate, who: str, band: Band) -> str:
     return str(share.reason) if share.value is None else f"{'about ' * (band.rows is None)}{percent(share)} of {who}"
 
 
-def _missed_aims(validation: Validation, bands: Bands, sample: Sample, is_few: bool) -> Iterator[str]:
+def _missed_aims(validation: Validation, bands: RiskBands, sample: Sample, is_few: bool) -> Iterator[str]:
     """Among many sites, one falls short by chance, so they need 99% confidence."""
     found = sample.by_band(validation.prevalence)
     for name, key, kind, aim in (

@@ -11,8 +11,7 @@ from hoofbeat.model.finished import Model
 from hoofbeat.report.blocks import Table, table_of
 from hoofbeat.report.wording import precise_percent
 from hoofbeat.report.written.naming import MISSING, Naming, exact
-from hoofbeat.validation.bands import WORDS
-from hoofbeat.validation.bands import Bands as RiskBands
+from hoofbeat.validation.bands import WORDS, RiskBands
 
 _MOST_ROWS_UNFOLDED = 60
 

@@ -22,7 +22,7 @@ _BEYOND_CASE_MIX = 5  # times; where both state their unit, a smaller gap is tak
 
 
 @dataclass(frozen=True)
-class Line:
+class DraftedLine:
     key: str
     value: str | dict[str, str]
     comment: str
@@ -61,13 +61,13 @@ def offered_columns(
 
 
 @dataclass
-class Entry:
+class DraftedEntry:
     extract: Extract
     there: str = "the model"
     """What comments call the place where the variables are known."""
-    rename: list[Line] = field(default_factory=list)
-    units: list[Line] = field(default_factory=list)
-    recode: list[Line] = field(default_factory=list)
+    rename: list[DraftedLine] = field(default_factory=list)
+    units: list[DraftedLine] = field(default_factory=list)
+    recode: list[DraftedLine] = field(default_factory=list)
     checks: list[str] = field(default_factory=list)
     lacks_outcome: bool = False
 
@@ -84,7 +84,7 @@ class Entry:
         )
 
     @property
-    def _keys(self) -> dict[str, list[Line]]:
+    def _keys(self) -> dict[str, list[DraftedLine]]:
         return {"rename": self.rename, "units": self.units, "recode": self.recode}
 
     def add(self, pairs: Sequence[Pair], columns: Columns, *, for_model: bool) -> None:
@@ -95,10 +95,10 @@ class Entry:
             if pair.needs_renaming:
                 reason = "; ".join(filter(None, [pair.reason, doubt, pair.second and f"or is it {pair.second}?"]))
                 # A unit in the new name would be taken for that of a column without any.
-                self.rename.append(Line(column.name, wanted.stem, reason, pair.is_sure and not doubt))
+                self.rename.append(DraftedLine(column.name, wanted.stem, reason, pair.is_sure and not doubt))
             elif doubt and for_model:
                 comment = f"{doubt}. If it is something else, list it under `ignore`"
-                self.rename.append(Line(column.name, column.name, comment, False))
+                self.rename.append(DraftedLine(column.name, column.name, comment, False))
 
     def _clash(self, wanted: Described, column: Described) -> str | None:
         """Why the two seem to be different things, whatever their names."""
@@ -117,7 +117,9 @@ class Entry:
             self._add_codes(pair, trusts_same_codes=not (for_model or pair.needs_renaming))
         elif wanted.rule.kind == column.rule.kind == "number":
             if codes := [code for code in column.missing_codes if for_model and code not in wanted.rule.missing]:
-                self.recode.append(Line(column.name, dict.fromkeys(codes, UNKNOWN), "it seems to mean missing", False))
+                self.recode.append(
+                    DraftedLine(column.name, dict.fromkeys(codes, UNKNOWN), "it seems to mean missing", False)
+                )
             is_empty = bool(column.known) and column.known <= set(wanted.rule.missing)
             if not (is_empty or (column.column and columns.units_beside(column.column))):
                 return self._add_unit(pair, for_model)
@@ -127,10 +129,12 @@ class Entry:
         """`known` is the outcome in the file that names it, and `own` the column that seems to be it here."""
         self.lacks_outcome = own is None
         if own is None:
-            self.rename.append(Line("COLUMN", known.stem, "write the outcome's column in place of COLUMN", False))
+            self.rename.append(
+                DraftedLine("COLUMN", known.stem, "write the outcome's column in place of COLUMN", False)
+            )
             return
         if name_key(own.stem) != name_key(known.stem):
-            self.rename.append(Line(own.name, known.stem, "is it the outcome?", False))
+            self.rename.append(DraftedLine(own.name, known.stem, "is it the outcome?", False))
         self._recode_outcome(known, own, outcome)
 
     def _recode_outcome(self, known: Described, own: Described, outcome: Outcome) -> None:
@@ -150,7 +154,7 @@ class Entry:
             codes = translate(known, own, trusts_same_codes=True).codes
         if any(old != new for old, new in codes.items()):
             comment = f"which is a case? Here {codes_of(own)}; {known.name} elsewhere has {codes_of(known)}"
-            self.recode.append(Line(own.name, codes, comment, False))
+            self.recode.append(DraftedLine(own.name, codes, comment, False))
 
     def _add_codes(self, pair: Pair, *, trusts_same_codes: bool) -> None:
         wanted, column = pair.wanted, pair.column
@@ -162,7 +166,9 @@ class Entry:
         if found.doubt or changes or (column.column and column.column.codes and wanted.rule.kind == "number"):
             codes = {code: found.codes[code] for code in sorted(found.codes)}
             is_sure = not found.doubt
-            self.recode.append(Line(column.name, codes, ": ".join(filter(None, [found.doubt, comment])), is_sure))
+            self.recode.append(
+                DraftedLine(column.name, codes, ": ".join(filter(None, [found.doubt, comment])), is_sure)
+            )
         elif not trusts_same_codes and _are_bare_codes(wanted, column):
             self.checks.append(f"do the codes of {column.name} mean the same? {comment[0].upper()}{comment[1:]}.")
 
@@ -179,12 +185,16 @@ class Entry:
             return None if fit.fits or is_stated else f"{gap} than in {self.there}{fix}"
         is_same = fit.convert == Conversion()
         if not fit.fits:
-            self.units.append(Line(column.name, fit.unit, f"even in this unit, {gap} than in {self.there}", False))
+            self.units.append(
+                DraftedLine(column.name, fit.unit, f"even in this unit, {gap} than in {self.there}", False)
+            )
         elif not is_same:
-            self.units.append(Line(column.name, fit.unit, f"a guess from its values; {self.there} has {target}", False))
+            self.units.append(
+                DraftedLine(column.name, fit.unit, f"a guess from its values; {self.there} has {target}", False)
+            )
         elif for_model:
             comment = "its values fit" if fit.is_clear else "its values do not rule out another unit"
-            self.units.append(Line(column.name, target, f"as in {self.there}; {comment}", fit.is_clear))
+            self.units.append(DraftedLine(column.name, target, f"as in {self.there}; {comment}", fit.is_clear))
         return None
 
 

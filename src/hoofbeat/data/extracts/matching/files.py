@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from hoofbeat.data.extracts.files import site_key
 from hoofbeat.data.extracts.matching.described import Described
-from hoofbeat.data.extracts.matching.entry import Entry, offered_columns
+from hoofbeat.data.extracts.matching.entry import DraftedEntry, offered_columns
 from hoofbeat.data.extracts.matching.pairing import likely_outcome, pair_up
 from hoofbeat.data.harmonising.columns import Columns
 from hoofbeat.data.variables import NamedVariable, aliases_of
@@ -12,7 +12,9 @@ from hoofbeat.errors import InputError, suggest
 from hoofbeat.study.extracts import Extract, Outcome
 
 
-def align_files(files: Sequence[tuple[Extract, Columns]], outcome: Outcome, external: Collection[str]) -> list[Entry]:
+def align_files(
+    files: Sequence[tuple[Extract, Columns]], outcome: Outcome, external: Collection[str]
+) -> list[DraftedEntry]:
     """An entry for each file. The first development file that has the outcome sets the names, units and codes."""
     apart = set(map(site_key, external))
     order = sorted(
@@ -24,7 +26,7 @@ def align_files(files: Sequence[tuple[Extract, Columns]], outcome: Outcome, exte
         names = [column.name for _, own in files for column in own.all]
         where = f"{columns.source} has no column" if len(files) == 1 else "No file has a column"
         raise InputError(f"{where} {outcome.column!r}, which --outcome names.{suggest(outcome.column, names)}")
-    entries = [Entry(extract) for extract, _ in files]
+    entries = [DraftedEntry(extract) for extract, _ in files]
     if len(files) == 1:
         return entries
     known_outcome, known = Described.of_column(found), offered_columns(columns, [outcome.column, first.site_column])
