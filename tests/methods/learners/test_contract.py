@@ -17,6 +17,8 @@ from hoofbeat.study.recipe import Recipe
 X, Y = make_classification(260, 6, n_informative=3, n_clusters_per_class=1, class_sep=1.5, random_state=0)
 X = ((X - X.min(axis=0)) / np.ptp(X, axis=0)).round(3)
 TRAIN, TEST = slice(200), slice(200, None)
+RECOMBINED = np.random.default_rng(0).permuted(X[TRAIN], axis=0)[:60]
+"""New rows of old values. Between two training values, a finished tree may have its cut elsewhere than a trial's."""
 
 
 @pytest.fixture(params=LEARNERS)
@@ -47,7 +49,7 @@ def test_it_learns_saves_and_explains(learner, kind, tmp_path):
 
 
 def test_shared_work_and_paths_equal_separate_plain_fits(choice, learner):
-    sample, scored = Sample(X[TRAIN], Y[TRAIN]), X[TEST]
+    sample, scored = Sample(X[TRAIN], Y[TRAIN]), RECOMBINED
     clone(learner).score_rows(sample, scored)  # leaves its work in the sample, as an earlier trial would
     setting, values = choice.path or ("random_state", (0, 1))
     values = values[:4]
@@ -64,9 +66,9 @@ def test_shared_work_and_paths_equal_separate_plain_fits(choice, learner):
 @pytest.mark.parametrize("choice", [n for n in LEARNERS if method_class(LEARNERS[n]).works_in_rounds], indirect=True)
 def test_scoring_the_first_rounds_changes_nothing(learner):
     sample, setting = Sample(X[TRAIN], Y[TRAIN]), learner.overfits_with
-    _, after_a_pause = clone(learner).score_path(sample, X[TEST], (5, 20))
+    _, after_a_pause = clone(learner).score_path(sample, RECOMBINED, (5, 20))
     plain = learner.set_params(**{setting: 20}).fit(X[TRAIN], Y[TRAIN])
-    np.testing.assert_allclose(after_a_pause, plain.decision_function(X[TEST]), atol=1e-5)
+    np.testing.assert_allclose(after_a_pause, plain.decision_function(RECOMBINED), atol=1e-5)
 
 
 def test_weights_raise_the_heavier_classs_scores(learner):

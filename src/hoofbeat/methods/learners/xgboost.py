@@ -53,33 +53,42 @@ def _splittable(sample: Sample) -> tuple[np.ndarray | None, Sample]:
     return columns, replace(sample, x=sample.x[:, columns], shared={})
 
 
-def _without_extremes(booster: xgboost.Booster, x: Any) -> xgboost.Booster:
-    """The same trees for the training rows, with no cut that gives away a column's extreme, one patient's value.
-
-    XGBoost parts missing from present values by a cut at twice the extreme, which would also send a still more extreme
-    value with the missing. Such cuts are moved beyond all values. A cut at the highest value itself is rounded down.
-    """
-    if sparse.issparse(x):
-        low, high = dense(x.nanmin(axis=0)).ravel(), dense(x.nanmax(axis=0)).ravel()
-    else:
-        low, high = np.fmin.reduce(x), np.fmax.reduce(x)
+def _with_round_cuts(booster: xgboost.Booster, x: Any) -> xgboost.Booster:
+    """The same trees for the training rows. XGBoost cuts at a training value, which may be one patient's."""
     model = json.loads(booster.save_raw("json"))
-    for tree in model["learner"]["gradient_booster"]["model"]["trees"]:
-        cuts, columns = np.array(tree["split_conditions"]), tree["split_indices"]
-        moved = np.select([cuts > high[columns] + 5e-6, cuts < low[columns] - 5e-6], [_BEYOND_ALL, -_BEYOND_ALL], cuts)
-        is_leaf = np.array(tree["left_children"]) < 0
-        for node in np.flatnonzero(~is_leaf & (cuts.astype("f4") == high[columns].astype("f4")) & (cuts % 1 != 0)):
-            moved[node] = _round_cut_below_highest(dense(x[:, [columns[node]]]).astype("f4"))
-        tree["split_conditions"] = np.where(is_leaf, cuts, moved).tolist()
+    trees = model["learner"]["gradient_booster"]["model"]["trees"]
+    cuts, columns, children = (
+        np.concatenate([tree[key] for tree in trees]) for key in ("split_conditions", "split_indices", "left_children")
+    )
+    columns[children < 0] = -1  # a leaf holds its score in place of a cut
+    x = x.tocsc() if sparse.issparse(x) else x
+    for column in np.unique(columns[columns >= 0]):
+        values = x.data[x.indptr[column] : x.indptr[column + 1]] if sparse.issparse(x) else x[:, column]
+        cuts[columns == column] = _round_cuts(cuts[columns == column], values)
+    for tree, own in zip(
+        trees, np.split(cuts, np.cumsum([len(tree["split_indices"]) for tree in trees])), strict=False
+    ):
+        tree["split_conditions"] = own.tolist()
     return xgboost.Booster({"nthread": 1}, model_file=bytearray(json.dumps(model).encode()))
 
 
-def _round_cut_below_highest(values: np.ndarray) -> float:
-    """The cut with the fewest decimals that still parts the highest value from the rest."""
-    highest = float(np.nanmax(values))
-    rest = values[values < highest].max(initial=-np.inf)
-    cuts = (np.floor(highest * 10**decimals) / 10**decimals for decimals in range(8))
-    return float(next((cut for cut in cuts if np.float32(cut) > rest), highest))
+def _round_cuts(cuts: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Each cut as a round number in the middle half of the gap below it. Rows under a cut go left.
+
+    XGBoost parts missing from present values by a cut at twice the extreme, which would also send a still more extreme
+    value with the missing. Such cuts are moved beyond all values.
+
+    >>> _round_cuts(np.array([0.7341, 0.2113, 1.47]), np.array([0.2113, 0.25, 0.7341, np.nan])).tolist()
+    [0.5, -1e+38, 1e+38]
+    """
+    ordered = np.sort(values[~np.isnan(values)].astype("f4"))
+    at = ordered.searchsorted(cuts.astype("f4"))
+    moved, is_inner = np.where(at == 0, -_BEYOND_ALL, _BEYOND_ALL), (at > 0) & (at < len(ordered))
+    below, above = ordered[at[is_inner] - 1].astype(float), ordered[at[is_inner]].astype(float)
+    step = 2 ** np.floor(np.log2((above - below) / 2))
+    middle = (np.round((below + above) / 2 / step) * step).astype("f4")
+    moved[is_inner] = np.where(middle > below, middle, above)  # single precision may have no number in the gap
+    return moved
 
 
 class XGBoost(TreeEnsemble):
@@ -142,7 +151,7 @@ class XGBoost(TreeEnsemble):
             yield margin.astype(float)
 
     def learn(self, sample: Sample) -> None:
-        booster = _without_extremes(next(self._growing(sample, [self.n_estimators])), sample.x)
+        booster = _with_round_cuts(next(self._growing(sample, [self.n_estimators])), self._as_learned(sample.x))
         self.model_ = bytes(booster.save_raw("ubj"))
 
     def log_odds(self, x: Any) -> np.ndarray:

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from hoofbeat.methods.preparation.margin import Margin, Margins
+from hoofbeat.methods.preparation.scaling import rounded_where_copied
 from hoofbeat.methods.weights import rows_in_proportion
 
 _MOST_ROWS = 10_000
@@ -102,16 +103,14 @@ class Copula:
         """
         wanted = np.isnan(x)
         noise = np.random.default_rng(seed).standard_normal((wanted.sum(), 1))
-        drawn = np.empty(len(noise))
-        given = self._given(x, wanted, noise, 0.0, outcome)
-        for column, margin, cells, latent in self._latent(given, wanted, guesses):
-            real, points = x[~wanted[:, column], column], margin.points
-            if (np.diff(points) > 0).all() and len(real):
-                drawn[cells] = np.sort(real)[(ndtr(latent[:, 0]) * len(real)).astype(int).clip(max=len(real) - 1)]
+        given, filled = self._given(x, wanted, noise, 0.0, outcome), x.copy()
+        for column, margin, _, latent in self._latent(given, wanted, guesses):
+            gaps, points = wanted[:, column], margin.points
+            if (np.diff(points) > 0).all() and len(real := np.sort(x[~gaps, column])):
+                filled[gaps, column] = real[(ndtr(latent[:, 0]) * len(real)).astype(int).clip(max=len(real) - 1)]
+                filled[:, column] = rounded_where_copied(filled[:, column], real)  # or a learner might keep it
             else:
-                drawn[cells] = points[margin.edges.searchsorted(latent[:, 0])]
-        filled = x.copy()
-        filled[wanted] = drawn
+                filled[gaps, column] = points[margin.edges.searchsorted(latent[:, 0])]
         return filled
 
     def likeliest(self, x: np.ndarray, wanted: np.ndarray, guesses: np.ndarray | None = None) -> np.ndarray:

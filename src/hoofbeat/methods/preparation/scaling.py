@@ -52,15 +52,32 @@ def _quantiles(by_column: np.ndarray, places: Callable[[np.ndarray], np.ndarray]
     return rounded, ranks, distinct.sum(axis=1)
 
 
-def rounded_if_rare(values: np.ndarray, sharing: np.ndarray, rows: np.ndarray, leeway: np.ndarray) -> np.ndarray:
+def rounded_if_rare(values: np.ndarray, sharing: np.ndarray, rows: np.ndarray | int, leeway: np.ndarray) -> np.ndarray:
     """A value that few of its column's `rows` are `sharing` moves by up to `leeway`, to a round number.
 
     >>> rounded_if_rare(np.array([3.1416, 3.1416]), np.array([1, 30]), np.array([99, 99]), np.array([0.06, 0.06]))
     array([3.1   , 3.1416])
     """
-    is_rare = (sharing < np.maximum(LEAST_PATIENTS, _COMMON_SHARE * rows)) & (leeway > 0)
+    is_rare = (sharing < _common_count(rows)) & (leeway > 0)
     step = 10 ** np.floor(np.log10(np.where(is_rare, 2 * leeway, 1)))
     return np.where(is_rare, np.round(values / step) * step, values)
+
+
+def rounded_where_copied(column: np.ndarray, real: np.ndarray) -> np.ndarray:
+    """A column of `real` values and copies of them. A rare value that its copies make look common is rounded.
+
+    >>> rounded_where_copied(np.array([0.2113, *[0.7341] * 5]), np.array([0.2113, 0.7341])).round(9)[:3]
+    array([0.2113, 0.7   , 0.7   ])
+    """
+    (values, sharing), with_copies = np.unique(real, return_counts=True), np.unique(column, return_counts=True)[1]
+    apart = np.diff(values, prepend=-np.inf, append=np.inf)
+    may_move = (with_copies >= _common_count(len(column))) & (values % 1 != 0) & (len(values) > 1)
+    leeway = np.where(may_move, np.minimum(apart[:-1], apart[1:]) / 10, 0)
+    return rounded_if_rare(values, sharing, len(real), leeway)[values.searchsorted(column)]
+
+
+def _common_count(rows: np.ndarray | int) -> np.ndarray:
+    return np.maximum(LEAST_PATIENTS, _COMMON_SHARE * rows)
 
 
 def _starts_a_run(ordered: np.ndarray) -> np.ndarray:
