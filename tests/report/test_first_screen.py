@@ -10,6 +10,7 @@ from sklearn.metrics import recall_score
 from hoofbeat.report import methods_text
 from hoofbeat.report.first_screen.answers import answers
 from hoofbeat.report.first_screen.weak_spots import weak_spots
+from hoofbeat.report.sections.baselines import baselines
 from hoofbeat.validation.estimates import Estimate
 from tests.report.simulated import findings_of, hospitals, study_of, with_rows
 
@@ -39,6 +40,16 @@ def test_a_baseline_that_wins_at_an_external_site_is_named(results):
     assert answer.short.startswith("Not everywhere")
     assert "age alone at east" in answer.short
     assert answer.warns
+
+
+def test_a_baseline_is_called_by_its_columns_label(results):
+    results = at_east(results, results.validation.cohort.features.dense["age"] > 60)
+    cohort = results.validation.cohort
+    variables = tuple(replace(one, label="Years lived") if one.name == "age" else one for one in cohort.variables)
+    results = replace(results, validation=replace(results.validation, cohort=replace(cohort, variables=variables)))
+    assert "Years lived alone at east" in answers(results)[1].short
+    assert "on Years lived alone" in " ".join(methods_text.paragraphs(results))
+    assert "Years lived alone" in baselines(results)[0].frame["Baseline"].tolist()
 
 
 def test_a_baseline_that_is_well_ahead_at_a_small_site_is_named_with_the_doubt(results):

@@ -52,7 +52,7 @@ def paragraphs(results: Results) -> list[str]:
             [site_effects(results), tuning(search)],
             _summaries(search.recipe),
             [_final_model(search), output(results)],
-            [cross_validation(search), _baselines(search), _scores(results), sites(validation)],
+            [cross_validation(search), _baselines(results, search), _scores(results), sites(validation)],
             [*measured, explained, software(search)],
         ]
     else:
@@ -264,9 +264,13 @@ def _objective(recipe: Recipe) -> str:
     return "by log loss" + f" (by AUC for {listed(by_auc, 20)})" * bool(by_auc)
 
 
-def _baselines(search: SearchAccount) -> str:
+def _baselines(results: Results, search: SearchAccount) -> str:
     inputs = ["on all variables", "on the best single variable of each training set"]
-    inputs += [f"on {name} alone" for name in search.recipe.baselines if marker_name(name) in search.result.baselines]
+    inputs += [
+        f"on {results.called(name)}"
+        for name in map(marker_name, search.recipe.baselines)
+        if name in search.result.baselines
+    ]
     text = "The baselines were untuned ridge logistic regressions (C = 1): {}."
     if TESTS_DONE not in search.result.baselines:
         return text.format(listed(inputs, len(inputs)))
@@ -280,12 +284,11 @@ def _baselines(search: SearchAccount) -> str:
 def _scores(results: Results) -> str:
     if not (scores := results.validation.scores):
         return ""
-    sentences = [
-        f"The model was compared with {listed(score.name for score in scores)}, in the patients who had a value."
-    ]
-    if written := listed(score.name for score in scores if score.as_written):
+    names = listed(results.called(score.name) for score in scores)
+    sentences = [f"The model was compared with {names}, in the patients who had a value."]
+    if written := listed(results.called(score.name) for score in scores if score.as_written):
         sentences.append(f"The risks of {written} were judged as published, without refitting.")
-    if results.search and (bare := listed(score.name for score in scores if not score.as_written)):
+    if results.search and (bare := listed(results.called(score.name) for score in scores if not score.as_written)):
         sentences.append(f"Risks for {bare} came from a logistic regression in each training set.")
     if any(score.cutoff is not None for score in scores):
         sentences.append("At a score's cut-off, specificities were compared at equal sensitivity, by the bootstrap.")

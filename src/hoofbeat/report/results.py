@@ -121,6 +121,19 @@ class Results:
         variable = self._variable(name)
         return variable.word_for(1 if level == IS_ONE and variable.word_for(1) != "1" else level)
 
+    def called(self, name: str) -> str:
+        """What to call a baseline or a candidate. One that is named after a column takes the column's label."""
+        return self._baseline_labels.get(name, name)
+
+    @cached_property
+    def _baseline_labels(self) -> dict[str, str]:
+        recipe = self.study.search
+        labels = {marker_name(name): marker_name(self._short_label(name)) for name in recipe.baselines}
+        columns = [score.column for score in recipe.scores if score and score.column and not score.name]
+        labels |= {name: self._short_label(name) for name in columns}
+        uses = Counter([*labels.values(), *(score.name for score in recipe.scores if score)])
+        return {name: label for name, label in labels.items() if uses[label] == 1}
+
     def _short_label(self, name: str) -> str:
         return self.short_labels.get(name) or self._variable(name).label or name
 

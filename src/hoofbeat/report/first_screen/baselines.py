@@ -6,7 +6,7 @@ from hoofbeat.report.blocks import Answer
 from hoofbeat.report.first_screen.overview import FEW_SITES
 from hoofbeat.report.results import Results
 from hoofbeat.report.wording import listed, number, percent, stated
-from hoofbeat.search.results import TESTS_DONE
+from hoofbeat.search.results import BEST_VARIABLE, TESTS_DONE
 from hoofbeat.validation.estimates import Estimate
 from hoofbeat.validation.samples import Sample
 
@@ -17,7 +17,7 @@ def baselines_answer(results: Results) -> Answer:
     validation, question = results.validation, "Does it beat simpler tools?"
     named = {each.name for each in results.beside_baselines}
     compared = sorted(validation.main.against_baselines.items(), key=lambda item: item[0] not in named)
-    if not (leads := {_spoken(name): lead for name, (_, lead) in compared if lead.value is not None}):
+    if not (leads := {_spoken(results, name): lead for name, (_, lead) in compared if lead.value is not None}):
         return Answer(question, "Unknown: no baseline could be measured.", [], True)
     beaten = [name for name, lead in leads.items() if lead.above(0)]
     better = [name for name, lead in leads.items() if lead.below(0)]
@@ -25,8 +25,8 @@ def baselines_answer(results: Results) -> Answer:
     where = " in the development data" if validation.held_out and validation.external else ""
     sites = validation.samples[1:]
     is_few = len(sites) <= FEW_SITES  # among many sites, some baseline is ahead somewhere by chance
-    lost = _behind(sites, lambda lead: (lead if is_few else lead.stricter()).below(0))
-    trails = _behind(sites, lambda lead: is_few and (lead.value or 0) < -_WIDE_GAP)
+    lost = _behind(results, lambda lead: (lead if is_few else lead.stricter()).below(0))
+    trails = _behind(results, lambda lead: is_few and (lead.value or 0) < -_WIDE_GAP)
     if better:
         short = f"No: it does worse than {listed(better, 3)}."
     elif lost:
@@ -57,7 +57,8 @@ def _beside_scores(results: Results) -> Iterator[str]:
             aucs = each.sample.against_baselines[each.name][0], each.aucs["model_auc"], each.aucs["with_model_auc"]
             own, model, both = map(number, aucs)
             where = "In those who have it, the" if each.is_partial else "The"
-            text = f"{where} AUC of {each.name} is {own}, against {model} for the model and {both} for both together."
+            name = results.called(each.name)
+            text = f"{where} AUC of {name} is {own}, against {model} for the model and {both} for both together."
             if (found := each.at_cutoff) and found["model_specificity"].value is not None:
                 text += (
                     f" At its cut-off it finds {percent(found['sensitivity'])} of cases and clears "
@@ -77,17 +78,20 @@ def _rests_on_testing(main: Sample) -> list[str]:
     ]
 
 
-def _behind(sites: list[Sample], counts: Callable[[Estimate], bool]) -> dict[str, str]:
+def _behind(results: Results, counts: Callable[[Estimate], bool]) -> dict[str, str]:
     """Each baseline and site where the model's lead counts as a loss, with a sentence that gives the figures."""
     return {
-        f"{_spoken(name)} at {site.name}": (
-            f"At {site.name} its AUC is {number(site.measures['auc'])}, against {number(own)} for {_spoken(name)}."
+        f"{_spoken(results, name)} at {site.name}": (
+            f"At {site.name} its AUC is {number(site.measures['auc'])}, against {number(own)} for "
+            f"{_spoken(results, name)}."
         )
-        for site in sites
+        for site in results.validation.samples[1:]
         for name, (own, lead) in site.against_baselines.items()
         if counts(lead)
     }
 
 
-def _spoken(baseline: str) -> str:
-    return f"knowing {baseline}" if baseline == TESTS_DONE else baseline.replace("best single", "the best single")
+def _spoken(results: Results, baseline: str) -> str:
+    if baseline == TESTS_DONE:
+        return f"knowing {baseline}"
+    return f"the {baseline}" if baseline == BEST_VARIABLE else results.called(baseline)

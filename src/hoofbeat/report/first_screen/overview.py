@@ -20,7 +20,7 @@ def overview(results: Results) -> Plot:
             rows.append(ForestRow("the model, across sites", sample.auc_across_sites, results.colour(sample), "x"))
         aucs = {name: own for name, (own, _) in sample.against_baselines.items()}
         best = sorted(aucs, key=lambda name: -(aucs[name].value or 0))[: _MOST_BASELINES_DRAWN * sample.has_curves]
-        rows += [ForestRow(name, own, _BASELINE_GREY) for name, own in aucs.items() if name in best]
+        rows += [ForestRow(results.called(name), own, _BASELINE_GREY) for name, own in aucs.items() if name in best]
     line = min(0.36, max(LINE, _HEIGHT / len(rows)))
     best_of = "best " * (len(validation.main.baselines) > _MOST_BASELINES_DRAWN)
     caption = f"The model and its {best_of}baselines. " * bool(validation.main.baselines)

@@ -1,6 +1,5 @@
 """The model against its baselines: by AUC, at a score's cut-off, by calibration and in the decision curve."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import pandas as pd
@@ -22,22 +21,24 @@ _MOST_DRAWN = 3
 def baselines(results: Results) -> list[Block]:
     if not results.validation.main.baselines:
         return []
-    compared = results.beside_baselines
-    details = [*_added(compared), *_at_cutoffs(results), *_as_written(results), *_figures(results)]
+    details = [*_added(results), *_at_cutoffs(results), *_as_written(results), *_figures(results)]
     return [_leads(results), *_roc(results), *[Heading("The study's own baselines")] * bool(details), *details]
 
 
 def _leads(results: Results) -> Table:
     rows = [
-        {"Setting": sample.name, "Baseline": name, "Its AUC": own, "Model's lead": lead, "p": p_cell(lead.p_value)}
+        {"Setting": sample.name, "Baseline": results.called(name)}
+        | {"Its AUC": own, "Model's lead": lead, "p": p_cell(lead.p_value)}
         for sample in results.validation.samples
         for name, (own, lead) in sample.against_baselines.items()
     ]
     caption = "The model's AUC less each baseline's, with 95% intervals and DeLong's paired test."
     search, main = results.search, results.validation.main
-    if partly := listed(name for name, b in main.baselines.items() if not b.score and 0 < b.has_inputs.mean() < 1):
+    lacked = [name for name, b in main.baselines.items() if not b.score and 0 < b.has_inputs.mean() < 1]
+    if partly := listed(map(results.called, lacked)):
         caption += f" Sites that lack its variables are left out of the comparison with {partly}."
-    if partly := listed(dict.fromkeys(c.name for c in results.beside_baselines if c.baseline.score and c.is_partial)):
+    lacked = [c.name for c in results.beside_baselines if c.baseline.score and c.is_partial]
+    if partly := listed(map(results.called, dict.fromkeys(lacked))):
         caption += f" The model is compared with {partly} only in the patients who have that score."
     if search and (single := search.result.baselines.get(BEST_VARIABLE)) and single.inputs:
         caption += f" In all development rows, the best single variable was {results.labels[single.inputs[0]]}."
@@ -54,7 +55,7 @@ def _roc(results: Results) -> list[Block]:
     drawn = sorted(sorted(known, key=lambda name: name not in named)[: len(BESIDE_BASELINES) - 1], key=known.index)
 
     def draw() -> Figure:
-        compared = {"the model": main.scored} | {name: main.baselines[name].judged for name in drawn}
+        compared = {"the model": main.scored} | {results.called(name): main.baselines[name].judged for name in drawn}
         return curves.roc({name: mean_roc_curve(scored) for name, scored in compared.items()}, colours=BESIDE_BASELINES)
 
     which = "its baselines" if drawn == known else f"{len(drawn)} of its {len(known)} baselines"
@@ -64,16 +65,16 @@ def _roc(results: Results) -> list[Block]:
     return [Plot("roc_baselines", caption, draw)] * main.has_curves
 
 
-def _naming(compared: BesideBaseline) -> dict[str, str]:
-    return {"Setting": compared.sample.name, "Baseline": compared.name}
+def _naming(results: Results, compared: BesideBaseline) -> dict[str, str]:
+    return {"Setting": compared.sample.name, "Baseline": results.called(compared.name)}
 
 
-def _added(compared: Sequence[BesideBaseline]) -> list[Block]:
+def _added(results: Results) -> list[Block]:
     rows = [
-        _naming(each)
+        _naming(results, each)
         | {"Rows": f"{'≈' * each.is_partial}{each.rows:,}", "Model's AUC": each.aucs["model_auc"]}
         | {"AUC of both": each.aucs["with_model_auc"], "Added to the score's": each.aucs["added_auc"]}
-        for each in compared
+        for each in results.beside_baselines
         if each.baseline.score
     ]
     caption = (
@@ -88,9 +89,11 @@ def _at_cutoffs(results: Results) -> list[Block]:
     own, matched = [], []
     for each in (each for each in results.beside_baselines if each.at_cutoff and each.baseline.score):
         found, cutoff = each.at_cutoff, each.baseline.score and each.baseline.score.cutoff
-        own.append(_naming(each) | {"Cut-off": f"{cutoff:g}"} | {label: found[key] for key, label in labels.items()})
+        own.append(
+            _naming(results, each) | {"Cut-off": f"{cutoff:g}"} | {label: found[key] for key, label in labels.items()}
+        )
         matched.append(
-            _naming(each)
+            _naming(results, each)
             | {"Model's sensitivity": found["model_sensitivity"], "Model's specificity": found["model_specificity"]}
             | {"Gain in specificity": found["specificity_gain"], "p": p_cell(found["specificity_gain"].p_value)}
         )
@@ -104,7 +107,7 @@ def _at_cutoffs(results: Results) -> list[Block]:
 
 def _as_written(results: Results) -> list[Block]:
     rows = [
-        {"Setting": each.sample.name, "Risks": each.name if side == "published" else _model_beside(each)}
+        {"Setting": each.sample.name, "Risks": _whose_risks(results, each, side)}
         | {LABELS[key]: measures[key] for key in OF_RISKS}
         for each in results.beside_baselines
         for side, measures in each.calibration.items()
@@ -116,8 +119,9 @@ def _as_written(results: Results) -> list[Block]:
     return [Table("published_risks", caption, table_of(rows))] if rows else []
 
 
-def _model_beside(compared: BesideBaseline) -> str:
-    return "the model" + f", where {compared.name} is known" * compared.is_partial
+def _whose_risks(results: Results, compared: BesideBaseline, side: str) -> str:
+    name = results.called(compared.name)
+    return name if side == "published" else "the model" + f", where {name} is known" * compared.is_partial
 
 
 def _population(results: Results) -> str:
@@ -135,20 +139,20 @@ def _figures(results: Results) -> list[Block]:
     for number, each in enumerate(drawn, 1):
         suffix, who = f"_{number}" * (number > 1), f"all {'held-out ' * bool(results.search)}rows"
         who += " that have it" * each.is_partial
-        caption = f"Decision curves of the model and {each.name}, in {who}. The highest line does most good."
-        draw = partial(_decision, each, benefits[each.sample.name, each.name])
+        name = results.called(each.name)
+        caption = f"Decision curves of the model and {name}, in {who}. The highest line does most good."
+        draw = partial(_decision, name, benefits[each.sample.name, each.name])
         blocks.append(Plot(f"decision_curve_baseline{suffix}", caption + _population(results), draw))
         if each.as_written:
-            caption = f"Calibration of {each.name} as it is written, and of the model, in {who}."
-            blocks.append(Plot(f"calibration_baseline{suffix}", caption, partial(_calibration, each)))
+            caption = f"Calibration of {name} as it is written, and of the model, in {who}."
+            blocks.append(Plot(f"calibration_baseline{suffix}", caption, partial(_calibration, name, each)))
     if benefits:
         table = pd.concat(benefits, names=["setting", "name"]).reset_index()
         blocks.append(Table("decision_curve_baselines", "", table, most_rows=0))
     return blocks
 
 
-def _decision(compared: BesideBaseline, benefits: pd.DataFrame) -> Figure:
-    name = compared.name
+def _decision(name: str, benefits: pd.DataFrame) -> Figure:
     labels = {
         "model": "the model",
         "baseline": name,
@@ -163,6 +167,6 @@ def _decision(compared: BesideBaseline, benefits: pd.DataFrame) -> Figure:
     return curves.decision_beside(lines, benefits["everyone"])
 
 
-def _calibration(compared: BesideBaseline) -> Figure:
-    sides = {"the model": compared.as_written["model"], compared.name: compared.as_written["published"]}
+def _calibration(name: str, compared: BesideBaseline) -> Figure:
+    sides = {"the model": compared.as_written["model"], name: compared.as_written["published"]}
     return curves.calibration(sides, BESIDE_BASELINES)

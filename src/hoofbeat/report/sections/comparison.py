@@ -28,7 +28,7 @@ def comparison(results: Results) -> Section | None:
 
 def _candidates(results: Results, search: SearchAccount) -> list[Block]:
     ranked = sorted(search.result.candidates, key=lambda c: (c.kind != "model", -(_auc(search, c) or -1)))
-    shown = [_shown_candidate(search, candidate) for candidate in ranked]
+    shown = [_shown_candidate(search, c) | {"Candidate": results.called(c.name)} for c in ranked]
     whole = [
         {"Candidate": c.name, "Trials": c.trials, "Variables": len(c.features), "Settings": settings_text(c.settings)}
         | {(LABELS | OTHER_AUCS)[key]: estimate for key, estimate in search.measures[c.name].items()}
