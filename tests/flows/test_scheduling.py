@@ -65,6 +65,14 @@ def test_each_site_has_its_own_monitoring_and_remove_takes_only_the_studys(works
     assert "Nothing is scheduled" in run_here("schedule", study, "--remove")
 
 
+@pytest.mark.parametrize("keys", [{}, {"gate": {"fraction": 0.15}}])
+def test_retraining_that_could_never_replace_a_champion_is_pointed_out(workspace, keys):
+    study = write_study(workspace, {"north": hospital("N", 50, 1)}, **keys)
+    printed = run_here("schedule", study, "--cron", "0 0 29 2 *", "--no-worker")
+    run_here("schedule", study, "--remove")
+    assert ("`gate: {fraction: 0.15}`" in printed) == (not keys)
+
+
 @pytest.mark.parametrize(("cron", "zone", "message"), [("weekly", "UTC", "cron"), ("0 2 * * 1", "Mars", "time zone")])
 def test_a_timetable_that_cannot_be_read_is_refused(cron, zone, message):
     from hoofbeat.flows.orchestration.scheduling import timetable

@@ -75,6 +75,7 @@ def schedule(
         flow, parameters = "screen", {"top": top}
     else:
         flow, parameters = "retrain", {"effort": effort, "jobs": jobs, "scheduler": scheduler}
+        _warn_without_gate(design)
 
     with Server("all") as server:
         from hoofbeat.flows.orchestration import notifying, scheduling
@@ -103,6 +104,15 @@ def _check_kind_of_data(study: "Study", wants_records: bool, wants_extracts: boo
         raise InputError(f"--screen and --monitor-since are for dated records, and {study.name!r} uses extracts.")
     if wants_extracts and has_records:
         raise InputError(f"{study.name!r} uses dated records, so it cannot take a file. Use --monitor-since.")
+
+
+def _warn_without_gate(study: "Study") -> None:
+    if not (study.gate.has_patients or study.external):
+        console.print(
+            "No retrained version can replace a champion, since the study sets no patients aside to compare them on. "
+            "Add `gate: {fraction: 0.15}`. The gate can use only patients whom the champion was not trained on.",
+            style="yellow",
+        )
 
 
 def _remove(name: str) -> None:

@@ -1,6 +1,6 @@
 """The claims recipe from files to a ranked population, on simulated claims whose true risks are known."""
 
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
@@ -47,6 +47,16 @@ def test_screening_has_trainings_features_for_everyone_alive_and_not_yet_diagnos
         population(date(2016, 1, 1))
     with pytest.raises(InputError, match="No one is alive"):
         population(date(1900, 1, 1))
+
+
+def test_a_day_long_after_everyone_left_is_refused_with_the_last_day_that_can_be_screened():
+    files = random_population(3)
+    files["people.csv"]["left"] = date(2014, 6, 1)
+    study = write_study(files, **MATCHED | {"people": MATCHED["people"] | {"end": "left"}})
+    last = max(rows["day"].max() for rows in files.values() if "day" in rows)
+    refusal = pytest.raises(InputError, match=f"No one is.*--as-of {last + timedelta(days=1)}`")
+    with refusal, screening.population(study, build_cohort(study)[1], date(2027, 1, 1), []):
+        pass
 
 
 def test_population_risks_are_calibrated_in_each_sex_and_age_band():

@@ -103,7 +103,11 @@ def population(study: RecordsStudy, rules: EventRules, as_of: AsOf, notes: list[
             kept &= met
             names[condition] = None
         if not kept.any():
-            raise InputError(f"No one is {', '.join(names)} {when}. Check --as-of, and that the files are up to date.")
+            fix = "Check --as-of, and that the files are up to date."
+            if isinstance(as_of, date) and (end := _last_day(records) + DAY) < moment:
+                day = np.datetime64(int(end), "s").astype("datetime64[D]")
+                fix = f"The records end before then. Use newer files, or `--as-of {day}` or earlier."
+            raise InputError(f"No one is {', '.join(names)} {when}. {fix}")
         screened = Screened(records, rules, everyone[kept], times[kept])
         notes += [*records.notes, *screened.table.notes]
         notes += check_coverage(records, moment) if isinstance(as_of, date) else []
@@ -126,6 +130,10 @@ def _moment(study: RecordsStudy, rules: EventRules, as_of: AsOf) -> tuple[float,
     return np.inf, "at their landmark"
 
 
+def _last_day(records: Records) -> float:
+    return np.fmax.reduce([last_time(records, name) for name in records.sources]) // DAY * DAY
+
+
 def _still_observed(records: Records, now: float, notes: list[Note]) -> Records:
     """The records, without the ends of observation that only say when the extract was made.
 
@@ -133,7 +141,7 @@ def _still_observed(records: Records, now: float, notes: list[Note]) -> Records:
     that day the recent periods typically end tells which, and so how long a silence is natural.
     """
     people, keys = records.people, records.study.data.people
-    extracted = min(np.fmax.reduce([last_time(records, name) for name in records.sources]) // DAY * DAY, now)
+    extracted = min(_last_day(records), now)
     if records.has_stays or (keys and keys.end_is == "discharge") or now - extracted > _LONGEST_WAIT:
         return records
     goes_on = not_yet_due(people, extracted, is_alive=~(people.death < now)) & (people.end < now)
