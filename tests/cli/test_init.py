@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pyreadstat
 import pytest
 
 from hoofbeat.cli.init import init
@@ -79,3 +80,9 @@ def test_only_a_choice_between_units_that_differ_is_a_doubt():
     text = Path("study.yaml").read_text()
     assert "# sodium: {unit: mmol/L} # the usual unit" in text
     assert "CHECK: creatinine, in umol/L or mg/dL" in text
+
+
+def test_a_statistics_packages_label_names_a_yes_or_no_outcome():
+    pyreadstat.write_sav(table(), "trial.sav", column_labels={"y": "Dead or dependent: six months"})
+    init([Path("trial.sav")], "y")
+    assert load_study("study.yaml").data.outcome.label == "Dead or dependent: six months"

@@ -103,3 +103,15 @@ def test_a_model_of_elapsed_times_scores_and_is_monitored(tmp_path, monkeypatch,
     later, to_come = listed(capsys, "60h"), (files["dx.csv"]["day"] >= 60).sum()
     assert later["risk"].sum() == pytest.approx(to_come, rel=0.2)
     assert "own clock" in run(capsys, "predict", "study.yaml", "--as-of", "2020-01-01", "--out", "list.csv")[1]
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [({}, "Acromegalia (a record of disease in records within"), ({"label": "acromegaly"}, "acromegaly within")],
+)
+def test_the_studys_label_for_the_outcome_is_used_alone(tmp_path, keys, expected):
+    world = WorkUps(600)
+    world.records["label"] = world.records["code"].map({"disease": "Acromegalia"})
+    with workspace(tmp_path):
+        model, _ = fit(world.study("2011", **DESIGN | {"cases": {"of": {"records": "disease"}} | keys}))
+    assert model.outcome.startswith(expected)

@@ -137,3 +137,10 @@ def test_codes_appear_as_their_words(tmp_path):
     text = (tmp_path / "drift.html").read_text(encoding="utf-8")
     assert "<td>Sex</td><td>another mix of categories</td>" in text
     assert all(f"<td>{word}</td>" in text for word in ("Female", "Male", "Reversible defect"))
+
+
+def test_a_flag_is_charted_by_its_values(tmp_path):
+    old, new = (pd.DataFrame({"smoker": np.arange(200) % every == 0}).astype(float) for every in (2, 4))
+    text = write(old, new, tmp_path / "drift.html")
+    assert "<td>0</td>" in text
+    assert "under 1<" not in text

@@ -47,8 +47,10 @@ def validate(
 
 
 def _is_miscalibrated(figures: dict[str, Any]) -> bool:
-    """The interval leaves out 1, and the figure is beyond the gate's default limits."""
-    keys = [key for key in ("observed_over_expected", "calibration_slope") if figures.get(f"{key}_ci")]
-    return any(
-        not (figures[f"{key}_ci"][0] <= 1 <= figures[f"{key}_ci"][1] or 0.8 <= figures[key] <= 1.25) for key in keys
-    )
+    """By a margin that matters, and beyond chance."""
+
+    def is_off(key: str, ideal: float, least: float, most: float) -> bool:
+        interval = figures.get(f"{key}_ci")
+        return interval is not None and not (interval[0] <= ideal <= interval[1] or least <= figures[key] <= most)
+
+    return is_off("calibration_intercept", 0, -0.2, 0.2) or is_off("calibration_slope", 1, 0.8, 1.25)

@@ -11,7 +11,7 @@ from hoofbeat.cohort import Note
 from hoofbeat.data.expectations import apply_expectations
 from hoofbeat.data.follow_up import weigh_known
 from hoofbeat.data.problems import listed
-from hoofbeat.data.source import Batch, source_of
+from hoofbeat.data.source import ALL_SITES, Batch, source_of
 from hoofbeat.data.writing import write_csv
 from hoofbeat.errors import InputError
 from hoofbeat.flows.loading import model_for_files, study_and_choice
@@ -91,7 +91,8 @@ def monitor(
 
     stamp = datetime.now(UTC).strftime("%Y-%m-%dT%H%M%S.%fZ")
     folder = results_folder(study.name) / "monitoring" / safe_key(batch.site) / stamp
-    title, script = f"{batch.site}, against {model.contract.study} version {version}", folder.parents[1]
+    who = "New patients" + f" at {batch.site}" * (batch.site != ALL_SITES)
+    title, script = f"{who}, against {model.contract.study} version {version}", folder.parents[1]
     write_drift_page(
         drift,
         folder / _PAGE,
@@ -159,7 +160,7 @@ def _failed_checks(gate: Gate, measures: Measures) -> list[str]:
 def _notes_on_seen(model: Model, has_outcome: np.ndarray, seen: np.ndarray | None, is_traceable: bool) -> list[Note]:
     notes = []
     if has_outcome.any() and (seen is None or not is_traceable):
-        text = "Patients from training cannot be recognised here. Any in this batch flatter the model."
+        text = "The model's own training patients cannot be recognised here. Make sure that none is in this batch."
         notes.append(Note(text, "warning"))
     if seen is not None and (left_out := int((seen & has_outcome).sum())):
         trained = "trained or recalibrated" if model.contract.recalibration else "trained"

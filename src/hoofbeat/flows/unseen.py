@@ -54,7 +54,7 @@ def unseen_rows(study: Study, model: Model, site: str | None = None) -> Cohort:
     notes += _other_question(study, model)
     flow = cohort.flow
     if seen is None:
-        text = "Patients from the model's training cannot be recognised here. Any among these rows flatter it."
+        text = "The model's own training patients cannot be recognised here. Make sure that none is in these rows."
         notes.append(Note(text, "warning"))
     elif seen.any():  # with no count, which could give away those that the report's flow of rows masks
         notes.append(Note(f"Patients that the model was {trained} on are left out.{how_known}"))

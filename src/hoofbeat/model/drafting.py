@@ -36,9 +36,10 @@ def draft_contract(study: Study, cohort: Cohort, rules: Rules | EventRules, sear
     )
     source, policy = source_of(study), study.policy
     numbers = features.dense[[name for name in features.dense if name in used]].select_dtypes("number")
+    is_labelled = isinstance(rules, EventRules) and rules.cases.label
     contract = Contract(
         study=study.name,
-        outcome=_named(source.outcome(), cohort.code_labels),
+        outcome=_named(source.outcome(), {} if is_labelled else cohort.code_labels),
         inputs=inputs,
         levels={name: tuple(levels) for name, levels in fitted.levels.items() if name in used},
         ranges=_ranges(numbers),

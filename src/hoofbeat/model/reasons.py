@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hoofbeat.cohort import SAID_NOT_DONE, Features, Variable
+from hoofbeat.data.harmonising.columns import split_unit
 from hoofbeat.data.records.features.behind import records_behind
 from hoofbeat.data.records.features.table import PEOPLE_PER_BATCH
 from hoofbeat.data.records.rules import AGE, SEX, EventRules, Feature
@@ -31,6 +32,7 @@ def reasons_for_rows(model: Model, features: Features) -> list[str]:
     def say(row: int, name: str) -> str:
         variable, mark = variables[name], features.unknown[name][row] if name in features.unknown else 0
         value, title = values_of(name)[row], variable.label or name
+        title = split_unit(title)[0] if variable.unit else title  # the unit follows the value
         if pd.isna(value):
             return f"{title} {'not done' if mark in (0, SAID_NOT_DONE) else 'not known'}"
         return f"{title} {_value(variable, value)}"
@@ -102,6 +104,8 @@ def _joined(row: int, names: list[str], say: Callable[[int, str], str]) -> str:
 
 
 def _value(variable: Variable, value: str | float) -> str:
+    if variable.unit and not isinstance(value, str):  # a conversion leaves digits that were never measured
+        value = float(f"{value:.4g}")
     return f"{variable.word_for(value)} {variable.unit or ''}".rstrip()
 
 

@@ -1,6 +1,7 @@
 """The page for an external site or a monitored batch: its performance, its calibration and its drift."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import ceil
 from os.path import relpath
 from pathlib import Path
@@ -40,7 +41,7 @@ def write_drift_page(
     """
     from hoofbeat.report import evidently_charts  # importing Evidently takes seconds
 
-    variables = {variable.name: variable for variable in cohort.variables} if cohort else {}
+    variables = {variable.name: _with_flag_words(variable, cohort) for variable in cohort.variables} if cohort else {}
     is_matched = cohort is not None and cohort.rows["matched_set"].notna().any()
     is_compared = not drift.policy.is_small(min(drift.patients, drift.reference_patients))
     comparisons = drift.comparisons if is_compared else ()
@@ -82,6 +83,14 @@ def write_drift_page(
         script=Path(relpath(script, path.parent)).as_posix(),
     )
     path.write_text(text, encoding="utf-8")
+
+
+def _with_flag_words(variable: Variable, cohort: Cohort) -> Variable:
+    """The bins of a flag are 0 and 1, and not "under 1" and "1 or more"."""
+    if variable.words or variable.unit or variable.name not in cohort.features.dense:
+        return variable
+    is_flag = set(cohort.features.dense[variable.name].dropna()) == {0, 1}
+    return replace(variable, words=(("0", "0"), ("1", "1"))) if is_flag else variable
 
 
 def _title(comparison: Comparison, variable: Variable | None) -> str:

@@ -19,7 +19,7 @@ from hoofbeat.data.extracts.matching.entry import DraftedEntry, one_line
 from hoofbeat.data.extracts.matching.files import align_files
 from hoofbeat.data.extracts.telltale_names import telltale_meaning
 from hoofbeat.data.harmonising.columns import Columns, split_unit
-from hoofbeat.data.harmonising.outcomes import classify
+from hoofbeat.data.harmonising.outcomes import classify, says_no, says_yes
 from hoofbeat.data.harmonising.rules import VariableRule
 from hoofbeat.data.labs.dictionary import analytes, meanings
 from hoofbeat.data.labs.units import Conversion, conversion
@@ -98,8 +98,11 @@ def draft_study(
     entries = align_files([(one.extract, one.columns) for one in surveyed], study.data.outcome, external)
     has_one_patient = len({name_key(one.patient or "") for one in surveyed}) == 1
     given["patient"] = surveyed[0].patient if has_one_patient else None
+    columns, column = next((one.columns, found) for one in surveyed if (found := one.columns.find(outcome)))
+    counts = outcome_counts(columns, outcome)
+    if not positive and all(says_yes(code) or says_no(code) for code in counts):
+        given["outcome"]["label"] = column.label  # that of a column of several diagnoses names none of them
     study = _study(given, [entry.as_guessed() for entry in entries])
-    counts = next(outcome_counts(one.columns, outcome) for one in surveyed if one.columns.find(outcome))
     _write_design(starter, study, entries, folder, counts)
     if unsettled := [entry.extract.path.name for entry in entries if entry.lacks_outcome]:
         starter.ask(
@@ -204,7 +207,8 @@ def _write_design(
     write_extracts(starter, entries, folder)
     lines.append(f"external: {yaml_list(study.external)} # sites that only ever validate the model")
     lines += ["", "outcome:", f"  column: {yaml_text(study.data.outcome.column)}"]
-    lines.append("  # label: ... # what the report and the calculator call the condition")
+    label = study.data.outcome.label
+    lines.append(f"  {f'label: {yaml_text(label)}' if label else '# label: ...'} # what reports call the condition")
     values = f" The column has {common_labels(labels, study)}." if labels else ""
     if study.data.outcome.positive:
         lines.append(f"  positive: {yaml_list(study.data.outcome.positive)}")

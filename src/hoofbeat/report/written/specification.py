@@ -34,7 +34,7 @@ def specification(model: Model) -> list[Block]:
     if not isinstance(model.fitted, WrittenModel):
         return [Text(f"{_ONLY_COMPLETE} {_HELD} {model.assumption}"), tables.equation(formula, naming), *shared]
     what = "card" if formula.is_card else "equation"
-    outcome = f" It gives the risk of: {model.outcome}." if model.outcome else ""
+    outcome = f" It gives the risk of “{model.outcome}”." if model.outcome else ""
     more = "adds only the offset for sex and age below" if offsets else "does nothing more"
     opening = f"This {what} is the whole model, and “hoofbeat predict” {more}.{outcome}"
     rule = Text(" ".join([MISSING_RULE, *_learned_gaps(model.fitted, naming), *[_HELD] * _has_curves(formula)]))
