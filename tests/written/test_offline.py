@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from hoofbeat.report.card import write_card
 from hoofbeat.serving.calculator import Calculator
 from hoofbeat.serving.messages import Patient
 from hoofbeat.serving.offline import offline_page
@@ -79,3 +80,13 @@ def test_another_unit_is_converted_and_a_bad_entry_gives_no_risk(written, opened
         calculate(page, ORDINARY | bad)
         expect(page.get_by_text(message)).to_be_visible()
         expect(page.locator("#risk")).to_be_hidden()
+
+
+@pytest.mark.parametrize("recipe", ["points", "equation"])
+def test_the_model_card_prints_on_one_page(written, browser, recipe, tmp_path):
+    figures = {"samples": [], "auc_at_new_site": None, "auc_is_across_sites": False, "minimum_sample_size": None}
+    write_card(written[recipe], 1, figures, tmp_path / "card.html")
+    with browser.new_page() as page:
+        page.goto((tmp_path / "card.html").as_uri())
+        expect(page.get_by_text("A worked example")).to_be_visible()
+        assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4"))) == 1

@@ -38,9 +38,8 @@ def write_card(model: Model, version: int, figures: Mapping[str, Any], file: Pat
         Heading("Limits"),
         Text(" ".join(_limits(model, design, figures))),
     ]
-    if isinstance(model.fitted, WrittenModel):
-        blocks += [Heading("The model in full"), *specification(model)]
-    page = TEMPLATES.get_template("card.html").render(model=model, version=version, blocks=blocks)
+    in_full = specification(model) if isinstance(model.fitted, WrittenModel) else []
+    page = TEMPLATES.get_template("card.html").render(model=model, version=version, blocks=blocks, in_full=in_full)
     file.write_text(page, encoding="utf-8")
 
 

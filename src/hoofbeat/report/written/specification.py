@@ -16,6 +16,7 @@ MISSING_RULE = (
     "Take the line “missing” for a value that was not measured, and for a category that is not listed. For one that is "
     "pending, impossible or not known, take the line “not known” if there is one, and otherwise “missing”."
 )
+_NO_BAND = "Do not rule out or in while a value that is not known could change the band."
 _HELD = "A value beyond the range that it is held within counts as the nearer end."
 _ONLY_COMPLETE = (
     "This model is one linear score, so it can be written out. The line “missing” is for a test that was not done. "
@@ -37,7 +38,8 @@ def specification(model: Model) -> list[Block]:
     outcome = f" It gives the risk of “{model.outcome}”." if model.outcome else ""
     more = "adds only the offset for sex and age below" if offsets else "does nothing more"
     opening = f"This {what} is the whole model, and “hoofbeat predict” {more}.{outcome}"
-    rule = Text(" ".join([MISSING_RULE, *_learned_gaps(model.fitted, naming), *[_HELD] * _has_curves(formula)]))
+    sentences = [MISSING_RULE, *_learned_gaps(model.fitted, naming), *[_HELD] * _has_curves(formula)]
+    rule = Text(" ".join(sentences + [_NO_BAND] * bool(model.contract.bands)))
     example = worked_example(formula, naming)
     if formula.is_card:
         opening += f" {tables.cut_offs_text(formula, model.threshold, model.contract.bands)}"

@@ -68,6 +68,7 @@ function doubts(note) {
   const warnings = [...fields.values()].map(({ message }) => message.textContent).filter(Boolean);
   const notes = (note ? note.split("; ") : []).flatMap((text) => {
     const input = [...fields.values()].find(({ input }) => text.startsWith(`${input.name}: `))?.input;
+    if (text.startsWith("no band")) return []; // the verdict says so
     if (!input) return [text.includes(":") ? `${text}.` : `${text[0].toUpperCase()}${text.slice(1)}.`];
     return text.includes("outside the development range") ? [] : [`${input.label}${text.slice(input.name.length)}.`];
   });
