@@ -94,8 +94,9 @@ def _whole_numbers(model: "Model", features: Features, name: str, seen: Distribu
     """The values of a number that is a small count or a code, both then and now. It has no unit to get wrong."""
     if name not in model.contract.ranges or not seen.cuts:
         return ()
-    (low, high), values = model.contract.ranges[name], np.r_[seen.cuts, features.dense[name].dropna()]
-    is_small_count = high - low < _FEW_LEVELS and (values % 1 == 0).all()
+    low, high = model.contract.ranges[name]
+    is_small_count = high - low < _FEW_LEVELS and not any(cut % 1 for cut in seen.cuts)
+    is_small_count = is_small_count and (features.dense[name].dropna() % 1 == 0).all()
     return tuple(map(str, range(ceil(low), floor(high) + 1))) if is_small_count else ()
 
 
@@ -121,7 +122,8 @@ def _other_coding(
 
 def _other_unit(model: "Model", features: Features, name: str, rule: VariableRule, seen: Distribution) -> str | None:
     """Compares the new values' quantiles with the bins' edges, which are all that a model keeps of the old ones."""
-    values = features.dense[name].dropna().to_numpy()
+    values = features.dense[name].to_numpy()
+    values = values[~np.isnan(values)]
     (low, high), theirs, counts = model.contract.ranges[name], np.array(seen.cuts), np.array(seen.counts[:-1])
     if low == 0 and len(theirs) and counts[0] > _MANY_ZEROS * counts.sum():  # they are the same in every unit
         values, theirs, counts = values[values > 0], theirs[1:], counts[1:]
@@ -129,7 +131,6 @@ def _other_unit(model: "Model", features: Features, name: str, rule: VariableRul
         return None
     shares = counts.cumsum()[:-1] / counts.sum()
     ours = np.quantile(values, shares, method="inverted_cdf")
-    spread = np.polyfit(ndtri(shares), np.log(theirs), 1)[0]  # the standard deviation of the logarithm
     if (positive := ours > 0).mean() < 0.5:
         return None
 
@@ -138,8 +139,11 @@ def _other_unit(model: "Model", features: Features, name: str, rule: VariableRul
 
     shift = log_ratio(ours)
     gap, outside = abs(shift), np.mean((values < low) | (values > high))
+    if gap < np.log(_LEAST_FACTOR):
+        return None
+    spread = np.polyfit(ndtri(shares), np.log(theirs), 1)[0]  # the standard deviation of the logarithm
     error = 1.25 * spread * np.sqrt(1 / len(values) + 1 / counts.sum())
-    if gap < max(np.log(_LEAST_FACTOR), spread, _STANDARD_ERRORS * error):
+    if gap < max(spread, _STANDARD_ERRORS * error):
         return None
     if len(values) < _FEWEST_TO_COMPARE and outside < 1:
         return None

@@ -189,7 +189,8 @@ class Validation:
     def absent_at(self, site: Sample, inputs: Sequence[str]) -> list[str]:
         """The inputs that no patient of the site has a value for."""
         values = self.cohort.features.dense.iloc[site.rows]
-        return [name for name in inputs if name in values and values[name].isna().all()]
+        absent = set(values.columns[values.isna().all()])
+        return [name for name in inputs if name in absent]
 
     def count_patients(self, rows: np.ndarray) -> int:
         return len(np.unique(self.patients[rows]))
