@@ -150,7 +150,7 @@ def cost_of(job, folder):
         return cpu_seconds() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
 
 
-def main(cost_of=cost_of):
+def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rows", type=int, default=1000)
     parser.add_argument("--shape", nargs="+", choices=SHAPES, default=list(SHAPES))
