@@ -98,7 +98,7 @@ def draft_study(
     entries = align_files([(one.extract, one.columns) for one in surveyed], study.data.outcome, external)
     has_one_patient = len({name_key(one.patient or "") for one in surveyed}) == 1
     given["patient"] = surveyed[0].patient if has_one_patient else None
-    columns, column = next((one.columns, found) for one in surveyed if (found := one.columns.find(outcome)))
+    columns, column = next((one.columns, own) for one in surveyed if (own := one.columns.find(outcome)))
     counts = outcome_counts(columns, outcome)
     if not positive and all(says_yes(code) or says_no(code) for code in counts):
         given["outcome"]["label"] = column.label  # that of a column of several diagnoses names none of them
