@@ -41,7 +41,7 @@ class Sample:
             self.shared[key] = compute()
         return self.shared[key]
 
-    def once_for(self, x: Any, key: Hashable, compute: Callable[[], T]) -> T:
+    def once_for(self, x: Any, key: str | tuple[Any, ...], compute: Callable[[], T]) -> T:
         """The same for work that also depends on the rows `x`, which every trial scores."""
         return self.once((key, id(x)), lambda: (x, compute()))[1]  # keeping x keeps its id unique
 

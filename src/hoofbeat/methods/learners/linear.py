@@ -49,7 +49,7 @@ class LinearLearner(DesignLearner):
         """The coefficients and intercept for each C, each fit starting from that of a nearby C where the solver can."""
         design, matrix = self._design(sample), self._reduced(sample)
         solver = self._solver(matrix)
-        solved: dict[float, tuple[np.ndarray, np.ndarray]] = sample.once(("solved", type(self), self.inputs), dict)
+        solved: dict[float, tuple[np.ndarray, np.ndarray]] = sample.once(("solved", self.title, self.inputs), dict)
         if solved:
             solver.coef_, solver.intercept_ = solved[min(solved, key=lambda other: abs(log(other / strengths[0])))]
         for strength in strengths:

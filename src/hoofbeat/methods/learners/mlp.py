@@ -15,7 +15,7 @@ from hoofbeat.methods.space import Count, NotNegative, Positive, Range, Seed, Sp
 _BATCH, _MOST_BATCHES = 200, 12
 _LEAST_SPARSE_COLUMNS = 300
 _TOLERANCE, _PATIENCE = 1e-4, 10
-_MEAN_DECAY, _SQUARE_DECAY = np.float32([0.9, 0.999]).tolist()  # as they are rounded when applied
+_MEAN_DECAY, _SQUARE_DECAY = float(np.float32(0.9)), float(np.float32(0.999))  # as they are rounded when applied
 
 
 class MLP(StagedLearner, DesignLearner):
