@@ -19,6 +19,8 @@ CLASSES = {
     "ragged": "methods.ragged.Ragged",
     "design": "methods.learners.design.Design",
     "plain_design": "methods.learners.design.PlainDesign",
+    "paired_design": "methods.learners.pairs.PairedDesign",
+    "curve_design": "methods.learners.additive.CurveDesign",
     "classifier": "methods.learners.classifier.Classifier",
     "baseline": "search.baselines.WithGaps",
     "baseline_of_gaps": "search.baselines.GapsAlone",
@@ -81,6 +83,10 @@ ATTRIBUTES = {
         centred="centred_",
     ),
     "plain_design": _keys(sources="sources_"),
+    "paired_design": _keys(
+        ranks="ranks_", pairs="pairs_", score_means="score_means_", distance_means="distance_means_", spread="spread_"
+    ),
+    "curve_design": _keys(paired="paired_", curves="curves_", scales="scales_"),
     "imputer:median": _keys("categories random_state", fills="fills_"),
     "imputer:forest": _keys(
         "categories random_state trees", start="start_", levels="levels_", predictors="predictors_", forests="forests_"
@@ -100,6 +106,7 @@ ATTRIBUTES = {
     "learner:logistic": _LINEAR,
     "learner:lasso_logistic": _LINEAR,
     "learner:hinge_logistic": _LINEAR,
+    "learner:additive": _LINEAR,
     "learner:conditional_logistic": _LINEAR,
     "learner:linear_svm": _LINEAR,
     "learner:naive_bayes": _keys(square="square_", linear="linear_", intercept="intercept_"),
@@ -117,5 +124,6 @@ ATTRIBUTES = {
     "learner:lightgbm_deep": _BOOSTER,
     "learner:catboost": _BOOSTER,
     "learner:xgboost": _keys(model="model_", sparse="sparse_"),
+    "learner:lightgbm_pairs": _keys(design="design_", trees="trees_"),
     "learner:logistic_boost": _keys(linear="linear_", level="level_", trees="trees_"),
 }

@@ -12,7 +12,7 @@ from pydantic import Field
 from scipy import sparse
 
 from hoofbeat.methods.learners.base import Sample
-from hoofbeat.methods.learners.ensemble import FEWER_ROUNDS, TreeEnsemble, rate_for, threads_for
+from hoofbeat.methods.learners.ensemble import ROUNDS, TreeEnsemble, rate_for, threads_for
 from hoofbeat.methods.space import Count, Fraction, NotNegative, Positive, Range, Seed, Space
 
 
@@ -35,7 +35,7 @@ class CatBoost(TreeEnsemble):
     )
     libraries = ("catboost",)
     space: ClassVar[Space] = {
-        "n_estimators": FEWER_ROUNDS,
+        "n_estimators": ROUNDS,
         "random_strength": 5.0,
         "depth": Range(integer=(3, 6)),
         "l2_leaf_reg": Range(log=(1, 30)),

@@ -7,8 +7,7 @@ import numpy as np
 from hoofbeat.methods.learners.base import Learner, Sample
 from hoofbeat.methods.space import Range
 
-ROUNDS = Range(path=(25, 50, 75, 100, 150, 200, 300, 400))
-FEWER_ROUNDS = Range(path=(25, 50, 75, 100, 150, 200))
+ROUNDS = Range(path=(12, 25, 38, 50, 75, 100, 150, 200))
 _LEAST_ROWS_FOR_THREADS = 100_000
 
 

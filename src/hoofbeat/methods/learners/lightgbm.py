@@ -11,7 +11,7 @@ from scipy import sparse
 
 from hoofbeat.methods.explainers import vote_log_odds, votes_to_log_odds
 from hoofbeat.methods.learners.base import Sample, dense
-from hoofbeat.methods.learners.ensemble import FEWER_ROUNDS, ROUNDS, TreeEnsemble, rate_for, threads_for
+from hoofbeat.methods.learners.ensemble import ROUNDS, TreeEnsemble, rate_for, threads_for
 from hoofbeat.methods.learners.grown_trees import GrownTrees
 from hoofbeat.methods.space import Count, Fraction, Leaves, NotNegative, Positive, Range, Seed, Space
 
@@ -101,12 +101,12 @@ class LightGBM(_LightGBMTrees):
         "reg_lambda": Range(log=(0.1, 30)),
     }
     cost = 4.0
-    base_rate: ClassVar[float] = 0.03
+    base_rate: ClassVar[float] = 0.06
     random_cuts: ClassVar[bool] = False
 
     def __init__(
         self,
-        n_estimators: Count = 200,
+        n_estimators: Count = 100,
         learning_rate: Positive | None = None,
         num_leaves: Leaves = 8,
         max_depth: Count | None = None,
@@ -157,7 +157,7 @@ class LightGBMDeep(LightGBM):
         "LightGBM with deep trees was LightGBM with a search space of more leaves, and fewer variables for each tree."
     )
     space: ClassVar[Space] = {
-        "n_estimators": FEWER_ROUNDS,
+        "n_estimators": ROUNDS,
         "min_child_samples": 10,
         "num_leaves": Range(integer=(12, 48), start=24),
         "colsample_bytree": Range(uniform=(0.1, 0.5), start=0.2),

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logit
 
 from hoofbeat.methods.learners.base import Sample
-from hoofbeat.methods.learners.ensemble import FEWER_ROUNDS, TreeEnsemble, rate_for
+from hoofbeat.methods.learners.ensemble import ROUNDS, TreeEnsemble, rate_for
 from hoofbeat.methods.learners.lightgbm import LightGBM
 from hoofbeat.methods.learners.linear import Logistic
 from hoofbeat.methods.space import Count, Fraction, Leaves, Range, Seed, Space
@@ -28,7 +28,7 @@ class LogisticBoost(TreeEnsemble):
     )
     libraries = ("lightgbm",)
     space: ClassVar[Space] = {
-        "n_estimators": FEWER_ROUNDS,
+        "n_estimators": ROUNDS,
         "head_start": Range(uniform=(0.3, 1)),
         "num_leaves": Range(integer=(3, 12)),
     }
@@ -70,7 +70,7 @@ class LogisticBoost(TreeEnsemble):
 
         self.linear_, fitted = sample.once("regression", regression)
         self.level_ = (1 - self.head_start) * float(logit(np.average(sample.y, weights=sample.weight)))
-        rate = rate_for(sample, 0.04)
+        rate = rate_for(sample, 0.06)
         self.trees_ = LightGBM(self.n_estimators, rate, self.num_leaves, random_state=self.random_state)
         shared: dict[Hashable, Any] = sample.once("remainder", dict)
         return Sample(sample.x, sample.y, sample.weight, offset=self.level_ + self.head_start * fitted, shared=shared)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from hoofbeat.methods.learners.base import Sample
-from hoofbeat.methods.learners.ensemble import FEWER_ROUNDS, TreeEnsemble, rate_for
+from hoofbeat.methods.learners.ensemble import ROUNDS, TreeEnsemble, rate_for
 from hoofbeat.methods.learners.lightgbm import LightGBMExtra
 from hoofbeat.methods.learners.pairs import SUMMARY, PairedDesign
 from hoofbeat.methods.space import Count, Fraction, Leaves, Positive, Range, Seed, Space
@@ -17,7 +17,7 @@ class PairedTrees(TreeEnsemble):
     summary = f"LightGBM on pairs of measurements tried one random cut of each column at each node, among {SUMMARY}."
     libraries = ("lightgbm",)
     space: ClassVar[Space] = {
-        "n_estimators": FEWER_ROUNDS,
+        "n_estimators": ROUNDS,
         "num_leaves": Range(integer=(4, 16)),
         "colsample_bytree": Range(uniform=(0.1, 0.5)),
     }

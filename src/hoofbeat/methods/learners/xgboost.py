@@ -105,7 +105,7 @@ class XGBoost(TreeEnsemble):
 
     def __init__(
         self,
-        n_estimators: Count = 200,
+        n_estimators: Count = 100,
         learning_rate: Positive | None = None,
         max_depth: Count = 2,
         min_child_weight: NotNegative = 1.0,
@@ -132,7 +132,7 @@ class XGBoost(TreeEnsemble):
 
         rows = sample.once("xgboost", binned)
         settings = self.get_params(deep=False) | {"objective": "binary:logistic", "max_bin": _BINS, "nthread": 1}
-        settings["learning_rate"] = self.learning_rate or rate_for(sample, 0.04)
+        settings["learning_rate"] = self.learning_rate or rate_for(sample, 0.08)
         del settings["n_estimators"]
         booster = _Booster(settings, [rows])
         for start, stop in pairwise([0, *sizes]):

@@ -1,6 +1,6 @@
 # A varied portfolio, each learner starting from known-good settings, then stacked.
 selectors: [all]
-learners: [logistic, logistic_boost, xgboost, lightgbm, lightgbm_extra, catboost]
+learners: [additive, logistic_boost, xgboost, lightgbm_extra, lightgbm_pairs]
 trials: {quick: 1, standard: 3, thorough: 25}
 keep_gaps: true
 # This stack gains nothing from picking among trials, and a little from averaging them. A study that gives its own
@@ -8,3 +8,4 @@ keep_gaps: true
 if_portfolio_unchanged:
   trials: {quick: 1, standard: 1, thorough: 6}
   averaged_trials: 4
+  inner_folds: 3
