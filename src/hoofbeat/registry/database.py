@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import quote, unquote
 
+from hoofbeat.empty_databases import make_tables
 from hoofbeat.registry.failures import StoreFailed
 
 _EXPERIMENT_FOLDER = re.compile(r"/mlruns/(artifacts/[^/]+|\d+)$")
@@ -39,6 +40,7 @@ def create(database: Path) -> None:
 
     with TemporaryDirectory(dir=database.parent) as scratch:
         draft = Path(scratch) / database.name
+        make_tables("mlflow", draft)
         SqlAlchemyStore(sqlite_uri(draft), default_artifact_root=database.parent.as_uri()).engine.dispose()
         draft.replace(database)
 

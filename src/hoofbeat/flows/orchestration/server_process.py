@@ -18,6 +18,8 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
+from hoofbeat.empty_databases import make_tables
+
 if TYPE_CHECKING:
     from uvicorn import Server
 
@@ -41,6 +43,7 @@ def _migrating(home: Path) -> Iterator[None]:
             unfinished.touch()
             for file in home.glob(f"{database.name}*"):
                 file.unlink()
+            make_tables("prefect", database)
         yield
         unfinished.unlink(missing_ok=True)
 

@@ -1,8 +1,7 @@
 """The Prefect flow of a training that a user starts.
 
-The workspace's server takes seconds to start, and longer when it must first make its database. So that the search need
-not wait, the flow runs in a thread of its own. The work stays in the caller's thread, where Ctrl-C reaches it, and each
-task lasts until its stage ends.
+The workspace's server takes seconds to start. So that the search need not wait, the flow runs in a thread of its own.
+The work stays in the caller's thread, where Ctrl-C reaches it, and each task lasts until its stage ends.
 """
 
 import threading

@@ -1,6 +1,5 @@
 """An additive model that is quick to fit: each column's own curve of risk, weighed by ridge logistic regression."""
 
-from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -35,7 +34,8 @@ class CurveDesign(BaseEstimator):
         prior = _PRIOR_INFORMATION / (share * (1 - share))
         self.curves_ = logit((cases + prior * share) / (rows + prior)) - logit(share)
 
-        slopes = (weight * (sample.y - share)) @ matrix[:, self.paired_.continuous :] / (len(weight) * share * (1 - share))
+        flags = matrix[:, self.paired_.continuous :]
+        slopes = (weight * (sample.y - share)) @ flags / (len(weight) * share * (1 - share))
         self.scales_ = np.hypot(np.r_[np.zeros(len(self.paired_.ranks_.measured_)), slopes], _STRAIGHT_LINE)
         return self._columns(matrix, cells)
 

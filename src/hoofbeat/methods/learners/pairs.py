@@ -1,4 +1,4 @@
-"""Columns made from pairs of measurements that go together, as clinicians read AST beside ALT, or urea beside creatinine.
+"""Columns made from pairs of measurements that go together, as clinicians read urea beside creatinine.
 
 A tree, or a curve for each variable, needs many patients to learn that it is the ratio of two values that matters.
 """
