@@ -61,10 +61,11 @@ def of_records(folder):
 
 
 def main():
-    apart = ("conditional_logistic", "logistic_boost")
+    apart = ("conditional_logistic", "logistic_boost", "additive", "lightgbm_pairs")
     makers = {
         "learners": partial(of_extracts, rows=200, learners=[name for name in LEARNERS if name not in apart]),
         "logistic-boost": partial(of_extracts, rows=200, learners=["logistic_boost"]),
+        "pairs": partial(of_extracts, rows=200, learners=["additive", "lightgbm_pairs"]),
         "records": of_records,
         "classifier": partial(of_extracts, rows=60, learners=["forest"], own=[FOREST]),
     }
