@@ -21,7 +21,7 @@ SUMMARY = (
 _MOST_PAIRED = 100
 _LEAST_CORRELATION = 0.1
 _LEAST_SPREAD = 0.1
-_NEAR_ITS_MEAN = 0.5  # in standard deviations
+_NEAR_ITS_MEAN = 1.0  # in standard deviations
 
 
 class PairedDesign(BaseEstimator):
