@@ -14,7 +14,7 @@ from hoofbeat.methods.space import Positive, Range, Space
 
 _GRID = np.linspace(-2.6, 2.6, 14)
 _PRIOR_INFORMATION = 2.0  # draws a curve to no effect where patients are few
-_STRAIGHT_LINE = 0.3  # lets in a variable that says nothing alone, but corrects another
+_STRAIGHT_LINE = 0.1  # lets in a variable that says nothing alone, but corrects another
 
 
 class CurveDesign(BaseEstimator):

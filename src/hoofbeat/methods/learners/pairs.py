@@ -16,7 +16,7 @@ from hoofbeat.methods.selectors.columns import best_first, shortlist
 
 SUMMARY = (
     "the normal scores of the variables' ranks, the sum and the difference of those of the most correlated pairs (as "
-    "many pairs as measurements, up to 100), and their mean distance from the median"
+    "many pairs as measurements, up to 100), and their summed distance from the median"
 )
 _MOST_PAIRED = 100
 _LEAST_CORRELATION = 0.1
@@ -26,7 +26,7 @@ _NEAR_ITS_MEAN = 1.0  # in standard deviations
 
 class PairedDesign(BaseEstimator):
     """The design of ranks, after the columns that are derived from it: each pair's sum, each pair's difference, and how
-    unusual the row's measurements are on average. Each derived column is a sum of terms, and is standardised.
+    unusual the row's measurements are altogether. Each derived column is a sum of terms, and is standardised.
     """
 
     @classmethod
