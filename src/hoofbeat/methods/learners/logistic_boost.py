@@ -35,7 +35,7 @@ class LogisticBoost(TreeEnsemble):
     cost = 3.0
 
     def __init__(
-        self, n_estimators: Count = 100, head_start: Fraction = 0.7, num_leaves: Leaves = 6, random_state: Seed = 0
+        self, n_estimators: Count = 65, head_start: Fraction = 0.7, num_leaves: Leaves = 6, random_state: Seed = 0
     ) -> None:
         self.n_estimators = n_estimators
         self.head_start = head_start

@@ -11,7 +11,6 @@ from hyperopt import fmin, hp, rand, tpe
 from hoofbeat.methods.space import Range
 
 _MOST_RANDOM_TRIALS = 20
-_MOST_TRIALS_FOR_QUNIFORM = 25  # TPE loops over every earlier trial for each such range
 # It logs the text of a failed trial's error before raising it, and that text can quote a patient's values.
 logging.getLogger("hyperopt.fmin").disabled = True
 
@@ -30,7 +29,7 @@ def minimise(
     start = {name: span.choice.index(first[name]) if span.choice else first[name] for name, span in ranges.items()}
     fmin(
         lambda drawn: loss({name: _value(span, drawn[name]) for name, span in ranges.items()}),
-        {name: _expression(name, span, trials) for name, span in ranges.items()},
+        {name: _expression(name, span) for name, span in ranges.items()},
         algo=suggest,
         points_to_evaluate=[start],
         max_evals=trials - 1,  # hyperopt does not count the given point
@@ -39,12 +38,11 @@ def minimise(
     )
 
 
-def _expression(name: str, span: Range, trials: int) -> Any:
+def _expression(name: str, span: Range) -> Any:
     if span.choice:
         return hp.choice(name, range(len(span.choice)))
-    if span.integer:  # half a step beyond each end, so that the ends are as likely as the rest
-        ends = span.integer[0] - 0.499, span.integer[1] + 0.499
-        return hp.quniform(name, *ends, 1) if trials <= _MOST_TRIALS_FOR_QUNIFORM else hp.uniform(name, *ends)
+    if span.integer:  # half a step beyond each end makes the ends as likely as the rest; `quniform` slows TPE down
+        return hp.uniform(name, span.integer[0] - 0.499, span.integer[1] + 0.499)
     if span.log:
         return hp.loguniform(name, log(span.log[0]), log(span.log[1]))
     return hp.uniform(name, *(span.uniform or ()))
