@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from scipy.special import expit, logit
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from hoofbeat.flows import monitoring
@@ -120,3 +121,36 @@ def test_mlflow_shows_a_trend_and_no_patient(monitor):
     for file in (file for folder in ("mlruns", "results") for file in Path(folder).rglob("*") if file.is_file()):
         content = file.read_bytes()
         assert [marked for marked in (b"P7-", b"987.654", b"zebra-ward") if marked in content] == [], file
+
+
+def with_odds_times(model, factor, rows=1000):
+    """The usual inputs, and outcomes drawn from the model's own risks at another level."""
+    new = simulate(rows, seed=1)
+    risk = expit(logit(model.predict(new)["risk"]) + np.log(factor))
+    return new.assign(diagnosis=np.where(np.random.default_rng(0).random(rows) < risk, "ill", "well"))
+
+
+@pytest.mark.parametrize(("factor", "side"), [(0.3, "high"), (4, "low"), (0.001, "high")])
+def test_a_level_of_risk_that_is_clearly_off_fails_and_points_to_recalibrate(model, monitor, factor, side):
+    status, _, summary = monitor(with_odds_times(model, factor))
+    (sentence,) = summary["failed"]
+    assert (status, summary["drifted"]) == (3, [])
+    assert sentence.startswith(f"The risks are too {side}")
+    assert "hoofbeat recalibrate" in sentence
+
+
+@pytest.mark.parametrize(("factor", "rows"), [(0.85, 1000), (0.001, 25)])
+def test_a_level_that_is_slightly_or_unclearly_off_passes(model, monitor, factor, rows):
+    assert monitor(with_odds_times(model, factor, rows))[2]["failed"] == []
+
+
+@pytest.mark.parametrize("keys", [{"prevalence": 0.3}, {}], ids=["case-control", "controls still blank"])
+def test_a_share_of_cases_that_may_come_from_sampling_only_warns(model, keys):
+    new = with_odds_times(model, 1)
+    is_left_out = (new["diagnosis"] == "well") & (new.index % 4 > 0)
+    new = new[~is_left_out] if keys else new.assign(diagnosis=new["diagnosis"].mask(is_left_out))
+    new.to_csv("new.csv", index=False)
+    Path("sampled.yaml").write_text(yaml.safe_dump(STUDY | keys))
+    found = monitoring.monitor(Path("sampled.yaml"), Path("new.csv"))
+    assert found.failed == []
+    assert [note.level for note in found.notes if "The risks are too low" in note.text] == ["warning"]

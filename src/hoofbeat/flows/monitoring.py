@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.special import gammaincinv
 
 from hoofbeat.cohort import Note
 from hoofbeat.data.expectations import apply_expectations
@@ -33,6 +34,7 @@ from hoofbeat.workspace import expectations_file, relative, results_folder
 
 _PAGE = "drift.html"
 _MOST_TRACED = 100
+_MOST_BLANK = 0.1  # if so few outcomes are blank and all are controls, observed over expected is just 11% too high
 
 
 @dataclass(frozen=True)
@@ -72,11 +74,19 @@ def monitor(
     has_all_values = is_registered and set(model.contract.profile.variables) <= set(cohort.features.names)
     is_traceable = batch.has_ids if source_of(study).has_ids else has_all_values
     seen = seen_by(model, study, cohort) if is_traceable else recalibrated_on(model, study, cohort)
-    cohort, judged = weigh_known(cohort, study, batch.has_outcome if seen is None else batch.has_outcome & ~seen)
+    is_new = np.ones(len(cohort), dtype=bool) if seen is None else ~seen
+    cohort, judged = weigh_known(cohort, study, batch.has_outcome & is_new)
     keys = {"threshold": model.threshold, "within_sites": study.search.site_effects == "adjust"}
-    scored, performance = _performance(Scored.in_cohort(cohort, np.flatnonzero(judged), risk[judged], **keys), policy)
+    known = Scored.in_cohort(cohort, np.flatnonzero(judged), risk[judged], **keys)
+    scored, performance = _performance(known, policy)
     failed = _failed_checks(study.gate, performance)
     notes = [*cohort.notes, *_notes_on_seen(model, batch.has_outcome, seen, is_traceable)]
+    # Matching sets the share of cases, which then says nothing about the level of risk.
+    if cohort.rows["matched_set"].isna().all() and (fault := _level_fault(study, known, performance)):
+        if doubt := _doubt_about_level(model, study, batch.has_outcome[is_new]):
+            notes.append(Note(f"{fault} {doubt}", "warning"))
+        else:
+            failed.append(fault + " `hoofbeat recalibrate` corrects that." * (not failed))
 
     figures = {"rows": len(cohort), "patients": drift.patients, "drifted": drift.drifted, "failed": failed}
     mean_risk = float(np.average(risk, weights=batch.cohort.rows["weight"]))  # with the lost, so as they were sampled
@@ -155,6 +165,33 @@ def _failed_checks(gate: Gate, measures: Measures) -> list[str]:
     if slope.below(gate.slope[0]) or slope.above(gate.slope[1]):
         failed.append(f"The calibration slope is clearly outside {gate.slope[0]:g} to {gate.slope[1]:g}.")
     return failed
+
+
+def _level_fault(study: Study, known: Scored, measures: Measures) -> str | None:
+    (lowest, highest), ratio = study.gate.observed_over_expected, measures["observed_over_expected"]
+    if ratio.below(lowest) or ratio.above(highest):
+        side, bounds = "high" if ratio.below(lowest) else "low", f"{lowest:g} to {highest:g}"
+        return f"The risks are too {side}: observed over expected cases is clearly outside {bounds}."
+    if len(known) and known.outcome.sum() < (fewest := study.policy.smallest_count) and not known.is_weighted:
+        # Too few cases to measure by, or to name. This is Poisson's upper 95% limit for the most that there can be.
+        expected = known.risk.mean() * len(np.unique(known.cluster))
+        if gammaincinv(fewest, 0.975) < lowest * expected:
+            return f"The risks are too high: there are under {fewest} cases, where about {expected:,.0f} were expected."
+    return None
+
+
+def _doubt_about_level(model: Model, study: Study, has_outcome: np.ndarray) -> str | None:
+    """Why the rows with an outcome may have another share of cases than the patients who are scored."""
+    if study.prevalence or (model.contract.prevalence and not model.contract.recalibration):
+        return (
+            "That is to be expected of a case-control sample. If these patients are typical, set `prevalence` to their"
+            " share of cases and run `hoofbeat recalibrate`."
+        )
+    if 1 - has_outcome.mean() > _MOST_BLANK:
+        return (
+            "Many outcomes are blank, and the known ones may not be typical. If they are, run `hoofbeat recalibrate`."
+        )
+    return None
 
 
 def _notes_on_seen(model: Model, has_outcome: np.ndarray, seen: np.ndarray | None, is_traceable: bool) -> list[Note]:

@@ -19,7 +19,7 @@ class Gate(Section):
     slope: tuple[float, float] = (0.8, 1.25)
     """The calibration slope's 95% interval must reach into this range."""
     observed_over_expected: tuple[float, float] = (0.8, 1.25)
-    """For a recalibration, the 95% interval of observed over expected cases must reach into this range."""
+    """In recalibration and monitoring, the 95% interval of observed over expected cases must reach into this."""
     margin: Annotated[float, Field(ge=0, lt=1)] = 0.02
     """The lower 95% limit of the challenger's AUC less the champion's must be above minus this."""
 
