@@ -1,6 +1,7 @@
 """What is printed is the model."""
 
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -10,13 +11,16 @@ from matplotlib.figure import Figure
 from scipy.special import expit, logit
 
 import hoofbeat
+from hoofbeat.data.source import source_of
 from hoofbeat.data.writing import write_csv
 from hoofbeat.model.finished import Model
+from hoofbeat.model.recalibrating import lineage_of, recalibrate_on
 from hoofbeat.report.blocks import Plot, Section, Table
 from hoofbeat.report.findings import Contents
 from hoofbeat.report.page import lay_out
 from hoofbeat.report.written.specification import specification
 from hoofbeat.study.recipe import Recipe
+from hoofbeat.workspace import expectations_file
 from tests.data.records.studies import simulated_claims
 from tests.model.hospital import fit, workspace, write_study
 from tests.report.test_page import BROKEN_WORDS, CLIPPED
@@ -59,6 +63,25 @@ def test_the_tables_give_predicts_risk_for_every_row(written, recipe, update, tm
     for table in (awkward_patients(model), simulate(30, seed=2).drop(columns=["crp", "ward"])):
         expected = by_hand(BY_HAND[recipe], tmp_path, table)
         assert model.predict(table)["risk"].tolist() == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize(("recipe", "keys"), [("points", {}), ("equation", {"prevalence": 0.12})])
+def test_a_recalibrated_model_prints_short_numbers_and_is_still_what_is_printed(written, recipe, keys, tmp_path):
+    original, local = written[recipe], simulate(600, seed=5)
+    local.loc[::4, "diagnosis"] = "well"
+    with workspace(tmp_path):
+        study = write_study(local, **KEYS | keys)
+        cohort = source_of(study).cohort_for(original.contract.rules, expectations_file(study.name)).cohort
+        update = recalibrate_on(original, lineage_of(original, 1, False), study, cohort)
+    assert abs(update.recalibration.slope - 1) > 0.05
+    for model in (original, update.model):
+        blocks = [block for block in specification(model) if isinstance(block, Table) and block.caption]
+        numbers = re.findall(r"\d+\.\d+", " ".join(f"{block.caption} {block.plain().to_csv()}" for block in blocks))
+        assert max(len(number.replace(".", "").strip("0")) for number in numbers) <= 7
+    print_tables(update.model, tmp_path)
+    risk = update.model.predict(local)["risk"]
+    assert risk[:50].tolist() == pytest.approx(by_hand(BY_HAND[recipe], tmp_path, local[:50]), abs=1e-9)
+    assert keys or risk.mean() == pytest.approx((local["diagnosis"] == "ill").mean(), abs=0.01)
 
 
 @pytest.mark.parametrize("recipe", BY_HAND)

@@ -41,7 +41,7 @@ def printed_formula(model: Model) -> Formula | None:
     fitted = model.fitted
     formula = fitted.formula if isinstance(fitted, WrittenModel) else _of_linear_model(fitted)
     at_zero, at_one = logit(model.on_scale(np.array([0.0, 1.0])))
-    return formula.rescaled(float(at_zero), round(float(at_one - at_zero), 11))
+    return formula.rescaled(float(at_zero), float(at_one - at_zero))
 
 
 def _of_linear_model(fitted: RiskModel) -> Formula:

@@ -12,10 +12,12 @@ from hoofbeat.cohort import Cohort
 from hoofbeat.data.records.rules import SAMPLING_OFFSET, STRATUM_OFFSET
 from hoofbeat.data.source import source_of
 from hoofbeat.errors import InputError, TooFewNewPatients, counted
+from hoofbeat.methods.written.formula import significant
 from hoofbeat.model.contract import Contract
 from hoofbeat.model.finished import Model
 from hoofbeat.model.recalibration import Line, Original, Recalibration
 from hoofbeat.privacy.sites import hidden_sites
+from hoofbeat.search.written_model import WrittenModel
 from hoofbeat.study.records import RecordsDesign
 from hoofbeat.study.schema import Study
 from hoofbeat.validation.drift.comparison import profile
@@ -63,7 +65,9 @@ def recalibrate_on(original: Model, lineage: Original, study: Study, local: Coho
     level, slope = fit_line(rows)
     level += slope * known
     intercept = _intercept_in_matched_sample(slope * log_odds(risk), before, study.prevalence) if is_matched else level
-    line = Line(intercept=intercept, slope=slope)
+    line, population_shift = Line(intercept=intercept, slope=slope), level - intercept
+    if isinstance(original.fitted, WrittenModel):
+        line, population_shift = _in_round_numbers(line, original, before.average(risk)), round(population_shift, 3)
 
     new_risk = line.apply(risk)
     update = Recalibration(
@@ -73,7 +77,7 @@ def recalibrate_on(original: Model, lineage: Original, study: Study, local: Coho
         patients=_shown_patients(study, local),
         assumed_prevalence=study.prevalence or float(f"{before.average(new_risk):.3g}"),
         is_stated_prevalence=bool(study.prevalence),
-        population_shift=level - intercept,
+        population_shift=population_shift,
         profile=profile(local.features, original.contract.inputs, new_risk, before.cluster, policy=study.policy),
     )
     outcome, trained_for = source_of(study).outcome(), original.contract.outcome
@@ -84,6 +88,17 @@ def recalibrate_on(original: Model, lineage: Original, study: Study, local: Coho
         contract = contract.model_copy(update={"rules": rules})
     after = replace(before, risk=cross_fitted(rows, before.cluster))
     return Update(replace(original, contract=contract), update, before, after)
+
+
+def _in_round_numbers(line: Line, original: Model, typical_risk: float) -> Line:
+    """The nearest line that leaves a card or an equation short numbers. A typical patient's risk stays as it is."""
+    assert isinstance(original.fitted, WrittenModel)
+    formula, slope = original.fitted.formula, max(round(line.slope, 2), 0.01)
+    if formula.per_point:
+        slope = significant(line.slope * formula.per_point) / formula.per_point
+    scaled = slope * (formula.intercept + logit(original.on_scale(0.0)))
+    printed = line.intercept + (line.slope - slope) * logit(typical_risk) + scaled
+    return Line(intercept=round(printed, 3) - scaled, slope=slope)
 
 
 def in_sample(model: Model, study: Study, cohort: Cohort) -> Scored:

@@ -142,7 +142,7 @@ class Formula:
         """The formula for `intercept` + `slope` x these log-odds. A card keeps its points."""
 
         def times(values: Any) -> Any:
-            return tuple(map(times, values)) if isinstance(values, tuple) else significant(slope * values, 12)
+            return tuple(map(times, values)) if isinstance(values, tuple) else significant(slope * values, 11)
 
         moved = replace(self, intercept=round(intercept + slope * self.intercept, 10))
         if self.per_point is not None:

@@ -7,7 +7,7 @@ from hoofbeat.methods.written.round_numbers import roundest
 from hoofbeat.report.blocks import Table, table_of
 from hoofbeat.report.wording import precise_percent
 from hoofbeat.report.written.naming import MISSING, Naming, exact
-from hoofbeat.report.written.tables import expression
+from hoofbeat.report.written.tables import expression, shown_intercept
 
 _LEAST_TERMS_FOR_A_GAP = 3
 
@@ -15,7 +15,7 @@ _LEAST_TERMS_FOR_A_GAP = 3
 def worked_example(formula: Formula, naming: Naming) -> Table:
     """The last variable is left missing, to show that rule too."""
     column = "Points" if formula.is_card else "Adds to L"
-    rows = [] if formula.is_card else [{"Variable": "Intercept", "Value": "", column: exact(formula.intercept)}]
+    rows = [] if formula.is_card else [{"Variable": "Intercept", "Value": "", column: shown_intercept(formula)}]
     total = 0.0
     for at, term in enumerate(formula.terms, 1):
         shows_gap = at == len(formula.terms) >= _LEAST_TERMS_FOR_A_GAP and not naming.is_recorded_code(term.variable)

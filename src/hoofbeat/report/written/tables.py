@@ -59,6 +59,11 @@ def _coefficients(term: Term) -> Iterator[dict]:
         yield {"term": MISSING, "coefficient": term.missing}
 
 
+def shown_intercept(formula: Formula) -> str:
+    """A correction for prevalence gives it endless digits. The tables for programs keep them."""
+    return exact(round(formula.intercept, 4))
+
+
 def card(formula: Formula, naming: Naming) -> Table:
     rows = []
     for term in formula.terms:
@@ -88,7 +93,7 @@ def risks(formula: Formula, model: Model) -> Table:
     if model.contract.bands:
         columns["Band"] = [WORDS[band] for band in model.band(risk)]
     caption = (
-        f"From total to risk: risk = 1 / (1 + exp(−L)), where L = {exact(formula.intercept)} + "
+        f"From total to risk: risk = 1 / (1 + exp(−L)), where L = {shown_intercept(formula)} + "
         f"{exact(formula.scale)} × total. {model.assumption}"
     )
     return Table("card_risks", caption, pd.DataFrame(columns))
@@ -113,7 +118,7 @@ def cut_offs_text(formula: Formula, threshold: float, bands: RiskBands | None) -
 
 
 def equation(formula: Formula, naming: Naming) -> Table:
-    rows = [{"Variable": "Intercept", "Value": "", "Adds to L": exact(formula.intercept)}]
+    rows = [{"Variable": "Intercept", "Value": "", "Adds to L": shown_intercept(formula)}]
     for term in formula.terms:
         if isinstance(term, Curve):
             lines = [(_range(term, naming), expression(term))]
