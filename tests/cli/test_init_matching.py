@@ -212,3 +212,27 @@ def test_hundreds_of_renamed_columns_are_matched_without_judging_every_pair(monk
     pairs = pair_up(offered_columns(ours, []), theirs, offered_columns(theirs, []))
     assert {pair.wanted.name: pair.column.name for pair in pairs} == renamed
     assert len(judged) == 20 * 200
+
+
+@pytest.mark.parametrize(
+    ("known", "offered", "factor"),
+    [
+        ("BUN (mg/dL)", "Urea (mmol/L)", 0.357),
+        ("BUN (mg/dL)", "Urea (mg/dL)", 2.144),
+        ("BUN (mg/dL)", "Harnstoff", 2.144),
+        ("urea (mmol/L)", "BUN (mg/dL)", 2.801),
+        ("urea (mg/dL)", "urea nitrogen (mg/dL)", 0.4664),
+        ("CRP (mg/L)", "hsCRP (mg/dL)", 0.1),
+        ("total CO2 (mmol/L)", "HCO3 (mEq/L)", 1),
+    ],
+)
+def test_an_analyte_that_stands_in_is_offered_and_converted(known, offered, factor):
+    values = np.random.default_rng(0).lognormal(2.7, 0.15, 200)
+    at_home(0).assign(**{known: values}).to_csv("home.csv", index=False)
+    at_home(1).assign(**{offered: values * factor}).to_csv("away.csv", index=False)
+    init([Path("away.csv"), Path("home.csv")], "ill", external=["away"])
+    assert f"CONFIRM {offered}: {known.split(' (')[0]}" in Path("study.yaml").read_text().replace('"', "")
+    confirm()
+    cohort, _ = read_extracts(load_study("study.yaml"))
+    both = cohort.features.dense.iloc[:, -1].to_numpy()
+    assert both[cohort.positions("external")] == pytest.approx(both[cohort.positions("development")], rel=1e-3)

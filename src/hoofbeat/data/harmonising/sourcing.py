@@ -8,6 +8,7 @@ from hoofbeat.data.cells import Texts, all_texts
 from hoofbeat.data.harmonising.columns import Column, Columns, entry_for, split_unit
 from hoofbeat.data.harmonising.outcomes import classify, named_labels
 from hoofbeat.data.harmonising.rules import VariableRule
+from hoofbeat.data.labs.unit_spelling import basis, without_basis
 from hoofbeat.data.labs.units import Conversion, conversion
 from hoofbeat.data.names import category_label, name_key
 from hoofbeat.errors import InputError
@@ -59,6 +60,8 @@ def unit_source(
     def differ(one: str | None, other: str | None) -> bool:
         return bool(one and other and one != other and conversion(one, other, rule.substance) != Conversion())
 
+    if declared and own and not basis(own) and not differ(without_basis(declared), own):
+        own = declared  # it only adds what is weighed
     # Only `units` and a new name that agree overrule the header. A new name alone may just be the model's for it.
     if differ(declared, own) and (not named or differ(declared, named)):
         raise InputError(

@@ -6,6 +6,7 @@
 #               "missing", so they are far wider than reference ranges. Model-drafted, and not clinically reviewed
 #   molar_mass  g/mol, and `valence` for mEq. `lines` convert by convention: [unit, slope, intercept] to the SI unit
 #   aliases     other names, matched without case or punctuation. `maybe` names can mean something else too
+#   stands_in   an analyte that hospitals report in its place, and the reverse. `weighed` says what a mass is then of
 #
 # LOINC codes are copyright Regenstrief Institute, Inc. and the LOINC Committee, free under the licence at loinc.org/license.
 
@@ -28,7 +29,7 @@ bicarbonate:
 total CO2:
   {loinc: [2028-9, 20565-8, 34728-6, 2026-3, 2027-1],
    unit: mmol/L, also: [mEq/L], limits: [0, 80], valence: 1,
-   aliases: [TCO2, CO2CP, total carbon dioxide], maybe: [CO2]}
+   aliases: [TCO2, CO2CP, total carbon dioxide], maybe: [CO2], stands_in: bicarbonate}
 anion gap:
   {loinc: [1863-0, 33037-3, 10466-1, 41276-7],
    unit: mmol/L, also: [mEq/L], limits: [-30, 80], valence: 1, maybe: [AG]}
@@ -59,10 +60,10 @@ creatinine:
 urea:
   {loinc: [3091-6, 22664-7, 20977-5, 72903-8],
    unit: mmol/L, also: [mg/dL, g/L], limits: [0.1, 150], molar_mass: 60.06,
-   aliases: [serum urea, Harnstoff], maybe: [Ur]}
+   aliases: [serum urea, Harnstoff], maybe: [Ur], weighed: urea, stands_in: blood urea nitrogen}
 blood urea nitrogen:
   {loinc: [3094-0, 14937-7, 6299-2, 59570-2],
-   unit: mmol/L, also: [mg/dL], limits: [0.1, 150], molar_mass: 28.014, aliases: [BUN, urea nitrogen]}
+   unit: mmol/L, also: [mg/dL], limits: [0.1, 150], molar_mass: 28.014, aliases: [BUN, urea nitrogen], weighed: BUN}
 uric acid:
   {loinc: [3084-1, 14933-6], unit: umol/L, also: [mg/dL, mmol/L], limits: [1, 5000], molar_mass: 168.11,
    aliases: [urate, serum uric acid], maybe: [UA]}
@@ -79,7 +80,7 @@ glucose:
 fasting glucose:
   {loinc: [1558-6, 14771-0, 76629-5, 1556-0, 14770-2],
    unit: mmol/L, also: [mg/dL, g/L], limits: [0.1, 150], molar_mass: 180.156,
-   aliases: [FPG, fasting plasma glucose, fasting blood glucose], maybe: [FBG]}
+   aliases: [FPG, fasting plasma glucose, fasting blood glucose], maybe: [FBG], stands_in: glucose}
 HbA1c:
   {loinc: [4548-4, 59261-8, 17856-6, 4549-2, 17855-8, 62388-4, 71875-9],
    unit: mmol/mol, also: ["%"], limits: [1, 280], lines: [["%", 10.93135, -23.52427]],
@@ -175,7 +176,7 @@ C-reactive protein:
 high-sensitivity CRP:
   {loinc: [30522-7, 71426-1, 76486-0],
    unit: mg/L, also: [mg/dL], limits: [0, 1000], molar_mass: 105000,
-   aliases: [hsCRP, CRP-hs]}
+   aliases: [hsCRP, CRP-hs], stands_in: C-reactive protein}
 procalcitonin:
   {loinc: [33959-8, 75241-0], unit: ug/L, also: [ng/mL], limits: [0, 5000], maybe: [PCT]}
 erythrocyte sedimentation rate:
@@ -337,7 +338,7 @@ oxygen saturation:
   {loinc: [2708-6, 20564-1, 2713-6, 51733-4],
    unit: "%", also: [L/L], limits: [0, 100], aliases: [SaO2, sO2, O2Sat, O2 Sat (%)]}
 pulse oximetry:
-  {loinc: [59408-5], unit: "%", also: [L/L], limits: [0, 100], aliases: [SpO2]}
+  {loinc: [59408-5], unit: "%", also: [L/L], limits: [0, 100], aliases: [SpO2], stands_in: oxygen saturation}
 inspired oxygen:
   {loinc: [3150-0, 19994-3], unit: "%", also: [L/L], limits: [15, 100], aliases: [FiO2]}
 carboxyhaemoglobin:

@@ -13,6 +13,7 @@ from hoofbeat.data.labs.units import Conversion, Substance, conversion
 from hoofbeat.data.names import name_key
 
 _ICD9_LIKE = re.compile(r"\d{3}[^\w-]\d|\d{3}_\d")
+_MASS = re.compile(r"g[a-z]*(?=\s*[/%]| per |[ .·*]+d?l\^?-1)", re.IGNORECASE)
 _WORD_BREAK = re.compile(r"[\s_.,:;()\[\]-]+|(?<=[a-z]{2})(?=[A-Z][a-z])")
 _QUALIFIER = re.compile(
     r"\d{1,4}|(d|t|v|w|m|y|h|day|week|month|year|hour|visit|time|wave|pod) ?\d{1,3}|\d{1,3} ?(h|hrs?|d|w|m|mo|y)"
@@ -40,6 +41,10 @@ class Analyte(Substance):
     """Whether ordinary populations differ many times over, as children and adults do in weight."""
     bases: tuple[tuple[str, str], ...] = ()
     """The LOINC codes that say what is weighed, such as D-dimer in FEU, each with that basis."""
+    stands_in: str | None = None
+    """An analyte that some hospitals report in place of this one, and the reverse."""
+    weighed: str | None = None
+    """What its mass is a mass of, where its stand-in has the same moles and another mass."""
 
     @property
     def usual_units(self) -> tuple[str, ...]:
@@ -53,6 +58,16 @@ class Analyte(Substance):
     def fractions_stand_apart(self) -> bool:
         """Whether it is reported both as a fraction and in percent, and no number can be either."""
         return {"%", "L/L"} <= set(self.usual_units) and 100 * self.limits[0] > self.limits[1]
+
+    def stands_in_for(self, other: "Analyte") -> bool:
+        return self.stands_in == other.name or other.stands_in == self.name
+
+    def saying_what_is_weighed(self, unit: str) -> str:
+        """
+        >>> [analytes()["urea"].saying_what_is_weighed(unit) for unit in ("mg/dL", "mmol/L")]
+        ['mg{urea}/dL', 'mmol/L']
+        """
+        return _MASS.sub(f"g{{{self.weighed}}}", unit, count=1) if self.weighed else unit
 
     def converts_from(self, unit: str) -> bool:
         return conversion(without_basis(unit), self.unit, self) is not None

@@ -25,6 +25,8 @@ _TEMPERATURES = ["degC = kelvin; offset: 273.15", "degF = 5 / 9 * kelvin; offset
 _SHARES = ("percent", "permille", "fraction")
 _BASES = {("ddu", "feu"): 2.0, ("feu", "ddu"): 0.5}
 """A D-dimer unit (DDU) weighs half as much as the fibrinogen that it came from (FEU)."""
+_UREA = {"urea": 60.06, "bun": 28.014}
+"""The grams in a mole of urea, which is weighed whole or by its nitrogen."""
 
 
 class Substance(BaseModel):
@@ -68,7 +70,7 @@ def conversion(source: str, target: str, substance: Substance | None = None) -> 
     >>> round(conversion("MG/DL", "µmol/l", Substance(molar_mass=113.12))(1.0), 1)
     88.4
     """
-    if (rebased := _basis_factor(basis(source), basis(target))) is None:
+    if (rebased := _basis_factor(basis(source), basis(target), substance)) is None:
         return None
     start, end = (expression(unit, bool(substance and substance.cells)) for unit in (source, target))
     if start is None or end is None:
@@ -87,8 +89,11 @@ def conversion(source: str, target: str, substance: Substance | None = None) -> 
     return found
 
 
-def _basis_factor(source: str | None, target: str | None) -> float | None:
+def _basis_factor(source: str | None, target: str | None, substance: Substance | None) -> float | None:
     """A D-dimer that names no basis is usually in FEU, but too often in DDU to be set beside one that is."""
+    if (own := substance and substance.molar_mass) in _UREA.values() and {source, target} <= {*_UREA, None}:
+        masses: dict[Any, Any] = {None: own, **_UREA}
+        return masses[target] / masses[source]
     if source and target and source != target:
         return _BASES.get((source, target))
     return None if source != target and "ddu" in (source, target) else 1.0

@@ -15,6 +15,7 @@ from hoofbeat.data.extracts.matching.described import Described
 from hoofbeat.data.extracts.matching.entry import DraftedLine, offered_columns, one_line, yaml_key
 from hoofbeat.data.extracts.matching.likeness import Likeness
 from hoofbeat.data.extracts.matching.pairing import Pair, pair_up
+from hoofbeat.data.extracts.matching.units import fit_unit
 from hoofbeat.data.extracts.starter import Starter, written_path
 from hoofbeat.data.harmonising.columns import Columns
 from hoofbeat.data.harmonising.rules import VariableRule
@@ -206,12 +207,15 @@ class _Tables:
 
     def _write_wide(self, pairs: Sequence[Pair], tests: list[Described]) -> None:
         lines = self.starter.lines
+        # Here `units` cannot add to a header's unit, as it would have to for a mass of urea that stands in for BUN.
+        pairs = [pair for pair in pairs if pair.column.rule.unit in (None, fit_unit(pair.wanted, pair.column).unit)]
         lines.append(f"    values: {yaml_list(pair.column.name for pair in pairs)}")
         renames = [DraftedLine(p.column.stem, p.wanted.name, p.reason, p.is_sure) for p in pairs if p.needs_renaming]
         units = [
-            DraftedLine(pair.column.stem, unit, "the model's unit. Write yours, and it is converted", False)
+            DraftedLine(pair.column.stem, unit, "a guess. Write your unit, and it is converted", False)
             for pair in pairs
-            if (unit := pair.wanted.rule.unit) and not pair.column.rule.unit
+            if pair.wanted.rule.unit
+            if (unit := fit_unit(pair.wanted, pair.column).unit) and unit != pair.column.rule.unit
         ]
         for key, own in (("rename", renames), ("units", units)):
             lines += [f"    {key}:", *(f"      {line}" for line in own)] if own else []

@@ -120,6 +120,9 @@ class Described:
             found.update(one.name for one in map(analyte_within, spelt_out) if one)
         return found
 
+    def stands_in_for(self, other: "Described") -> bool:
+        return bool(self.analyte and other.analyte and self.analyte.stands_in_for(other.analyte))
+
 
 def _is_stock_answer(text: str) -> bool:
     """It says nothing about who a patient is, however few have it."""

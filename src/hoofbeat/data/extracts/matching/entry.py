@@ -179,6 +179,8 @@ class DraftedEntry:
             return f"its unit, {fit.unit}, cannot be converted to {target}"
         times = max(fit.factor, 1 / fit.factor)
         gap = f"its values are about {float(f'{times:.2g}'):,g} times {'larger' if fit.factor > 1 else 'smaller'}"
+        if column.rule.unit and fit.unit and fit.unit != column.rule.unit:
+            self.units.append(DraftedLine(column.name, fit.unit, f"it is converted to {wanted.stem}'s mass", False))
         if column.rule.unit or not target or not fit.unit:
             fix = "" if target else ", which has no unit to convert to. If the units differ, convert them in the file"
             is_stated = column.rule.unit and target and times < _BEYOND_CASE_MIX

@@ -71,7 +71,8 @@ def _worth_judging(wanted: list[Described], free: list[Described]) -> Iterable[t
 
 
 def _clues(one: Described) -> set[str]:
-    names = [telling_words(name) for name in (*one.names, *one.possible_analytes)]
+    stand_in = [one.analyte.stands_in] if one.analyte and one.analyte.stands_in else []
+    names = [telling_words(name) for name in (*one.names, *one.possible_analytes, *stand_in)]
     spellings = {word for words in names for word in (*words, "".join(words), "".join(word[0] for word in words))}
     starts = {word[:length] for word in spellings for length in (1, 2, 3, None)}
     return starts | {meaning_of(one, code) for code in one.shares} | {"sex" if holds_sex(one) else ""}
@@ -114,13 +115,18 @@ def _name_evidence(wanted: Described, column: Described, likeness: Likeness) -> 
     if holds_sex(wanted) and holds_sex(column):  # but "sex of the donor" is not the patient's
         are_plain = all(len(telling_words(one.stem)) == 1 and is_sex(one.stem) for one in (wanted, column))
         return 0.8 + 0.3 * are_plain + 0.1 * spelling, "both are the sex", are_plain
-    if are_contrary(wanted.stem, column.stem):
+    if are_contrary(wanted.stem, column.stem) and not (find_analyte(wanted.stem) and find_analyte(column.stem)):
         return 0.0, "", False
     if shared := wanted.possible_analytes & column.possible_analytes:
         named = [find_analyte(one.stem, filter(None, [one.rule.unit])) for one in (wanted, column)]
         settles = all(named) and named[0] == named[1]
         return 0.75 + 0.2 * settles + 0.25 * spelling, f"both {'are' if settles else 'may be'} {min(shared)}", settles
     if wanted.analyte and column.analyte:
+        if column.stands_in_for(wanted):
+            mass = f"; its mass is written {column.analyte.saying_what_is_weighed('mg/dL')}" * bool(
+                column.analyte.weighed
+            )
+            return 0.75, f"{column.analyte.name} is often reported in place of {wanted.analyte.name}{mass}", False
         return 0.0, "", False
     for one, other in ((wanted, column), (column, wanted)):
         if one.analyte:  # AST is then hardly short for something else, and the dictionary's name may be closer

@@ -33,10 +33,14 @@ def fit_unit(wanted: Described, column: Described) -> UnitFit:
     if own and target and not conversion(own, target, substance):
         return UnitFit(own, None, fits=False)
     usual = [own] if own else [target, *(analyte.usual_units if analyte and target else ())]
+    if target and column.analyte and column.stands_in_for(wanted):  # a mass of urea is not one of its nitrogen
+        usual = [column.analyte.saying_what_is_weighed(unit) for unit in ([own] if own else column.analyte.usual_units)]
     ways: dict[Conversion, str | None] = {}
     for unit in usual:
         if convert := conversion(unit, target, substance) if unit and target else Conversion():
             ways.setdefault(convert, unit)
+    if not ways:
+        return UnitFit(usual[0], None, fits=False)
     theirs = np.array(wanted.spread.cuts if wanted.spread else ())
     if not wanted.spread or (positive := theirs > 0).sum() < 2 or len(column.numbers) < _FEWEST_VALUES:
         return UnitFit(usual[0], next(iter(ways)), is_clear=len(ways) == 1)
