@@ -79,7 +79,8 @@ class Features:
     """Harmonised values, neither encoded, imputed nor scaled.
 
     `dense` has a RangeIndex, numbers as float64 and categories as pandas categoricals of text. `codes` holds wide,
-    mostly empty number columns, named by `code_names`, in which an absent entry is 0 and nothing is missing.
+    mostly empty number columns, named by `code_names`, in which an absent entry is 0 and nothing is missing. Its
+    counts may be single bytes, so convert the part that you calculate with.
 
     A missing value is a gap, which says that the test was not done, unless `unknown` marks it.
     """
@@ -269,10 +270,8 @@ class Cohort:
     def patient_numbers(self) -> np.ndarray:
         """A number for each row, in order of first appearance, shared by the rows of one patient."""
         patients = self.rows["patient"]
-        if len(patients) > _MOST_TO_HASH:
-            ordered = patients.array.take(patients.array.argsort())
-            if not (ordered[1:] == ordered[:-1]).any():
-                return np.arange(len(patients))
+        if len(patients) > _MOST_TO_HASH and (_ascend(ids := patients.array) or _ascend(ids.take(ids.argsort()))):
+            return np.arange(len(patients))
         return pd.factorize(patients)[0]
 
     def clusters(self) -> np.ndarray:
@@ -288,6 +287,10 @@ class Cohort:
         ends = (patients[matched], patients.max() + 1 + sets[matched])
         links = sparse.coo_array((np.ones(matched.sum()), ends), shape=(size, size))
         return pd.factorize(connected_components(links, directed=False)[1][patients])[0]
+
+
+def _ascend(values: Any) -> bool:
+    return bool((values[1:] > values[:-1]).all())
 
 
 def whole_clusters(clusters: np.ndarray, rows: Any) -> np.ndarray:

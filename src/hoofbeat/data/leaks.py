@@ -91,14 +91,15 @@ def find_leaks(cohort: Cohort, entries: Mapping[str, VariableEntry]) -> Iterator
 
 def _row_groups(cohort: Cohort) -> list[SiteRows]:
     """The development rows of all sites, then those of each."""
-    development = cohort.positions("development")
-    sites = cohort.rows["site"].iloc[development]
-    names = list(sites.value_counts(sort=False).index)
-    groups = [(listed(names, 3), development)]
-    if 1 < len(names) <= _MOST_SITES:
-        groups += [(name, development[(sites == name).to_numpy()]) for name in names]
+    development, (sites, names) = cohort.positions("development").astype(np.int32), _site_numbers(cohort)
+    present = pd.unique(sites := sites[development])
+    groups = [(listed(list(names[present]), 3), development)]
+    if 1 < len(present) <= _MOST_SITES:
+        groups += [(names[site], development[sites == site]) for site in present]
+    if (patients := cohort.patient_numbers()).max(initial=-1) + 1 == len(cohort):  # nobody has two rows
+        return [SiteRows(site, rows, _thinned(rows, cohort.outcome[rows])) for site, rows in groups]
     # A patient's visits are not independent evidence, so each gives one: the last, and then the first.
-    visits = pd.Series(2 * cohort.patient_numbers() + cohort.outcome)
+    visits = pd.Series(2 * patients + cohort.outcome)
     earlier, later = (visits.duplicated(keep=end).to_numpy() for end in ("last", "first"))
     chosen = [rows[~earlier[rows]] for _, rows in groups]
     if later[development].mean() > _SHARE_OF_REPEATS:
@@ -106,10 +107,16 @@ def _row_groups(cohort: Cohort) -> list[SiteRows]:
     return [SiteRows(*group, _thinned(rows, cohort.outcome[rows])) for group, rows in zip(groups, chosen, strict=True)]
 
 
+def _site_numbers(cohort: Cohort) -> tuple[np.ndarray, pd.Index]:
+    sites, names = pd.factorize(cohort.rows["site"])
+    return sites.astype(np.int32), names
+
+
 def _strata(cohort: Cohort) -> np.ndarray:
     """A number for each site. Where cases and controls mostly come from different sites, all count as one."""
-    sites, rows = pd.factorize(cohort.rows["site"])[0], cohort.positions("development")
-    controls, cases = (np.bincount(sites[rows], cohort.outcome[rows] == side) for side in (0, 1))
+    sites, rows = _site_numbers(cohort)[0], (cohort.rows["role"] == "development").to_numpy()
+    size = sites.max(initial=0) + 1
+    controls, cases = (np.bincount(sites[rows & (cohort.outcome == side)], minlength=size) for side in (0, 1))
     return sites * (np.minimum(cases, controls).sum() >= min(cases.sum(), controls.sum()) / 4)
 
 
@@ -164,12 +171,12 @@ def _variables(cohort: Cohort, groups: Sequence[np.ndarray]) -> Iterator[tuple[s
     for rows in groups:
         classes = [rows[cohort.outcome[rows] == outcome] for outcome in (0, 1)]
         if all(map(len, classes)):
-            logs = [abs(codes[members]).log1p() for members in classes]
+            logs = [abs(codes[members].astype(np.float32)).log1p() for members in classes]
             means, squares = ([part.mean(axis=0) for part in parts] for parts in (logs, [one.power(2) for one in logs]))
             spread = np.sqrt(np.maximum(np.mean(squares, axis=0) - np.mean(np.square(means), axis=0), 0))
             share = np.maximum(*(part.count_nonzero(axis=0) / part.shape[0] for part in logs))
             is_suspect |= (share >= LEAST_SHARE) & (np.abs(means[0] - means[1]) >= _LEAST_EFFECT * spread)
-    suspects = codes[:, np.flatnonzero(is_suspect)].tocsc()
+    suspects = codes[:, np.flatnonzero(is_suspect)].tocsc().astype(np.float32)
     for position, name in enumerate(np.array(features.code_names)[is_suspect].tolist()):
         column = suspects[:, [position]]
         yield name, partial(_or_zero, pd.Series(column.data, column.indices))

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
-import pandas as pd
 
 from hoofbeat.cohort import Cohort, Features, describe_rows
 from hoofbeat.data.records.backtest import known_weights, past_dates, rows_on_dates, rows_on_entry
@@ -60,7 +59,7 @@ def on_past_dates(study: Study, patients: GatePatients) -> Iterator[GatePatients
         persons = rows["person"].to_numpy()
         described = describe_rows(
             rows["outcome"],
-            patient=pd.array(records.patients(persons, owners=True), dtype="str"),
+            patient=records.patients(persons, owners=True),
             site=people.site[persons].astype("str"),
             role="gate" if has_gate else "external",
             weight=rows["weight"],

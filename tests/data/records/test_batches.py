@@ -2,10 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
+from hoofbeat.cohort import Cohort, Features, describe_rows
 from hoofbeat.data.records.cohort import build_cohort
 from hoofbeat.data.records.features import table
-from tests.data.records.studies import PEOPLE, source, write_study
+from tests.data.records.studies import PEOPLE, cohort_of, source, write_study
 
 
 def test_each_person_who_stays_keeps_their_own_codes(monkeypatch):
@@ -27,3 +29,21 @@ def test_each_person_who_stays_keeps_their_own_codes(monkeypatch):
     expected = pd.crosstab(dx["id"], dx["code"]).reindex(cohort.rows["patient"].astype(int), fill_value=0)
     assert 100 < len(cohort) < 170
     assert cohort.features.codes.toarray().tolist() == expected.to_numpy().tolist()
+
+
+@pytest.mark.parametrize(("count", "size"), [(255, 1), (256, 2)])
+def test_counts_take_one_byte_until_a_later_batch_needs_more(monkeypatch, count, size):
+    monkeypatch.setattr(table, "PEOPLE_PER_BATCH", 2)
+    days = pd.date_range("2018-01-01", periods=count).strftime("%Y-%m-%d")
+    dx = pd.DataFrame({"id": [1, *[5] * count], "day": [days[0], *days], "code": "a"})
+    dx.loc[len(dx)] = 2, "2019-01-02", "E22.0"
+    cohort, _ = cohort_of(dx, keys={"features": "count"}, horizon="1d")
+    assert cohort.features.codes.toarray().ravel().tolist() == [1, 0, 0, 0, count, 0]
+    assert cohort.features.codes.dtype.itemsize == size
+
+
+@pytest.mark.parametrize("patients", ["abc", "cab", "abb", "bab"])
+def test_a_large_cohort_numbers_its_patients_as_a_small_one_does(monkeypatch, patients):
+    monkeypatch.setattr("hoofbeat.cohort._MOST_TO_HASH", 0)
+    rows = describe_rows([0, 1, 0], patient=pd.array([*patients], dtype="str"))
+    assert Cohort(Features(rows[[]]), (), rows).patient_numbers().tolist() == [patients.index(one) for one in patients]

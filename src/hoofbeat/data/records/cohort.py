@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 
-from hoofbeat.cohort import Cohort, Features, Note, describe_rows
+from hoofbeat.cohort import Cohort, Features, Note, Role, describe_rows
 from hoofbeat.data.follow_up import without_lost
 from hoofbeat.data.records.design.designs import Attrition, follow_everyone
 from hoofbeat.data.records.design.dropped_cases import lost_diagnoses, refuse_dropped_cases, undescribed_cases
@@ -146,19 +147,22 @@ def choose_rows(records: Records, weigh_by_site: bool = False) -> StudyRows:
 
 
 def _describe(records: Records, rows: pd.DataFrame) -> pd.DataFrame:
-    study = records.study
+    """A region has millions of rows, so a column that is blank or has two values takes one byte for each."""
+    study, blank = records.study, pd.Categorical.from_codes(np.full(len(rows), -1, np.int8), pd.Index([], dtype="str"))
     described = describe_rows(
         rows["outcome"],
-        patient=pd.array(records.patients(rows["person"].to_numpy(), owners=True), dtype="str"),
+        patient=records.patients(rows["person"].to_numpy(), owners=True),
         site=rows["site"].cat.categories.astype("str").array.take(rows["site"].cat.codes.to_numpy()),
-        role=pd.array(["development", "external"], dtype="str").take(rows["site"].isin(study.external).to_numpy(int)),
-        matched_set=pd.factorize(rows["case"])[0] + 1 if study.data.controls else None,
+        role=pd.Categorical.from_codes(rows["site"].isin(study.external).to_numpy(np.int8), get_args(Role)),
+        matched_set=pd.factorize(rows["case"])[0] + 1 if study.data.controls else blank,
+        fold=blank,
+        condition=blank,
         date=pd.NaT if study.data.elapsed else rows["time"].to_numpy("i8").astype("datetime64[s]"),
         population_weight=rows["weight"],
         **{name: rows[name] for name in ("follow_up", "lost") if name in rows},
     )
     if records.has_stays:
-        described["stay"] = pd.array(records.patients(rows["person"].to_numpy()), dtype="str")
+        described["stay"] = records.patients(rows["person"].to_numpy())
     return described
 
 

@@ -36,7 +36,7 @@ class FeatureTable:
         numbered = pd.DataFrame({"cohort_row": np.arange(len(persons), dtype="i4"), "person": persons.astype("i4")})
         frame = register(records.database, numbered.assign(index_time=times.astype("i8")))
         index_times = self.index_times = IndexTimes(records, persons, new_name("index_times"))
-        records.database.execute(f"CREATE TABLE {index_times.table} AS FROM {frame}")
+        records.database.execute(f"CREATE TABLE {index_times.table} AS FROM {frame}").unregister(frame)
 
         if rules.features is None:
             rules = rules.model_copy(update={"continued_in": continued_sources(index_times, rules, development)})
@@ -89,10 +89,12 @@ class FeatureTable:
         """`dense` is of these `rows`, which ascend. The arrays grow in place: stacking would hold them twice."""
         if not (coded := [feature for feature in features if feature.summary in ("presence", "count", "group")]):
             return Features(dense)
-        data, indices, lengths = np.empty(0, np.float32), np.empty(0, np.int32), [np.zeros(1, np.int32)]
+        data, indices, lengths = np.empty(0, np.uint8), np.empty(0, np.int32), [np.zeros(1, np.int32)]
         for at in range(0, len(rows), PEOPLE_PER_BATCH):
             batch = rows[at : at + PEOPLE_PER_BATCH]
             block = self._codes(coded, int(batch[0]), int(batch[-1]) + 1)[batch - batch[0]]
+            if (most := int(block.data.max(initial=0))) > np.iinfo(data.dtype).max:
+                data = data.astype(np.min_scalar_type(most))
             for whole, part in ((data, block.data), (indices, block.indices)):
                 whole.resize(len(whole) + len(part), refcheck=False)
                 whole[len(whole) - len(part) :] = part

@@ -107,12 +107,14 @@ class Records:
         """The time of each person's first record with a listed code: a row per source, a column per person."""
         return np.array([self.first_times(name, self.listed(name, entries)) for name, entries in lists.items()])
 
-    def patients(self, persons: np.ndarray, owners: bool = False) -> np.ndarray:
+    def patients(self, persons: np.ndarray, owners: bool = False) -> pd.api.extensions.ExtensionArray:
         """These people's IDs. Where they are stays, `owners` gives those of the persons who had them."""
         wanted = register(self.database, pd.DataFrame({"person": persons, "place": np.arange(len(persons))}))
         name = "coalesce(owner, patient)" if owners else "patient"
         query = f"SELECT {name} AS patient FROM {wanted} JOIN people USING (person) ORDER BY place"
-        return self.database.execute(query).fetchnumpy()["patient"]
+        patients = self.database.execute(query).to_arrow_table()["patient"]  # Python's strings take five times as much
+        self.database.unregister(wanted)
+        return pd.array(patients, dtype="str")
 
 
 def starts(records: Records) -> np.ndarray:
