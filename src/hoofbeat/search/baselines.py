@@ -5,8 +5,9 @@ Each is an untuned logistic regression on z-scores. It sees the gaps if the mode
 over values that are not known. Otherwise a model could win merely because it was shown more.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,14 +27,17 @@ from hoofbeat.search.tuning.pair import PreparedFolds
 from hoofbeat.search.tuning.trials import tune
 from hoofbeat.study.recipe import Recipe
 
+_KEYS_THAT_SHAPE_A_FOLD = {"impute", "scale", "max_missing", "keep_gaps", "resample", "max_features", "forced"}
+
 
 def fit_baselines(
-    rows: Rows, test: Features, assignment: np.ndarray, study: Recipe, seed: int
+    rows: Rows, test: Features, assignment: np.ndarray, study: Recipe, seed: int, prepared: Sequence[PreparedFold] = ()
 ) -> dict[str, FittedCandidate]:
-    with_gaps = _Fitter(rows, test, assignment, study, seed, keep_gaps=True)
-    sees_gaps = new_preparation(study, seed).keep_gaps
+    """`prepared` are the model's folds, which serve the baselines too if the study prepares its rows as they do."""
+    fitter_for = partial(_Fitter, rows, test, assignment, study, seed, prepared)
+    with_gaps, sees_gaps = fitter_for(keep_gaps=True), new_preparation(study, seed).keep_gaps
     is_complete = not rows.features.dense.isna().any(axis=None)
-    fitter = with_gaps if sees_gaps or is_complete else _Fitter(rows, test, assignment, study, seed, keep_gaps=False)
+    fitter = with_gaps if sees_gaps or is_complete else fitter_for(keep_gaps=False)
     # Among drawn values, a test that few patients had would look as useful as if all had had it.
     strongest = [_strongest(fold, sees_gaps) for fold in with_gaps.folds]
     baselines = {
@@ -85,14 +89,24 @@ class _Fitter:
     """Prepares the folds once for all baselines. The last of `folds` is the whole training set."""
 
     def __init__(
-        self, rows: Rows, test: Features, assignment: np.ndarray, study: Recipe, seed: int, keep_gaps: bool
+        self,
+        rows: Rows,
+        test: Features,
+        assignment: np.ndarray,
+        study: Recipe,
+        seed: int,
+        prepared: Sequence[PreparedFold],
+        keep_gaps: bool,
     ) -> None:
         plain = {"logistic": {"C": 1.0, "inputs": "standard"}}
         settings = {"keep_gaps": keep_gaps, "sensitivity": study.sensitivity}
         self.recipe = Recipe.model_validate({"learners": list(plain), "spaces": {"learners": plain}} | settings)
         self.rows, self.test, self.assignment = rows, test, assignment
-        self.folds = [prepare_inner(rows, assignment == k, self.recipe, seed) for k in range(assignment.max() + 1)]
-        self.folds.append(prepare(rows, test, self.recipe, seed))
+        if prepared and all(getattr(study, key) == getattr(self.recipe, key) for key in _KEYS_THAT_SHAPE_A_FOLD):
+            self.folds = list(prepared)
+        else:
+            inner = (prepare_inner(rows, assignment == k, self.recipe, seed) for k in range(assignment.max() + 1))
+            self.folds = [*inner, prepare(rows, test, self.recipe, seed)]
 
     def fit(self, name: str, columns: Iterable[np.ndarray], method: type[Logistic] = WithGaps) -> FittedCandidate:
         """`columns` has those to use in each of the folds."""

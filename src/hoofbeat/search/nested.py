@@ -57,7 +57,6 @@ def run_search(
     development = cohort.take(positions)
     by_site = recipe.site_effects == "adjust"
     all_rows, modules = Rows.of(development, by_site), modules_of((recipe, pairs(recipe)))
-    code = store and code_fingerprint(modules)
     fits = [(positions, positions[:0], seed_for(recipe.seed, "final"))]
     fits += [(s.train, s.test, seed_for(recipe.seed, s.scheme, s.repeat, s.fold)) for s in splits]
     seconds = [task_seconds(recipe, trials, all_rows, len(train) / len(positions), only_model) for train, _, _ in fits]
@@ -78,6 +77,7 @@ def run_search(
     threads = ThreadPoolExecutor(max(2, min(len(fits), 32, _MOST_CELLS_IN_MEMORY // cells)))
     try:
         with open_workers(jobs, scheduler, modules) as workers:
+            code = store and code_fingerprint(modules)  # while the workers load their libraries
             if progress:
                 progress.expect(meter.total / workers.count)
             if workers.submit:

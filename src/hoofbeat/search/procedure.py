@@ -87,7 +87,7 @@ def run_procedure(
         for name, (selector, learner) in pairs(recipe, only_model).items()
     }
     if not only_model:
-        tuning[_BASELINES] = partial(fit_baselines, rows, test, assignment, recipe, seed)
+        tuning[_BASELINES] = partial(fit_baselines, rows, test, assignment, recipe, seed, [*inner, whole])
     tuned = runner.run(tuning)
     baselines = tuned.pop(_BASELINES, {})
 

@@ -16,6 +16,8 @@ from hoofbeat.methods.learners.grown_trees import GrownTrees
 from hoofbeat.methods.space import Count, Fraction, Leaves, NotNegative, Positive, Range, Seed, Space
 
 REPEATABLE = {"verbosity": -1, "num_threads": 1, "deterministic": True, "force_row_wise": True}
+_BINNING = {"max_bin": 63, "feature_pre_filter": False, "min_data_in_bin": 3, "data_random_seed": 1}
+_LARGE_LEAF, _LEAST_ROWS_TO_BIN = 60, 2_000
 _MOST_ROWS_TO_KEEP_VOTES = 1_000
 
 
@@ -52,13 +54,17 @@ class _LightGBMTrees(TreeEnsemble):
         return total
 
     def _new_booster(self, sample: Sample, draw: int = 0) -> lightgbm.Booster:
-        binning = REPEATABLE | {"max_bin": 63, "feature_pre_filter": False, "min_data_in_bin": 3}
+        settings = self._settings(sample)
+        # Finding the bins is slow. A value that can fill a large leaf also turns up in a part of the rows.
+        seen = max(_LEAST_ROWS_TO_BIN, len(sample.y) // (6 if settings["min_data_in_leaf"] >= _LARGE_LEAF else 1))
+        binning = REPEATABLE | _BINNING | {"bin_construct_sample_cnt": seen}
         rows = sample.once(
-            "lightgbm", lambda: lightgbm.Dataset(_matrix(sample.x), sample.y, weight=sample.weight, params=binning)
+            ("lightgbm", seen),
+            lambda: lightgbm.Dataset(_matrix(sample.x), sample.y, weight=sample.weight, params=binning),
         )
         rows.set_init_score(sample.offset)
-        settings = binning | {"seed": (self.random_state + draw) % 2**31, "data_random_seed": 1, "metric": "None"}
-        return lightgbm.Booster(settings | self._settings(sample), rows)
+        seed = (self.random_state + draw) % 2**31
+        return lightgbm.Booster(binning | {"seed": seed, "metric": "None"} | settings, rows)
 
     def score_path(self, sample: Sample, x: Any, sizes: Sequence[int]) -> Iterator[np.ndarray]:
         booster, x, total, scored = self._new_booster(sample), _matrix(x), np.zeros(x.shape[0]), 0
@@ -132,7 +138,7 @@ class LightGBM(_LightGBMTrees):
             "learning_rate": self.learning_rate or rate_for(sample, self.base_rate),
             "num_leaves": self.num_leaves,
             "max_depth": self.max_depth or -1,
-            "min_data_in_leaf": self.min_child_samples or int(np.clip(len(sample.y) // 60, 5, 60)),
+            "min_data_in_leaf": self.min_child_samples or int(np.clip(len(sample.y) // 60, 5, _LARGE_LEAF)),
             "bagging_fraction": self.subsample,
             "bagging_freq": 1,
             "feature_fraction": self.colsample_bytree,

@@ -75,6 +75,7 @@ def _in_processes(jobs: int) -> Iterator[Workers]:
         return future.result()
 
     try:
+        queue.submit(run, int)  # the first task starts all the workers
         yield Workers(jobs, lambda task: queue.submit(run, task))
     finally:
         queue.shutdown(wait=False, cancel_futures=True)
@@ -97,6 +98,7 @@ def _start_worker(parent: int) -> None:
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
+    import_module("hoofbeat.search.procedure")
 
 
 @contextmanager
