@@ -7,12 +7,14 @@ import stat
 from dataclasses import replace
 
 import numpy as np
+import psutil
 import pytest
 from distributed import LocalCluster
 
 from hoofbeat.cohort import Features
 from hoofbeat.search import procedure
 from hoofbeat.search.training_sets import Rows
+from hoofbeat.search.workers.pool import keeping_workers, open_workers
 from tests.search.cohorts import assert_same, search, simulate
 
 COHORT = simulate(150, gaps=0.1)
@@ -46,6 +48,22 @@ def test_two_workers_equal_one(alone):
     assert_same(search(COHORT, options={"jobs": 2, "progress": progress}, **KEYS), alone, COHORT.features)
     assert progress.shares == sorted(progress.shares)
     assert progress.shares[-1] == 1
+
+
+def test_kept_workers_serve_the_next_search_and_end_with_a_failure_or_the_block():
+    def processes():
+        with open_workers(2, None, frozenset()) as workers:
+            return {pid for _, pid in workers.run(dict.fromkeys("abcd", os.getpid))}
+
+    with keeping_workers():
+        first = processes() | processes() | processes()
+        assert len(first) <= 2
+        assert all(map(psutil.pid_exists, first))
+        with pytest.raises(KeyboardInterrupt), open_workers(2, None, frozenset()):
+            raise KeyboardInterrupt
+        assert not any(map(psutil.pid_exists, first))
+        second = processes()
+    assert not any(map(psutil.pid_exists, second))
 
 
 def test_two_dask_workers_equal_local_ones_even_if_one_is_killed(alone):

@@ -61,15 +61,7 @@ def run_stages(inputs: Inputs, options: Options, watcher: Watcher, started: floa
         has_external = len(inputs.cohort.positions("external")) > 0
         drift = stage("Comparing the external sites", model.drift_by_site, inputs.cohort) if has_external else {}
         findings = stage("Evaluating and explaining", _evaluate, inputs, options, result, model, drift)
-        from hoofbeat.flows.variants import Variants, compare_panel_sizes, compare_windows, compare_with_default
-
-        variants = Variants(inputs, options, _resume_folder(inputs), watcher)
-        if source_of(inputs.study).windows:
-            findings = stage("Comparing the windows", compare_windows, findings, variants)
-        if inputs.study.search.written and inputs.study.search.compare_with_default:
-            findings = stage("Comparing with the default recipe", compare_with_default, findings, variants)
-        if inputs.study.search.panel_sizes:
-            findings = stage("Comparing panels of each size", compare_panel_sizes, findings, variants)
+        findings = _compare_variants(stage, findings, inputs, options, watcher)
         summary = findings.summary()
         if source_of(inputs.study).has_calendar:
             from hoofbeat.flows.backtesting import add_backtest
@@ -111,6 +103,23 @@ def _search(inputs: Inputs, options: Options, watcher: Watcher) -> SearchResult:
     )
     watcher.notes(result.notes)
     return result
+
+
+def _compare_variants(
+    stage: RunTask, findings: "Findings", inputs: Inputs, options: Options, watcher: Watcher
+) -> "Findings":
+    from hoofbeat.flows.variants import Variants, compare_panel_sizes, compare_windows, compare_with_default
+    from hoofbeat.search.workers.pool import keeping_workers
+
+    variants, recipe = Variants(inputs, options, _resume_folder(inputs), watcher), inputs.study.search
+    with keeping_workers():
+        if source_of(inputs.study).windows:
+            findings = stage("Comparing the windows", compare_windows, findings, variants)
+        if recipe.written and recipe.compare_with_default:
+            findings = stage("Comparing with the default recipe", compare_with_default, findings, variants)
+        if recipe.panel_sizes:
+            findings = stage("Comparing panels of each size", compare_panel_sizes, findings, variants)
+    return findings
 
 
 def _load_later_stages(inputs: Inputs) -> None:

@@ -9,7 +9,8 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib import import_module
@@ -53,7 +54,37 @@ def open_workers(jobs: int, scheduler: str | None, modules: frozenset[str]) -> A
     """`modules` are those of the recipe's estimators. A Dask worker must have the same versions of them."""
     if scheduler:
         return _on_dask(scheduler, modules - {"__main__"})  # classes of the running script are sent with each task
-    return _in_processes(jobs) if jobs > 1 else _in_this_thread()
+    if jobs == 1:
+        return _in_this_thread()
+    return kept.lend(jobs) if (kept := _kept.get()) else _in_processes(jobs)
+
+
+class _KeptProcesses(ExitStack):
+    _workers: Workers | None = None
+
+    @contextmanager
+    def lend(self, jobs: int) -> Iterator[Workers]:
+        self._workers = self._workers or self.enter_context(_in_processes(jobs))
+        try:
+            yield self._workers
+        except BaseException:  # the tasks of a failed search must stop at once
+            self._workers = None
+            self.close()
+            raise
+
+
+_kept: ContextVar[_KeptProcesses | None] = ContextVar("kept", default=None)
+
+
+@contextmanager
+def keeping_workers() -> Iterator[None]:
+    """The searches in this block share the worker processes of the first, since each takes seconds to start."""
+    with _KeptProcesses() as kept:
+        token = _kept.set(kept)
+        try:
+            yield
+        finally:
+            _kept.reset(token)
 
 
 @contextmanager
