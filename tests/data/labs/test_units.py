@@ -63,3 +63,11 @@ def test_hospitals_own_spellings_in_eicu(public_data):
     print(f"{converted} of {converted + sum(failed.values())} rows convert. The rest: {failed}")
     assert converted > 20_000
     assert converted / (converted + sum(failed.values())) >= 0.95
+
+
+@pytest.mark.parametrize("name", ["urea", "blood urea nitrogen"])
+@pytest.mark.parametrize(
+    ("value", "unit"), [(60.06, "mg{urea}/dL"), (60.06, "Mg{urea}/DL"), (28.014, "mg{BUN}/dL"), (28.014, "mg{N}/dL")]
+)
+def test_a_mass_that_says_what_is_weighed_gives_the_same_moles_of_urea(name, value, unit):
+    assert conversion(unit, "mmol/L", analytes()[name].substance)(value) == pytest.approx(10)

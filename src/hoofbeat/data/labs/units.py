@@ -25,7 +25,7 @@ _TEMPERATURES = ["degC = kelvin; offset: 273.15", "degF = 5 / 9 * kelvin; offset
 _SHARES = ("percent", "permille", "fraction")
 _BASES = {("ddu", "feu"): 2.0, ("feu", "ddu"): 0.5}
 """A D-dimer unit (DDU) weighs half as much as the fibrinogen that it came from (FEU)."""
-_UREA = {"urea": 60.06, "bun": 28.014}
+_UREA = {"urea": 60.06, "bun": 28.014, "n": 28.014}
 """The grams in a mole of urea, which is weighed whole or by its nitrogen."""
 
 
@@ -90,7 +90,10 @@ def conversion(source: str, target: str, substance: Substance | None = None) -> 
 
 
 def _basis_factor(source: str | None, target: str | None, substance: Substance | None) -> float | None:
-    """A D-dimer that names no basis is usually in FEU, but too often in DDU to be set beside one that is."""
+    """Between masses of different things. A mass of urea that names neither basis is weighed as its analyte is.
+
+    A D-dimer that names no basis is usually in FEU, but too often in DDU to be set beside one that is.
+    """
     if (own := substance and substance.molar_mass) in _UREA.values() and {source, target} <= {*_UREA, None}:
         masses: dict[Any, Any] = {None: own, **_UREA}
         return masses[target] / masses[source]
