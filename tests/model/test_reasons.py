@@ -12,3 +12,12 @@ def test_a_converted_value_is_rounded_and_has_its_unit_once(tmp_path):
             write_study(table.rename(columns={"creatinine": "creatinine (mg/dL)"}), variables=variables)
         )
     assert reasons_for_rows(model, cohort.features)[0].startswith("creatinine 185.6 umol/L")
+
+
+def test_a_large_value_keeps_all_its_whole_digits(tmp_path):
+    table = simulate(300, seed=0)
+    table["marker"] = table.pop("creatinine") * 100
+    table.loc[0, "marker"] = 18563
+    with workspace(tmp_path):
+        model, cohort = fit(write_study(table, variables={"marker": {"unit": "U/L"}}))
+    assert "marker 18563 U/L" in reasons_for_rows(model, cohort.features)[0]

@@ -105,7 +105,7 @@ def _joined(row: int, names: list[str], say: Callable[[int, str], str]) -> str:
 
 def _value(variable: Variable, value: str | float) -> str:
     if variable.unit and not isinstance(value, str):  # a conversion leaves digits that were never measured
-        value = float(f"{value:.4g}")
+        value = round(value) if abs(value) >= 1000 else float(f"{value:.4g}")
     return f"{variable.word_for(value)} {variable.unit or ''}".rstrip()
 
 
