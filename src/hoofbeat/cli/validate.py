@@ -38,7 +38,8 @@ def validate(
     sites, places = validated.summary["external"], {"Report": relative(validated.report or out)}
     if off := [site for site, figures in sites.items() if _is_miscalibrated(figures)]:
         console.print(
-            f"The risks do not fit the outcomes at {', '.join(off)}. Recalibrating corrects them for local use."
+            f"The risks do not fit the outcomes at {', '.join(off)}. Recalibrating corrects them for local use. "
+            "If these patients are a case-control sample, the study must first state the real `prevalence`."
         )
         site = ["--site", off[0]] * (len(sites) > 1)
         places["Next"] = shlex.join(["hoofbeat", "recalibrate", str(study), "--model", model, *site])

@@ -173,7 +173,7 @@ def _level_fault(study: Study, known: Scored, measures: Measures) -> str | None:
         side, bounds = "high" if ratio.below(lowest) else "low", f"{lowest:g} to {highest:g}"
         return f"The risks are too {side}: observed over expected cases is clearly outside {bounds}."
     if len(known) and known.outcome.sum() < (fewest := study.policy.smallest_count) and not known.is_weighted:
-        # Too few cases to measure by, or to name. This is Poisson's upper 95% limit for the most that there can be.
+        # The count is too small to show, so take the largest that it could be, at its upper 95% Poisson limit.
         expected = known.risk.mean() * len(np.unique(known.cluster))
         if gammaincinv(fewest, 0.975) < lowest * expected:
             return f"The risks are too high: there are under {fewest} cases, where about {expected:,.0f} were expected."
