@@ -20,7 +20,7 @@ extracts:
              PREDS_TAH, JELUD_TAH, FIBR_JELUD, A_V_BLOK, OTEK_LANC, RAZRIV, DRESSLER, ZSN, REC_IM, P_IM_STEN, LET_IS]
 outcome: {column: LET_IS, positive: [1, 2, 3, 4, 5, 6, 7], label: death after infarction}  # by seven causes
 patient: ID
-variables:
+variables:  # the labels are model-written short forms of the data set's descriptions
   AGE: {label: Age}
   SEX: {label: Sex, words: {0: Female, 1: Male}}
   INF_ANAM: {label: Earlier infarctions}
