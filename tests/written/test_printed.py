@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from scipy.special import expit, logit
 import hoofbeat
 from hoofbeat.data.source import source_of
 from hoofbeat.data.writing import write_csv
+from hoofbeat.flows import variants
 from hoofbeat.model.finished import Model
 from hoofbeat.model.recalibrating import lineage_of, recalibrate_on
 from hoofbeat.report.blocks import Plot, Section, Table
@@ -214,9 +216,17 @@ def test_a_stack_has_no_equation(tmp_path):
     assert specification(replace(model, fitted=replace(model.fitted, members=model.fitted.members * 2))) == []
 
 
-def test_a_training_and_its_export_print_the_same_card(tmp_path):
+def test_a_model_of_curves_over_pairs_has_no_equation(tmp_path):
     with workspace(tmp_path):
-        keys = {"recipe": "points", "folds": 2, "inner_folds": 2, "prevalence": 0.1, "max_features": 3}
+        model = fit(write_study(learners=["additive"]))[0]
+    assert [member.learner for member in model.fitted.members] == ["additive"]
+    assert specification(model) == []
+
+
+def test_a_training_and_its_export_print_the_same_card(tmp_path, monkeypatch):
+    monkeypatch.setattr(variants, "run_search", compared_search := Mock(wraps=variants.run_search))
+    with workspace(tmp_path):
+        keys = {"recipe": "points", "folds": 2, "prevalence": 0.1, "max_features": 3}
         write_study(simulate(300, 0), **KEYS | keys)
         trained = hoofbeat.train("study.yaml", jobs=1)
         exported = hoofbeat.export("study.yaml", "sent", model="challenger").folder
@@ -226,6 +236,7 @@ def test_a_training_and_its_export_print_the_same_card(tmp_path):
         assert trained.model.predict(table)["risk"].tolist() == pytest.approx(expected, abs=1e-9)
     assert "calculator.html" in json.loads(next(exported.glob("manifest*")).read_text())["files"]
 
+    assert compared_search.call_args.args[2] == Recipe()  # with its own inner folds, not the card's
     compared = trained.summary["against_default"]
     assert compared["auc_given_up"] == pytest.approx(compared["auc"] - trained.summary["cv"]["auc"])
     assert compared["auc_given_up_ci"][0] < compared["auc_given_up"] < compared["auc_given_up_ci"][1]

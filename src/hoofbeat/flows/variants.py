@@ -68,9 +68,8 @@ def compare_with_default(findings: Findings, variants: Variants) -> Findings:
     cheap = replace(
         variants, inputs=replace(variants.inputs, splits=splits), options=replace(variants.options, effort="quick")
     )
-    default = cheap.search(
-        recipe=Recipe.model_validate(own.recipe.model_dump(include=_SHARED_WITH_DEFAULT)), only_model=True
-    )
+    shared = own.recipe.model_dump(include=_SHARED_WITH_DEFAULT, exclude_none=True)
+    default = cheap.search(recipe=Recipe.model_validate(shared), only_model=True)
     first = replace(
         own.result,
         splits=tuple(each for each in own.result.splits if each.split.repeat == 0),

@@ -31,7 +31,8 @@ def has_formula(model: Model) -> bool:
         return False  # format 1, whose knots are patients' values
     if len(fitted.preparation.plain_variables) > VERY_WIDE:
         return False
-    return len(fitted.members) == 1 and isinstance(fitted.members[0].estimator, LinearLearner)
+    learner = fitted.members[0].estimator
+    return len(fitted.members) == 1 and isinstance(learner, LinearLearner) and learner.is_additive
 
 
 def printed_formula(model: Model) -> Formula | None:

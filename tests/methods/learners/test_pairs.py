@@ -86,6 +86,14 @@ def test_any_mix_of_columns_is_scored_row_by_row_and_its_contributions_add_up(me
     assert np.abs(values[:, -1]).max() < 1e-8
 
 
+def test_on_a_wide_table_the_additive_model_is_the_same_after_another_learner_has_used_the_sample():
+    x = np.random.default_rng(0).normal(size=(30, 60))
+    sample = Sample(x, (x[:, 0] > 0).astype(int))
+    Logistic(inputs="ranks").learn(sample)
+    (second := Additive()).learn(sample)
+    np.testing.assert_allclose(second.log_odds(x), fitted(Additive, x, sample.y).log_odds(x))
+
+
 def test_a_wide_table_gets_no_more_pairs_than_one_of_a_hundred_columns():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(60, 3000)) + rng.normal(size=(60, 1))

@@ -78,8 +78,8 @@ class CurveDesign(BaseEstimator):
 class Additive(Logistic):
     title = "an additive model"
     summary = (
-        f"The additive model took {SUMMARY}. It replaced each by its kernel-smoothed log-odds ratio, and weighed those "
-        "curves and the normal scores by ridge logistic regression."
+        f"The additive model took {SUMMARY}. It fitted a kernel-smoothed curve of the log-odds ratio to each, and "
+        "weighed those curves, the normal scores and any categories or codes by ridge logistic regression."
     )
     space: ClassVar[Space] = {"C": Range(path=(0.003, 0.01, 0.03, 0.1, 0.3, 1.0))}
     cost = 3.0

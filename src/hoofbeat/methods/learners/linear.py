@@ -69,7 +69,7 @@ class LinearLearner(DesignLearner):
             products = matrix @ matrix.T
             return np.linalg.cholesky(products + _NUDGE * (products.diagonal().max() or 1) * np.eye(len(matrix)))
 
-        return sample.once(("span", self.inputs, self.hinges), factor)
+        return sample.once(("span", id(matrix)), factor)  # the sample keeps the matrix, so its id is unique
 
     def learn(self, sample: Sample) -> None:
         self.coef_, self.intercept_ = next(self._solve(sample, [self.C]))

@@ -14,7 +14,10 @@ from hoofbeat.methods.space import Count, Fraction, Leaves, Positive, Range, See
 
 class PairedTrees(TreeEnsemble):
     title = "LightGBM on pairs of measurements"
-    summary = f"LightGBM on pairs of measurements tried one random cut of each column at each node, among {SUMMARY}."
+    summary = (
+        "LightGBM on pairs of measurements tried one random cut of each column at each node. Besides any categories or "
+        f"codes, its columns were {SUMMARY}."
+    )
     libraries = ("lightgbm",)
     space: ClassVar[Space] = {
         "n_estimators": ROUNDS,

@@ -15,8 +15,8 @@ from hoofbeat.methods.learners.linear import sum_by_source
 from hoofbeat.methods.selectors.columns import best_first, shortlist
 
 SUMMARY = (
-    "the normal scores of the variables' ranks, the sum and the difference of those of the most correlated pairs (as "
-    "many pairs as measurements, up to 100), and their summed distance from the median"
+    "the normal score of each measurement's rank, the sum and the difference of the two scores in each of the most "
+    "correlated pairs (at most as many pairs as measurements, and at most 100), and the sum of all scores' sizes"
 )
 _MOST_PAIRED = 100
 _LEAST_CORRELATION = 0.1
