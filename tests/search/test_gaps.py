@@ -133,6 +133,21 @@ def test_a_row_has_one_risk_whatever_its_batch_and_its_reasons_add_up(keys):
     assert base + effects.sum(axis=1).to_numpy() == pytest.approx(log_odds, abs=1e-4)
 
 
+@pytest.mark.parametrize("unknown", [["a"], ["a", "b"]])
+def test_the_risk_is_the_mean_of_all_draws_where_a_ratio_matters(unknown):
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=(1500, 4))
+    z[:, 1] = 0.9 * z[:, 0] + 0.44 * z[:, 1]
+    table = pd.DataFrame(np.exp(z), columns=list("abcd"))
+    ill = rng.random(len(z)) < expit(5 * np.abs(z[:, 0] - z[:, 1]) - 2.5 + 0.5 * z[:, 2])
+    model = search(table, ill, learners=["additive", "lightgbm_pairs"]).model
+    new = Features(table[:100].assign(**dict.fromkeys(unknown, np.nan)))
+    encoded = model.preparation.encode(new)
+    drawn = model.averaging.completions(model.preparation, encoded)[0].swapaxes(0, 1)
+    in_full = np.mean([expit(model.log_odds_as_given(replace(encoded, x=x))) for x in drawn], axis=0)
+    assert np.abs(model.risk(new) - in_full).mean() < 0.025
+
+
 def test_a_model_without_averaging_takes_every_missing_value_for_a_gap():
     older, new = replace(model_with(), averaging=None), simulate(20, seed=7)[0]
     assert (older.risk(without(new, "ferritin", NO_RESULT)) == model_with().risk(without(new, "ferritin", 0))).all()

@@ -31,7 +31,7 @@ SUMMARY = (
     "other values, from a Gaussian copula of the training rows."
 )
 DRAWS = 64
-_MOST_SCORED = 8
+_MOST_SCORED, _MOST_SCORED_IF_STRONG = 8, 32
 _TOLERANCE = 0.15  # in log-odds: the standard error that interactions may leave
 _BACKGROUND_ROWS = 16
 _ALL_IN_TURN, _FEWEST_IN_TURN = 500, 10  # variables. Where an effect is not stored, more draws are scored
@@ -153,9 +153,14 @@ class Averaging:
         return self.copula.draw(nothing, np.isnan(nothing), self._noise)
 
     def _draws_to_score(self, not_known: np.ndarray) -> np.ndarray:
-        """Evenly spaced draws of one value err far less than random ones, so a few values need no more than a few."""
-        needed = np.ceil(not_known @ self.interaction / _TOLERANCE**2).astype(int)
-        return needed.clip(1, np.minimum(2 + not_known.sum(axis=1) // 2, _MOST_SCORED))
+        """Evenly spaced draws of one value err far less than random ones, so a few values need no more than a few.
+
+        Not so for a value whose effect depends strongly on another's, as in a ratio. Its average effect is no guide.
+        """
+        excess = self.interaction / _TOLERANCE**2
+        usual = np.ceil(not_known @ excess).clip(1, np.minimum(2 + not_known.sum(axis=1) // 2, _MOST_SCORED))
+        if_strong = np.where(excess > 1, np.ceil(3 * excess), 0).clip(max=_MOST_SCORED_IF_STRONG)
+        return np.maximum(usual, (not_known * if_strong).max(axis=1)).astype(int)
 
 
 def _effects(
