@@ -17,7 +17,7 @@ from hoofbeat.workspace import use_workspace
 
 def test_a_store_whose_making_was_interrupted_is_made_again(tmp_path, monkeypatch):
     def interrupt(connection, cursor, statement, *others):
-        if statement.startswith("UPDATE alembic_version"):
+        if statement.startswith("INSERT INTO experiments"):
             raise KeyboardInterrupt
 
     monkeypatch.chdir(tmp_path)

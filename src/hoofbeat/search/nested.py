@@ -25,7 +25,7 @@ from hoofbeat.study.thresholds import Thresholds
 from hoofbeat.validation.bands import RiskBands
 from hoofbeat.validation.measures.population import shift_risk
 
-_SECONDS_WORTH_WORKERS = 4.0
+_SECONDS_WORTH_WORKERS = 6.0
 _MOST_CELLS_IN_MEMORY = 4_000_000
 
 

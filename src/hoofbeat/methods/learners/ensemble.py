@@ -27,7 +27,10 @@ class TreeEnsemble(Learner):
 
 
 def rate_for(sample: Sample, base: float) -> float:
-    """A learning rate that rises with the smaller class, since more can be learned in the same number of rounds."""
+    """A learning rate that rises with the smaller class, since more can be learned in the same number of rounds.
+
+    A learner's `pace` multiplies its base. Twice the pace needs half the rounds, and a stack evens out the added noise.
+    """
     return base * float(np.clip((np.bincount(sample.y).min() / 400) ** 0.4, 1, 4))
 
 

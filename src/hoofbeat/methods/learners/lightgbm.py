@@ -102,17 +102,18 @@ class LightGBM(_LightGBMTrees):
     summary = "LightGBM boosted trees on the logistic loss, with each variable in at most 63 bins."
     space: ClassVar[Space] = {
         "n_estimators": ROUNDS,
+        "pace": 2.0,
         "num_leaves": Range(integer=(3, 20)),
         "colsample_bytree": Range(uniform=(0.2, 0.8)),
         "reg_lambda": Range(log=(0.1, 30)),
     }
     cost = 4.0
-    base_rate: ClassVar[float] = 0.06
+    base_rate: ClassVar[float] = 0.03
     random_cuts: ClassVar[bool] = False
 
     def __init__(
         self,
-        n_estimators: Count = 100,
+        n_estimators: Count = 200,
         learning_rate: Positive | None = None,
         num_leaves: Leaves = 8,
         max_depth: Count | None = None,
@@ -121,6 +122,7 @@ class LightGBM(_LightGBMTrees):
         colsample_bytree: Fraction = 0.5,
         reg_lambda: NotNegative = 1.0,
         random_state: Seed = 0,
+        pace: Positive = 1.0,
     ) -> None:
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
@@ -131,11 +133,12 @@ class LightGBM(_LightGBMTrees):
         self.colsample_bytree = colsample_bytree
         self.reg_lambda = reg_lambda
         self.random_state = random_state
+        self.pace = pace
 
     def _settings(self, sample: Sample) -> dict[str, Any]:
         return {
             "objective": "binary",
-            "learning_rate": self.learning_rate or rate_for(sample, self.base_rate),
+            "learning_rate": self.learning_rate or rate_for(sample, self.pace * self.base_rate),
             "num_leaves": self.num_leaves,
             "max_depth": self.max_depth or -1,
             "min_data_in_leaf": self.min_child_samples or int(np.clip(len(sample.y) // 60, 5, _LARGE_LEAF)),

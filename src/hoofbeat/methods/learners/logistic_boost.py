@@ -10,7 +10,7 @@ from hoofbeat.methods.learners.base import Sample
 from hoofbeat.methods.learners.ensemble import ROUNDS, TreeEnsemble, rate_for
 from hoofbeat.methods.learners.lightgbm import LightGBM
 from hoofbeat.methods.learners.linear import Logistic
-from hoofbeat.methods.space import Count, Fraction, Leaves, Range, Seed, Space
+from hoofbeat.methods.space import Count, Fraction, Leaves, Positive, Range, Seed, Space
 
 _PRIOR_VARIANCE = 1.5  # of the log-odds, shared out among the columns
 
@@ -29,18 +29,25 @@ class LogisticBoost(TreeEnsemble):
     libraries = ("lightgbm",)
     space: ClassVar[Space] = {
         "n_estimators": ROUNDS,
+        "pace": 1.5,
         "head_start": Range(uniform=(0.3, 1)),
         "num_leaves": Range(integer=(3, 12)),
     }
     cost = 3.0
 
     def __init__(
-        self, n_estimators: Count = 65, head_start: Fraction = 0.7, num_leaves: Leaves = 6, random_state: Seed = 0
+        self,
+        n_estimators: Count = 100,
+        head_start: Fraction = 0.7,
+        num_leaves: Leaves = 6,
+        random_state: Seed = 0,
+        pace: Positive = 1.0,
     ) -> None:
         self.n_estimators = n_estimators
         self.head_start = head_start
         self.num_leaves = num_leaves
         self.random_state = random_state
+        self.pace = pace
 
     def score_path(self, sample: Sample, x: Any, sizes: Sequence[int]) -> Iterator[np.ndarray]:
         remainder, start = self._begin(sample), self._start(x)
@@ -70,7 +77,7 @@ class LogisticBoost(TreeEnsemble):
 
         self.linear_, fitted = sample.once("regression", regression)
         self.level_ = (1 - self.head_start) * float(logit(np.average(sample.y, weights=sample.weight)))
-        rate = rate_for(sample, 0.06)
+        rate = rate_for(sample, self.pace * 0.04)
         self.trees_ = LightGBM(self.n_estimators, rate, self.num_leaves, random_state=self.random_state)
         shared: dict[Hashable, Any] = sample.once("remainder", dict)
         return Sample(sample.x, sample.y, sample.weight, offset=self.level_ + self.head_start * fitted, shared=shared)

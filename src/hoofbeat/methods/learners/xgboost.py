@@ -97,6 +97,7 @@ class XGBoost(TreeEnsemble):
     libraries = ("xgboost",)
     space: ClassVar[Space] = {
         "n_estimators": ROUNDS,
+        "pace": 2.0,
         "max_depth": Range(integer=(1, 5)),
         "colsample_bytree": Range(uniform=(0.2, 0.8)),
         "min_child_weight": Range(log=(0.5, 10)),
@@ -105,7 +106,7 @@ class XGBoost(TreeEnsemble):
 
     def __init__(
         self,
-        n_estimators: Count = 100,
+        n_estimators: Count = 200,
         learning_rate: Positive | None = None,
         max_depth: Count = 2,
         min_child_weight: NotNegative = 1.0,
@@ -113,6 +114,7 @@ class XGBoost(TreeEnsemble):
         colsample_bytree: Fraction = 0.5,
         reg_lambda: NotNegative = 1.0,
         random_state: Seed = 0,
+        pace: Positive = 1.0,
     ) -> None:
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
@@ -122,6 +124,7 @@ class XGBoost(TreeEnsemble):
         self.colsample_bytree = colsample_bytree
         self.reg_lambda = reg_lambda
         self.random_state = random_state
+        self.pace = pace
 
     def _growing(self, sample: Sample, sizes: Sequence[int]) -> Iterator[xgboost.Booster]:
         self.sparse_ = sparse.issparse(sample.x)
@@ -132,8 +135,8 @@ class XGBoost(TreeEnsemble):
 
         rows = sample.once("xgboost", binned)
         settings = self.get_params(deep=False) | {"objective": "binary:logistic", "max_bin": _BINS, "nthread": 1}
-        settings["learning_rate"] = self.learning_rate or rate_for(sample, 0.08)
-        del settings["n_estimators"]
+        settings["learning_rate"] = self.learning_rate or rate_for(sample, self.pace * 0.04)
+        del settings["n_estimators"], settings["pace"]
         booster = _Booster(settings, [rows])
         for start, stop in pairwise([0, *sizes]):
             for tree in range(start, stop):  # `xgboost.train` adds a third to a small table's time
