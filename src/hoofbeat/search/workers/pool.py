@@ -27,6 +27,8 @@ from hoofbeat.search.workers.fingerprint import code_fingerprint
 
 Task = Callable[[], Any]
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Otherwise glibc hands each large array's memory back to the system, and the next fit waits to get it again.
+_REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
 _SECONDS_TO_CONNECT = 30
 
 
@@ -95,7 +97,8 @@ def _in_this_thread() -> Iterator[Workers]:
 
 @contextmanager
 def _in_processes(jobs: int) -> Iterator[Workers]:
-    pool = ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD)
+    environment = _ONE_THREAD | _REUSE_MEMORY
+    pool = ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=(os.getpid(),), env=environment)
     # The pool cannot be stopped cleanly while tasks wait in it, so they wait in this queue.
     queue = ThreadPoolExecutor(jobs + 1)
     sending, latest = threading.Lock(), deque[Future[Any]](maxlen=1)
