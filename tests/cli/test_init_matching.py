@@ -236,3 +236,48 @@ def test_an_analyte_that_stands_in_is_offered_and_converted(known, offered, fact
     cohort, _ = read_extracts(load_study("study.yaml"))
     both = cohort.features.dense.iloc[:, -1].to_numpy()
     assert both[cohort.positions("external")] == pytest.approx(both[cohort.positions("development")], rel=1e-3)
+
+
+def test_a_wide_table_of_results_gives_the_figures_of_one_written_as_at_home():
+    def write_records(folder, seed, header, factor=1.0):
+        rng, ids = np.random.default_rng(seed), [f"{seed}-{number}" for number in range(200)]
+        nitrogen, sodium = rng.lognormal(2.7, 0.3, 200).round(1), rng.normal(140, 3, 200).round()
+        ill = np.array(ids)[rng.random(200) < expit((nitrogen - 18) / 3)]
+        tables = {
+            "people": {"patient_id": ids, "date_of_birth": "1960-01-01", "gender": rng.choice(["F", "M"], 200)},
+            "dx": {"patient_id": ill, "date": ["2019-06-01"] * (len(ill) - 1) + ["2020-02-01"], "code": "N18"},
+            "labs": {"patient_id": ids, "date": "2018-06-01", header: nitrogen * factor, "sodium (mmol/L)": sodium},
+        }
+        Path(folder).mkdir()
+        for name, columns in tables.items():
+            pd.DataFrame(columns).to_csv(f"{folder}/{name}.csv", index=False)
+        dated = {"patient": "patient_id", "date": "date"}
+        return {
+            "name": folder,
+            "people": {
+                "path": f"{folder}/people.csv",
+                "patient": "patient_id",
+                "birth": "date_of_birth",
+                "sex": "gender",
+            },
+            "events": {
+                "dx": dated | {"path": f"{folder}/dx.csv", "code": "code", "features": []},
+                "labs": dated
+                | {"path": f"{folder}/labs.csv", "values": [header, "sodium (mmol/L)"], "features": "last"},
+            },
+            "cases": {"of": {"dx": "N18"}},
+            "index": "2019-01-01",
+            "horizon": "1y",
+            "learners": ["logistic"],
+        }
+
+    hoofbeat.train(home := write_records("home", 0, "BUN (mg/dL)"), effort="quick", jobs=1)
+    model = hoofbeat.export(home, "model", "challenger").folder
+    write_records("away", 1, "Urea (mg/dL)", 2.144)
+    init([Path("away")], model=model)
+    confirm()
+    found, expected = (
+        hoofbeat.validate(study, model).summary["external"].popitem()[1]
+        for study in ("study.yaml", write_records("plain", 1, "BUN (mg/dL)"))
+    )
+    assert found["brier"] == pytest.approx(expected["brier"], abs=1e-4)

@@ -256,6 +256,24 @@ def test_lab_results_are_harmonised_before_they_are_summarised():
     assert sum(note.count for note in cohort.notes if "left missing" in note.text) == 3
 
 
+@pytest.mark.parametrize("code", ["urea", "3091-6"])
+def test_a_mass_of_urea_that_is_renamed_bun_must_say_what_is_weighed(code):
+    labs = f"""id,day,code,value,unit
+        7,2018-01-01,{code},60,MG/DL
+        8,2018-01-01,{code},5,mmol/L
+        007,2018-01-01,BUN,20,mg/dL"""
+
+    def in_mg_of_nitrogen(**keys):
+        keys |= {"features": "last", "rename": {code: "BUN"}}
+        found = held(with_labs(labs, keys=keys, variables={"BUN": {"unit": "mg/dL"}}))
+        return [value for person in ("7", "8", "007") for value in found[person].values()]
+
+    with pytest.raises(InputError, match="weighed otherwise"):
+        in_mg_of_nitrogen()
+    assert in_mg_of_nitrogen(units={code: "mg{urea}/dL"}) == pytest.approx([28, 14, 20], rel=0.001)
+    assert in_mg_of_nitrogen(units={code: "mg{BUN}/dL"}) == pytest.approx([60, 14, 20], rel=0.001)
+
+
 @pytest.mark.usefixtures("either_reader")
 def test_na_as_the_code_of_a_lab_result_is_sodium():
     labs = "id,day,code,value,unit \n 7,2018-01-01,NA,141,mmol/L \n 8,2018-01-01,NA,NA,NA \n 8,2018-01-01,NULL,4,NA"

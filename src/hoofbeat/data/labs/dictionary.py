@@ -13,7 +13,8 @@ from hoofbeat.data.labs.units import Conversion, Substance, conversion
 from hoofbeat.data.names import name_key
 
 _ICD9_LIKE = re.compile(r"\d{3}[^\w-]\d|\d{3}_\d")
-_MASS = re.compile(r"g[a-z]*(?=\s*[/%]| per |[ .·*]+d?l\^?-1)", re.IGNORECASE)
+GRAMS = r"(?i)g[a-z]*(\s*[/%]| per |[ .·*]+d?l\^?-1)"
+"""The grams of a concentration, with what follows them. SQL uses the pattern too."""
 _WORD_BREAK = re.compile(r"[\s_.,:;()\[\]-]+|(?<=[a-z]{2})(?=[A-Z][a-z])")
 _QUALIFIER = re.compile(
     r"\d{1,4}|(d|t|v|w|m|y|h|day|week|month|year|hour|visit|time|wave|pod) ?\d{1,3}|\d{1,3} ?(h|hrs?|d|w|m|mo|y)"
@@ -67,7 +68,7 @@ class Analyte(Substance):
         >>> [analytes()["urea"].saying_what_is_weighed(unit) for unit in ("mg/dL", "mmol/L")]
         ['mg{urea}/dL', 'mmol/L']
         """
-        return _MASS.sub(f"g{{{self.weighed}}}", unit, count=1) if self.weighed else unit
+        return re.sub(GRAMS, rf"g{{{self.weighed}}}\1", unit, count=1) if self.weighed else unit
 
     def converts_from(self, unit: str) -> bool:
         return conversion(without_basis(unit), self.unit, self) is not None

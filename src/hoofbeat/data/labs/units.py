@@ -61,6 +61,15 @@ def is_pure_number(unit: str) -> bool:
     return expression(unit) == "ratio"
 
 
+def weighed_in(unit: str) -> str | None:
+    """What a mass of urea is a mass of, where its unit says so.
+
+    >>> weighed_in("mg{BUN}/dL"), weighed_in("mg/dL"), weighed_in("ng{FEU}/mL")
+    ('bun', None, None)
+    """
+    return found if (found := basis(unit)) in _UREA else None
+
+
 @lru_cache(maxsize=4096)
 def conversion(source: str, target: str, substance: Substance | None = None) -> Conversion | None:
     """How to turn values in one unit into another, or None if that cannot be done.

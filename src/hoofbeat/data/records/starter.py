@@ -207,8 +207,6 @@ class _Tables:
 
     def _write_wide(self, pairs: Sequence[Pair], tests: list[Described]) -> None:
         lines = self.starter.lines
-        # Here `units` cannot add to a header's unit, as it would have to for a mass of urea that stands in for BUN.
-        pairs = [pair for pair in pairs if pair.column.rule.unit in (None, fit_unit(pair.wanted, pair.column).unit)]
         lines.append(f"    values: {yaml_list(pair.column.name for pair in pairs)}")
         renames = [DraftedLine(p.column.stem, p.wanted.name, p.reason, p.is_sure) for p in pairs if p.needs_renaming]
         units = [

@@ -72,6 +72,29 @@ def test_a_new_name_does_not_change_the_unit_of_a_header(tmp_path):
     assert values.tolist() == pytest.approx([14, 28, 56] * 2, rel=0.001)
 
 
+@pytest.mark.parametrize(
+    ("variable", "entry"), [("{unit: mg/dL}", "rename: {Urea: BUN}"), ("{unit: mg/dL, aliases: [Urea]}", "site: b")]
+)
+def test_a_mass_of_urea_that_is_read_as_bun_must_say_what_is_weighed(tmp_path, variable, entry):
+    sites = {"a": table(3, **{"BUN (mg/dL)": [14, 28, 56]}), "b": table(3, 1, **{"Urea (mg/dL)": [30, 45, 60]})}
+    keys = f"variables: {{BUN: {variable}}}"
+    assert 'add `units: {"Urea (mg/dL)": "mg{urea}/dL"}`' in refusal(tmp_path, keys, {"b": entry}, **sites)
+    for unit, expected in {"mg{urea}/dL": [14, 21, 28], "mg{BUN}/dL": [30, 45, 60]}.items():
+        cohort = cohort_of(tmp_path, keys, {"b": f'{entry}, units: {{"Urea (mg/dL)": "{unit}"}}'}, **sites)
+        assert cohort.features.dense["BUN"].tolist()[3:] == pytest.approx(expected, rel=0.001)
+
+
+def test_urea_with_a_unit_in_each_row_must_say_what_is_weighed_there(tmp_path):
+    site = table(2, urea=[30, 60], urea_unit=["mg/dL", "mg/dL"])
+    assert "in the file" in refusal(tmp_path, "variables: {BUN: {unit: mg/dL, aliases: [urea]}}", a=site)
+
+
+def test_a_study_may_say_that_its_urea_is_bun(tmp_path):
+    site = table(2, **{"Urea (mg/dL)": [14, 28]})
+    cohort = cohort_of(tmp_path, "variables: {Urea: {analyte: BUN, unit: mmol/L}}", a=site)
+    assert cohort.features.dense["Urea"].tolist() == pytest.approx([5, 10], rel=0.001)
+
+
 def test_a_wrong_header_is_overruled_by_a_new_name_and_units_together(tmp_path):
     keys, rename = "variables: {crea: {unit: umol/L}}", 'rename: {"crea (mg/dL)": "crea (umol/L)"}'
     site, line = table(2, **{"crea (mg/dL)": [70, 90]}), 'units: {"crea (umol/L)": umol/L}'

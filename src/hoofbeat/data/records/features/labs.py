@@ -1,6 +1,6 @@
 """Lab results in long form: harmonised as an extract's are, then summarised over each person's window."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,8 +9,10 @@ import pyarrow as pa
 
 from hoofbeat.cohort import Account
 from hoofbeat.data.harmonising.columns import entry_for
+from hoofbeat.data.harmonising.stand_ins import require_what_is_weighed
 from hoofbeat.data.labs.answers import ANSWER_CODES
-from hoofbeat.data.labs.dictionary import find_analyte
+from hoofbeat.data.labs.dictionary import GRAMS, find_analyte
+from hoofbeat.data.labs.units import is_unit, weighed_in
 from hoofbeat.data.names import name_key
 from hoofbeat.data.problems import refuse
 from hoofbeat.data.reading.decimals import with_decimal_points
@@ -38,9 +40,10 @@ _VALUE = (
     f"ELSE coalesce(nullif(regexp_extract(value, {_CODED}, 2), ''), 'code ' || regexp_extract(value, {_CODED}, 1)) END"
 )
 """SQL for a result's text. OMOP's and FHIR's readers write a coded answer as `[code] display`."""
+_STATED = f"coalesce(regexp_replace(unit, '{GRAMS}', 'g{{' || weighed || '}}\\1'), unit, declared)"
+"""SQL for a result's own unit, or else the study's. The study's also says what is weighed, as in `mg{urea}/dL`."""
 _UNIT = (
-    "CASE WHEN basis IS NULL OR regexp_matches(coalesce(unit, declared), 'FEU|DDU', 'i') THEN coalesce(unit, declared) "
-    "ELSE coalesce(unit, declared) || ' ' || basis END"
+    f"{_STATED} || CASE WHEN basis IS NULL OR regexp_matches({_STATED}, 'FEU|DDU', 'i') THEN '' ELSE ' ' || basis END"
 )
 
 
@@ -50,8 +53,10 @@ class LabResults:
         records, self.name, self.lookback = index_times.records, name, rules.sources[name]
         self.database, self.mapping = records.database, records.sources[name].mapping
         codes = records.sources[name].codes
+        declared = [self._declared_unit(code) for code in codes["code"]]
         self.codes = codes.assign(
-            declared=pd.array([self._declared_unit(code) for code in codes["code"]], dtype="string"),
+            declared=pd.array(declared, dtype="string"),
+            weighed=pd.array([unit and weighed_in(unit) for unit in declared], dtype="string"),
             basis=pd.array(list(map(_basis, codes["code"], codes["analyte"])), dtype="string"),
         )
         wanted = records.listed(name, self.lookback.codes or "*") & ~records.case_defining(name, rules)
@@ -67,6 +72,7 @@ class LabResults:
         self.codes.loc[
             ~self.codes["test"].isin([at for at, rule in enumerate(self.tests) if rule.analyte]), "basis"
         ] = None
+        self._check_stand_ins(index_times, wanted & (self.codes["test"] >= 0))
         self.series: list[tuple[int, str | None]] = [(test, None) for test in range(len(self.tests))]
         """What is summarised: each test's numbers, and then each part of a test."""
         self.series += [(test, part) for test, rule in enumerate(self.tests) for part in parts(rule)]
@@ -170,6 +176,16 @@ class LabResults:
         account = Account(self.name, read, int(findings.used.sum()), left_out, unit="result")
         return account.without(findings.used[list(self.left_out)].sum(), "too many results of its test are unusable")
 
+    def _check_stand_ins(self, index_times: IndexTimes, wanted: np.ndarray) -> None:
+        def units_of(code: str) -> Iterator[str]:  # a generator, since hardly any code needs the query
+            window = self._window(index_times, wanted & (self.codes["code"] == code))
+            query = f"SELECT DISTINCT unit FROM {window} WHERE unit NOTNULL ORDER BY 1"
+            yield from (unit for (unit,) in self.database.execute(query).fetchall() if is_unit(unit))
+
+        for code, analyte, test in self.codes.loc[wanted, ["code", "analyte", "test"]].itertuples(index=False):
+            own = analyte if isinstance(analyte, str) else code
+            require_what_is_weighed(own, self.tests[test], units_of(code), f"The source {self.name}", code)
+
     def _declared_unit(self, code: str) -> str | None:
         lookback = self.mapping.lookback
         name = lookback.rename.get(code, code)
@@ -177,7 +193,7 @@ class LabResults:
         return lookback.units[key] if key else None
 
     def _window(self, index_times: IndexTimes, wanted: np.ndarray) -> str:
-        chosen = self.codes[wanted].filter(["code", "declared", "basis", "test"])
+        chosen = self.codes[wanted].filter(["code", "declared", "weighed", "basis", "test"])
         window = index_times.window(self.name, self.lookback, chosen)
         return f"(SELECT * REPLACE ({_VALUE} AS value, {_UNIT} AS unit) FROM {window} AND value IS NOT NULL)"
 
