@@ -282,4 +282,5 @@ def test_the_command_suggests_recalibrating_only_where_the_risks_do_not_fit(home
         write_study(extracts=[{"path": "both.csv", "site_column": "hospital"}])
         printed = run_here("validate", "study.yaml", "--model", home / "sent", "--out", "validation")
     assert "do not fit the outcomes at sicker." in printed
+    assert "At sicker, risks are too low" in (tmp_path / "validation/report.html").read_text(encoding="utf-8")
     assert printed.endswith(f"Next hoofbeat recalibrate study.yaml --model {home / 'sent'} --site sicker")

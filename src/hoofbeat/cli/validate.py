@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -36,7 +36,7 @@ def validate(
     ]
     print_table(["Site", "Rows", "Cases", "AUC (95% CI)", "Slope", "Observed ÷ expected", "Drifted"], rows)
     sites, places = validated.summary["external"], {"Report": relative(validated.report or out)}
-    if off := [site for site, figures in sites.items() if _is_miscalibrated(figures)]:
+    if off := validated.miscalibrated:
         console.print(
             f"The risks do not fit the outcomes at {', '.join(off)}. Recalibrating corrects them for local use. "
             "If these patients are a case-control sample, the study must first state the real `prevalence`."
@@ -45,13 +45,3 @@ def validate(
         places["Next"] = shlex.join(["hoofbeat", "recalibrate", str(study), "--model", model, *site])
     console.print("The folder holds aggregates only. Read the report, then send the whole folder back.")
     print_places(places)
-
-
-def _is_miscalibrated(figures: dict[str, Any]) -> bool:
-    """By a margin that matters, and beyond chance."""
-
-    def is_off(key: str, ideal: float, least: float, most: float) -> bool:
-        interval = figures.get(f"{key}_ci")
-        return interval is not None and not (interval[0] <= ideal <= interval[1] or least <= figures[key] <= most)
-
-    return is_off("calibration_intercept", 0, -0.2, 0.2) or is_off("calibration_slope", 1, 0.8, 1.25)

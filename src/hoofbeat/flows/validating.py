@@ -19,6 +19,7 @@ from hoofbeat.methods.trust import Trust
 from hoofbeat.model.finished import Model
 from hoofbeat.registry.lookup import Choice, model_for
 from hoofbeat.report.findings import gather_frozen
+from hoofbeat.report.first_screen.weak_spots import miscalibrated_sites
 from hoofbeat.report.sections.validation_size import needed_to_validate
 from hoofbeat.study.loading import load_study
 from hoofbeat.study.records import RecordsDesign
@@ -34,6 +35,8 @@ class Validated:
     figures: Any = field(repr=False)
     notes: tuple[Note, ...] = field(repr=False)
     report: Path | None
+    miscalibrated: list[str]
+    """The sites where the report finds that the risks do not fit the outcomes."""
 
 
 def validate(
@@ -63,7 +66,7 @@ def validate(
     Returns
     -------
     Validated
-        With `summary`, `tables`, `figures`, `notes` and `report`.
+        With `summary`, `tables`, `figures`, `notes`, `report` and `miscalibrated`.
 
     Examples
     --------
@@ -96,7 +99,8 @@ def validate(
             with publishing.replacing_results(folder) as draft:
                 write_pages(findings, draft, version)
                 publishing.write_summary(summary, draft)
-    return Validated(summary, findings.tables, findings.figures, cohort.notes, folder and folder / publishing.REPORT)
+    report, off = folder and folder / publishing.REPORT, miscalibrated_sites(findings.results.validation)
+    return Validated(summary, findings.tables, findings.figures, cohort.notes, report, off)
 
 
 def _refuse_other_sampling(study: Study, model: Model) -> None:

@@ -48,6 +48,15 @@ def all_weak_spots(results: Results) -> Section | None:
     return Section("weak-spots", "Weak spots", [table])
 
 
+def miscalibrated_sites(validation: Validation) -> list[str]:
+    """The external sites whose calibration is a weak spot."""
+    return [
+        site.name
+        for site in validation.shown_sites
+        if any(_miscalibration(site)) or _level(site.measures["calibration_intercept"])
+    ]
+
+
 def _sites(validation: Validation) -> list[str]:
     """Those where the AUC falls come first, then external ones. Sites with the very same faults share a sentence."""
     kinds = [
