@@ -74,11 +74,12 @@ def test_a_weighted_batch_gives_the_populations_figures(model):
     assert found["mean_risk"] == pytest.approx(np.average(risk, weights=weight))
 
 
-def test_a_shift_of_half_a_standard_deviation_in_500_rows_is_caught(monitor):
+def test_a_shift_of_half_a_standard_deviation_in_500_rows_is_caught(model, monitor):
     new = simulate(500, seed=2).drop(columns="diagnosis")
     status, printed, summary = monitor(new.assign(age=new["age"] + 5))
     assert (status, summary["drifted"][0], summary["auc"]) == (3, "age", None)
     assert "age: higher values" in printed
+    assert f"Drift in 1 of {len(model.contract.inputs)} inputs" in printed
 
 
 @pytest.mark.parametrize("lose", [lambda new: new.assign(albumin=None), lambda new: new.drop(columns="albumin")])
@@ -154,3 +155,15 @@ def test_a_share_of_cases_that_may_come_from_sampling_only_warns(model, keys):
     found = monitoring.monitor(Path("sampled.yaml"), Path("new.csv"))
     assert found.failed == []
     assert [note.level for note in found.notes if "The risks are too low" in note.text] == ["warning"]
+    (caution,) = found.summary["cautions"]
+    assert caution.startswith("The risks are too low")
+    assert '<p class="caution">The risks are too low' in found.page.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("known", "reason"), [(0, "no new patient has an outcome"), (6, "need 5 cases and 5 controls")]
+)
+def test_the_page_says_why_it_shows_no_performance(model, known, reason):
+    new = simulate(100, seed=1)
+    new.assign(diagnosis=new["diagnosis"][:known]).to_csv("new.csv", index=False)
+    assert reason in monitoring.monitor(Path("study.yaml"), Path("new.csv")).page.read_text(encoding="utf-8")

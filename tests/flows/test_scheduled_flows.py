@@ -78,6 +78,19 @@ def test_a_schedule_recalibrates_and_tells_of_a_refusal_drift_and_a_failure(work
     assert TOKEN.encode() not in (workspace / "mlruns" / "mlflow.db").read_bytes()
 
 
+def test_a_scheduled_monitoring_gives_its_warnings(workspace, webhook, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_study(tmp_path, {"north": hospital("N", 400, 1)}, prevalence=0.01)
+    assert run(scheduled.retrain, jobs=1).name == "Promoted"
+    hospital("L", 400, 2).to_csv("latest.csv", index=False)
+    state = run(scheduled.monitor, file="latest.csv")
+    headline, *warnings, page = state.message.splitlines()
+    assert state.name == "Completed"
+    assert headline.startswith(f"No drift was found in the inputs or the risks. It has {len(warnings)} warning")
+    assert warnings[-1].startswith("The risks are too low")
+    assert page.startswith("Charts: results/")
+
+
 def test_dated_records_are_recalibrated_screened_and_monitored(workspace, webhook, tmp_path, monkeypatch):
     class Then(date):
         @classmethod
@@ -104,7 +117,7 @@ def test_dated_records_are_recalibrated_screened_and_monitored(workspace, webhoo
     assert new["listed"].sum() == 30
     assert old["risk"].sum() < found / 2
     assert new["risk"].sum() == pytest.approx(found, rel=0.15)
-    assert run(scheduled.monitor, since="start").message.startswith("No drift.\nCharts: results/")
+    assert run(scheduled.monitor, since="start").message.startswith("No drift was found")
     assert webhook.received == []
 
     for option in (["--screen", "--top", 30], ["--monitor-since", "2y"], ["--recalibrate"]):

@@ -50,10 +50,7 @@ def monitor(
 
 def _print_drift(drift: "Drift", failed: list[str]) -> None:
     changed = [comparison for comparison in drift.comparisons if comparison.drifted]
-    if not changed:
-        console.print("No drift was found in the inputs or the risks.", style="" if failed else "bold green")
-        return
-    console.print(f"Drift in {len(changed):,} of {len(drift.comparisons):,} variables:", style="bold yellow")
+    console.print(drift.verdict, style="bold yellow" if changed else "" if failed else "bold green")
     for comparison in changed[:_MOST_LINES]:
         console.print(f"  {comparison.name}: {comparison.change}")
     if len(changed) > _MOST_LINES:

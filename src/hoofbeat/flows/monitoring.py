@@ -78,9 +78,9 @@ def monitor(
     cohort, judged = weigh_known(cohort, study, batch.has_outcome & is_new)
     keys = {"threshold": model.threshold, "within_sites": study.search.site_effects == "adjust"}
     known = Scored.in_cohort(cohort, np.flatnonzero(judged), risk[judged], **keys)
-    scored, performance = _performance(known, policy)
+    performance = _performance(known, policy)
     failed = _failed_checks(study.gate, performance)
-    notes = [*cohort.notes, *_notes_on_seen(model, batch.has_outcome, seen, is_traceable)]
+    notes = _notes_on_seen(model, batch.has_outcome, seen, is_traceable)
     # Matching sets the share of cases, which then says nothing about the level of risk.
     if cohort.rows["matched_set"].isna().all() and (fault := _level_fault(study, known, performance)):
         if doubt := _doubt_about_level(model, study, batch.has_outcome[is_new]):
@@ -88,7 +88,9 @@ def monitor(
         else:
             failed.append(fault + " `hoofbeat recalibrate` corrects that." * (not failed))
 
-    figures = {"rows": len(cohort), "patients": drift.patients, "drifted": drift.drifted, "failed": failed}
+    cautions = [note.text for note in notes if note.level == "warning"]
+    figures: dict[str, Any] = {"rows": len(cohort), "patients": len(np.unique(cohort.patient_numbers()))}
+    figures |= {"drifted": drift.drifted, "failed": failed, "cautions": cautions}
     mean_risk = float(np.average(risk, weights=batch.cohort.rows["weight"]))  # with the lost, so as they were sampled
     figures |= {"mean_risk": mean_risk, "assumed_prevalence": model.contract.assumed_prevalence}
     figures |= as_json(performance)
@@ -108,9 +110,10 @@ def monitor(
         folder / _PAGE,
         title,
         cohort,
-        scored=scored,
+        scored=known,
         measures=performance,
         failed=failed,
+        cautions=cautions,
         script_folder=script,
         is_recalibrated=bool(update),
     )
@@ -122,7 +125,7 @@ def monitor(
                 log_report(study.name, version, batch.site, figures | _trends(model, drift), folder)
     except StoreFailed as failure:
         raise StoreFailed(f"{failure} The comparison is in {relative(folder)}.") from None
-    return Monitored(version, drift, performance, summary | figures, notes, folder / _PAGE)
+    return Monitored(version, drift, performance, summary | figures, [*cohort.notes, *notes], folder / _PAGE)
 
 
 def _read(model: Model, study: Study, file: Path | None, site: str | None, since: date | None) -> Batch:
@@ -150,12 +153,12 @@ def _without_training(batch: Batch, model: Model, study: Study) -> Batch:
     return replace(batch, cohort=batch.cohort.take(~seen), has_outcome=batch.has_outcome[~seen])
 
 
-def _performance(scored: Scored, policy: DisclosurePolicy) -> tuple[Scored | None, Measures]:
+def _performance(scored: Scored, policy: DisclosurePolicy) -> Measures:
     if not len(scored):
-        return None, unmeasured("no new patient has an outcome")
+        return unmeasured("no new patient has an outcome")
     if np.bincount(scored.outcome, minlength=2).min() < (fewest := policy.smallest_count):
-        return None, unmeasured(f"it takes {fewest} cases and {fewest} controls among the new patients")
-    return scored, measure(scored)
+        return unmeasured(f"it takes {fewest} cases and {fewest} controls among the new patients")
+    return measure(scored)
 
 
 def _failed_checks(gate: Gate, measures: Measures) -> list[str]:

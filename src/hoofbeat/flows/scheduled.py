@@ -7,7 +7,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import date
 from functools import partial
@@ -19,6 +19,7 @@ from prefect import flow, runtime
 from prefect.client.schemas.objects import State
 from prefect.states import Completed
 
+from hoofbeat.cohort import Note
 from hoofbeat.data.databases.copies import fetching_once
 from hoofbeat.data.source import source_of
 from hoofbeat.errors import InputError, TooFewNewPatients, counted
@@ -28,6 +29,7 @@ from hoofbeat.flows.orchestration.server import Server
 from hoofbeat.flows.orchestration.tasks import run_task, scrubbed
 from hoofbeat.flows.recovery import journalled_flow_run, recover
 from hoofbeat.flows.watcher import Watcher
+from hoofbeat.notes import grouped
 from hoofbeat.study.durations import read_duration
 from hoofbeat.study.loading import load_study
 from hoofbeat.study.recipe import Effort
@@ -98,11 +100,10 @@ def monitor(
 
     with _scheduled_run():
         found = run_task("monitor", compare)
-    page = f"Charts: {relative(found.page)}"
-    if not (found.failed or found.drifted):
-        return _ended("Completed", "No drift.", page)
-    headline = found.failed + [f"Drift in {counted(len(found.drifted), 'variable')}."] * bool(found.drifted)
-    return _ended("Drifted", " ".join(headline), f"{', '.join(found.drifted)}\n{page}".strip())
+    warnings = _warnings(found.notes)
+    headline = [*found.failed, found.drift.verdict] + [f"It has {counted(len(warnings), 'warning')}."] * bool(warnings)
+    details = [", ".join(found.drifted), *warnings, f"Charts: {relative(found.page)}"]
+    return _ended("Drifted" if found.failed or found.drifted else "Completed", " ".join(headline), *details)
 
 
 @_scheduled_flow
@@ -219,10 +220,15 @@ def _screen(path: Path, top: int | None) -> State:
     model, version = model_for_files(study, "champion")
     out = patients_folder(study.name) / "screening" / f"{today}.csv"
     notes = make_list(study, model, version, today if source_of(study).has_calendar else None, out, top).notes
-    warnings = dict.fromkeys(note.text for note in notes if note.level == "warning")
-    return _ended("Completed", f"Version {version} made the list in {relative(out)}.", " ".join(warnings))
+    return _ended("Completed", f"Version {version} made the list in {relative(out)}.", *_warnings(notes))
 
 
-def _ended(name: str, headline: str, details: str = "") -> State:
+def _warnings(notes: Iterable[Note]) -> list[str]:
+    """One line for each cause. Prefect keeps them, so they have no counts and no rows' numbers."""
+    found = dict.fromkeys(Note(note.text, variable=note.variable) for note in notes if note.level == "warning")
+    return [f"{note.variable}: {note.text}" if note.variable else note.text for note in grouped(found)]
+
+
+def _ended(name: str, headline: str, *details: str) -> State:
     """The headline may be sent in a notification, so it holds nothing from the data."""
-    return Completed(name=name, message=f"{headline}\n{details}".strip())
+    return Completed(name=name, message="\n".join([headline, *filter(None, details)]))

@@ -31,6 +31,7 @@ def write_drift_page(
     is_rescaled: bool = False,
     is_recalibrated: bool = False,
     failed: Sequence[str] = (),
+    cautions: Sequence[str] = (),
     script_folder: Path | None = None,
 ) -> None:
     """`cohort` is the compared rows, `scored` those with an outcome, and `failed` a sentence for each failed check.
@@ -68,6 +69,7 @@ def write_drift_page(
         people="matched sets" if is_matched else "patients",
         is_compared=is_compared,
         failed=failed,
+        cautions=cautions,
         is_rescaled=is_rescaled,
         has_outcomes=bool(scored),
         is_weighted=bool(scored and scored.is_weighted),

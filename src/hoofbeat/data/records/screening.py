@@ -106,7 +106,7 @@ def population(study: RecordsStudy, rules: EventRules, as_of: AsOf, notes: list[
             fix = "Check --as-of, and that the files are up to date."
             if isinstance(as_of, date) and (end := _last_day(records) + DAY) < moment:
                 day = np.datetime64(int(end), "s").astype("datetime64[D]")
-                fix = f"The records end before then. Use newer files, or `--as-of {day}` or earlier."
+                fix = f"The records end before then. Use newer files, or `hoofbeat predict --as-of {day}` or earlier."
             raise InputError(f"No one is {', '.join(names)} {when}. {fix}")
         screened = Screened(records, rules, everyone[kept], times[kept])
         notes += [*records.notes, *screened.table.notes]

@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from hoofbeat.cohort import Features, Variable
+from hoofbeat.errors import counted
 from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.validation.drift.bins import Distribution
 from hoofbeat.validation.drift.disclosed import disclosed_shares
@@ -87,6 +88,14 @@ class Drift:
     @property
     def drifted(self) -> list[str]:
         return [comparison.name for comparison in self.comparisons if comparison.drifted]
+
+    @property
+    def verdict(self) -> str:
+        """A sentence that names no variable."""
+        inputs = [comparison.drifted for comparison in self.comparisons if comparison.name != RISK]
+        changed = [f"{sum(inputs):,} of {counted(len(inputs), 'input')}"] * any(inputs)
+        changed += ["the risks"] * (RISK in self.drifted)
+        return f"Drift in {' and in '.join(changed)}." if changed else "No drift was found in the inputs or the risks."
 
     @property
     def table(self) -> pd.DataFrame:

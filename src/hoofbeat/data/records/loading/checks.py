@@ -24,9 +24,10 @@ def check_coverage(records: Records, as_of: float) -> list[Note]:
         latest = last_time(records, name) + lookback.gap.total_seconds() + DAY
         allowed = max(_STALE, _MOST_OF_A_WINDOW * (lookback.window - lookback.gap).total_seconds())
         if as_of - latest > allowed:
+            day = f"{pd.Timestamp(latest, unit='s'):%Y-%m-%d}"
             raise InputError(
                 f"The records of {name} end so long before the date that much of its window is empty, and risks would "
-                f"be too low. Use newer files, or `--as-of {pd.Timestamp(latest, unit='s'):%Y-%m-%d}` or earlier."
+                f"be too low. Use newer files, or `hoofbeat predict --as-of {day}` or earlier."
             )
         if as_of - latest > _STALE:
             text = f"The records of {name} end over a month before the date, so its window is partly empty."
