@@ -1,8 +1,10 @@
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from scipy.stats import rankdata
 from sklearn.preprocessing import StandardScaler
 
 from hoofbeat.cohort import Features
@@ -26,6 +28,20 @@ def test_z_scores_equal_scikit_learns():
     table = pd.DataFrame(np.random.default_rng(0).normal(5, 3, (30, 3))).add_prefix("x")
     prepared = fitted(table, scale="z_score").transform(Features(table))
     np.testing.assert_allclose(prepared.matrix(), StandardScaler().fit_transform(table), atol=1e-6)
+
+
+@pytest.mark.parametrize("scale", ["min_max", "z_score"])
+@pytest.mark.parametrize("stray", [4_401_234_567, -1e8, 1e25])
+def test_one_stray_value_leaves_the_others_in_their_order(scale, stray):
+    excess = np.r_[stray, np.random.default_rng(0).permutation(np.linspace(-10, 10, 999)), [np.nan] * 50]
+    table = pd.DataFrame({"base_excess": excess})
+    scaled = fitted(table, scale=scale).transform(Features(table)).matrix()[:1000, 0]
+    np.testing.assert_array_equal(rankdata(scaled), rankdata(excess[:1000]))
+
+
+def test_a_value_far_outside_training_stays_finite():
+    prepared = fitted({"lab": np.arange(20) / 1e12}).transform(Features(pd.DataFrame({"lab": [-1e30, 1e30]})))
+    assert -np.inf < prepared.matrix()[0, 0] < 0 < 1 < prepared.matrix()[1, 0] < np.inf
 
 
 def test_constant_and_too_empty_variables_are_left_out():

@@ -17,6 +17,7 @@ from hoofbeat.methods.preparation.scaling import rounded_bounds, shift_and_scale
 _MOST_DENSE_LEVELS = 200
 _LEAST_GAPS, _LEAST_SHARE_OF_GAPS = 5, 0.02
 _MOST_ROWS_FOR_BIAS = 2_000
+_LARGEST = 1e30  # single precision would make a far larger value infinite
 
 
 @dataclass(frozen=True)
@@ -178,7 +179,7 @@ class Preparation(BaseEstimator):
 
     def encode(self, features: Features) -> Encoded:
         values, numbers, shown = self.encoder_.transform(features), len(self.shift_), self.shown
-        values[:, :numbers] = (values[:, :numbers] - self.shift_) / self.scale_
+        values[:, :numbers] = ((values[:, :numbers] - self.shift_) / self.scale_).clip(-_LARGEST, _LARGEST)
         is_gap = np.hstack([np.isnan(values[:, :numbers]), values[:, numbers:] == self._gap_levels])
         values[:, numbers:][is_gap[:, numbers:]] = np.nan
         flags, names = is_gap[:, shown].astype(float), self.plain_variables

@@ -8,6 +8,8 @@ from hoofbeat.methods.preparation.encoding import LEAST_PATIENTS
 from hoofbeat.methods.ragged import Ragged, column_batches
 
 _COMMON_SHARE = 0.02  # one patient with many rows may have the same value in each
+_ROWS_FOR_THE_BULK = 200
+_FURTHEST_SHIFT = 1e4  # in widths of the bulk, of which single precision then still tells a thousand steps apart
 
 
 def rounded_bounds(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -92,4 +94,13 @@ def shift_and_scale(x: np.ndarray, method: str) -> tuple[np.ndarray, np.ndarray]
     else:
         shift, high = rounded_bounds(np.nanmin(x, axis=0), np.nanmax(x, axis=0))
         scale = high - shift
-    return shift, np.where(scale > 1e-12 * np.abs(shift), scale, 1)
+    return _near_the_bulk(shift, x), np.where(scale > 1e-12 * np.abs(shift), scale, 1)
+
+
+def _near_the_bulk(shift: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """One stray value, such as an ID in the wrong cell, can drag a shift so far that the others all round alike."""
+    ordered = np.sort(x[:: max(1, len(x) // _ROWS_FOR_THE_BULK)].T)
+    last = (~np.isnan(ordered)).sum(axis=1, keepdims=True) - 1
+    low, high = np.take_along_axis(ordered, np.round(last * [0.1, 0.9]).astype(int), axis=1).T
+    is_far = (high > low) & (np.abs(low - shift) > _FURTHEST_SHIFT * (high - low))
+    return np.where(is_far, rounded_bounds(low, high)[0], shift)
