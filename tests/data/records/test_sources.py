@@ -256,10 +256,10 @@ def test_lab_results_are_harmonised_before_they_are_summarised():
     assert sum(note.count for note in cohort.notes if "left missing" in note.text) == 3
 
 
-@pytest.mark.parametrize("code", ["urea", "3091-6"])
-def test_a_mass_of_urea_that_is_renamed_bun_must_say_what_is_weighed(code):
+@pytest.mark.parametrize(("code", "unit"), [("urea", "MG/DL"), ("3091-6", "MG/DL"), ("urea", "")])
+def test_a_mass_of_urea_that_is_renamed_bun_must_say_what_is_weighed(code, unit):
     labs = f"""id,day,code,value,unit
-        7,2018-01-01,{code},60,MG/DL
+        7,2018-01-01,{code},60,{unit}
         8,2018-01-01,{code},5,mmol/L
         007,2018-01-01,BUN,20,mg/dL"""
 

@@ -17,7 +17,7 @@ from hoofbeat.data.harmonising.findings import UNUSABLE, Finding
 from hoofbeat.data.harmonising.number_column import NumberColumn
 from hoofbeat.data.harmonising.outcomes import classify, outcome_labels
 from hoofbeat.data.harmonising.rules import Rules, VariableRule
-from hoofbeat.data.harmonising.sourcing import outcome_cells, recoded, unit_source
+from hoofbeat.data.harmonising.sourcing import key_for, outcome_cells, recoded, unit_source
 from hoofbeat.data.harmonising.stand_ins import require_what_is_weighed
 from hoofbeat.data.harmonising.unknown import unknown_values
 from hoofbeat.data.labs.unit_spelling import basis
@@ -159,8 +159,9 @@ class Harmonised:
         if unit and rule.unit and conversion(unit, rule.unit, rule.substance) is None:
             raise InputError(self._cannot_convert(rule, column, unit))
         number = NumberColumn(cells, rule, unit, filled_texts(beside.cells) if beside else None)
-        key = column.header if set(number.declared_units) == {unit} else None
-        require_what_is_weighed(column.header, rule, number.declared_units, self.columns.source, key)
+        units = [*number.declared_units, *[None] * number.lacks_units]
+        key = (self._extract and key_for(self._extract.units, column, rule)) or column.header
+        require_what_is_weighed(column.header, rule, units, self.columns.source, key if set(units) == {unit} else None)
         self.numbers[rule.name] = number
         if rule.unit and (column.unit or beside or set(number.declared_units) - {unit}):
             self.stated_units.add(rule.name)

@@ -39,6 +39,8 @@ class NumberColumn:
         self._drop_missing_codes()
         self._is_bare = np.zeros(len(cells), dtype=bool)
         self.declared_units: list[str] = []
+        self.lacks_units = False
+        """Whether any value came without one."""
         self._convert(unit or rule.bare_unit)
         if rule.reads_fractions:
             self._read_fractions()
@@ -148,6 +150,7 @@ class NumberColumn:
         return unit if is_unit(unit) or is_pure_number(unit) or conversion(unit, self.rule.unit or "1") else ""
 
     def _take_bare(self, rows: np.ndarray) -> None:
+        self.lacks_units |= bool(rows.any())
         if self.rule.bare == "refused":
             self._drop(rows, "no_unit", "without a unit, in a variable that comes in several, so left missing")
         elif self.rule.bare == "kept":

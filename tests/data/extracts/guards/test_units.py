@@ -84,6 +84,21 @@ def test_a_mass_of_urea_that_is_read_as_bun_must_say_what_is_weighed(tmp_path, v
         assert cohort.features.dense["BUN"].tolist()[3:] == pytest.approx(expected, rel=0.001)
 
 
+def test_urea_without_a_unit_is_not_taken_for_a_mass_of_bun(tmp_path):
+    site, keys = table(2, urea=[30, 60]), "variables: {BUN: {unit: mg/dL, aliases: [urea]}}"
+    assert 'add `units: {"urea": "mg{urea}/dL"}`' in refusal(tmp_path, keys, a=site)
+    cohort = cohort_of(tmp_path, keys, {"a": 'units: {"urea": "mg{urea}/dL"}'}, a=site)
+    assert cohort.features.dense["BUN"].tolist() == pytest.approx([14, 28], rel=0.001)
+    in_moles = cohort_of(tmp_path, keys.replace("mg/dL", "mmol/L"), a=table(2, urea=[5, 10]))
+    assert in_moles.features.dense["BUN"].tolist() == [5, 10]
+
+
+def test_what_is_weighed_is_asked_for_under_the_name_that_units_already_has(tmp_path):
+    entry = {"a": "rename: {urea: BUN}, units: {BUN: mg/dL}"}
+    message = refusal(tmp_path, "variables: {BUN: {unit: mg/dL}}", entry, a=table(2, urea=[30, 60]))
+    assert '`units: {"BUN": "mg{urea}/dL"}`' in message
+
+
 def test_urea_with_a_unit_in_each_row_must_say_what_is_weighed_there(tmp_path):
     site = table(2, urea=[30, 60], urea_unit=["mg/dL", "mg/dL"])
     assert "in the file" in refusal(tmp_path, "variables: {BUN: {unit: mg/dL, aliases: [urea]}}", a=site)

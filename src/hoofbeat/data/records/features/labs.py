@@ -177,10 +177,10 @@ class LabResults:
         return account.without(findings.used[list(self.left_out)].sum(), "too many results of its test are unusable")
 
     def _check_stand_ins(self, index_times: IndexTimes, wanted: np.ndarray) -> None:
-        def units_of(code: str) -> Iterator[str]:  # a generator, since hardly any code needs the query
+        def units_of(code: str) -> Iterator[str | None]:  # a generator, since hardly any code needs the query
             window = self._window(index_times, wanted & (self.codes["code"] == code))
-            query = f"SELECT DISTINCT unit FROM {window} WHERE unit NOTNULL ORDER BY 1"
-            yield from (unit for (unit,) in self.database.execute(query).fetchall() if is_unit(unit))
+            query = f"SELECT DISTINCT unit FROM {window} ORDER BY 1"
+            yield from (unit for (unit,) in self.database.execute(query).fetchall() if not unit or is_unit(unit))
 
         for code, analyte, test in self.codes.loc[wanted, ["code", "analyte", "test"]].itertuples(index=False):
             own = analyte if isinstance(analyte, str) else code
