@@ -49,6 +49,15 @@ _ROW_DEFAULTS: dict[str, Any] = {
 }
 
 
+def number_text(value: float) -> str:
+    """Six digits, or all the whole digits of a larger number, such as a viral load.
+
+    >>> number_text(0.12345678), number_text(16849312.0)
+    ('0.123457', '16849312')
+    """
+    return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:g}"
+
+
 @dataclass(frozen=True)
 class Variable:
     name: str
@@ -70,7 +79,7 @@ class Variable:
         >>> Variable("sex", "number", words=(("0", "Female"), ("1", "Male"))).word_for(1.0)
         'Male'
         """
-        code = value if isinstance(value, str) else f"{value:g}"
+        code = value if isinstance(value, str) else number_text(value)
         return dict(self.words).get(code, code)
 
 

@@ -1,3 +1,5 @@
+import pytest
+
 from hoofbeat.model.reasons import reasons_for_rows
 from tests.model.hospital import CREATININE_FACTOR, fit, simulate, workspace, write_study
 
@@ -14,10 +16,11 @@ def test_a_converted_value_is_rounded_and_has_its_unit_once(tmp_path):
     assert reasons_for_rows(model, cohort.features)[0].startswith("creatinine 185.6 umol/L")
 
 
-def test_a_large_value_keeps_all_its_whole_digits(tmp_path):
+@pytest.mark.parametrize("value", [18563, 16849312])
+def test_a_large_value_keeps_all_its_whole_digits(tmp_path, value):
     table = simulate(300, seed=0)
     table["marker"] = table.pop("creatinine") * 100
-    table.loc[0, "marker"] = 18563
+    table.loc[0, "marker"] = value
     with workspace(tmp_path):
         model, cohort = fit(write_study(table, variables={"marker": {"unit": "U/L"}}))
-    assert "marker 18563 U/L" in reasons_for_rows(model, cohort.features)[0]
+    assert f"marker {value} U/L" in reasons_for_rows(model, cohort.features)[0]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from hoofbeat.cohort import NO_RESULT, SAID_NOT_DONE, Features
+from hoofbeat.cohort import NO_RESULT, SAID_NOT_DONE, Features, number_text
 from hoofbeat.data.problems import listed
 from hoofbeat.model.contract import Contract
 from hoofbeat.search.risk_model import RiskModel
@@ -111,7 +111,7 @@ def _unusual(contract: Contract, features: Features) -> Findings:
             yield unseen, f"{name}: a category that was unseen or rare in development"
         elif name in strays:
             low, high = contract.ranges[name]
-            span = f"{low:g} to {high:g} {variable.unit or ''}".strip()
+            span = f"{number_text(low)} to {number_text(high)} {variable.unit or ''}".strip()
             yield strays[name], f"{name}: outside the development range ({span})"
         if name in contract.counts and not variable.unit:
             yield fractions[name], f"{name}: a fraction, where development had only whole numbers"
