@@ -81,6 +81,16 @@ def test_an_item_is_answered_only_if_it_is(without_globulin):
     assert len(without_globulin.tables["drift"]) == len(without_globulin.summary()["external"]["east"]["drifted"])
 
 
+def test_a_ridge_regression_uses_even_a_rare_flag_and_a_tree_no_variable_for_its_gaps():
+    rng, outcome = np.random.default_rng(0), np.arange(3000) % 2
+    table = pd.DataFrame({"marker": rng.normal(12 * outcome), "rare": np.arange(3000) // 6 == 1}).astype(float)
+    table["noise"] = np.where(np.arange(3000) % 150 == 0, np.nan, rng.normal(size=3000))
+    table.loc[150, "noise"] = 0
+    cohort, spaces = cohort_of(table, outcome), {"learners": {"logistic": {"C": 1e-4}}}
+    assert findings_of(cohort, learners=["logistic"], spaces=spaces, folds=2).summary()["features_used"] == list(table)
+    assert findings_of(cohort, learners=["tree"], folds=2).summary()["features_used"] == ["marker"]
+
+
 def test_a_small_tree_that_is_nearly_perfect_names_the_one_variable_that_it_uses():
     rng, outcome = np.random.default_rng(0), np.arange(120) % 2
     table = pd.DataFrame(rng.normal(size=(120, 12))).add_prefix("x")

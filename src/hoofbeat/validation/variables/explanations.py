@@ -23,7 +23,8 @@ Work = Sequence[tuple[FittedModel, np.ndarray]]
 _SHARE_OF_SEARCH, _MOST_SECONDS = 0.05, 6.0
 """The time allowed for the learners' SHAP values, and again for the interactions. The model's own get twice that."""
 _MOST_SPLITS, _BANDS = 10, 5
-_ROUNDING_ERROR = 1e-5  # in log-odds: the boosters compute in single precision
+_ROUNDING_ERROR, _ROUNDING_ERROR_OF_A_GAP = 1e-12, 1e-5
+"""In log-odds. A value that is not known takes on the error of the whole row, and boosters use single precision."""
 _MOST_ROWS, _MOST_CELLS = 2000, 2_000_000
 _FEWEST_ROWS, _FEWEST_TO_AVERAGE = 100, 20
 _MOST_ROWS_BY_LEARNER, _MOST_INTERACTION_ROWS, _MOST_LIME_ROWS = 500, 200, 200
@@ -98,8 +99,13 @@ def variables_in_use(model: FittedModel, features: Features) -> list[str]:
 
     A few rows are enough: SHAP credits a variable in a row even for the branches that the row did not take.
     """
-    values, _ = model.explain(features.take(np.arange(len(features))[:: -(-len(features) // _FEWEST_TO_AVERAGE)]))
-    return values.columns[values.abs().max() > _ROUNDING_ERROR].tolist()
+    some = features.take(np.arange(len(features))[:: -(-len(features) // _FEWEST_TO_AVERAGE)])
+    values, is_gap = model.explain(some)[0], some.dense.isna()
+    for name, marks in some.unknown.items():
+        is_gap[name] |= marks != 0
+    is_gap = is_gap.reindex(columns=values.columns, fill_value=False)
+    error = np.where(is_gap, _ROUNDING_ERROR_OF_A_GAP, _ROUNDING_ERROR)
+    return values.columns[(values.abs().to_numpy() > error).any(axis=0)].tolist()
 
 
 def shap_values(cohort: Cohort, work: Work) -> tuple[pd.DataFrame, pd.Series]:
