@@ -15,6 +15,7 @@ from hoofbeat.data.extracts.guards import (
     outcomes,
     patients,
     row_numbers,
+    strays,
     units,
     unusable,
     weights_and_times,
@@ -60,7 +61,7 @@ def inspect_extracts(study: ExtractsStudy) -> Inspection:
     if not any(isinstance(one, Problem) and one.column in of_outcome for one in found):
         followed = without_lost(cohort, study)
         found += [*find_leaks(followed, study.data.variables), *row_numbers.check(draft, parts)]
-    found += [*patients.check(study, draft, parts, cohort), *copied]
+    found += [*patients.check(study, draft, parts, cohort), *copied, *strays.check(study, parts, cohort)]
     found += first_explanations(
         missing_codes.check(study, draft.rules, parts),
         [*units.check(study, draft.rules, parts), *categories.check(study, cohort)],

@@ -1,0 +1,47 @@
+"""Warns of a lone value far from all others, such as an ID in the wrong cell. One is enough to spoil a baseline."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hoofbeat.cohort import Cohort, Note
+from hoofbeat.data.extracts.assembling import CohortPart
+from hoofbeat.data.harmonising.findings import listed_rows
+from hoofbeat.data.problems import variable_line
+from hoofbeat.methods.ragged import column_batches
+from hoofbeat.study.schema import ExtractsStudy
+
+_MOST_AT_AN_END, _FEWEST_VALUES = 3, 30
+_FAR = 100  # in ranges of the other values. The tail of a skewed test seldom reaches so far
+
+
+def check(study: ExtractsStudy, parts: list[CohortPart], cohort: Cohort) -> Iterator[Note]:
+    numbers, found = cohort.features.dense.select_dtypes("number"), {}
+    for batch in column_batches(numbers.shape[1], len(numbers)) if numbers.size else ():
+        is_low, is_high = _far_ends(numbers.iloc[:, batch].to_numpy(float))
+        for at in np.flatnonzero((is_low | is_high).any(axis=0)):
+            entry = study.data.entry(name := numbers.columns[batch][at])
+            if (is_stray := is_low[:, at] & (entry.min is None) | is_high[:, at] & (entry.max is None)).any():
+                found[name] = cohort.rows[is_stray]
+    if not found:
+        return
+    name, rows = next(iter(found.items()))
+    own = rows[rows["extract"] == rows["extract"].iloc[0]]
+    text = (
+        f"Far from all its other values. A slip like that can spoil the baselines. Correct it, or say what is possible "
+        f"with {variable_line(name, 'min: ..., max: ...')}."
+    )
+    if others := list(found)[1:]:
+        text += f" Likewise: {', '.join(others[:5])}{f' and {len(others) - 5:,} more' * (len(others) > 5)}."
+    where = listed_rows(parts[own["extract"].iloc[0]].table.row_numbers[own["line"]])
+    yield Note(text, "warning", own["site"].iloc[0], name, len(own), where)
+
+
+def _far_ends(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which cells lie far below their column's other values, and which far above."""
+    ordered, counts, columns = np.sort(x, axis=0), (~np.isnan(x)).sum(axis=0), np.arange(x.shape[1])
+    low = ordered[min(_MOST_AT_AN_END, len(x) - 1)]
+    high = ordered[(counts - 1 - _MOST_AT_AN_END).clip(min=0), columns]
+    # A column of nearly all zeros says too little about its range.
+    reach = np.where((x > low).sum(axis=0) >= _FEWEST_VALUES, _FAR * (high - low), np.inf)
+    return x < low - reach, x > high + reach
