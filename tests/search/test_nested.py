@@ -36,6 +36,18 @@ def test_baselines_rank_as_scikit_learn_and_the_bare_variables_do():
             assert roc_auc_score(y[held["row"]], held["risk"]) == pytest.approx(auc, abs=1e-3)
 
 
+@pytest.mark.parametrize("stray", [999, -999, 4_401_234_567])
+@pytest.mark.parametrize("outcome", [0, 1])
+def test_one_stray_value_does_not_spoil_the_baselines(stray, outcome):
+    clean = simulate(200)
+    x = clean.features.dense.to_numpy(copy=True)
+    x[np.argmax(clean.outcome == outcome), 0] = stray
+    results = [search(cohort) for cohort in (clean, cohort_of(x, clean.outcome))]
+    for name in (BEST_VARIABLE, PLAIN_LOGISTIC):
+        expected, found = (mean_auc(clean, result, name) for result in results)
+        assert found == pytest.approx(expected, abs=0.03)
+
+
 @pytest.mark.parametrize("keys", [{}, {"selectors": ["chi2", "logistic"], "max_features": 2, "impute": "knn"}])
 def test_held_out_risks_are_those_of_each_splits_finished_model(keys):
     cohort = simulate(gaps=0.1)

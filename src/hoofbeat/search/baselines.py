@@ -2,7 +2,7 @@
 and the mere fact of which tests were done.
 
 Each is an untuned logistic regression on z-scores. It sees the gaps if the model does, and like the model it averages
-over values that are not known. Otherwise a model could win merely because it was shown more.
+over values that are not known and withstands a stray value. Otherwise the model could win merely by that.
 """
 
 from collections.abc import Iterable, Sequence
@@ -98,7 +98,7 @@ class _Fitter:
         prepared: Sequence[PreparedFold],
         keep_gaps: bool,
     ) -> None:
-        plain = {"logistic": {"C": 1.0, "inputs": "standard"}}
+        plain = {"logistic": {"C": 1.0, "inputs": "bounded"}}
         settings = {"keep_gaps": keep_gaps, "sensitivity": study.sensitivity}
         self.recipe = Recipe.model_validate({"learners": list(plain), "spaces": {"learners": plain}} | settings)
         self.rows, self.test, self.assignment = rows, test, assignment

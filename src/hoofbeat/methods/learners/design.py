@@ -7,11 +7,12 @@ from scipy import sparse
 from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 
+from hoofbeat.methods.inner_range import inner_range
 from hoofbeat.methods.learners.base import dense
-from hoofbeat.methods.preparation.scaling import rounded_quantiles
+from hoofbeat.methods.preparation.scaling import rounded_bounds, rounded_quantiles
 from hoofbeat.methods.ragged import Ragged, column_batches
 
-Shape = Literal["given", "standard", "ranks"]
+Shape = Literal["given", "standard", "bounded", "ranks"]
 _KNOTS = 15
 _ROWS_BEYOND_THE_KNOTS = 5
 _LEAST_GAPS_TO_FLAG = 5
@@ -32,9 +33,9 @@ class PlainDesign(BaseEstimator):
 class Design(BaseEstimator):
     """Builds a design matrix, and knows which input column each of its columns came from.
 
-    `standard` makes z-scores. `ranks` maps each value to the normal score of its rank, which tames skewed lab values.
-    It puts missing values at the median and adds a flag for them, and it adds a hinge at each of `hinges`. A sparse
-    matrix stays sparse.
+    `standard` makes z-scores, and `bounded` first draws in any value that lies far from all others. `ranks` maps each
+    value to the normal score of its rank, which tames skewed lab values. It puts missing values at the median and adds
+    a flag for them, and it adds a hinge at each of `hinges`. A sparse matrix stays sparse.
     """
 
     def __init__(self, shape: Shape = "standard", hinges: tuple[float, ...] = ()) -> None:
@@ -42,11 +43,10 @@ class Design(BaseEstimator):
         self.hinges = hinges
 
     def fit(self, x: Any) -> Self:
-        self.measured_ = _measured_columns(x) if self.shape == "ranks" else np.arange(0)
+        self.measured_ = _measured_columns(x) if self.shape != "standard" else np.arange(0)
         self.plain_ = np.delete(np.arange(x.shape[1]), self.measured_)
         measured = _by_column(x[:, self.measured_])
-        self.knots_, ranks = rounded_quantiles(measured, _knot_places)
-        self.scores_ = Ragged(ndtri(ranks.values), ranks.starts)
+        self.knots_, self.scores_ = (_bounded_z_scores if self.shape == "bounded" else _normal_scores)(measured)
         self.hinged_ = np.flatnonzero(self.knots_.sizes > 4)
         self.flagged_ = _columns_to_flag(np.isnan(measured))
 
@@ -90,6 +90,22 @@ def _measured_columns(x: Any) -> np.ndarray:
     return np.flatnonzero(has_gaps | (graded > x.shape[0] / 4))
 
 
+def _normal_scores(x: np.ndarray) -> tuple[Ragged, Ragged]:
+    """Each column's knots, and their scores."""
+    knots, ranks = rounded_quantiles(x, _knot_places)
+    return knots, Ragged(ndtri(ranks.values), ranks.starts)
+
+
+def _bounded_z_scores(x: np.ndarray) -> tuple[Ragged, Ragged]:
+    """Two knots for each column, one inner range beyond each end of it. A nearly constant column is left whole."""
+    low, high = inner_range(x)
+    low, high = np.where(high > low, [low, high], [x.min(axis=0), x.max(axis=0)]).astype(float)
+    knots = np.array(rounded_bounds(2 * low - high, 2 * high - low))
+    drawn_in, sizes = x.clip(*knots), np.full(x.shape[1], 2)
+    scores = (knots - drawn_in.mean(axis=0)) / np.where((spread := drawn_in.std(axis=0)) > 0, spread, 1)
+    return Ragged.of_sizes(knots.T.ravel(), sizes), Ragged.of_sizes(scores.T.ravel(), sizes)
+
+
 def _knot_places(counts: np.ndarray) -> np.ndarray:
     """The outermost knots lie well inside the data, so no extreme value is kept."""
     tail = np.clip(_ROWS_BEYOND_THE_KNOTS / counts, 0.005, 0.25)
@@ -103,7 +119,7 @@ def _interpolated(x: np.ndarray, knots: Ragged, scores: Ragged) -> np.ndarray:
     slopes, found = np.zeros(len(knots.values)), np.empty(x.shape, order="F")
     inner = np.delete(np.arange(len(slopes)), lasts)
     slopes[inner] = np.diff(scores.values)[inner] / np.diff(knots.values)[inner]
-    padded = knots.values[np.minimum(firsts + np.arange(_KNOTS), lasts)]
+    padded = knots.values[np.minimum(firsts + np.arange(knots.sizes.max(initial=1)), lasts)]
     for batch in column_batches(x.shape[1], len(x)):
         values = x.T[batch].clip(padded[batch, :1], padded[batch, -1:])
         passed = np.zeros(values.shape, np.uint8)

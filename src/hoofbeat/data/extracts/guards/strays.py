@@ -1,4 +1,4 @@
-"""Warns of a lone value far from all others, such as an ID in the wrong cell. One is enough to spoil a baseline."""
+"""Warns of a lone value far from all others, such as an ID in the wrong cell."""
 
 from collections.abc import Iterator
 
@@ -7,11 +7,12 @@ import numpy as np
 from hoofbeat.cohort import Cohort, Note
 from hoofbeat.data.extracts.assembling import CohortPart
 from hoofbeat.data.harmonising.findings import listed_rows
-from hoofbeat.data.problems import variable_line
+from hoofbeat.data.problems import listed, variable_line
+from hoofbeat.methods.inner_range import inner_range
 from hoofbeat.methods.ragged import column_batches
 from hoofbeat.study.schema import ExtractsStudy
 
-_MOST_AT_AN_END, _FEWEST_VALUES = 3, 30
+_FEWEST_VALUES = 30
 _FAR = 100  # in ranges of the other values. The tail of a skewed test seldom reaches so far
 
 
@@ -28,20 +29,18 @@ def check(study: ExtractsStudy, parts: list[CohortPart], cohort: Cohort) -> Iter
     name, rows = next(iter(found.items()))
     own = rows[rows["extract"] == rows["extract"].iloc[0]]
     text = (
-        f"Far from all its other values. A slip like that can spoil the baselines. Correct it, or say what is possible "
-        f"with {variable_line(name, 'min: ..., max: ...')}."
+        "Far from all its other values. If it is a slip, correct it, or say what is possible with "
+        f"{variable_line(name, 'min: ..., max: ...')}."
     )
     if others := list(found)[1:]:
-        text += f" Likewise: {', '.join(others[:5])}{f' and {len(others) - 5:,} more' * (len(others) > 5)}."
+        text += f" Likewise: {listed(others, 5)}."
     where = listed_rows(parts[own["extract"].iloc[0]].table.row_numbers[own["line"]])
     yield Note(text, "warning", own["site"].iloc[0], name, len(own), where)
 
 
 def _far_ends(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which cells lie far below their column's other values, and which far above."""
-    ordered, counts, columns = np.sort(x, axis=0), (~np.isnan(x)).sum(axis=0), np.arange(x.shape[1])
-    low = ordered[min(_MOST_AT_AN_END, len(x) - 1)]
-    high = ordered[(counts - 1 - _MOST_AT_AN_END).clip(min=0), columns]
+    low, high = inner_range(x)
     # A column of nearly all zeros says too little about its range.
     reach = np.where((x > low).sum(axis=0) >= _FEWEST_VALUES, _FAR * (high - low), np.inf)
     return x < low - reach, x > high + reach
