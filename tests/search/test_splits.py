@@ -96,7 +96,10 @@ def test_given_folds_are_inspected(rows, message):
         ({"spaces": {"learners": {"logistic": {"c": 1}}}}, "Did you mean 'C'"),
         ({"spaces": {"learners": {"logistic": {"C": {"path": [1, -1]}}}}}, "`C` should be greater than 0, not -1"),
         ({"spaces": {"learners": {"logistic": {"C": {"log": [1, "inf"]}}}}}, "`C` should be a finite number"),
-        ({"spaces": {"learners": {"logistic": {"inputs": "rank"}}}}, "should be 'given', 'standard' or 'ranks'"),
+        (
+            {"spaces": {"learners": {"logistic": {"inputs": "rank"}}}},
+            "should be 'given', 'standard', 'bounded' or 'ranks'",
+        ),
         ({"spaces": {"selectors": {"all": {"k": {"uniform": [2, 8]}}}}}, "Give its range as `integer`"),
         ({"learners": "xgboost", "spaces": {"learners": {"xgboost": {"subsample": 80}}}}, "less than or equal to 1"),
         ({"learners": "tree", "spaces": {"learners": {"tree": {"max_depth": {"integer": [0, 5]}}}}}, "not 0"),
