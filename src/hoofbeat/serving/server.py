@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import uvicorn
+from threadpoolctl import threadpool_limits
 
 from hoofbeat.errors import InputError
 from hoofbeat.registry.lookup import Choice
@@ -50,7 +51,8 @@ def run_server(
     except OSError:
         raise InputError(f"{certificate} must be a PEM file with the certificate and its private key.") from None
     _log_to_console()
-    with _listen(host, port) as listener, follower.following():
+    # A request's matrices are so small that more threads only spin, on cores that other requests need.
+    with _listen(host, port) as listener, follower.following(), threadpool_limits(1, "blas"):
         address = f"{'https' if certificate else 'http'}://{in_url(host)}:{listener.getsockname()[1]}/"
         announce(address, follower.calculator.description)
         uvicorn.Server(config).run([listener])
