@@ -151,7 +151,9 @@ def assemble(study: ExtractsStudy, rules: Rules, parts: list[CohortPart], notes:
         columns = {
             name: _join([part.table.values[name][part.kept] for part in parts], is_development) for name in names
         }
-        return pd.DataFrame(columns)  # the copy joins the numbers in one block, whose rows are far quicker to take
+        # The numbers become one block, whose rows are quick to take. Side by side, they are copied once and not thrice.
+        numbers_first = sorted(columns.items(), key=lambda column: isinstance(column[1], pd.Categorical))
+        return pd.DataFrame(dict(numbers_first))[list(columns)]
 
     predictors = [rule.name for rule in rules.predictors]
     used = np.bincount(rows["extract"], minlength=len(parts)).tolist()
