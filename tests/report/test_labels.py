@@ -56,6 +56,18 @@ def test_labels_are_whole_inside_the_figure_and_apart(kind):
     assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
 
 
+@pytest.mark.parametrize("axis", [rows.slope_axis, rows.ratio_axis])
+@pytest.mark.parametrize("size", [3, 300, 999_999, 1.4e20, 1e300])
+def test_an_interval_of_any_width_leaves_room_for_the_plot(axis, size):
+    """Two unlike hospitals gave a new one an observed over expected of 1.00, from 7e-21 to 1.4e20."""
+    estimates = [Estimate(1.0, 1 / size, size), Estimate(1.0, -size, size), Estimate(min(size, 1e9), -size, size)]
+    with canvas.styled():
+        figure = rows.forest([rows.ForestRow(*row) for row in zip(LABELS, estimates, strict=False)], axis=axis)
+        figure.draw_without_rendering()
+        assert all(figure.bbox.contains(*text.get_window_extent().max) for text in figure.axes[0].texts)
+    assert figure.axes[0].get_position().width * canvas.WIDTH > 0.5
+
+
 def test_cjk_text_has_its_own_glyphs_in_a_png():
     with canvas.styled():
         require(fonts.families_for("血"), "a CJK font, such as fonts-noto-cjk")

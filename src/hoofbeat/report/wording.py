@@ -75,7 +75,16 @@ def variables_text(used: int, inputs: int) -> str:
 def limits(estimate: Estimate, digits: int = 2) -> str:
     if estimate.low is None or estimate.high is None:
         return ""
-    return f"{number(estimate.low, digits)}{' to ' if estimate.low < 0 else '–'}{number(estimate.high, digits)}"
+    return f"{_estimated(estimate.low, digits)}{' to ' if estimate.low < 0 else '–'}{_estimated(estimate.high, digits)}"
+
+
+def _estimated(value: float, digits: int) -> str:
+    """Few sites, or risks that hardly vary, can give an estimate or a limit of any size.
+
+    >>> _estimated(1234.5, 1), _estimated(-1.39e20, 2)
+    ('1,234.5', '−1.4e+20')
+    """
+    return number(value, digits) if abs(value) < 1e6 else f"{value:.1e}".replace("-", "−")
 
 
 def stated(estimate: Estimate, digits: int = 2) -> str:
@@ -86,7 +95,7 @@ def stated(estimate: Estimate, digits: int = 2) -> str:
     if estimate.value is None:
         return f"undefined ({estimate.reason})"
     interval = limits(estimate, digits)
-    return number(estimate.value, digits) + (f" ({interval})" if interval else "")
+    return _estimated(estimate.value, digits) + (f" ({interval})" if interval else "")
 
 
 def p_value(value: float) -> str:
@@ -118,7 +127,7 @@ def cell(value: Any, digits: int = 3) -> tuple[str, str]:
         if value.value is None:
             return "undefined", value.reason or ""
         digits = digits_for(value.value, value.low, value.high, digits=digits) if digits > 2 else digits
-        return number(value.value, digits), limits(value, digits)
+        return _estimated(value.value, digits), limits(value, digits)
     if pd.isna(value):
         return "", ""
     if isinstance(value, PValue | Percent):

@@ -19,6 +19,7 @@ from hoofbeat.validation.estimates import Estimate
 
 _MORE = LinearSegmentedColormap.from_list("more", ["#f3f8f9", "#7fb7c0", "#0b5561"])
 _SIGNED = LinearSegmentedColormap.from_list("signed", ["#b5631a", "#f7f8f8", "#0b5561"])
+_WIDEST_ESTIMATE = 1.6  # inches
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,9 @@ def forest(
 
 
 def _in_brief(estimate: Estimate) -> str:
-    return "undefined" if estimate.value is None else stated(estimate)
+    """Without limits that would leave the plot no room."""
+    text = "undefined" if estimate.value is None else stated(estimate)
+    return text if canvas.text_width(text) <= _WIDEST_ESTIMATE else f"{stated(Estimate(estimate.value))} (very wide)"
 
 
 def bars(series: Mapping[str, pd.Series], title: str, *, shares: bool = False) -> Figure:
