@@ -92,6 +92,16 @@ def test_a_whole_number_column_may_have_a_gap(model, dtype):
     assert model.predict(rows)["risk"].between(0, 1).all()
 
 
+@pytest.mark.parametrize("stray", [4_401_234_567, -4_401_234_567])
+def test_a_stray_value_does_not_widen_the_development_range(stray):
+    table = simulate(500, seed=0).assign(marker=lambda table: table["creatinine"] + np.arange(500) % 7)
+    clean, _ = fit(write_study(table))
+    Path("expectations/kidney.json").unlink(missing_ok=True)
+    slipped, _ = fit(write_study(table.assign(marker=table["marker"].mask(table.index == 7, stray))))
+    assert slipped.contract.ranges == clean.contract.ranges
+    assert "marker: outside the development range" in slipped.predict(table.head(1).assign(marker=5000))["note"][0]
+
+
 @pytest.mark.parametrize(
     ("values", "note"),
     [

@@ -48,6 +48,17 @@ def test_one_stray_value_does_not_spoil_the_baselines(stray, outcome):
         assert found == pytest.approx(expected, abs=0.03)
 
 
+@pytest.mark.parametrize("learner", ["knn", "svm", "naive_bayes"])
+@pytest.mark.parametrize("scale", ["min_max", "z_score"])
+def test_one_stray_value_does_not_erase_its_variable(learner, scale):
+    clean = simulate(200)
+    x = clean.features.dense.to_numpy(copy=True)
+    x[7, 0] = 4_401_234_567
+    cohorts = (clean, cohort_of(x, clean.outcome))
+    expected, found = (mean_auc(clean, search(one, learners=[learner], scale=scale), "model") for one in cohorts)
+    assert found == pytest.approx(expected, abs=0.02)
+
+
 @pytest.mark.parametrize("keys", [{}, {"selectors": ["chi2", "logistic"], "max_features": 2, "impute": "knn"}])
 def test_held_out_risks_are_those_of_each_splits_finished_model(keys):
     cohort = simulate(gaps=0.1)

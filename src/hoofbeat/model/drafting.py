@@ -12,6 +12,7 @@ from hoofbeat.data.harmonising.rules import Rules
 from hoofbeat.data.problems import listed
 from hoofbeat.data.records.rules import EventRules
 from hoofbeat.data.source import OutcomeDefinition, source_of
+from hoofbeat.methods.inner_range import draw_in_strays
 from hoofbeat.methods.preparation.scaling import rounded_bounds
 from hoofbeat.model.contract import Contract, at_prevalence
 from hoofbeat.study.schema import Study
@@ -62,9 +63,12 @@ def _named(outcome: OutcomeDefinition, code_labels: Mapping[str, str]) -> Outcom
 
 
 def _ranges(numbers: pd.DataFrame) -> dict[str, tuple[float, float]]:
-    lows, highs = rounded_bounds(numbers.min().to_numpy(float), numbers.max().to_numpy(float))
+    x = numbers.to_numpy(float, copy=True)
+    draw_in_strays(x)  # a range that one slip had stretched would let any value pass, also one in another unit
+    smallest, largest = np.fmin.reduce(x), np.fmax.reduce(x)
+    lows, highs = rounded_bounds(smallest, largest)
     # A skewed lab's range would start at 0, and so take in a value in a smaller unit. Keep its first digit.
-    least = 0.99 * numbers.min().to_numpy(float)
+    least = 0.99 * smallest
     step = 10 ** np.floor(np.log10(np.where(least > 0, least, 1)))
     lows = np.maximum(lows, np.floor(least / step) * step, where=least > 0, out=lows)
     # Twelve digits drop the noise that a step such as 0.1 leaves, which could put a bound inside the range.

@@ -120,7 +120,7 @@ class RiskModel:
         self, train: Features, outcome: np.ndarray, sites: np.ndarray | None, weights: np.ndarray | None = None
     ) -> Self:
         """The model, able to average over values that are not known. It was fitted on these rows."""
-        preparation, encoded = self.preparation, self.preparation.encode(train)
+        preparation, encoded = self.preparation, self.preparation.encode_training(train)
         if not preparation.plain_variables:
             return self
         # A learned imputer fills a gap from the other variables, which then count twice.

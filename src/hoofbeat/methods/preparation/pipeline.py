@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 
 from hoofbeat.cohort import NO_RESULT, NOT_ASKED, Features
 from hoofbeat.methods.catalogue import IMPUTERS, method_class
+from hoofbeat.methods.inner_range import draw_in_strays
 from hoofbeat.methods.preparation.copula import Copula
 from hoofbeat.methods.preparation.encoding import Encoder
 from hoofbeat.methods.preparation.scaling import rounded_bounds, shift_and_scale
@@ -84,6 +85,7 @@ class Preparation(BaseEstimator):
         """`patients` numbers each row's patient. `only` limits it to these variables."""
         encoder = self.encoder_ = Encoder(self.max_missing, self.keep_gaps).fit(features, patients, only)
         encoded, numbers = encoder.transform(features), len(encoder.numbers_)
+        draw_in_strays(encoded[:, :numbers])  # or one slip would squeeze all other values into a point
         self.shift_, self.scale_ = shift_and_scale(encoded[:, :numbers], self.scale)
         encoded[:, :numbers] = (encoded[:, :numbers] - self.shift_) / self.scale_
         # A learner has no idea what a gap means in a column that seldom had one, so it gets the imputed value there.
@@ -141,7 +143,7 @@ class Preparation(BaseEstimator):
         self, train: Features, outcome: np.ndarray, sites: np.ndarray | None, test: Features
     ) -> tuple[Prepared, Prepared]:
         """Without `keep_gaps`, the training rows' gaps are drawn at random: a tree would find any fixed value."""
-        ours, theirs = self.encode(train), self.encode(test)
+        ours, theirs = self.encode_training(train), self.encode(test)
         if not self.keep_gaps and np.isnan(ours.x).any():
             copula = self.fit_copula(ours.x, outcome, sites)
             drawn = copula.complete(ours.x, _within_sites(outcome, sites), self.guesses(ours.x), self.random_state)
@@ -188,6 +190,12 @@ class Preparation(BaseEstimator):
                 flags[marks == NO_RESULT, at], flags[marks == NOT_ASKED, at] = 0, np.nan
         codes = self.encoder_.code_matrix(features) if self.encoder_.codes_ else None
         return Encoded(np.hstack([values, flags]) if len(shown) else values, codes)
+
+    def encode_training(self, features: Features) -> Encoded:
+        """The rows that it was fitted on, with their strays drawn in as they were then."""
+        encoded = self.encode(features)
+        draw_in_strays(encoded.x[:, : len(self.shift_)])
+        return encoded
 
     def not_known(self, x: np.ndarray) -> np.ndarray:
         """The missing cells of `Encoded.x`, other than the values of tests that learners know were not done."""

@@ -8,18 +8,15 @@ from hoofbeat.cohort import Cohort, Note
 from hoofbeat.data.extracts.assembling import CohortPart
 from hoofbeat.data.harmonising.findings import listed_rows
 from hoofbeat.data.problems import listed, variable_line
-from hoofbeat.methods.inner_range import inner_range
+from hoofbeat.methods.inner_range import stray_ends
 from hoofbeat.methods.ragged import column_batches
 from hoofbeat.study.schema import ExtractsStudy
-
-_FEWEST_VALUES = 30
-_FAR = 100  # in ranges of the other values. The tail of a skewed test seldom reaches so far
 
 
 def check(study: ExtractsStudy, parts: list[CohortPart], cohort: Cohort) -> Iterator[Note]:
     numbers, found = cohort.features.dense.select_dtypes("number"), {}
     for batch in column_batches(numbers.shape[1], len(numbers)) if numbers.size else ():
-        is_low, is_high = _far_ends(numbers.iloc[:, batch].to_numpy(float))
+        is_low, is_high = stray_ends(numbers.iloc[:, batch].to_numpy(float))
         for at in np.flatnonzero((is_low | is_high).any(axis=0)):
             entry = study.data.entry(name := numbers.columns[batch][at])
             if (is_stray := is_low[:, at] & (entry.min is None) | is_high[:, at] & (entry.max is None)).any():
@@ -36,11 +33,3 @@ def check(study: ExtractsStudy, parts: list[CohortPart], cohort: Cohort) -> Iter
         text += f" Likewise: {listed(others, 5)}."
     where = listed_rows(parts[own["extract"].iloc[0]].table.row_numbers[own["line"]])
     yield Note(text, "warning", own["site"].iloc[0], name, len(own), where)
-
-
-def _far_ends(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which cells lie far below their column's other values, and which far above."""
-    low, high = inner_range(x)
-    # A column of nearly all zeros says too little about its range.
-    reach = np.where((x > low).sum(axis=0) >= _FEWEST_VALUES, _FAR * (high - low), np.inf)
-    return x < low - reach, x > high + reach
