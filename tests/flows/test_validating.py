@@ -138,6 +138,21 @@ def test_what_would_give_wrong_figures_is_refused(rows_of, change, message):
     assert "expectations" not in str(refused.value)
 
 
+def test_a_model_that_found_no_useful_input_is_validated_as_a_constant(tmp_path):
+    with working_in(tmp_path):
+        noise = simulate(200, seed=0).assign(rare=np.arange(200) < 2)
+        study = write_study(noise[["id", "rare", "diagnosis"]], variables={}, recipe="equation", learners=None)
+        model, cohort = fit(study)
+        assert not model.contract.inputs
+        register(study, model, cohort)
+        hoofbeat.export("study.yaml", "sent")
+        table = simulate(100, seed=1)
+        found = hoofbeat.validate(south(table), "sent").summary["external"]["south"]
+    assert found["auc"] == 0.5
+    risk = np.full(100, (noise["diagnosis"] == "ill").mean())
+    assert found["brier"] == pytest.approx(brier_score_loss(table["diagnosis"] == "ill", risk), abs=1e-3)
+
+
 def test_patients_outside_the_models_population_get_a_warning(rows_of):
     table = simulate(100, seed=1).assign(age=lambda table: table["age"].clip(lower=30).mask(table.index < 6, 25))
     assert [note.count for note in rows_of(table).notes if "age at least 30" in note.text] == [6]

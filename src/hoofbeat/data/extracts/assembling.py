@@ -153,7 +153,7 @@ def assemble(study: ExtractsStudy, rules: Rules, parts: list[CohortPart], notes:
         }
         # The numbers become one block, whose rows are quick to take. Side by side, they are copied once and not thrice.
         numbers_first = sorted(columns.items(), key=lambda column: isinstance(column[1], pd.Categorical))
-        return pd.DataFrame(dict(numbers_first))[list(columns)]
+        return pd.DataFrame(dict(numbers_first), index=rows.index)[list(columns)]
 
     predictors = [rule.name for rule in rules.predictors]
     used = np.bincount(rows["extract"], minlength=len(parts)).tolist()
