@@ -69,15 +69,28 @@ def test_naive_bayes_equals_scikit_learns_before_compression():
     np.testing.assert_allclose(8 * np.sinh(NaiveBayes(0.01).fit(x, y).log_odds(fresh) / 8), expected)
 
 
+def network_errors(kind, epochs, seed):
+    """How far our risks lie from scikit-learn's, and how many more epochs ours ran."""
+    x, y, fresh, _ = data(150)
+    theirs = MLPClassifier((16,), alpha=0.5, learning_rate_init=0.01, max_iter=epochs, random_state=seed).fit(x, y)
+    ours = MLP(16, alpha=0.5, max_iter=epochs, random_state=seed).fit(kind(x), y)
+    return np.abs(ours.predict_proba(fresh) - theirs.predict_proba(fresh))[:, 1], ours.n_iter_ - theirs.n_iter_
+
+
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
-@pytest.mark.parametrize(("epochs", "tolerance"), [(60, 1e-5), (2000, 0.06)])  # rounding errors grow in a long fit
-def test_the_network_equals_scikit_learns(kind, epochs, tolerance):
-    x, y, fresh, _ = data(150)
-    theirs = MLPClassifier((16,), alpha=0.5, learning_rate_init=0.01, max_iter=epochs, random_state=3).fit(x, y)
-    ours = MLP(16, alpha=0.5, max_iter=epochs, random_state=3).fit(kind(x), y)
-    assert ours.n_iter_ == pytest.approx(theirs.n_iter_, abs=15)
-    np.testing.assert_allclose(ours.predict_proba(fresh), theirs.predict_proba(fresh), atol=tolerance)
+def test_the_network_equals_scikit_learns(kind):
+    errors, more_epochs = network_errors(kind, 60, seed=3)
+    assert errors.max() < 1e-5
+    assert more_epochs == 0
+
+
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
+def test_the_network_stops_where_scikit_learns_does(kind):
+    """In some long fits, a rounding error sends the two apart, as it does scikit-learn's own two precisions."""
+    fits = [network_errors(kind, 2000, seed) for seed in range(12)]
+    assert sum(errors.max() < 1e-4 and more_epochs == 0 for errors, more_epochs in fits) >= 3
+    assert np.mean([errors for errors, _ in fits]) < 0.003
 
 
 def test_adaboost_equals_scikit_learns():
