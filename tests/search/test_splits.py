@@ -35,11 +35,17 @@ def test_five_patients_fill_five_folds():
     assert sorted(assign_folds(np.tile([0, 1], 5), np.repeat(np.arange(5), 2), 5, 0)[::2]) == [0, 1, 2, 3, 4]
 
 
-@pytest.mark.parametrize(("cases", "message"), [(2, "cases in 2 patients.*at most 2 folds"), (4, "set `folds: 4`")])
+@pytest.mark.parametrize(("cases", "message"), [(2, "cases in 2 patients.*at least 3"), (4, "set `folds: 4`")])
 def test_too_few_case_patients_says_how_many_folds_the_data_allow(cases, message):
     patients = np.repeat(np.arange(20), 3)
     with pytest.raises(InputError, match=message):
         plan(patients < cases, {"patient": patients}, folds=5)
+
+
+@pytest.mark.parametrize("keys", [{"holdout": {"fraction": 0.3}}, {"folds": 2}])
+def test_a_lone_control_is_not_blamed_on_the_split(keys):
+    with pytest.raises(InputError, match="Too few controls: .* in 1 patient. A nested search needs at least 3"):
+        plan(np.arange(60) > 0, **keys)
 
 
 def test_one_class_is_refused():

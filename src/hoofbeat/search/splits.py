@@ -50,6 +50,7 @@ def plan_splits(cohort: Cohort, recipe: Recipe) -> list[Split]:
         )
     check_feasible(development, recipe)
     read_scores(cohort, recipe)  # what it refuses must not wait until after the search
+    _check_enough(development, clusters)
     sites = None
     if recipe.site_effects == "adjust":
         named = pd.Categorical(development.rows["site"])
@@ -127,21 +128,29 @@ def _given_folds(rows: Cohort, clusters: np.ndarray, column: str) -> np.ndarray:
     return folds.astype(str).to_numpy()
 
 
+def _check_enough(rows: Cohort, clusters: np.ndarray) -> None:
+    """No choice of `folds` or `holdout` helps here."""
+    if not most_folds(rows.outcome, clusters):
+        kind, found = _rarer_class(rows, clusters)
+        raise InputError(f"Too few {kind}: {found}. A nested search needs at least {LEAST_TO_TUNE + 1}.")
+
+
 def _check_fold_count(rows: Cohort, clusters: np.ndarray, wanted: int) -> None:
     if wanted > MOST_FOLDS:
         raise InputError(f"`folds` can be at most {MOST_FOLDS}. For a steadier estimate, use `repeats`.")
+    allowed = most_folds(rows.outcome, clusters)
+    if wanted > allowed or allowed - -(-allowed // wanted) < LEAST_TO_TUNE:
+        kind, found = _rarer_class(rows, clusters)
+        raise InputError(
+            f"Too few {kind} for {wanted} folds: {found}. The data allow {allowed} folds: set `folds: {allowed}`."
+        )
+
+
+def _rarer_class(rows: Cohort, clusters: np.ndarray) -> tuple[str, str]:
+    """Its name, and a clause that says how rare it is."""
     cases, controls = class_clusters(rows.outcome, clusters)
-    fewest, allowed = min(cases, controls), most_folds(rows.outcome, clusters)
-    if wanted <= allowed and fewest - -(-fewest // wanted) >= LEAST_TO_TUNE:
-        return
     kind = "cases" if cases <= controls else "controls"
-    found = f"Too few {kind} for {wanted} folds: the development rows have {kind} in {counted(fewest, _unit(rows))}."
-    if allowed:
-        raise InputError(f"{found} The data allow {allowed} folds: set `folds: {allowed}`.")
-    raise InputError(
-        f"{found} That allows at most {counted(fewest, 'fold')}, with too few left to tune on. "
-        f"A nested search needs at least {LEAST_TO_TUNE + 1}."
-    )
+    return kind, f"the development rows have {kind} in {counted(min(cases, controls), _unit(rows))}"
 
 
 def _check_split(name: str, held: np.ndarray, usable: int) -> None:

@@ -144,6 +144,7 @@ def test_the_study_spells_the_variables_that_it_names(tmp_path):
         ("patient: id", "", "no column 'id'"),
         ("folds: fold", "", "no column 'fold'"),
         ("ignore: age", "", "No column is left"),
+        ("baselines: [{column: age, cutoff: 50}]", "", "'age' is kept for a baseline, unless `predictors` lists it"),
         ("ignore: age\nexpert: age", "", "leaves it out"),
         ("", "units: {agee: y}", "`units` names 'agee'"),
         ("", "rename: {agee: x}", "no column 'agee'"),

@@ -170,8 +170,10 @@ def _check_uses(study: ExtractsStudy, rules: Rules, unfit: dict[ColumnGroup, Kin
             fix = variable_line(texts[0], "type: number")
             raise InputError(f"`derive.{name}` needs numbers, but {texts[0]!r} is a category. If it is not, add {fix}.")
     if not rules.predictors:
-        causes = "; ".join(f"{group.name!r} {UNFIT[kind]}" for group, kind in list(unfit.items())[:5])
-        raise InputError(f"No column is left to predict from. {causes}{'.' * bool(causes)}".strip())
+        scores = [name for name in study.search.baseline_variables if name in kinds]
+        causes = [f"{name!r} is kept for a baseline, unless `predictors` lists it" for name in scores]
+        causes += [f"{group.name!r} {UNFIT[kind]}" for group, kind in unfit.items()]
+        raise InputError(f"No column is left to predict from. {'; '.join(causes[:5])}{'.' * bool(causes)}".strip())
 
 
 def _notes(
