@@ -44,7 +44,7 @@ def test_too_few_case_patients_says_how_many_folds_the_data_allow(cases, message
 
 @pytest.mark.parametrize("keys", [{"holdout": {"fraction": 0.3}}, {"folds": 2}])
 def test_a_lone_control_is_not_blamed_on_the_split(keys):
-    with pytest.raises(InputError, match="Too few controls: .* in 1 patient. A nested search needs at least 3"):
+    with pytest.raises(InputError, match=r"Too few controls: .* in 1 patient\. A nested search needs at least 3"):
         plan(np.arange(60) > 0, **keys)
 
 
