@@ -71,6 +71,20 @@ def test_the_page_gives_predicts_risk_and_the_servers_range_and_band(written, op
     assert len(bands) > 2
 
 
+def test_a_result_under_a_cut_off_gets_the_points_of_the_band_below(written, opened):
+    page = opened(model := written["points"])
+    term = next(term for term in model.fitted.formula.terms if term.variable in ("age", "sodium"))
+    cut = term.cuts[0]
+
+    def risk(value):
+        calculate(page, patient := ORDINARY | {term.variable: value})
+        predicted = model.predict(pd.DataFrame([patient]))["risk"][0]
+        assert shown_risk(page) == pytest.approx(predicted, abs=1e-9)
+        return predicted
+
+    assert risk(f"<{cut:g}") == risk(f"{cut - 0.1:g}") != risk(f"{cut:g}") == risk(f"≤{cut:g}") == risk(f">{cut:g}")
+
+
 def test_another_unit_is_converted_and_a_bad_entry_gives_no_risk(written, opened):
     page = opened(model := written["equation"])
     page.get_by_role("combobox").filter(has_text="mg/dL").select_option("mg/dL")

@@ -62,7 +62,7 @@ def _data(model: Model, fitted: WrittenModel, version: int) -> dict[str, Any]:
         for term, typical in zip(formula.terms, fitted.typical.tolist(), strict=True)
     ]
     readings = {
-        rule.name: {"scale": rule.scale, "censored": rule.censored}
+        rule.name: {"scale": rule.scale, "censored": rule.censored, "meets_cutoffs": rule.meets_cutoffs}
         | {"missing": [value.number for code in rule.missing if (value := parse_value(code))]}
         for rule in rules.inputs
     }

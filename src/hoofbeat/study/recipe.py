@@ -178,6 +178,11 @@ class Recipe(Section):  # type: ignore[no-redef]  # two fields are read from `le
         return tuple(dict.fromkeys([*self.baselines, *names]))
 
     @property
+    def cut_columns(self) -> list[str]:
+        """The baselines' columns that have a cut-off."""
+        return [score.column for score in self.scores if score and score.column and score.cutoff is not None]
+
+    @property
     def score_columns(self) -> set[str]:
         """These are predictors only if the study's `predictors` lists them."""
         return {score.column for score in self.scores if score and score.column}

@@ -38,7 +38,8 @@ def _meets(name: str, values: Any, criterion: Criterion) -> np.ndarray:
         needs = "min and max as dates, such as 2020-01-31" if is_date else "numbers"
         raise InputError(f"For {name!r}, `include` and `exclude` take {needs}.")
     if numbers:
-        return np.isin(values, [number.number for number in numbers if number])
+        listed = np.array([number.number for number in numbers if number])
+        return np.isin(values, [listed, np.nextafter(listed, -np.inf), np.nextafter(listed, np.inf)])  # `<5` meets 5
     values = values.astype("datetime64[D]") if is_date else values
     meets = np.ones(len(values), dtype=bool)
     for bound, compare in ((criterion.min, np.greater_equal), (criterion.max, np.less_equal)):

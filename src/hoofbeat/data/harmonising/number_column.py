@@ -11,7 +11,16 @@ from hoofbeat.data.harmonising.columns import split_unit
 from hoofbeat.data.harmonising.findings import Finding, Kind
 from hoofbeat.data.harmonising.rules import VariableRule
 from hoofbeat.data.labs.units import Conversion, conversion, is_pure_number, is_unit
-from hoofbeat.data.labs.values import GRADE_WORDS, NEGATIVE, NOT_MEASURED, PENDING, LabValue, is_blank, parse_value
+from hoofbeat.data.labs.values import (
+    GRADE_WORDS,
+    NEGATIVE,
+    NOT_MEASURED,
+    PENDING,
+    LabValue,
+    excludes_its_bound,
+    is_blank,
+    parse_value,
+)
 from hoofbeat.data.names import category_label
 
 Limits = tuple[float | None, float | None]
@@ -33,6 +42,7 @@ class NumberColumn:
         self._units = row_units
         self._censored: np.ndarray | None = None
         self._graded: np.ndarray | None = None
+        self._directions: np.ndarray | None = None
         if words is not None:
             self._read_words(words)
         self._drop(np.abs(self.values) > LARGEST, "unreadable", "not a number, so left missing")
@@ -47,6 +57,8 @@ class NumberColumn:
         self.before_limits = self.values
         """What the guard against undeclared units looks at."""
         self._apply_limits()
+        if rule.meets_cutoffs:
+            self._settle_sides()
 
     def _mark(self, rows: np.ndarray, kind: Kind, text: str, detail: Sequence[str] = ()) -> bool:
         if found := bool(rows.any()):
@@ -72,7 +84,9 @@ class NumberColumn:
         ):
             self._mark(words.spread(negative, False), "changed", "a negative result, read as 0")
         if any(value and value.censored for value in parsed):
-            self._substitute(words.spread([(value and value.censored) or "" for value in parsed], ""))
+            directions = words.spread([(value and value.censored) or "" for value in parsed], "")
+            self._substitute(directions)
+            self._directions = np.where(words.spread(list(map(excludes_its_bound, words.texts)), False), directions, "")
         if any(value and value.unit for value in parsed):
             self._take_cell_units(words, [value.unit if value else None for value in parsed])
 
@@ -190,6 +204,14 @@ class NumberColumn:
             self._drop(nowhere & self._is_bare, "impossible", f"impossible {why}, so left missing")
             impossible &= ~self._is_bare
         self._drop(impossible, "impossible", f"impossible ({describe_limits(rule.limits, rule.unit)}), so left missing")
+
+    def _settle_sides(self) -> None:
+        """Puts each value on its true side of a cut-off that it seems to touch."""
+        size = np.abs(np.nan_to_num(self.values)).clip(1e-11, 1e11)
+        steps = 10.0 ** (11 - np.floor(np.log10(size)))
+        self.values = np.round(self.values * steps) / steps  # twelve digits, since 100 * 0.57 falls short of 57
+        for direction, towards in (("<", -np.inf), (">", np.inf)) if self._directions is not None else ():
+            np.nextafter(self.values, towards, out=self.values, where=self._directions == direction)
 
 
 def outside(values: np.ndarray, limits: Limits) -> np.ndarray:

@@ -45,6 +45,8 @@ class VariableRule(BaseModel):
     """Whether a percentage that is possible only as a fraction, such as an FiO2 of 0.4, is read as one."""
     scale: dict[str, float] = Field(default_factory=dict)
     censored: BoundHandling = "bound"
+    meets_cutoffs: bool = False
+    """Whether it is held against a cut-off. A result of `<4` must then fall under 4, and not on it."""
     synonyms: dict[str, str] = Field(default_factory=dict)
     """Other labels for the values that development had, such as `1` and `true` for `yes`."""
     answers: tuple[str, ...] = ()

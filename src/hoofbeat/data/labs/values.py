@@ -50,6 +50,7 @@ _RESULT = re.compile(
     r"(?P<number>[+-]?(?:\d(?:[\d.,']| (?=\d{3}(?!\d)))*|[.,]\d+)(?:e[+-]?\d+)?)(?P<rest>.*)",
     re.IGNORECASE | re.ASCII,
 )
+_STRICT_BOUND = re.compile(r"[<>](?! ?=)|less than|below|greater than|above", re.IGNORECASE)
 _FLAG = re.compile(r" ?(?:[*!↑↓]+|\(?(?:HH?|LL)\)?|\(L\))$")
 _POINT = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?", re.IGNORECASE)
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -96,6 +97,14 @@ def parse_value(text: str) -> LabValue | None:
     if rest and (found["titre"] or (len(rest) == 1 and rest.isalpha()) or not is_unit(rest)):
         return None
     return LabValue(number, censored, rest.strip() or None)  # type: ignore[arg-type]
+
+
+def excludes_its_bound(text: str) -> bool:
+    """
+    >>> [excludes_its_bound(text) for text in ("<5", "above 60", "<=5", "≥60", "90+")]
+    [True, True, False, False, False]
+    """
+    return bool(_STRICT_BOUND.match(_normalise(text)))
 
 
 def _normalise(text: str) -> str:

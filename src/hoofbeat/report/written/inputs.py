@@ -29,6 +29,7 @@ def reading_rules(contract: Contract) -> list[Table]:
         if rule.name in used and (text := " ".join(_sentences(rule, rules.derived.get(rule.name), labels)))
     ]
     caption = "How values are read. Unless a rule says otherwise, a result such as “<2” or “>200” counts as that limit."
+    caption += " At a cut-off of 2, “<2” is under it." * any(rule.meets_cutoffs for rule in rules.variables)
     return [Table("reading_rules", caption, table_of(rows))] if rows else []
 
 

@@ -3,7 +3,7 @@ import { withUnit } from "./elements.js";
 
 export const NOT_DONE = "not done";
 const WITHOUT_RESULT = [NOT_DONE, "pending"];
-const SIGNS = { "≤": "<", "≥": ">", "<=": "<", ">=": ">" };
+const SIGNS = { "≤": "<=", "≥": ">=" };
 const RESULT = /^(<=?|>=?|[≤≥])? ?(1 ?: ?)?([+-]?[.,]?\d(?:[\d.,']| (?=\d{3}\b))*(?:e[+-]?\d+)?) ?(.*)$/;
 const TWO_READINGS = /^[+-]?[1-9]\d{0,2}[.,]\d{3}$/;
 const GROUPED = /^([+-]?[1-9]\d{0,2}([., '])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?$/;
@@ -45,7 +45,7 @@ export function checkValue(input, typed, unit, agreed = []) {
 // The number in a `value` of `checkValue`, in the unit that the model uses.
 export function inOwnUnit(input, value, unit) {
   const [factor, offset] = input.conversions[input.units.indexOf(unit)] ?? [1, 0];
-  return Number(String(value).replace(/^[<>]/, "")) * factor + offset;
+  return Number(String(value).replace(/^[<>]=?/, "")) * factor + offset;
 }
 
 export const developedOn = (input, unit) => withUnit(rangeIn(input, unit).join(" to "), unit);

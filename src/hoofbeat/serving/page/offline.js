@@ -12,14 +12,18 @@ const riskAt = (total) => 1 / (1 + Math.exp(-(formula.intercept + formula.scale 
 // `mayBeGap` says that the test may not even have been done.
 function readInput(input, { values, units }) {
   const text = Object.hasOwn(values, input.name) ? values[input.name] : "";
-  const { scale, censored, missing } = readings[input.name];
+  const { scale, censored, missing, meets_cutoffs: meetsCutoffs } = readings[input.name];
   const [gap, unknown] = [{ value: null, lacking: [] }, { value: null, lacking: [input.name], mayBeGap: !text }];
   if (input.kind === "category" && input.choices.includes(text)) return { value: text, lacking: [] };
   if (Object.hasOwn(scale, text)) return { value: scale[text], lacking: [] };
   if (text === NOT_DONE || (text && missing.includes(Number(text)))) return gap;
   if (input.kind === "category" || !/\d/.test(text) || (/^[<>]/.test(text) && censored === "missing")) return unknown;
-  const number = Number(text.replace(/^[<>]/, "")) / (text.startsWith("<") && censored === "half" ? 2 : 1);
-  return { value: inOwnUnit(input, number, units[input.name]), lacking: [] };
+  const number = Number(text.replace(/^[<>]=?/, "")) / (text.startsWith("<") && censored === "half" ? 2 : 1);
+  const value = inOwnUnit(input, number, units[input.name]);
+  if (!meetsCutoffs) return { value, lacking: [] };
+  const rounded = Number(value.toPrecision(12));
+  const isUnder = /^<(?!=)/.test(text);
+  return { value: isUnder ? rounded - (Math.abs(rounded) * Number.EPSILON || Number.MIN_VALUE) : rounded, lacking: [] };
 }
 
 function derive({ how, sources, limits }, read) {
@@ -31,7 +35,7 @@ function derive({ how, sources, limits }, read) {
   }
   const value = { difference: second - first, change: (second - first) / first, ratio: first / second }[how];
   const isPossible = Number.isFinite(value) && value >= (limits[0] ?? -Infinity) && value <= (limits[1] ?? Infinity);
-  return { value, lacking: [], isImpossible: !isPossible };
+  return { value: formula.is_card ? Number(value.toPrecision(12)) : value, lacking: [], isImpossible: !isPossible };
 }
 
 function termAt(term, value) {

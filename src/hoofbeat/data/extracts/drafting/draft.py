@@ -54,6 +54,8 @@ def draft_rules(study: ExtractsStudy, files: list[ExtractFile]) -> Draft:
     include, exclude = (resolve_criteria(study, key, directory, development) for key in ("include", "exclude"))
     needed = {*include, *exclude, *study.subgroups, *study.search.baseline_variables}
     needed.update(name for how in derived.values() for name in how.sources)
+    cut = {name for lines in (include, exclude) for name, line in lines.items() if not line.values}
+    cut.update(study.search.cut_columns)
 
     finder = PersonFinder(study, development)
     finder.check_sites()
@@ -80,6 +82,8 @@ def draft_rules(study: ExtractsStudy, files: list[ExtractFile]) -> Draft:
         is_predictor = is_fit and group not in ignored and group not in unlisted
         if is_predictor or group.name in needed:
             rules[group] = _rule(group, kind, survey, aliases[group.name], is_predictor)
+        if group in rules and (group.name in cut or study.search.written == "points"):
+            rules[group] = rules[group].model_copy(update={"meets_cutoffs": True})
         if kind == "number" and not (group.entry.words or group.entry.scale or survey.is_flag):
             quantities.add(group)
         if kind == "category" and is_predictor and group.name not in needed:  # a criterion may name any spelling

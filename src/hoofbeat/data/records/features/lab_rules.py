@@ -41,7 +41,8 @@ def draft_lab_rules(
     aliases = aliases_of(list(results_of))
     fewest = study.privacy.smallest_count
     rules = (_rule(group, aliases[group.name], pd.concat(results), fewest) for group, results in results_of.items())
-    return {lab_name(source, rule.name): rule for rule in rules}
+    meets_cutoffs = study.search.written == "points" or bool(study.search.cut_columns)
+    return {lab_name(source, rule.name): rule.model_copy(update={"meets_cutoffs": meets_cutoffs}) for rule in rules}
 
 
 def tests_of(codes: pd.DataFrame, lookback: Lookback, rules: Sequence[VariableRule]) -> list[int]:
