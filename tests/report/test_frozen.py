@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from hoofbeat.errors import InputError
 from hoofbeat.privacy.policy import DisclosurePolicy
 from hoofbeat.report.card_figures import card_figures
 from hoofbeat.report.findings import gather_frozen
+from hoofbeat.report.first_screen.weak_spots import miscalibrated_sites, weak_spots
 from hoofbeat.report.sections.validation_size import needed_to_validate
 from hoofbeat.report.writing import write_report
 from hoofbeat.validation.analysis import Validation
@@ -50,6 +52,38 @@ def test_its_sites_have_the_figures_that_training_gives_them(prevalence):
     assert found.summary()["rows"] == 210
     assert found.tables["sites"].equals(trained.tables["sites"])
     assert len(found.answers) == 4
+
+
+@pytest.mark.parametrize(("prevalence", "verdict"), [(0.02, "too high"), (0.1, None), (0.3, "too low")])
+def test_a_case_control_sample_is_judged_at_its_own_studys_prevalence(prevalence, verdict):
+    """Half are cases. The model is right where a tenth are, since the marker's log likelihood ratio is x - 1/2."""
+    rng, cohort = np.random.default_rng(0), hospitals({"east": 2000}, ["east"])
+    cohort = with_rows(cohort, outcome=np.arange(2000) % 2)
+    marker = rng.normal(size=2000) + cohort.outcome
+    cohort = replace(cohort, features=replace(cohort.features, dense=cohort.features.dense.assign(globulin=marker)))
+
+    def risk_of(features):
+        return expit(logit(0.1) + features.dense["globulin"].to_numpy() - 0.5)
+
+    study = study_of(cohort, prevalence=prevalence)
+    found = gather_frozen(study, cohort, risk_of, threshold=0.1, assumed_prevalence=0.1)
+    risk, is_case, east = risk_of(cohort.features), cohort.outcome == 1, found.summary()["external"]["east"]
+    mean_risk = prevalence * risk[is_case].mean() + (1 - prevalence) * risk[~is_case].mean()
+    assert east["observed_over_expected_at_prevalence"] == pytest.approx(prevalence / mean_risk)
+    low, high = east["observed_over_expected_at_prevalence_ci"]
+    assert (low < 1 < high) == (verdict is None)
+    assert found.summary()["assumed_prevalence"] == 0.1
+    assert miscalibrated_sites(found.results.validation) == ["east"] * bool(verdict)
+    at_east = [spot for spot in weak_spots(found.results) if spot.startswith("At east")]
+    assert at_east == [f"At east, risks are {verdict}."] * bool(verdict)
+
+
+def test_it_names_the_baselines_that_it_beat_and_the_one_that_is_lacking():
+    cohort = hospitals({"east": 600}, ["east"])
+    chance = SimpleNamespace(inputs=["globulin"], risk=lambda rows: np.random.default_rng(0).random(len(rows)))
+    answer = frozen(cohort, baselines={"best single variable": chance}).answers[1]
+    assert answer.short == "Yes: it clearly beats the best single variable."
+    assert "could not be compared here with plain logistic regression" in answer.details[-1]
 
 
 def test_its_report_claims_no_training(tmp_path):

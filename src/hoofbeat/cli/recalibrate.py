@@ -24,6 +24,7 @@ def recalibrate(
 ) -> None:
     """Correct a model's risks on this study's patients, and register the result as the challenger."""
     from hoofbeat.flows import recalibrating
+    from hoofbeat.report.recalibration import ON_SAMPLE_SCALE
     from hoofbeat.report.wording import threshold_text
     from hoofbeat.validation.measures.catalogue import LABELS
 
@@ -37,5 +38,7 @@ def recalibrate(
         for key, style in _SHOWN.items()
     ]
     print_table(["With 95% intervals", "Before", "After, cross-fitted"], rows)
+    if summary["sampled_by_outcome"]:
+        console.print(ON_SAMPLE_SCALE)
     console.print(f"The threshold is now {threshold_text(done.model.threshold)}. {done.model.assumption}")
     print_places({"Report": relative(done.report), "Next": f"hoofbeat promote {shlex.quote(str(study))}"})

@@ -23,6 +23,7 @@ _OF_ORDER = ("auc", "average_precision")
 _CHANGING = ("log_loss", "brier", "observed_over_expected", "calibration_intercept", "calibration_slope", "ici")
 _UNCHANGED = ("auc", "sensitivity", "specificity")
 _ENOUGH_CASES = 100
+ON_SAMPLE_SCALE = "These figures are for the sample as it was drawn. The population's observed ÷ expected differs."
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class RecalibrationAccount:
             "rows": rows,
             "cases": cases,
             "weighted": self.update.after.is_weighted,
+            "sampled_by_outcome": is_sampled_by_outcome(self.study, self.local),
             "assumed_prevalence": contract.assumed_prevalence,
             "threshold": contract.threshold,
             "bands": contract.bands and asdict(contract.bands),
@@ -92,6 +94,8 @@ class RecalibrationAccount:
             f"Observed over expected cases went from {stated(before['observed_over_expected'])} to"
             f" {stated(after['observed_over_expected'])}, where 1 is ideal.",
         ]
+        if is_sampled_by_outcome(self.study, self.local):
+            details.append(ON_SAMPLE_SCALE)
         return Answer("Are the risks better here?", short, details, warns=not is_lower)
 
     def _what_changed(self) -> Answer:

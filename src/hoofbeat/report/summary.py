@@ -82,6 +82,8 @@ def _sample(results: Results, sample: Sample) -> dict[str, Any]:
         for name, band in sample.by_band(validation.prevalence).items()
     }
     corrected = {f"{key}_at_prevalence": value for key, value in sample.at_prevalence(validation.prevalence).items()}
+    if sample.corrected and sample.assumed_share == validation.stated_prevalence:
+        corrected["observed_over_expected_at_prevalence"] = sample.observed_over_expected_in_population
     weighted = {f"weighted_{key}": value for key, value in sample.weighted.items()}
     others = {"auc_across_sites": sample.auc_across_sites, "observed_risk": sample.observed_risk}
     measures = as_json(sample.measures | others | corrected | weighted)

@@ -225,6 +225,9 @@ class Validation:
         for score in () if hidden else self.scores:
             baselines[score.name] = ScoredBaseline.of_score(self._judged(score, rows, scored))
         sample = Sample(name, rows, scored, self.assumed_share, self.policy, baselines, corrected, hidden)
+        # A matched model's risks are for its sample, and not for a population.
+        if self.stated_prevalence and not self.held_out and self.cohort.rows["matched_set"].isna().all():
+            sample = replace(sample, assumed_share=self.stated_prevalence, is_case_control=True)
         return replace(sample, bands=self.bands, band=self.bands.of(scored.risk)) if self.bands else sample
 
     def _judged(self, score: ExistingScore, rows: np.ndarray, scored: Scored) -> JudgedScore:

@@ -17,7 +17,12 @@ from hoofbeat.validation.measures import calibration
 from hoofbeat.validation.measures.catalogue import AT_THRESHOLD, Measures, measure, unmeasured
 from hoofbeat.validation.measures.classification import confusion, observed_risk, sensitivity, specificity
 from hoofbeat.validation.measures.discrimination import auc, auc_difference
-from hoofbeat.validation.measures.population import net_benefit, predictive_values, shift_risk
+from hoofbeat.validation.measures.population import (
+    net_benefit,
+    observed_over_expected_at,
+    predictive_values,
+    shift_risk,
+)
 from hoofbeat.validation.scored import Scored
 
 GIVES_AWAY = undefined("it would give away a hidden count")
@@ -65,6 +70,8 @@ class Sample:
     bands: RiskBands | None = None
     band: np.ndarray | None = None
     """The name of each row's band, which is patient data. In cross-validation, each split has its own thresholds."""
+    is_case_control: bool = False
+    """Whether its own study says so. `assumed_share` is then the share in its population, whatever the model's."""
 
     @property
     def case_share(self) -> float:
@@ -179,6 +186,13 @@ class Sample:
         if self.hidden or self.hides_counts:
             return {key: self.measures[key] for key in ("ppv", "npv")}
         return predictive_values(self.scored, prevalence)
+
+    @cached_property
+    def observed_over_expected_in_population(self) -> Estimate:
+        """With the rows weighted so that `assumed_share` of them are cases."""
+        if reason := self.hidden or self.scored.lacking:
+            return undefined(reason)
+        return observed_over_expected_at(self.scored, self.assumed_share)
 
     @cached_property
     def weighted(self) -> Measures:

@@ -6,7 +6,7 @@ from hoofbeat.report.blocks import Answer
 from hoofbeat.report.first_screen.overview import FEW_SITES
 from hoofbeat.report.results import Results
 from hoofbeat.report.wording import listed, number, percent, stated
-from hoofbeat.search.results import BEST_VARIABLE, TESTS_DONE
+from hoofbeat.search.results import BEST_VARIABLE, PLAIN_LOGISTIC, TESTS_DONE
 from hoofbeat.validation.estimates import Estimate
 from hoofbeat.validation.samples import Sample
 
@@ -34,7 +34,7 @@ def baselines_answer(results: Results) -> Answer:
     elif trails:
         short = f"Perhaps not everywhere: it trails {listed(trails, 2)}, though that could be chance."
     elif not level:
-        short = f"Yes: it clearly beats every baseline{where}."
+        short = f"Yes: it clearly beats {'every baseline' if results.search else listed(beaten, 3)}{where}."
     elif beaten:
         it = "In the development data it" if where else "It"
         short = f"{it} beats {listed(beaten, 3)}, but not clearly {listed(level, 3, 'or')}."
@@ -47,6 +47,8 @@ def baselines_answer(results: Results) -> Answer:
         f"Its {'held-out ' * bool(validation.held_out)}AUC differs by {listed(gaps)}.",
         *list(_beside_scores(results))[:_MOST_NAMED],
     ]
+    if not results.search and PLAIN_LOGISTIC not in validation.main.baselines:
+        details.append(f"It could not be compared here with {PLAIN_LOGISTIC}, which did not come with the model.")
     caution = _rests_on_testing(validation.main)
     return Answer(question, short, caution + details, bool(better or lost or trails or caution) or not beaten)
 

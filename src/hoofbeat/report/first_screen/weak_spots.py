@@ -50,11 +50,7 @@ def all_weak_spots(results: Results) -> Section | None:
 
 def miscalibrated_sites(validation: Validation) -> list[str]:
     """The external sites whose calibration is a weak spot."""
-    return [
-        site.name
-        for site in validation.shown_sites
-        if any(_miscalibration(site)) or _level(site.measures["calibration_intercept"])
-    ]
+    return [site.name for site in validation.shown_sites if any(_miscalibration(site)) or _level_if_typical(site)]
 
 
 def _sites(validation: Validation) -> list[str]:
@@ -91,8 +87,9 @@ def _faults(sample: Sample, main: Sample) -> dict[int, str]:
 
 def _miscalibration(sample: Sample) -> Iterator[str]:
     slope = sample.measures["calibration_slope"].stricter()
-    level = _level(sample.measures["calibration_intercept"])
-    if level and level == _level(sample.intercept_on_sample_scale):
+    if (level := _level(sample.intercept_on_sample_scale)) and (
+        sample.is_case_control or level == _level_if_typical(sample)
+    ):
         yield level
     if slope.below(1) and (slope.value or 0) < _SLOPES[0]:
         yield "too extreme"
@@ -107,10 +104,15 @@ def _level(intercept: Estimate) -> str | None:
     return None
 
 
+def _level_if_typical(sample: Sample) -> str | None:
+    """The verdict if the sample's share of cases is its population's, which a case-control sample's is not."""
+    return None if sample.is_case_control else _level(sample.measures["calibration_intercept"])
+
+
 def _other_shares(validation: Validation) -> Iterator[str]:
     """Only the authors know whether a site sampled its cases, or really has that many."""
     for site in validation.external:
-        level = _level(site.measures["calibration_intercept"])
+        level = _level_if_typical(site)
         if level and level != _level(site.intercept_on_sample_scale):
             shares = f"{percent(site.case_share)} are cases, not {percent(site.assumed_share)}"
             yield f"At {site.name}, {shares}: unless they were sampled so, risks there are {level}."

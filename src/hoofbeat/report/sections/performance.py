@@ -39,6 +39,10 @@ def _of_risks(results: Results) -> list[Block]:
     if results.study.prevalence and validation.external:
         fair = {sample.name: sample.intercept_on_sample_scale for sample in validation.samples}
         rows.insert(5, {"Measure": "Calibration intercept, with risks moved to the sample's share of cases"} | fair)
+    if validation.main.is_case_control:
+        ratios = {sample.name: sample.observed_over_expected_in_population for sample in validation.samples}
+        label = f"{LABELS['observed_over_expected']} where {percent(validation.main.assumed_share)} are cases"
+        rows.insert(6, {"Measure": label} | ratios)
     if validation.main.scored.has_sites and validation.within_sites:
         across = {sample.name: sample.auc_across_sites for sample in validation.samples}
         rows.insert(1, {"Measure": "AUC across sites"} | across)
@@ -106,7 +110,13 @@ def _scales(results: Results) -> str:
     if not held_out and len(validation.shown_sites) > 1:
         sentences.append("The first column takes all their rows together.")
     sentences.append(pairs(validation))
-    if validation.external and results.study.prevalence:
+    if validation.main.is_case_control:
+        sentences.append(
+            f"The study says that {percent(validation.main.assumed_share)} of its population are cases, so the level "
+            "of risk is judged there. The sample's own Brier score, log loss, intercept and observed ÷ expected "
+            "reflect how it was drawn."
+        )
+    elif validation.external and results.study.prevalence:
         sentences.append("A site with another share of cases will look miscalibrated for that reason alone.")
     return " ".join(filter(None, sentences))
 

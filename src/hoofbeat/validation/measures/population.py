@@ -42,14 +42,23 @@ def net_benefit(scored: Scored, thresholds: Sequence[float], prevalence: float |
         return [scored.mean((scored.risk >= cut) * np.where(case, 1, -cut / (1 - cut))) for cut in thresholds]
     if scored.lacking:
         return [undefined(scored.lacking)] * len(thresholds)
-    weight = scored.in_population().weight
+    gains = ((scored.risk >= cut) * np.where(case, 1, -cut / (1 - cut)) for cut in thresholds)
+    return [wald(*_population_mean(scored, gain, prevalence)) for gain in gains]
+
+
+def observed_over_expected_at(scored: Scored, prevalence: float) -> Estimate:
+    """The prevalence, which is taken as known, over the mean risk in such a population. It needs both classes."""
+    expected, variance = _population_mean(scored, scored.risk, prevalence)
+    return wald(np.log(prevalence / expected), variance and variance / expected**2).mapped(np.exp)
+
+
+def _population_mean(scored: Scored, values: np.ndarray, prevalence: float) -> tuple[float, float | None]:
+    """And its variance, with the numbers of cases and of controls fixed by design."""
+    case, weight = scored.outcome, scored.in_population().weight
     within_class = weight / np.where(case, weight[case].sum(), weight[~case].sum())
-    benefits = []
-    for cut in thresholds:
-        gain = (scored.risk >= cut) * np.where(case, prevalence, -(1 - prevalence) * cut / (1 - cut))
-        by_class = np.bincount(case, within_class * gain)
-        benefits.append(wald(by_class.sum(), scored.variance(within_class * (gain - by_class[case.astype(int)]))))
-    return benefits
+    values = values * np.where(case, prevalence, 1 - prevalence)
+    by_class = np.bincount(case, within_class * values)
+    return by_class.sum(), scored.variance(within_class * (values - by_class[case.astype(int)]))
 
 
 def _posterior(prior: float, right: Estimate, other_right: Estimate, reason: str) -> Estimate:
