@@ -42,7 +42,9 @@ def screen(model: Model, study: Study, as_of: AsOf, top: int = LIST_SIZE, reason
         rules = cast(EventRules, model.contract.rules)  # the source has refused any others
         scored = pd.concat([_score(model, inputs) for inputs in _checked(model, study, screened)], ignore_index=True)
         offsets = scored.pop("offset")
-        scored.insert(0, "patient", screened.records.patients(screened.persons))
+        scored.insert(0, "patient", screened.records.patients(screened.persons, owners=True))
+        if screened.records.has_stays:
+            scored.insert(1, "stay", screened.records.patients(screened.persons))
         share = scored["risk"].mean() if rules.matched else model.contract.assumed_prevalence
         scored.insert(len(scored.columns) - 1, "assumed_prevalence", share)
         if rules.has_windows and not screened.records.study.data.elapsed:
