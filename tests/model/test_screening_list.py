@@ -1,6 +1,7 @@
 """The list that a clinician gets."""
 
 import stat
+from datetime import date
 from pathlib import Path
 
 import mlflow.pyfunc
@@ -9,8 +10,11 @@ import pandas as pd
 import pytest
 
 from hoofbeat.data.records.cohort import build_cohort
+from hoofbeat.model.screening import screen
 from hoofbeat.registry import store
-from tests.data.records.studies import source, table_of, write_study
+from hoofbeat.report.card import write_card
+from hoofbeat.report.card_figures import card_figures
+from tests.data.records.studies import PEOPLE, source, table_of, write_study
 from tests.data.records.work_ups import MATCHED, WorkUps
 from tests.model.hospital import fit, register, run, workspace
 
@@ -115,3 +119,25 @@ def test_the_studys_label_for_the_outcome_is_used_alone(tmp_path, keys, expected
     with workspace(tmp_path):
         model, _ = fit(world.study("2011", **DESIGN | {"cases": {"of": {"records": "disease"}} | keys}))
     assert model.outcome.startswith(expected)
+
+
+def test_a_list_of_stays_names_the_person_as_the_cohort_does(tmp_path):
+    stays = pd.DataFrame({"id": range(300), "born": "1960-01-01", "sex": "F", "who": np.arange(300) // 3 + 1000})
+    ill = pd.DataFrame({"id": range(0, 300, 4), "day": "2019-06-01", "code": "ill"})
+    signs = pd.DataFrame({"id": range(0, 300, 2), "day": "2018-06-01", "code": "sign"})
+    design = {"events": {"dx": source("dx.csv")}, "cases": {"of": {"dx": "ill"}}, "learners": ["logistic"]}
+    design |= {"index": "2019-01-01", "horizon": "1y", "people": PEOPLE | {"person": "who"}}
+    with workspace(tmp_path):
+        study = write_study({"people.csv": stays, "dx.csv": pd.concat([ill, signs])}, **design)
+        ranking = screen(fit(study)[0], study, date(2019, 1, 1)).ranking
+    assert len(ranking) == 300
+    assert (ranking["patient"].astype(int) == ranking["stay"].astype(int) // 3 + 1000).all()
+
+
+def test_a_matched_models_card_counts_people_and_not_matched_sets(tmp_path):
+    with workspace(tmp_path):
+        model, cohort = fit(WorkUps(2000).study("2011", **MATCHED))
+        write_card(model, 1, card_figures({}), Path("card.html"))
+    people = cohort.rows["patient"].nunique()
+    assert people > 2 * cohort.rows["matched_set"].nunique()
+    assert f"like the {people:,} that it was developed on" in (tmp_path / "card.html").read_text()

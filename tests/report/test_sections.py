@@ -132,6 +132,13 @@ def test_a_sparse_table_stays_sparse_and_its_rare_codes_unnamed(monkeypatch):
     assert not [code for code in rare if code in text]
 
 
+def test_a_patient_who_was_first_a_control_is_a_case_in_table_one():
+    single = hospitals({"north": 100}, external=())
+    twice = replace(single.take(np.repeat(np.arange(100), 2)), flow=())
+    twice = replace(twice, rows=twice.rows.assign(outcome=twice.outcome * (np.arange(200) % 2)))
+    assert f"Cases (n = {single.outcome.sum()})" in findings_of(twice).tables["table_one"]
+
+
 def test_repeated_patients_are_counted_once_and_widen_intervals():
     single = hospitals({"north": 100}, external=())
     repeated = replace(single.take(np.repeat(np.arange(100), 4)), flow=())

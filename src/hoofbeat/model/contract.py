@@ -42,6 +42,8 @@ class Contract(BaseModel):
     rules: Rules | EventRules
     case_share: float
     """Of the development rows."""
+    patients: int | None = None
+    """How many it was developed on. Format 1 did not record it."""
     prevalence: float | None
     threshold: float
     """On the scale of `assumed_prevalence`, as the profile's risks are."""

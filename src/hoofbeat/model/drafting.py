@@ -48,6 +48,7 @@ def draft_contract(study: Study, cohort: Cohort, rules: Rules | EventRules, sear
         counts=tuple(numbers.columns[(numbers.fillna(0) % 1 == 0).all() & (numbers.abs().max() <= _LARGEST_COUNT)]),
         rules=source.finish_rules(rules, development, search_result.development_risk).restricted_to(used),
         case_share=fitted.case_share,
+        patients=development.rows["patient"].nunique(),
         prevalence=study.prevalence,
         threshold=threshold,
         bands=fitted.bands and fitted.bands.moved(lambda cut: at_prevalence(cut, fitted.case_share, study.prevalence)),

@@ -91,7 +91,8 @@ def _population(model: Model, design: CardDesign) -> Iterator[str]:
     contract = model.contract
     criteria = [f"{name} {line}" for name, line in design.criteria.include.items()]
     criteria += [f"{name} not {line}" for name, line in design.criteria.exclude.items()]
-    yield f"It is for patients like the {contract.profile.patients:,} that it was developed on"
+    like = f"the {design.patients:,}" if design.patients else "those"
+    yield f"It is for patients like {like} that it was developed on"
     yield f"({listed(criteria)})." if criteria else "(their values are under Inputs)."
     yield from design.population
     if update := contract.recalibration:
@@ -135,7 +136,7 @@ def _limits(model: Model, design: CardDesign, figures: Mapping[str, Any]) -> Ite
         yield f"At a new hospital, expect an AUC of {number(interval[0])} to {number(interval[1])}."
     if figures["auc_is_across_sites"]:
         yield "The development AUC compares patients across sites, so it also rewards telling hospitals apart."
-    if (needed := figures["minimum_sample_size"]) and needed > contract.profile.patients:
+    if (needed := figures["minimum_sample_size"]) and design.patients and needed > design.patients:
         yield f"It was developed on fewer patients than Riley's minimum of {needed:,}."
     yield f"Where the share of cases is not near {percent(contract.assumed_prevalence)}, its risks may be off."
     yield from design.limits

@@ -24,6 +24,8 @@ class Input(NamedTuple):
 class CardDesign(NamedTuple):
     inputs: list[Input]
     criteria: Rules | Eligibility
+    patients: int | None
+    """How many it was developed on, if that is known."""
     case: str
     """What made a case, unless the outcome's name says so."""
     level: str = ""
@@ -33,7 +35,10 @@ class CardDesign(NamedTuple):
 
 def card_design(contract: Contract) -> CardDesign:
     rules = contract.rules
-    return _of_extracts(contract, rules) if isinstance(rules, Rules) else _of_records(contract, rules)
+    design = _of_extracts(contract, rules) if isinstance(rules, Rules) else _of_records(contract, rules)
+    if contract.recalibration and design.case:  # the outcome's name is then the local study's
+        return design._replace(case=f"In the original's development, a{design.case[1:]}")
+    return design
 
 
 def _of_extracts(contract: Contract, rules: Rules) -> CardDesign:
@@ -46,7 +51,7 @@ def _of_extracts(contract: Contract, rules: Rules) -> CardDesign:
         "Rules for inclusion that could name a patient are not shown.",
     ]
     inputs = [Input(rule.name, rule.variable, rule.missing, rule.scale) for rule in rules.inputs]
-    return CardDesign(inputs, rules, case, limits=limits)
+    return CardDesign(inputs, rules, contract.patients or contract.profile.patients, case, limits=limits)
 
 
 def _of_records(contract: Contract, rules: EventRules) -> CardDesign:
@@ -69,4 +74,5 @@ def _of_records(contract: Contract, rules: EventRules) -> CardDesign:
     population.append(f"It needs dated records under the names {listed(rules.sources)}.")
     if windows := [f"{name} {window_text(source)}" for name, source in rules.sources.items() if name in used]:
         population.append(f"Of the records before the index time, it reads those of {listed(windows)}.")
-    return CardDesign(list(inputs.values()), rules.eligibility, case, level * rules.matched, population)
+    patients = contract.patients or (None if rules.matched else contract.profile.patients)  # that counts matched sets
+    return CardDesign(list(inputs.values()), rules.eligibility, patients, case, level * rules.matched, population)

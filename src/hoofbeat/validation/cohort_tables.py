@@ -18,7 +18,7 @@ _MOST_CODES, _MOST_CORRELATED, _MOST_ROWS_TO_CORRELATE = 1500, 30, 5000
 
 @dataclass(frozen=True)
 class CohortTables:
-    """Each patient is described by their first row, so that a count is one of people and a test's rows independent."""
+    """Each patient is described by one row, so that a count is one of people and a test's rows independent."""
 
     validation: Validation
     in_order: Callable[[Iterable[str]], list[str]]
@@ -147,4 +147,7 @@ class CohortTables:
         return self._shown.dense[[name for name in self.variables if name in self._shown.dense]]
 
     def _first_rows(self, rows: np.ndarray) -> np.ndarray:
-        return rows[~pd.Series(self.validation.patients[rows]).duplicated().to_numpy()]
+        """Each patient's first row as a case, if they have one, and otherwise their first."""
+        cases_first = np.argsort(self.validation.cohort.outcome[rows] != 1, kind="stable")
+        is_first = ~pd.Series(self.validation.patients[rows[cases_first]]).duplicated().to_numpy()
+        return rows[np.sort(cases_first[is_first])]

@@ -44,7 +44,8 @@ def _table_one(results: Results) -> list[Block]:
     )
     if (width := validation.cohort.features.dense.shape[1]) > VERY_WIDE:
         caption += f" This table and that of values by site have the first {VERY_WIDE:,} of {width:,} variables."
-    caption += " A patient with several rows is described by the first." * (len(rows) < len(validation.main_rows))
+    if len(rows) < len(validation.main_rows):
+        caption += " A patient with several rows is described by their first as a case, or else by their first."
     caption += f" Cases: {disease}." if (disease := disease_name(results)) else ""
     caption += " Counts are of patients; shares, quartiles and tests are weighted." * results.is_weighted
     caption += " The tests ignore the matching." * bool(validation.cohort.rows["matched_set"].notna().any())
