@@ -1,5 +1,6 @@
 import json
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -146,6 +147,15 @@ def test_a_case_control_site_is_not_said_to_have_risks_that_are_too_low(results,
         pooled = hoofbeat.pool([saved(f"north-{name}", results["north"]), saved(name, south)], f"all-{name}")
         assert ("clearly too low" in pooled.report.read_text()) == (name == "typical")
     assert "set by design" in pooled.summary["cautions"][0]
+
+
+def test_a_site_that_states_its_prevalence_is_pooled_at_it():
+    sampled = replace(validation_of(SITES), stated_prevalence=0.03)
+    study = load_study({"name": "local", "extracts": "local.csv", "outcome": "y", "prevalence": 0.03})
+    summary = summarise(Results(study, sampled)) | {"model": {"name": "local", "version": 1, "digest": "abc"}}
+    pooled = hoofbeat.pool([saved("sampled", summary)]).summary["all_sites"]["observed_over_expected"]
+    ratios = [site["observed_over_expected_at_prevalence"] for site in summary["external"].values()]
+    assert min(ratios) <= pooled <= max(ratios) < 0.2
 
 
 def test_development_sites_count_once_and_not_at_another_prevalence(results):

@@ -47,8 +47,15 @@ def test_its_sites_have_the_figures_that_training_gives_them(prevalence):
         drift=known.drift_by_site,
         baselines=known.baselines,
     )
+    ours, theirs = found.summary(), trained.summary()
+    if prevalence:  # only a hospital's own study can say that it sampled its cases
+        assert all(site.pop("case_control") for site in ours["external"].values())
+        pooled = [key for key in ours["all_sites"] if key.startswith("observed_over_expected")]
+        ratios = sorted(ours["external"][site]["observed_over_expected_at_prevalence"] for site in ("east", "west"))
+        assert ratios[0] <= ours["all_sites"]["observed_over_expected"] <= ratios[1]
+        theirs["all_sites"] |= {key: ours["all_sites"][key] for key in pooled}
     for key in ("external", "all_sites"):
-        assert found.summary()[key] == trained.summary()[key]
+        assert ours[key] == theirs[key]
     assert found.summary()["rows"] == 210
     assert found.tables["sites"].equals(trained.tables["sites"])
     assert len(found.answers) == 4
@@ -76,6 +83,8 @@ def test_a_case_control_sample_is_judged_at_its_own_studys_prevalence(prevalence
     assert miscalibrated_sites(found.results.validation) == ["east"] * bool(verdict)
     at_east = [spot for spot in weak_spots(found.results) if spot.startswith("At east")]
     assert at_east == [f"At east, risks are {verdict}."] * bool(verdict)
+    gain = found.results.validation.main.recalibrations()["new intercept"]["gain"]
+    assert gain.above(0) == bool(verdict)
 
 
 def test_it_names_the_baselines_that_it_beat_and_the_one_that_is_lacking():
@@ -153,9 +162,8 @@ def test_the_size_for_weighted_patients_is_that_for_their_population():
 
 @pytest.mark.parametrize("prevalence", [None, 0.05])
 def test_observed_over_expected_is_not_held_against_the_model_where_cases_may_be_sampled(prevalence):
-    cohort = hospitals({"east": 120, "west": 90}, ["east", "west"])
-    study = study_of(cohort, prevalence=prevalence)
-    found = gather_frozen(study, cohort, published, threshold=0.4, assumed_prevalence=0.35)
+    cohort = hospitals({"north": 150, "east": 120, "west": 90}, ["east", "west"])
+    found = findings_of(cohort, prevalence=prevalence)
     introduction = next(section for section in found.sections if section.title == "Other hospitals").blocks[0].text
     assert ("that sets the ratio, and not the model" in introduction) == bool(prevalence)
     assert card_figures(found.summary())["may_be_sampled"] == bool(prevalence)

@@ -138,6 +138,15 @@ def test_a_prevalence_gives_the_figures_of_a_population_with_that_share(oracle_s
         assert ours.value == pytest.approx(plain.value)
 
 
+@pytest.mark.parametrize(("controls", "false_alarms"), [(178, 0.067), (178, 0.01), (100, 0.02)])
+def test_the_ppv_at_a_prevalence_is_covered_even_with_few_false_alarms(controls, false_alarms):
+    rng, outcome = np.random.default_rng(0), np.arange(100 + controls) < 100
+    true = 0.1 * 0.8 / (0.1 * 0.8 + 0.9 * false_alarms)
+    flags = (rng.random(len(outcome)) < np.where(outcome, 0.8, false_alarms) for _ in range(400))
+    found = [predictive_values(Scored.of(outcome, 0.1 + 0.8 * flagged), 0.1)["ppv"] for flagged in flags]
+    assert 0.92 < np.mean([ppv.low <= true <= ppv.high for ppv in found]) < 0.995
+
+
 def test_no_false_alarm_in_a_few_controls_does_not_make_the_ppv_certain():
     ppv = predictive_values(Scored.of([0] * 20 + [1] * 20, [0.1] * 22 + [0.9] * 18), prevalence=0.01)["ppv"]
     assert ppv.value == 1

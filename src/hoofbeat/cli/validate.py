@@ -10,8 +10,6 @@ from hoofbeat.cli.options import ModelOption, StudyArgument, chosen_model
 from hoofbeat.cli.output import console, figure, print_notes, print_places, print_table
 from hoofbeat.workspace import relative
 
-_IN_POPULATION = "observed_over_expected_at_prevalence"
-
 
 def validate(
     study: StudyArgument,
@@ -25,8 +23,8 @@ def validate(
     print_notes(validated.notes)
     named = validated.summary["model"]
     console.print(f"\nValidated {named['name']} version {named['version']}, digest {named['digest']}.", style="bold")
-    is_case_control = _IN_POPULATION in validated.summary["all_rows"]
-    level = _IN_POPULATION if is_case_control else "observed_over_expected"
+    is_case_control = "case_control" in validated.summary["all_rows"]
+    level = "observed_over_expected" + "_at_prevalence" * is_case_control
     shown = {"auc": ".3f", "calibration_slope": ".2f", level: ".2f"}
     rows = [
         [
@@ -44,7 +42,8 @@ def validate(
     if off := validated.miscalibrated:
         caution = " If these patients are a case-control sample, the study must first state the real `prevalence`."
         advice = "Recalibrating corrects them for local use." + caution * (not is_case_control)
-        console.print(f"The risks do not fit the outcomes at {', '.join(off)}. {advice}")
+        where = f" at {', '.join(off)}" * (len(sites) > 1)
+        console.print(f"The risks do not fit the outcomes{where}. {advice}")
         site = ["--site", off[0]] * (len(sites) > 1)
         places["Next"] = shlex.join(["hoofbeat", "recalibrate", str(study), "--model", model, *site])
     console.print("The folder holds aggregates only. Read the report, then send the whole folder back.")

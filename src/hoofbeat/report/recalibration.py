@@ -23,7 +23,7 @@ _OF_ORDER = ("auc", "average_precision")
 _CHANGING = ("log_loss", "brier", "observed_over_expected", "calibration_intercept", "calibration_slope", "ici")
 _UNCHANGED = ("auc", "sensitivity", "specificity")
 _ENOUGH_CASES = 100
-ON_SAMPLE_SCALE = "These figures are for the sample as it was drawn. The population's observed ÷ expected differs."
+ON_SAMPLE_SCALE = "For these figures, the risks were adjusted to the way that cases and controls were sampled."
 
 
 @dataclass(frozen=True)

@@ -89,6 +89,7 @@ def _sample(results: Results, sample: Sample) -> dict[str, Any]:
     measures = as_json(sample.measures | others | corrected | weighted)
     measures["auc_se"] = sample.measures["auc"].se  # for pooling: the AUC's interval does not always give it
     found = {"rows": rows, "cases": cases, **measures, "confusion": sample.confusion, "baselines": baselines}
+    found |= {"case_control": True} if sample.is_case_control else {}
     return found | ({"bands": bands or None} if validation.bands else {})
 
 

@@ -86,7 +86,7 @@ class Validation:
             if name in held_out
         }
         baselines |= {score.name: ScoredBaseline.of_score(held_out.judged(score)) for score in self.scores}
-        sample = Sample(name, held_out.rows, held_out.model_scored, held_out.case_share, self.policy, baselines)
+        sample = Sample(name, held_out.rows, held_out.model_scored, held_out.assumed_share, self.policy, baselines)
         return replace(sample, bands=self.bands, band=held_out.band)
 
     @cached_property
@@ -135,7 +135,7 @@ class Validation:
         left_out = [
             SiteFigures(s.name, "left out in turn", s.measures, not self.stated_prevalence) for s in self.left_out
         ]
-        return left_out + [SiteFigures(site.name, "external", site.measures) for site in self.external]
+        return left_out + [SiteFigures(site.name, "external", site.measures_to_pool) for site in self.external]
 
     @cached_property
     def pools(self) -> dict[str, Pools]:

@@ -11,7 +11,7 @@ from hoofbeat.validation.existing_scores import CLOSEST_TO_CERTAIN
 from hoofbeat.validation.measures.catalogue import Measures, measure
 from hoofbeat.validation.measures.classification import sensitivity, specificity, threshold_measures
 from hoofbeat.validation.measures.discrimination import auc, auc_difference
-from hoofbeat.validation.measures.population import net_benefit, shift_risk
+from hoofbeat.validation.measures.population import net_benefit, observed_over_expected_at, shift_risk
 from hoofbeat.validation.samples import Sample, ScoredBaseline
 from hoofbeat.validation.scored import Scored
 
@@ -86,6 +86,9 @@ class BesideBaseline:
     @cached_property
     def calibration(self) -> dict[str, Measures]:
         measured = {side: measure(sample.scored) for side, sample in self.as_written.items()}
+        for side, sample in self.as_written.items():
+            if self.prevalence and not sample.scored.lacking:
+                measured[side]["observed_over_expected"] = observed_over_expected_at(sample.scored, self.prevalence)
         return {side: {key: measures[key] for key in OF_RISKS} for side, measures in measured.items()}
 
     def decision_curve(self, cuts: np.ndarray) -> pd.DataFrame:

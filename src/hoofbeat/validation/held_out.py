@@ -70,7 +70,7 @@ class HeldOut:
     """Columns: repeat, fold, row (a position in the cohort), candidate and risk. Sorted by repeat and row."""
     baselines: Sequence[str]
     case_share: float
-    """The share of cases that the risks assume."""
+    """Of all development rows."""
     inner_risk: np.ndarray
     inner_folds: int
     """The development rows' held-out risks from a second partition, and its number of folds."""
@@ -79,6 +79,12 @@ class HeldOut:
     @property
     def first_repeat(self) -> list[Fold]:
         return [fold for fold in self.splits if fold.repeat == self.splits[0].repeat]
+
+    @property
+    def assumed_share(self) -> float:
+        """The share of cases that the risks assume. Before a hold-out's date, it may be far from that of all rows."""
+        own = [fold.model.case_share for fold in self.splits]
+        return float(np.mean(own)) if self.scheme == "holdout" else self.case_share
 
     @property
     def folds(self) -> int:

@@ -194,6 +194,13 @@ class Sample:
             return undefined(reason)
         return observed_over_expected_at(self.scored, self.assumed_share)
 
+    @property
+    def measures_to_pool(self) -> Measures:
+        """A case-control sample's own observed ÷ expected says only how it was drawn."""
+        if not self.is_case_control:
+            return self.measures
+        return self.measures | {"observed_over_expected": self.observed_over_expected_in_population}
+
     @cached_property
     def weighted(self) -> Measures:
         """The sensitivity and specificity behind `at_prevalence`, if rows stand for unequal numbers of people."""
@@ -214,17 +221,19 @@ class Sample:
 
     def recalibrations(self) -> dict[str, Measures | None]:
         """For each way to recalibrate: `ici`, `brier` and the `gain` in Brier score. None if it cannot be fitted."""
+        before = self.on_sample_scale if self.is_case_control else self.scored
+        may_move = self.corrected and not self.is_case_control
         ways = {
-            "none": self.scored,
-            **({"moved to its share of cases": self.on_sample_scale} if self.corrected else {}),
-            "new intercept": calibration.recalibrated(self.scored, slope=False),
-            "new intercept and slope": calibration.recalibrated(self.scored, slope=True),
+            "none": before,
+            **({"moved to its share of cases": self.on_sample_scale} if may_move else {}),
+            "new intercept": calibration.recalibrated(before, slope=False),
+            "new intercept and slope": calibration.recalibrated(before, slope=True),
         }
-        return {way: None if after is None else self._gain(after) for way, after in ways.items()}
+        return {way: None if after is None else self._gain(before, after) for way, after in ways.items()}
 
-    def _gain(self, after: Scored) -> Measures:
+    def _gain(self, before: Scored, after: Scored) -> Measures:
         ici, brier = calibration.smoothed_errors(after)["ici"], calibration.brier(after)
         found = {"ici": Estimate(ici.value), "brier": Estimate(brier.value)}
-        if after is not self.scored:
-            found["gain"] = after.mean((self.scored.risk - after.outcome) ** 2 - (after.risk - after.outcome) ** 2)
+        if after is not before:
+            found["gain"] = after.mean((before.risk - after.outcome) ** 2 - (after.risk - after.outcome) ** 2)
         return {key: estimate.rounded(3) for key, estimate in found.items()} if self.hides_counts else found

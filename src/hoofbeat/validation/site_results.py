@@ -49,12 +49,14 @@ class _Site(_Part):
     def _gather_measures(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
+        is_case_control, names = given.get("case_control"), {key: key for key in LABELS}
+        names |= {"observed_over_expected": "observed_over_expected_at_prevalence"} if is_case_control else {}
         measures = {
-            key: {"value": given[key]} | {part: given.get(f"{key}_{part}") for part in ("ci", "se", "reason")}
-            for key in LABELS
-            if key in given
+            key: {"value": given[name]} | {part: given.get(f"{name}_{part}") for part in ("ci", "se", "reason")}
+            for key, name in names.items()
+            if name in given
         }
-        flags = {"has_se": "auc_se" in given, "may_be_sampled": "ppv_at_prevalence" in given}
+        flags = {"has_se": "auc_se" in given, "may_be_sampled": "ppv_at_prevalence" in given and not is_case_control}
         return given | flags | {"measures": measures}
 
     @model_validator(mode="after")

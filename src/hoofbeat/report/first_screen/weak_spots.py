@@ -56,7 +56,7 @@ def miscalibrated_sites(validation: Validation) -> list[str]:
 def _sites(validation: Validation) -> list[str]:
     """Those where the AUC falls come first, then external ones. Sites with the very same faults share a sentence."""
     kinds = [
-        ("At {}", validation.external),
+        ("Here" if [site.name for site in validation.external] == ["all"] else "At {}", validation.external),
         ("In the development data", [validation.main] * bool(validation.held_out)),
         ("At {}, when left out of training", validation.left_out),
     ]

@@ -66,7 +66,8 @@ def _introduction(validation: Validation) -> str:
     if validation.pools:
         pools = list(validation.pools.values())[-1]
         sentences += pooled_sentences(pools)
-        if validation.prevalence and validation.external and pools["observed_over_expected"].sites:
+        may_be_sampled = validation.prevalence and validation.external and not validation.main.is_case_control
+        if may_be_sampled and pools["observed_over_expected"].sites:
             sentences.append(IF_SAMPLED)
     return " ".join(sentences)
 
@@ -104,6 +105,7 @@ def _recalibration(validation: Validation) -> list[Block]:
         "What recalibrating at each site would gain. Each fifth of its patients is scored with a recalibration fitted "
         "on the other four fifths. Lower ICI and Brier score are better; the order of patients stays as it is."
     )
+    caption += " All risks are first adjusted for the sampling of cases." * validation.main.is_case_control
     return [Heading("Recalibration"), Table("recalibration", caption, table_of(rows), 30)] if rows else []
 
 

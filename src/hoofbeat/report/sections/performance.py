@@ -54,6 +54,7 @@ def _of_risks(results: Results) -> list[Block]:
 def _curves(results: Results) -> list[Block]:
     validation, drawn = results.validation, results.drawn
     moved = " Risks are moved to each sample's own share of cases." if results.study.prevalence else ""
+    moved = " Risks are adjusted for the sampling of cases." if validation.main.is_case_control else moved
     population = f" They assume that {percent(validation.prevalence)} are cases." if validation.prevalence else ""
     of_sites = _MEAN_OF_SITES * bool(validation.main.scored.has_sites and validation.within_sites)
     return [
@@ -96,10 +97,9 @@ def _scales(results: Results) -> str:
         sentences.append(f"Every measure and curve is weighted {why_weighted(results)}".rstrip() + ".")
         sentences.append("Counts of patients are not.")
     if held_out:
-        share = percent(held_out.case_share)
-        sentences.append(
-            f"{validation.main.name} uses risks that assume the development data's share of cases, {share}."
-        )
+        whose = "its training rows'" if held_out.scheme == "holdout" else "the development data's"
+        share = percent(held_out.assumed_share)
+        sentences.append(f"{validation.main.name} uses risks that assume {whose} share of cases, {share}.")
         if held_out.folds > 1:
             sentences.append("Its AUC is the mean of the folds' AUCs, and its other measures pool the folds.")
         elif validation.main.scored.repeats > 1:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from hoofbeat.validation.estimates import Estimate, Z, undefined, wald
+from hoofbeat.validation.estimates import Estimate, undefined, wald
 from hoofbeat.validation.measures import classification
+from hoofbeat.validation.measures.by_band import likelihood_ratio
 from hoofbeat.validation.scored import Scored
 
 
@@ -21,7 +22,7 @@ def shift_risk(risk: Any, from_share: float, to_share: float) -> Any:
 
 
 def predictive_values(scored: Scored, prevalence: float) -> dict[str, Estimate]:
-    """PPV and NPV where `prevalence` of people are cases, with the logit intervals of Mercaldo (2007)."""
+    """PPV and NPV where `prevalence` of people are cases, with the intervals of their likelihood ratios."""
     if scored.lacking:
         return dict.fromkeys(("ppv", "npv"), undefined(scored.lacking))
     found = classification.sensitivity(scored.in_population())
@@ -63,17 +64,11 @@ def _population_mean(scored: Scored, values: np.ndarray, prevalence: float) -> t
 
 def _posterior(prior: float, right: Estimate, other_right: Estimate, reason: str) -> Estimate:
     """The chance that a call is right, from how often each class is called correctly."""
-    hits, misses = prior * (right.value or 0), (1 - prior) * (1 - (other_right.value or 0))
-    if not hits + misses:
-        return undefined(reason)
-    value = hits / (hits + misses)
-    # The centres and widths of Wilson's intervals keep the log of the likelihood ratio finite at 0 and 1.
-    (hit, hit_se), (other, other_se) = _centre_and_error(right), _centre_and_error(other_right)
-    centre = logit(prior) + np.log(hit / (1 - other))
-    reach = Z * np.hypot(hit_se / hit, other_se / (1 - other))
-    return Estimate(value, min(value, float(expit(centre - reach))), max(value, float(expit(centre + reach))))
+    wrong = Estimate(1 - (other_right.value or 0), 1 - (other_right.high or 0), 1 - (other_right.low or 0))
 
+    def chance(ratio: float) -> float:
+        return prior * ratio / (prior * ratio + 1 - prior)
 
-def _centre_and_error(share: Estimate) -> tuple[float, float]:
-    low, high = share.low or 0.0, share.high or 0.0
-    return (low + high) / 2, (high - low) / (2 * Z)
+    if wrong.value:
+        return likelihood_ratio(right, wrong).mapped(chance)
+    return Estimate(1.0, chance((right.low or 0) / (wrong.high or 1)), 1.0) if right.value else undefined(reason)
