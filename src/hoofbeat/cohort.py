@@ -30,6 +30,8 @@ AWAITED = frozenset(
     | {"ausstehend", "folgt"}
 )
 """Labels that only say when the data was taken, so that no model learns them as a category."""
+AWAITED_LABELS = AWAITED | {word.upper() for word in AWAITED}
+"""As a category or a code spells them."""
 
 _MOST_TO_HASH = 1_000_000
 """Hashing IDs takes 150 bytes for each. A sort shows in far less memory that none comes twice."""

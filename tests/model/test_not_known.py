@@ -92,6 +92,27 @@ def test_predict_and_the_api_withhold_the_same_bands(tmp_path):
     assert [answer.band for answer in Calculator(model, 1).many(Batch(patients=patients)).risks] == expected
 
 
+def test_pending_among_codes_is_not_known_and_is_not_learned(tmp_path):
+    table = simulate(600, seed=0)
+    with workspace(tmp_path):
+        table = table.assign(ward=table["ward"].mask(table.index < 30, "pending"))
+        model = fit(write_study(table, variables={"ward": {"type": "code"}}))[0]
+    assert model.contract.levels["ward"] == ("GENERAL", "RENAL", "SURGICAL")
+    scored = model.predict(pd.DataFrame([PATIENT | {"ward": ward} for ward in ("Pending", "general", "renal")]))
+    assert scored["risk"][1] < scored["risk"][0] < scored["risk"][2]
+    assert "ward: no result, so the risk is averaged" in scored["note"][0]
+
+
+def test_a_note_does_not_blame_one_gap_for_the_effect_of_many(tmp_path):
+    table, rng = simulate(1500, seed=0), np.random.default_rng(0)
+    is_done = rng.random((1500, 8)) < np.where(table[["diagnosis"]] == "ill", 0.6, 0.5)
+    tests = pd.DataFrame(np.where(is_done, rng.normal(size=(1500, 8)).round(2), np.nan)).add_prefix("marker ")
+    with workspace(tmp_path):
+        model = fit(write_study(table.join(tests)))[0]
+    (note,) = model.predict(pd.DataFrame([PATIENT | {"albumin": 40} | dict.fromkeys(tests, np.nan)]))["note"]
+    assert "and other inputs: taken as not done, which itself lowers the risk" in note
+
+
 def test_a_category_that_says_not_done_is_a_gap(tmp_path):
     table = simulate(600, seed=0)
     recorded = (table["diagnosis"] == "ill") | (table.index % 4 == 0)

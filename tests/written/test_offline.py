@@ -83,6 +83,8 @@ def test_a_result_under_a_cut_off_gets_the_points_of_the_band_below(written, ope
         return predicted
 
     assert risk(f"<{cut:g}") == risk(f"{cut - 0.1:g}") != risk(f"{cut:g}") == risk(f"≤{cut:g}") == risk(f">{cut:g}")
+    rows = pd.DataFrame([ORDINARY | {term.variable: f"<{bound:g}"} for bound in (cut, cut + 1)])
+    assert model.predict(rows)["note"].str.contains("several lines of the card").tolist() == [False, True]
 
 
 def test_another_unit_is_converted_and_a_bad_entry_gives_no_risk(written, opened):

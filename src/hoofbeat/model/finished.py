@@ -194,7 +194,7 @@ class Model:
         risk = self.risk(features := harmonised.features)
         ranges = risk_ranges(self, features, risk) if with_ranges or self.contract.bands else []
         columns: dict[str, Any] = {"risk": risk, "above_threshold": risk >= self.threshold}
-        notes = row_notes(self.contract, self.fitted, features, risk, harmonised.row_notes, absent)
+        notes = row_notes(self.contract, self.fitted, features, risk, harmonised.row_notes, absent, harmonised.numbers)
         if self.contract.bands:
             ends = [(span.low, span.high) if span else (own, own) for span, own in zip(ranges, risk, strict=True)]
             lowest, highest = map(self.band, np.reshape(ends, (-1, 2)).T)

@@ -1,6 +1,6 @@
 """Notes on rows that the model has little ground to score. They name variables, never values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, compress
 
 import numpy as np
@@ -8,7 +8,9 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from hoofbeat.cohort import NO_RESULT, SAID_NOT_DONE, Features, number_text
+from hoofbeat.data.harmonising.number_column import NumberColumn
 from hoofbeat.data.problems import listed
+from hoofbeat.methods.written.formula import Bands
 from hoofbeat.model.contract import Contract
 from hoofbeat.search.risk_model import RiskModel
 from hoofbeat.search.written_model import WrittenModel
@@ -26,16 +28,19 @@ def row_notes(
     risk: np.ndarray | None = None,
     earlier: np.ndarray | None = None,
     absent: Sequence[str] = (),
+    columns: Mapping[str, NumberColumn] | None = None,
 ) -> np.ndarray:
     """One text a row, after any `earlier` ones, and empty where there is nothing to say.
 
     With `risk`, it says where gaps moved that. An extract's blank may hide a result, which dated records cannot.
+    `columns` are the numbers as they were read.
     """
     notes = np.full(len(features), "", dtype=object) if earlier is None else np.array(earlier, dtype=object)
     slope = contract.recalibration.slope if contract.recalibration else 1.0
     findings = chain(
         list(_not_known(fitted, features, notes, absent)),
         () if risk is None else _telling_gaps(fitted, features, risk, slope),
+        _vague_bounds(fitted, columns or {}),
         _unusual(contract, features),
     )
     noted = notes != ""
@@ -83,9 +88,21 @@ def _telling_gaps(fitted: RiskModel, features: Features, risk: np.ndarray, slope
     pushes = is_gap[moved] * shifts * np.sign(total[moved, None])
     named = np.zeros(is_gap.shape, dtype=bool)
     named[moved] = (pushes > _LARGE_SHIFT) | (pushes == pushes.max(axis=1, keepdims=True))
+    is_shared = np.zeros(len(features), dtype=bool)  # the named gaps make up under half of the shift
+    is_shared[moved] = 2 * (pushes * named[moved]).sum(axis=1) < abs(total[moved])
     for rows, (name, shift) in zip(named.T, by_name.items(), strict=True):
         how = "scored as missing" if is_written else "taken as not done"
-        yield rows, f"{name}: {how}, which itself {'raises' if shift > 0 else 'lowers'} the risk"
+        effect = f"{how}, which itself {'raises' if shift > 0 else 'lowers'} the risk"
+        yield rows & ~is_shared, f"{name}: {effect}"
+        yield rows & is_shared, f"{name} and other inputs: {effect}"
+
+
+def _vague_bounds(fitted: RiskModel, columns: Mapping[str, NumberColumn]) -> Findings:
+    for term in fitted.formula.terms if isinstance(fitted, WrittenModel) else ():
+        if isinstance(term, Bands) and (read := columns.get(term.variable)) and read.directions is not None:
+            is_vague = (read.directions == "<") & (read.values >= min(term.cuts, default=np.inf))
+            is_vague |= (read.directions == ">") & (read.values < max(term.cuts, default=-np.inf))
+            yield is_vague, f"{term.variable}: a result with < or > that fits several lines of the card"
 
 
 def _is_known_level(fitted: RiskModel, features: Features, name: str) -> np.ndarray:

@@ -42,7 +42,8 @@ class NumberColumn:
         self._units = row_units
         self._censored: np.ndarray | None = None
         self._graded: np.ndarray | None = None
-        self._directions: np.ndarray | None = None
+        self.directions: np.ndarray | None = None
+        """For each row, `<` or `>` if its result is known only to lie beyond its value."""
         if words is not None:
             self._read_words(words)
         self._drop(np.abs(self.values) > LARGEST, "unreadable", "not a number, so left missing")
@@ -86,7 +87,7 @@ class NumberColumn:
         if any(value and value.censored for value in parsed):
             directions = words.spread([(value and value.censored) or "" for value in parsed], "")
             self._substitute(directions)
-            self._directions = np.where(words.spread(list(map(excludes_its_bound, words.texts)), False), directions, "")
+            self.directions = np.where(words.spread(list(map(excludes_its_bound, words.texts)), False), directions, "")
         if any(value and value.unit for value in parsed):
             self._take_cell_units(words, [value.unit if value else None for value in parsed])
 
@@ -210,8 +211,8 @@ class NumberColumn:
         size = np.abs(np.nan_to_num(self.values)).clip(1e-11, 1e11)
         steps = 10.0 ** (11 - np.floor(np.log10(size)))
         self.values = np.round(self.values * steps) / steps  # twelve digits, since 100 * 0.57 falls short of 57
-        for direction, towards in (("<", -np.inf), (">", np.inf)) if self._directions is not None else ():
-            np.nextafter(self.values, towards, out=self.values, where=self._directions == direction)
+        for direction, towards in (("<", -np.inf), (">", np.inf)) if self.directions is not None else ():
+            np.nextafter(self.values, towards, out=self.values, where=self.directions == direction)
 
 
 def outside(values: np.ndarray, limits: Limits) -> np.ndarray:

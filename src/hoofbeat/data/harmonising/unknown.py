@@ -33,7 +33,8 @@ def unknown_values(
     for name, values in table.values.items():
         for words, why in ((PENDING, NO_RESULT), (_NOT_DONE, SAID_NOT_DONE)):
             # The label stays, since it may be a state of its own, such as a claim's. A model that knows it uses it.
-            if isinstance(values, pd.Categorical) and (found := words.intersection(values.categories)):
+            labels = values.categories if isinstance(values, pd.Categorical) else ()
+            if found := [label for label in labels if label.casefold() in words]:  # codes are in upper case
                 mark(name, values.isin(found), why)
     calculated = {name: how.sources for name, how in rules.derived.items() if how.part is None}
     absent = table.values.keys() - table.sources.keys() - calculated.keys()

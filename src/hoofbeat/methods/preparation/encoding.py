@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from hoofbeat.cohort import AWAITED, NO_RESULT, SAID_NOT_DONE, Features
+from hoofbeat.cohort import AWAITED_LABELS, NO_RESULT, SAID_NOT_DONE, Features
 
 LEAST_PATIENTS = 5
 """The fewest from whom a variable, a level or a code is learned. A study's `privacy` does not change it."""
@@ -84,7 +84,7 @@ class Encoder(BaseEstimator):
         codes, labels = column.cat.codes.to_numpy().astype(int), column.cat.categories
         kinds = len(labels) + 1  # the first stands for a gap
         counts = np.bincount(pd.unique(patients.astype(np.int64) * kinds + codes + 1) % kinds, minlength=kinds)
-        is_result = ~labels.isin(AWAITED)
+        is_result = ~labels.isin(AWAITED_LABELS)
         common = is_result & (counts[1:] >= LEAST_PATIENTS)
         has_other = len(pd.unique(patients[np.append(is_result & ~common, False)[codes]])) >= LEAST_PATIENTS
         has_gap = self.keep_gaps and counts[0] >= LEAST_PATIENTS

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from hoofbeat.cohort import AWAITED
+from hoofbeat.cohort import AWAITED_LABELS
 from hoofbeat.methods.preparation.encoding import LEAST_PATIENTS
 from hoofbeat.methods.written.formula import Bands, Curve, Levels, Term
 from hoofbeat.methods.written.round_numbers import cut_offs, limits
@@ -59,7 +59,7 @@ def shapes_of(
 
 def _levels(name: str, column: pd.Series, if_missing: np.ndarray, one_each: np.ndarray, keep_gaps: bool) -> list[Shape]:
     codes, labels = column.cat.codes.to_numpy().astype(int), column.cat.categories
-    counts = np.bincount(codes[one_each] + 1, minlength=len(labels) + 1)[1:] * ~labels.isin(AWAITED)
+    counts = np.bincount(codes[one_each] + 1, minlength=len(labels) + 1)[1:] * ~labels.isin(AWAITED_LABELS)
     commonest = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
     kept = sorted(commonest[counts[commonest] >= LEAST_PATIENTS], key=lambda code: labels[code])
     if not kept:
