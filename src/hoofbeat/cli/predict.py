@@ -87,6 +87,9 @@ def predict(
         console.print(" ".join(counts))
     if is_screening:
         console.print(f"On the list: {risks['listed'].sum():,}, of whom {risks['new'].sum():,} are new.")
+        if "stay" in risks:
+            people = risks["patient"][risks["listed"]].nunique()
+            console.print(f"These counts are of stays. Those on the list belong to {counted(people, 'patient')}.")
         _print_tiers(risks)
 
 

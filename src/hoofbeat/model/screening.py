@@ -81,8 +81,8 @@ def rank(scored: pd.DataFrame) -> pd.DataFrame:
     ranking = scored.sort_values("risk", ascending=False, kind="stable")
     place, cases = np.arange(1, len(ranking) + 1), ranking["risk"].cumsum()
     ranking.insert(0, "rank", place)
-    ranking.insert(3, "expected_cases", cases.round(6))
-    ranking.insert(4, "number_needed_to_screen", (place / cases).round(1))
+    ranking.insert(at := list(ranking).index("risk") + 1, "expected_cases", cases.round(6))
+    ranking.insert(at + 1, "number_needed_to_screen", (place / cases).round(1))
     return ranking
 
 
