@@ -71,7 +71,7 @@ def test_dates_are_given_only_as_the_years_of_most_rows(three_hospitals):
     results = three_hospitals.results
     dated = replace(results.validation, cohort=with_rows(results.validation.cohort, date=dates))
     checklist = paper(replace(results, validation=dated)).blocks[-1].frame.set_index("Item")
-    assert checklist.loc["5b Dates", "From this run"].endswith("the years 2018 to 2020.")
+    assert checklist.loc["5b Dates", "From this run"].endswith("date from 2018 to 2020.")
 
 
 def test_a_look_alike_condition_is_found_out():

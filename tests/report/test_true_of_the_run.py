@@ -162,6 +162,24 @@ def test_a_model_that_rests_on_who_was_tested_is_told_so():
     assert "on which tests were done, without their results. Like the model" in methods(findings)
 
 
+def test_a_hold_out_by_date_assumes_the_share_of_cases_before_that_date():
+    cohort = hospitals({"north": 300}, external=())
+    late = np.arange(300) % np.where(cohort.outcome == 1, 6, 2) == 0
+    cohort = with_rows(cohort, date=pd.to_datetime(np.where(late, "2021-01-01", "2019-01-01")))
+    findings, share = findings_of(cohort, holdout={"since": "2020-01-01"}), cohort.outcome[~late].mean()
+    assert share > cohort.outcome.mean() + 0.05
+    assert f"share of cases, {share:.0%}." in page_of(findings)
+
+
+def test_a_finished_threshold_far_from_the_folds_gets_figures_of_its_own():
+    results = findings_of(hospitals({"north": 400}, external=())).results
+    rows = results.validation.main.scored
+    low = float(np.quantile(rows.risk, 0.1))
+    moved = replace(results, validation=replace(results.validation, threshold=low))
+    found, cleared = (rows.risk[rows.outcome] >= low).mean(), (rows.risk[~rows.outcome] < low).mean()
+    assert f"finds {found:.0%} of cases and clears {cleared:.0%} of controls" in " ".join(answers(moved)[0].details)
+
+
 def test_a_hold_out_with_no_pair_from_one_site_has_only_an_auc_across_sites():
     cohort = hospitals({"north": 120, "south": 120}, external=())
     late = (cohort.outcome == (cohort.rows["site"] == "north")) & (np.arange(240) % 3 == 0)

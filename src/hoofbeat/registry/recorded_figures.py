@@ -17,10 +17,11 @@ def by_cross_validation(study: Study, cohort: Cohort, version: int) -> Evidence:
         Estimate(figures.get(key), figures.get(f"{key}_low"), figures.get(f"{key}_high"), reason="see the report")
         for key in ("auc", "calibration_slope")
     )
-    basis = "cross-validation"
+    summary = summary_of(run.info.run_id)
+    basis = "its hold-out" if summary.get("cv", {}).get("scheme") == "holdout" else "cross-validation"
     if study.search.site_effects == "adjust" and run.data.params.get("site_effects") != "adjust":
         # Release 0.1, or a run that ignored sites: its AUC may only tell the hospitals apart. A left-out site's cannot.
-        left_out = summary_of(run.info.run_id).get("leave_one_site_out", {})
+        left_out = summary.get("leave_one_site_out", {})
         if left_out.get("auc") is not None:
             basis += ", with the AUC of the sites left out in turn, since its own compares across sites"
             area = Estimate.from_json(left_out, "auc")

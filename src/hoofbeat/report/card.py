@@ -109,6 +109,8 @@ def _performance(samples: list[dict[str, Any]], is_weighted: bool) -> Block:
         for sample in samples[:_MOST_SAMPLES]
     ]
     caption = "With 95% intervals. Sensitivity and specificity are at the threshold."
+    if samples[0]["kind"] == "development":
+        caption += " In development, each training set chose its own, which may differ from the model's."
     caption += " Measures are weighted, and counts are not." * is_weighted
     caption += f" All {len(samples)} samples are in performance.json." * (len(samples) > _MOST_SAMPLES)
     return Table("performance", caption, table_of(rows), digits=2)

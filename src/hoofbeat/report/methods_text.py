@@ -52,7 +52,12 @@ def paragraphs(results: Results) -> list[str]:
             [site_effects(results), tuning(search)],
             _summaries(search.recipe),
             [_final_model(search), output(results)],
-            [cross_validation(search), _baselines(results, search), _scores(results), sites(validation)],
+            [
+                cross_validation(search),
+                _baselines(results, search),
+                _scores(results),
+                sites(validation),
+            ],
             [*measured, explained, software(search)],
         ]
     else:
@@ -176,6 +181,8 @@ def scaling(search: SearchAccount) -> str:
     )
     text = f"Within each training set, {listed(steps)}."
     rescaled = any(c.settings.get("inputs", "given") != "given" for c in search.pairs)
+    if "number" in kinds:
+        text += " A stray value over 100 times the others' range away from them would be drawn in to the nearest."
     return text + " Some learners then took z-scores or ranks of the numbers." * rescaled
 
 
@@ -271,7 +278,9 @@ def _baselines(results: Results, search: SearchAccount) -> str:
         for name in map(marker_name, search.recipe.baselines)
         if name in search.result.baselines
     ]
-    text = "The baselines were untuned ridge logistic regressions (C = 1): {}."
+    text = (
+        "The baselines were untuned ridge logistic regressions (C = 1), calibrated on inner folds as the model was: {}."
+    )
     if TESTS_DONE not in search.result.baselines:
         return text.format(listed(inputs, len(inputs)))
     text = text.format(listed([*inputs, "on which tests were done, without their results"], len(inputs)))
@@ -290,8 +299,10 @@ def _scores(results: Results) -> str:
         sentences.append(f"The risks of {written} were judged as published, without refitting.")
     if results.search and (bare := listed(results.called(score.name) for score in scores if not score.as_written)):
         sentences.append(f"Risks for {bare} came from a logistic regression in each training set.")
-    if any(score.cutoff is not None for score in scores):
-        sentences.append("At a score's cut-off, specificities were compared at equal sensitivity, by the bootstrap.")
+    if cuts := listed(f"{s.cutoff:g} for {results.called(s.name)}" for s in scores if s.cutoff is not None):
+        sentences.append(
+            f"At a score's cut-off ({cuts}), specificities were compared at equal sensitivity, by the bootstrap."
+        )
     fitted = "in each training set, on out-of-fold risks" if results.search else "in ten-fold cross-validation"
     added = "The model's added value is the gain in AUC from a logistic regression on a score and the model's log-odds"
     return " ".join([*sentences, f"{added}, fitted {fitted}."])

@@ -1,5 +1,7 @@
 """How good is it, is it too good, where does it fail, and how sure are we?"""
 
+from dataclasses import replace
+
 from hoofbeat.errors import counted
 from hoofbeat.report.blocks import Answer
 from hoofbeat.report.design_text import matched_traits, why_weighted
@@ -9,10 +11,12 @@ from hoofbeat.report.first_screen.overview import FEW_SITES
 from hoofbeat.report.first_screen.weak_spots import MOST_ON_FIRST_SCREEN, weak_spots
 from hoofbeat.report.results import Results
 from hoofbeat.report.sections.validation_size import verdict
-from hoofbeat.report.wording import limits, listed, number, percent, precise_percent, stated
+from hoofbeat.report.wording import limits, listed, number, percent, precise_percent, stated, threshold_text
 from hoofbeat.validation.analysis import Validation
+from hoofbeat.validation.measures.catalogue import Measures
+from hoofbeat.validation.measures.classification import sensitivity, specificity
 
-_NEAR_PERFECT, _MOST_NAMED = 0.97, 3
+_NEAR_PERFECT, _MOST_NAMED, _NOTABLE_SHIFT = 0.97, 3, 0.05
 
 
 def answers(results: Results) -> list[Answer]:
@@ -74,7 +78,25 @@ def _at_threshold(validation: Validation) -> list[str]:
     if measures["ppv"].value is not None:
         share = percent(validation.prevalence or main.case_share)
         sentences.append(f"Where {share} of patients are cases, {percent(measures['ppv'])} of its flags are right.")
-    return sentences
+    return sentences + _at_finished_threshold(validation, measures)
+
+
+def _at_finished_threshold(validation: Validation, stated: Measures) -> list[str]:
+    """Each fold chooses a threshold of its own, and the finished model's can lie far from them all."""
+    main, held_out = validation.main, validation.held_out
+    shows_counts = main.confusion and None not in main.confusion.values()
+    if not (held_out and held_out.scheme == "cv" and shows_counts):
+        return []
+    rows = main.assuming(validation.assumed_share).in_population()
+    rows = replace(rows, flagged=rows.risk >= validation.threshold)
+    found = {"sensitivity": sensitivity(rows), "specificity": specificity(rows)}
+    if all(abs((own.value or 0) - (stated[key].value or 0)) < _NOTABLE_SHIFT for key, own in found.items()):
+        return []
+    return [
+        "Those figures are for thresholds that each fold chose for itself. On the same rows, the finished model's, "
+        f"{threshold_text(validation.threshold)}, finds {percent(found['sensitivity'])} of cases and clears "
+        f"{percent(found['specificity'])} of controls."
+    ]
 
 
 def _at_external_sites(results: Results) -> list[str]:

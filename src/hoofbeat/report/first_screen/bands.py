@@ -20,14 +20,14 @@ def bands_answer(results: Results) -> list[Answer]:
     if not bands or validation.main.scored.lacking:
         return []
     found = {name: band.measures for name, band in validation.main.by_band(validation.prevalence).items()}
-    ends = {RULE_OUT: ("out, below {}", bands.rule_out), RULE_IN: ("in, from {} on", bands.rule_in)}
-    details = [
-        _band_meaning(rule.format(f"a risk of {threshold_text(cut)}"), found[name])
-        for name, (rule, cut) in ends.items()
-        if cut is not None and found[name]["share"].value != 0
-    ]
+    ends = {RULE_OUT: ("out below a risk of {}", bands.rule_out), RULE_IN: ("in from a risk of {}", bands.rule_in)}
+    rules = {name: rule.format(threshold_text(cut)) for name, (rule, cut) in ends.items() if cut is not None}
+    details = [_band_meaning(name, found[name]) for name in rules if found[name]["share"].value != 0]
     if validation.prevalence:
         details.append(f"That is where {percent(validation.prevalence)} of patients are cases.")
+    if results.search and (bands.sensitivity or bands.specificity):
+        details.append("Those patients met thresholds that were chosen without them.")
+    details += [f"The finished model rules {listed(rules.values())}."] * bool(rules)
     sites = [site for site in validation.samples[1:] if not site.hidden and not site.scored.lacking]
     is_few = len(sites) <= FEW_SITES
     details += [f"At {site.name} it {_band_shares(validation, site)}." for site in sites if is_few]
@@ -42,9 +42,10 @@ def bands_answer(results: Results) -> list[Answer]:
     return [Answer(question, f"It {_band_shares(validation, validation.main)}.", details, bool(short_of) or is_idle)]
 
 
-def _band_meaning(rule: str, found: Measures) -> str:
+def _band_meaning(band: str, found: Measures) -> str:
+    rule = band.removeprefix("rule_")
     if found["observed_risk"].value is None:
-        return f"The risk of those ruled {rule}, is not shown, since it would give a small count away."
+        return f"The risk of those ruled {rule} is not shown, since it would give a small count away."
     text, ratio = f"Of those ruled {rule}, {percent(found['observed_risk'])} are cases", found["likelihood_ratio"]
     if ratio.value is None:
         return f"{text}."

@@ -98,6 +98,8 @@ def _at_cutoffs(results: Results) -> list[Block]:
             | {"Gain in specificity": found["specificity_gain"], "p": p_cell(found["specificity_gain"].p_value)}
         )
     at = "Each score at its cut-off, with 95% intervals. A value at the cut-off is positive." + _population(results)
+    if any(each.at_cutoff and each.is_partial for each in results.beside_baselines):
+        at += " Where only a few patients lack the score, figures are rounded to two digits so as to hide how many."
     same = (
         "The model in the same patients, at the highest threshold that finds as many cases as the score does. That "
         "threshold is read from these rows, and the 95% intervals allow for it."

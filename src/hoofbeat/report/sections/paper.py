@@ -102,7 +102,7 @@ def _known(results: Results) -> dict[str, str]:
     return {
         "4": "External validation of an existing model.",
         "5a": methods_text.participants(results),
-        "5b": f"Nine in ten {which} date from the years {years[0]} to {years[1]}." if years else "",
+        "5b": f"Nine in ten {which} date from {' to '.join(map(str, dict.fromkeys(years)))}." if years else "",
         "6a": f"Sites: {validation.cohort.rows['site'].nunique():,}.",
         "6b": design.eligibility,
         "7": "Everyone's values were checked and harmonised by the same rules. See the notes under Cohort.",
